@@ -1,0 +1,34 @@
+/* What the host passes to the full-search kernels. Read as both C and CUDA C++. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    /* As many jobs as fit in the 4 KiB of a kernel's arguments. */
+    FULL_SEARCH_MAX_JOBS = 64,
+    /* Four thread blocks of four warps fill a multiprocessor's shared memory and registers on Hopper. */
+    FULL_SEARCH_THREADS = 128,
+    FULL_SEARCH_SHARED_BYTES = 48 * 1024,
+    /* A tile is this many pixels high, and its window holds this many values of dy, or one more. */
+    FULL_SEARCH_TILE_HEIGHT = 32,
+    FULL_SEARCH_BAND = 32,
+    /* Words from one column in shared memory to the next: an odd number of 16-byte groups. */
+    FULL_SEARCH_TILE_STRIDE = FULL_SEARCH_TILE_HEIGHT + 4,
+    FULL_SEARCH_WINDOW_STRIDE = FULL_SEARCH_TILE_HEIGHT + FULL_SEARCH_BAND + 4,
+    /* Words that hold the rank of each dy. */
+    FULL_SEARCH_RANK_WORDS = 132,
+};
+
+struct full_search_job {
+    uint64_t current, reference; /* rows are filled to a whole word with their last pixel */
+    uint64_t vectors, sad;
+    uint32_t pitch;
+    uint32_t first_tile; /* the thread block that starts this job */
+    uint16_t width, height, range;
+    uint16_t tile_cols, tiles_across;
+};
+
+struct full_search_batch {
+    struct full_search_job jobs[FULL_SEARCH_MAX_JOBS];
+    int32_t count;
+};

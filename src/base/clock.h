@@ -1,0 +1,23 @@
+/* Clocks, in seconds. Any thread. */
+#pragma once
+
+#include <time.h>
+
+static inline double clock_read(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static inline double clock_monotonic(void) {
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline double clock_unix(void) {
+    return clock_read(CLOCK_REALTIME);
+}
+
+static inline struct timespec clock_timespec(double seconds) {
+    time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
+}

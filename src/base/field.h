@@ -1,0 +1,31 @@
+/* The motion between two frames. A field is a view: it owns nothing that it points to. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { QUARTERS = 4 };
+
+/* In quarter pixels: the block at p matches the reference at p + (dx, dy). */
+struct vector {
+    int16_t dx, dy;
+};
+
+/* One entry for each block, in raster order. */
+struct field_planes {
+    struct vector *vectors;
+    uint32_t *sad;
+};
+
+struct field {
+    const char *stream;
+    uint64_t epoch, frame, ref, dropped;
+    double pts, ref_pts, time; /* seconds; NAN where unknown */
+    int width, height, rotation;
+    int block, cols, rows;
+    struct field_planes planes;
+};
+
+static inline size_t field_blocks(const struct field *field) {
+    return (size_t)field->cols * (size_t)field->rows;
+}

@@ -1,0 +1,116 @@
+#include "base/flags.h"
+
+#include "base/log.h"
+#include "config.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_FLAGS = 48, MAX_NAME = 32 };
+
+/* What getopt_long() returns: these, or FIRST_FLAG plus a flag's place in the table. */
+enum { HELP = 'h', VERSION_FLAG = 'V', FIRST_FLAG = UCHAR_MAX + 1 };
+
+/* The command's own flags, then the stream options. */
+struct flag_table {
+    struct flag flags[MAX_FLAGS];
+    char names[MAX_FLAGS][MAX_NAME];
+    int own, count;
+};
+
+static void build_table(const struct command_line *line, struct flag_table *table) {
+    for (const struct flag *flag = line->flags; flag->name; flag++)
+        table->flags[table->count++] = *flag;
+    table->own = table->count;
+    for (size_t i = 0; line->options && i < option_spec_count; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        char *name = table->names[table->count];
+        snprintf(name, MAX_NAME, "%s", spec->key);
+        for (char *underscore = name; (underscore = strchr(underscore, '_'));)
+            *underscore = '-';
+        const char *argument = spec->choices ? spec->choices : "N";
+        table->flags[table->count++] =
+            (struct flag){name, spec->type == OPTION_SWITCH ? NULL : argument, spec->help, NULL};
+    }
+}
+
+static void print_flag(const char *name, const char *argument, const char *help) {
+    char left[64];
+    snprintf(left, sizeof left, "--%s %s", name, argument ? argument : "");
+    printf("  %-31s %s\n", left, help);
+}
+
+static void print_help(const struct command_line *line, const struct flag_table *table) {
+    printf("Usage: %s [OPTION ...] %s\n\n%s\n\nOptions:\n", line->command, line->operands, line->about);
+    for (const struct flag *flag = table->flags; flag < table->flags + table->count; flag++)
+        print_flag(flag->name, flag->argument, flag->help);
+    print_flag("help", NULL, "show this help");
+    print_flag("version", NULL, "show the version");
+}
+
+void flags_print_version(void) {
+    printf("%s %s\n", program_invocation_short_name, PACKAGE_VERSION);
+}
+
+int flags_refuse(const char *command, const char *mistake) {
+    log_error("%s; see '%s --help'", mistake, command);
+    return EXIT_USAGE;
+}
+
+static int take_flag(struct command_line *line, const struct flag_table *table, int code, const char *word,
+                     struct error *error) {
+    int length = (int)strcspn(word, "=");
+    if (code == ':')
+        return FAIL(error, EINVAL, "%.*s needs a value", length, word);
+    if (code < FIRST_FLAG && optopt >= FIRST_FLAG)
+        return FAIL(error, EINVAL, "%.*s takes no value", length, word);
+    if (code < FIRST_FLAG && optopt)
+        return FAIL(error, EINVAL, "unknown option -%c", optopt);
+    if (code < FIRST_FLAG)
+        return FAIL(error, EINVAL, "unknown option %.*s", length, word);
+    int index = code - FIRST_FLAG;
+    const char *value = optarg ? optarg : "yes";
+    if (index >= table->own)
+        return options_set(line->options, option_specs[index - table->own].key, value, error);
+    *table->flags[index].value = value;
+    return 0;
+}
+
+static int take_operands(struct command_line *line, int argc, char **argv, struct error *error) {
+    line->words = argv + optind;
+    line->word_count = argc - optind;
+    if (line->word_count < line->min_operands)
+        return FAIL(error, EINVAL, "expected %s", line->operands);
+    if (line->word_count > line->max_operands)
+        return FAIL(error, EINVAL, "too many arguments");
+    return 0;
+}
+
+bool flags_parse(struct command_line *line, int argc, char **argv) {
+    struct flag_table table = {0};
+    build_table(line, &table);
+    struct option known[MAX_FLAGS + 3] = {{"help", no_argument, NULL, HELP},
+                                          {"version", no_argument, NULL, VERSION_FLAG}};
+    for (int i = 0; i < table.count; i++) {
+        const struct flag *flag = &table.flags[i];
+        known[i + 2] = (struct option){flag->name, flag->argument ? required_argument : no_argument, NULL,
+                                       FIRST_FLAG + i};
+    }
+    struct error error;
+    int status = 0;
+    for (int code = 0; status == 0 && (code = getopt_long(argc, argv, ":hV", known, NULL)) != -1;) {
+        if (code == HELP || code == VERSION_FLAG) {
+            code == HELP ? print_help(line, &table) : flags_print_version();
+            line->exit_status = 0;
+            return false;
+        }
+        status = take_flag(line, &table, code, argv[optind - 1], &error);
+    }
+    if (status == 0)
+        status = take_operands(line, argc, argv, &error);
+    if (status < 0)
+        line->exit_status = flags_refuse(line->command, error.text);
+    return status == 0;
+}

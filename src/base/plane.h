@@ -1,0 +1,33 @@
+/* A view of 8-bit luma in host memory. It does not own the pixels. */
+#pragma once
+
+#include "base/integer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The largest frame, either way up. */
+enum { PLANE_MAX_SIDE = 7680, PLANE_MAX_PIXELS = 7680 * 4320 };
+
+struct plane {
+    const uint8_t *data;
+    ptrdiff_t stride; /* may be negative */
+    int width, height;
+};
+
+static inline bool plane_size_too_large(int width, int height) {
+    return width > PLANE_MAX_SIDE || height > PLANE_MAX_SIDE || width * height > PLANE_MAX_PIXELS;
+}
+
+static inline const uint8_t *plane_row(const struct plane *plane, int y) {
+    return plane->data + y * plane->stride;
+}
+
+/* Beyond its edges, a plane repeats its edge pixels. */
+static inline uint8_t plane_pixel(const struct plane *plane, int x, int y) {
+    return plane_row(plane, clamp_int(y, 0, plane->height - 1))[clamp_int(x, 0, plane->width - 1)];
+}
+
+/* Copies the rectangle at (x, y), which may reach beyond the edges. */
+void plane_copy(const struct plane *plane, int x, int y, int width, int height, uint8_t *out,
+                ptrdiff_t out_stride);

@@ -1,0 +1,8 @@
+/* Makes users' text safe to show. Any thread. */
+#pragma once
+
+#include <stddef.h>
+
+/* Copies text as valid UTF-8 on one line: a control character or a stray byte becomes '?'. What does
+ * not fit is cut between characters. */
+void text_printable(char *out, size_t size, const char *text);

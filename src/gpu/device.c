@@ -1,0 +1,34 @@
+#include "gpu/device.h"
+
+int gpu_device_open(struct gpu_device *device, int toolkit_major, struct error *error) {
+    *device = (struct gpu_device){0};
+    int status = cuda_load(toolkit_major, error);
+    if (status < 0)
+        return status;
+    int result = cuda.device_get(&device->id, 0);
+    if (!result)
+        result = cuda.device_name(device->name, sizeof device->name, device->id);
+    /* Threads that wait for the GPU sleep, and leave their cores to the decoders. */
+    if (!result)
+        result = cuda.context_set_flags(device->id, CUDA_CONTEXT_BLOCKING_SYNC);
+    if (!result)
+        result = cuda.context_retain(&device->context, device->id);
+    if (!result)
+        result = cuda.context_set_current(device->context);
+    return cuda_check(result, "cannot open the GPU", error);
+}
+
+void gpu_device_bind(const struct gpu_device *device) {
+    cuda.context_set_current(device->context);
+}
+
+void gpu_device_close(struct gpu_device *device) {
+    if (device->context)
+        cuda.context_release(device->id);
+    device->context = NULL;
+}
+
+int gpu_stream_create(cuda_stream *stream, struct error *error) {
+    return cuda_check(cuda.stream_create(stream, CUDA_STREAM_NON_BLOCKING), "cannot create a CUDA stream",
+                      error);
+}

@@ -1,0 +1,26 @@
+/* One GPU and its primary context, which is the one that FFmpeg can share. */
+#pragma once
+
+#include "gpu/driver.h"
+
+/* Defines `name` as the bytes of a compiled kernel file, given by its path in the build directory. */
+#define GPU_EMBED(name, path)                                                                                \
+    __asm__(".pushsection .rodata\n.balign 16\n" #name ":\n.incbin \"" path "\"\n.popsection");              \
+    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
+
+struct gpu_device {
+    int id;
+    cuda_context context;
+    char name[128];
+};
+
+/* Opens the first visible GPU and binds the calling thread to it. */
+int gpu_device_open(struct gpu_device *device, int toolkit_major, struct error *error);
+
+/* Every thread must be bound before it calls the driver. If this fails, so does that call. */
+void gpu_device_bind(const struct gpu_device *device);
+
+/* Also safe after a failed open. */
+void gpu_device_close(struct gpu_device *device);
+
+int gpu_stream_create(cuda_stream *stream, struct error *error);

@@ -1,0 +1,78 @@
+#include "gpu/driver.h"
+
+#include "base/integer.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+struct cuda_driver cuda;
+
+static const struct {
+    const char *name;
+    void *slot;
+} symbols[] = {
+    {"cuInit", &cuda.init},
+    {"cuGetErrorString", &cuda.error_string},
+    {"cuDeviceGet", &cuda.device_get},
+    {"cuDeviceGetName", &cuda.device_name},
+    {"cuDeviceGetAttribute", &cuda.device_attribute},
+    {"cuDevicePrimaryCtxSetFlags_v2", &cuda.context_set_flags},
+    {"cuDevicePrimaryCtxRetain", &cuda.context_retain},
+    {"cuDevicePrimaryCtxRelease_v2", &cuda.context_release},
+    {"cuCtxSetCurrent", &cuda.context_set_current},
+    {"cuModuleLoadData", &cuda.module_load},
+    {"cuModuleUnload", &cuda.module_unload},
+    {"cuModuleGetFunction", &cuda.module_function},
+    {"cuMemAlloc_v2", &cuda.alloc},
+    {"cuMemAllocPitch_v2", &cuda.alloc_pitched},
+    {"cuMemFree_v2", &cuda.free},
+    {"cuMemHostAlloc", &cuda.alloc_pinned},
+    {"cuMemFreeHost", &cuda.free_pinned},
+    {"cuMemcpy2DAsync_v2", &cuda.copy_2d},
+    {"cuMemcpyDtoHAsync_v2", &cuda.download},
+    {"cuStreamCreate", &cuda.stream_create},
+    {"cuStreamDestroy_v2", &cuda.stream_destroy},
+    {"cuStreamSynchronize", &cuda.stream_wait},
+    {"cuLaunchKernel", &cuda.launch},
+};
+
+static int load_symbol(void *library, const char *name, void *slot, struct error *error) {
+    void *address = dlsym(library, name);
+    if (!address)
+        return FAIL(error, ENOTSUP, "the NVIDIA driver has no %s; update the driver", name);
+    memcpy(slot, &address, sizeof address);
+    return 0;
+}
+
+static int check_version(void *library, int toolkit_major, struct error *error) {
+    int version = 0;
+    int status = load_symbol(library, "cuDriverGetVersion", &cuda.driver_version, error);
+    if (status < 0)
+        return status;
+    if (cuda.driver_version(&version) == 0 && version / 1000 < toolkit_major)
+        return FAIL(error, ENOTSUP,
+                    "the NVIDIA driver is too old: it supports CUDA %d.%d, and this build needs CUDA %d.0; "
+                    "update the driver, or build with an older toolkit",
+                    version / 1000, version % 1000 / 10, toolkit_major);
+    return 0;
+}
+
+int cuda_load(int toolkit_major, struct error *error) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library)
+        return FAIL(error, ENODEV, "no NVIDIA driver (%s)", dlerror());
+    /* The version comes first: an old driver also lacks symbols, which would be the less useful message. */
+    int status = check_version(library, toolkit_major, error);
+    for (size_t i = 0; status == 0 && i < COUNT_OF(symbols); i++)
+        status = load_symbol(library, symbols[i].name, symbols[i].slot, error);
+    return status < 0 ? status : cuda_check(cuda.init(0), "cannot start CUDA", error);
+}
+
+int cuda_check(int result, const char *action, struct error *error) {
+    if (result == 0)
+        return 0;
+    const char *text = NULL;
+    cuda.error_string(result, &text);
+    error_format(error, "%s: %s (CUDA error %d)", action, text ? text : "unknown cause", result);
+    return result == CUDA_OUT_OF_MEMORY ? -ENOMEM : -EIO;
+}

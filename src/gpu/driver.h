@@ -1,0 +1,77 @@
+/* The CUDA driver, loaded at run time so that one binary starts with or without a GPU. The types mirror
+ * the driver's stable ABI, so no CUDA header is needed. Any thread. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint64_t cuda_address;
+typedef struct cuda_context *cuda_context;
+typedef struct cuda_module *cuda_module;
+typedef struct cuda_function *cuda_function;
+typedef struct cuda_stream *cuda_stream;
+
+enum {
+    CUDA_OUT_OF_MEMORY = 2,
+    CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_CONTEXT_BLOCKING_SYNC = 4,
+    CUDA_MEMORY_HOST = 1,
+    CUDA_MEMORY_DEVICE = 2,
+    CUDA_ATTRIBUTE_MULTIPROCESSORS = 16,
+};
+
+struct cuda_copy_end {
+    size_t x, y;
+    int memory_type;
+    const void *host;
+    cuda_address device;
+    void *array;
+    size_t pitch;
+};
+
+struct cuda_copy_2d {
+    struct cuda_copy_end from, to;
+    size_t width, height;
+};
+
+/* Every function returns 0 or a CUDA error, for cuda_check(). */
+struct cuda_driver {
+    int (*init)(unsigned flags);
+    int (*driver_version)(int *version);
+    int (*error_string)(int result, const char **text);
+    int (*device_get)(int *device, int ordinal);
+    int (*device_name)(char *name, int size, int device);
+    int (*device_attribute)(int *value, int attribute, int device);
+    int (*context_set_flags)(int device, unsigned flags);
+    int (*context_retain)(cuda_context *context, int device);
+    int (*context_release)(int device);
+    int (*context_set_current)(cuda_context context);
+    int (*module_load)(cuda_module *module, const void *image);
+    int (*module_unload)(cuda_module module);
+    int (*module_function)(cuda_function *function, cuda_module module, const char *name);
+    int (*alloc)(cuda_address *address, size_t size);
+    int (*alloc_pitched)(cuda_address *address, size_t *pitch, size_t width, size_t height, unsigned element);
+    int (*free)(cuda_address address);
+    int (*alloc_pinned)(void **memory, size_t size, unsigned flags);
+    int (*free_pinned)(void *memory);
+    int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
+    int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);
+    int (*stream_create)(cuda_stream *stream, unsigned flags);
+    int (*stream_destroy)(cuda_stream stream);
+    int (*stream_wait)(cuda_stream stream);
+    int (*launch)(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                  unsigned block_y, unsigned block_z, unsigned shared_bytes, cuda_stream stream,
+                  void **arguments, void **extra);
+};
+
+/* Valid once cuda_load() has succeeded. */
+extern struct cuda_driver cuda;
+
+/* Call before other threads use the driver. `toolkit_major` is the CUDA release that built the kernels:
+ * an older driver cannot run them. */
+int cuda_load(int toolkit_major, struct error *error);
+
+/* Turns a driver's result into 0 or a negative errno value, described as "`action`: cause". */
+int cuda_check(int result, const char *action, struct error *error);

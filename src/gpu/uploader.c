@@ -1,0 +1,94 @@
+#include "gpu/uploader.h"
+
+#include "gpu/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    LANES = 8,
+    /* A 1080p frame goes in one piece; larger ones go in bands. */
+    BAND_BYTES = 1920 * 1088,
+    /* Kernels load whole words, so rows are sent with their last pixel repeated up to a word's end. */
+    ROW_MULTIPLE = 4,
+};
+
+struct lane {
+    struct pinned_buffer staging;
+    cuda_stream stream;
+};
+
+struct uploader {
+    pthread_mutex_t lock;
+    pthread_cond_t returned;
+    struct lane lanes[LANES];
+    struct lane *idle[LANES];
+    int idle_count;
+};
+
+int uploader_create(struct uploader **uploader, struct error *error) {
+    struct uploader *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY(error);
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->returned, NULL);
+    for (int i = 0; i < LANES; i++) {
+        int status = gpu_stream_create(&self->lanes[i].stream, error);
+        if (status < 0) {
+            uploader_destroy(self);
+            return status;
+        }
+        self->idle[self->idle_count++] = &self->lanes[i];
+    }
+    *uploader = self;
+    return 0;
+}
+
+static int copy_through(struct lane *lane, const struct plane *from, const struct gpu_plane *to,
+                        struct error *error) {
+    size_t width = align_up((size_t)from->width, ROW_MULTIPLE);
+    int band = BAND_BYTES / (int)width;
+    int status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
+    for (int y = 0; status == 0 && y < from->height; y += band) {
+        int rows = min_int(band, from->height - y);
+        plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
+        struct cuda_copy_2d copy = {
+            .from = {.memory_type = CUDA_MEMORY_HOST, .host = lane->staging.data, .pitch = width},
+            .to = {.memory_type = CUDA_MEMORY_DEVICE, .device = to->data, .pitch = to->pitch, .y = (size_t)y},
+            .width = width,
+            .height = (size_t)rows,
+        };
+        int result = cuda.copy_2d(&copy, lane->stream);
+        status = cuda_check(result ? result : cuda.stream_wait(lane->stream), "cannot upload a frame", error);
+    }
+    return status;
+}
+
+int uploader_copy(struct uploader *uploader, const struct plane *from, const struct gpu_plane *to,
+                  struct error *error) {
+    pthread_mutex_lock(&uploader->lock);
+    while (!uploader->idle_count)
+        pthread_cond_wait(&uploader->returned, &uploader->lock);
+    struct lane *lane = uploader->idle[--uploader->idle_count];
+    pthread_mutex_unlock(&uploader->lock);
+
+    int status = copy_through(lane, from, to, error);
+
+    pthread_mutex_lock(&uploader->lock);
+    uploader->idle[uploader->idle_count++] = lane;
+    pthread_cond_signal(&uploader->returned);
+    pthread_mutex_unlock(&uploader->lock);
+    return status;
+}
+
+void uploader_destroy(struct uploader *uploader) {
+    if (!uploader)
+        return;
+    for (int i = 0; i < uploader->idle_count; i++) {
+        pinned_buffer_free(&uploader->idle[i]->staging);
+        cuda.stream_destroy(uploader->idle[i]->stream);
+    }
+    pthread_cond_destroy(&uploader->returned);
+    pthread_mutex_destroy(&uploader->lock);
+    free(uploader);
+}

@@ -1,0 +1,105 @@
+#include "motion/backend_ops.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const kind_names[] = {"auto", "cuda", "cpu", "scalar"};
+
+int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error) {
+    for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
+        if (!strcmp(name, kind_names[i])) {
+            *kind = (enum backend_kind)i;
+            return 0;
+        }
+    }
+    return FAIL(error, EINVAL, "backend must be " BACKEND_CHOICES ", not '%.40s'", name);
+}
+
+const char *backend_kind_name(enum backend_kind kind) {
+    return kind_names[kind];
+}
+
+static int open_kind(enum backend_kind kind, struct backend **backend, struct error *error) {
+    const struct backend_ops *ops = kind == BACKEND_CUDA ? &cuda_backend_ops : &host_backend_ops;
+    struct backend *self = calloc(1, ops->backend_size);
+    if (!self)
+        return FAIL_NO_MEMORY(error);
+    self->ops = ops;
+    self->info.kind = kind;
+    int status = ops->open(self, error);
+    if (status < 0) {
+        backend_close(self);
+        return FAIL(error, -status, "the %s backend is not available: %s", kind_names[kind], error->text);
+    }
+    *backend = self;
+    return 0;
+}
+
+int backend_open(enum backend_kind kind, struct backend **backend, struct error *error) {
+    if (kind != BACKEND_AUTO)
+        return open_kind(kind, backend, error);
+    struct error fallback;
+    if (open_kind(BACKEND_CUDA, backend, &fallback) == 0)
+        return 0;
+    int status = open_kind(BACKEND_CPU, backend, error);
+    if (status == 0)
+        (*backend)->info.fallback = fallback;
+    return status;
+}
+
+const struct backend_info *backend_info(const struct backend *backend) {
+    return &backend->info;
+}
+
+void backend_close(struct backend *backend) {
+    if (backend && backend->ops->close)
+        backend->ops->close(backend);
+    free(backend);
+}
+
+int picture_create(struct backend *backend, int width, int height, struct picture **picture,
+                   struct error *error) {
+    struct picture *self = calloc(1, backend->ops->picture_size);
+    if (!self)
+        return FAIL_NO_MEMORY(error);
+    *self = (struct picture){backend, width, height};
+    int status = backend->ops->picture_create(self, error);
+    if (status < 0)
+        picture_destroy(self);
+    else
+        *picture = self;
+    return status;
+}
+
+int picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
+    return picture->backend->ops->picture_load(picture, luma, error);
+}
+
+void picture_destroy(struct picture *picture) {
+    if (picture)
+        picture->backend->ops->picture_destroy(picture);
+    free(picture);
+}
+
+int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error) {
+    struct searcher *self = calloc(1, backend->ops->searcher_size);
+    if (!self)
+        return FAIL_NO_MEMORY(error);
+    self->backend = backend;
+    int status = backend->ops->searcher_create ? backend->ops->searcher_create(self, error) : 0;
+    if (status < 0)
+        searcher_destroy(self);
+    else
+        *searcher = self;
+    return status;
+}
+
+int searcher_run(struct searcher *searcher, struct search_job *const *jobs, int count, struct error *error) {
+    return searcher->backend->ops->searcher_run(searcher, jobs, count, error);
+}
+
+void searcher_destroy(struct searcher *searcher) {
+    if (searcher && searcher->backend->ops->searcher_destroy)
+        searcher->backend->ops->searcher_destroy(searcher);
+    free(searcher);
+}

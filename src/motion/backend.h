@@ -1,0 +1,53 @@
+/* Two pictures in, a field out, on the backend of one's choice. All backends agree bit for bit.
+ *
+ * A backend and its pictures may be used from any thread, though a picture must not be loaded while it is
+ * being searched. A searcher holds the scratch memory of one thread. */
+#pragma once
+
+#include "base/error.h"
+#include "base/field.h"
+#include "base/options.h"
+#include "base/plane.h"
+
+enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
+
+#define BACKEND_CHOICES "auto|cuda|cpu|scalar"
+
+enum { BACKEND_MAX_BATCH = 64 };
+
+struct backend_info {
+    enum backend_kind kind; /* never auto */
+    char device[160];
+    struct error fallback; /* why auto did not choose CUDA, or empty */
+    int searchers;         /* how many at once keep the backend busy */
+    int batch;             /* how many jobs are worth passing to one searcher_run() */
+};
+
+struct backend;
+struct picture;
+struct searcher;
+
+struct search_job {
+    const struct picture *current, *reference; /* of one size */
+    struct search_options options;
+    struct field_planes result; /* the caller's memory */
+};
+
+int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error);
+const char *backend_kind_name(enum backend_kind kind);
+
+int backend_open(enum backend_kind kind, struct backend **backend, struct error *error);
+const struct backend_info *backend_info(const struct backend *backend);
+/* After its pictures and searchers are destroyed. */
+void backend_close(struct backend *backend);
+
+/* A picture is luma in the memory that its backend searches. It can be loaded again and again. */
+int picture_create(struct backend *backend, int width, int height, struct picture **picture,
+                   struct error *error);
+int picture_load(struct picture *picture, const struct plane *luma, struct error *error);
+void picture_destroy(struct picture *picture);
+
+int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error);
+/* Runs up to BACKEND_MAX_BATCH jobs, of any sizes and options, and returns when all have their results. */
+int searcher_run(struct searcher *searcher, struct search_job *const *jobs, int count, struct error *error);
+void searcher_destroy(struct searcher *searcher);

@@ -1,0 +1,34 @@
+/* What a backend implements. Its own types begin with the ones here, which backend.c allocates zeroed.
+ * Each destructor also runs after its constructor has failed. */
+#pragma once
+
+#include "motion/backend.h"
+
+struct backend {
+    const struct backend_ops *ops;
+    struct backend_info info;
+};
+
+struct picture {
+    struct backend *backend;
+    int width, height;
+};
+
+struct searcher {
+    struct backend *backend;
+};
+
+struct backend_ops {
+    size_t backend_size, picture_size, searcher_size;
+    int (*open)(struct backend *backend, struct error *error);
+    void (*close)(struct backend *backend); /* optional */
+    int (*picture_create)(struct picture *picture, struct error *error);
+    int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
+    void (*picture_destroy)(struct picture *picture);
+    int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */
+    int (*searcher_run)(struct searcher *searcher, struct search_job *const *jobs, int count,
+                        struct error *error);
+    void (*searcher_destroy)(struct searcher *searcher); /* optional */
+};
+
+extern const struct backend_ops host_backend_ops, cuda_backend_ops;

@@ -1,0 +1,49 @@
+#include "motion/cuda/kernels.h"
+
+#include "base/integer.h"
+#include "config.h"
+
+#ifdef CUDA_TOOLKIT_MAJOR
+
+GPU_EMBED(full_search_image, "kernels/full_search.fatbin");
+
+int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error) {
+    static const char *const images[KERNEL_FILES] = {full_search_image};
+    const struct {
+        cuda_function *function;
+        enum kernel_file file;
+        const char *name;
+    } functions[] = {
+        {&kernels->full_search[0], KERNELS_FULL_SEARCH, "full_search_4"},
+        {&kernels->full_search[1], KERNELS_FULL_SEARCH, "full_search_8"},
+        {&kernels->full_search[2], KERNELS_FULL_SEARCH, "full_search_16"},
+        {&kernels->full_search[3], KERNELS_FULL_SEARCH, "full_search_32"},
+    };
+    int status = gpu_device_open(device, CUDA_TOOLKIT_MAJOR, error);
+    if (status < 0)
+        return status;
+    int result = 0;
+    for (int i = 0; !result && i < KERNEL_FILES; i++)
+        result = cuda.module_load(&kernels->modules[i], images[i]);
+    for (size_t i = 0; !result && i < COUNT_OF(functions); i++)
+        result = cuda.module_function(functions[i].function, kernels->modules[functions[i].file],
+                                      functions[i].name);
+    return cuda_check(result, "cannot load the kernels, which need compute capability 7.5 or later", error);
+}
+
+#else
+
+int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error) {
+    (void)kernels;
+    (void)device;
+    return FAIL(error, ENOTSUP, "this program was built without CUDA");
+}
+
+#endif
+
+void kernels_unload(struct kernels *kernels, struct gpu_device *device) {
+    for (int i = 0; i < KERNEL_FILES; i++)
+        if (kernels->modules[i])
+            cuda.module_unload(kernels->modules[i]);
+    gpu_device_close(device);
+}

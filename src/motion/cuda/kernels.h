@@ -1,0 +1,17 @@
+/* The compiled kernels, embedded in the program and loaded onto a GPU. */
+#pragma once
+
+#include "gpu/device.h"
+
+enum { BLOCK_SIZES = 4 }; /* 4 << i */
+
+enum kernel_file { KERNELS_FULL_SEARCH, KERNEL_FILES };
+
+struct kernels {
+    cuda_module modules[KERNEL_FILES];
+    cuda_function full_search[BLOCK_SIZES];
+};
+
+/* Opens `device` and loads the kernels onto it. `kernels` starts zeroed; unload it after a failure too. */
+int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error);
+void kernels_unload(struct kernels *kernels, struct gpu_device *device);
