@@ -1,0 +1,88 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
+AM_LDFLAGS = $(SANITIZE)
+
+bin_PROGRAMS = mvecd mvec
+lib_LTLIBRARIES = libmvec.la
+noinst_LTLIBRARIES = libclient.la libcore.la
+include_HEADERS = src/client/mvec.h
+pkgconfig_DATA = src/client/mvec.pc
+systemdsystemunit_DATA = systemd/mvecd.service
+dist_doc_DATA = README.md LICENSE
+CLEANFILES = $(systemdsystemunit_DATA) $(KERNELS)
+EXTRA_DIST = docs kernels scripts src/client/mvec.map systemd/mvecd.service.in
+
+# All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
+libclient_la_SOURCES = \
+	src/base/clock.h src/base/error.c src/base/error.h src/base/field.h src/base/integer.h \
+	src/wire/address.c src/wire/address.h src/wire/field.c src/wire/field.h src/wire/message.h \
+	src/client/client.c src/client/client.h src/client/failure.c src/client/failure.h \
+	src/client/message.c src/client/message.h src/client/requests.c \
+	src/client/transport.c src/client/transport.h
+libclient_la_LIBADD = $(JANSSON_LIBS)
+
+libmvec_la_SOURCES =
+libmvec_la_LIBADD = libclient.la
+libmvec_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -Wl,--version-script=$(srcdir)/src/client/mvec.map
+EXTRA_libmvec_la_DEPENDENCIES = src/client/mvec.map
+
+# From a URL to fields.
+libcore_la_SOURCES = \
+	src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/options.c src/base/options.h \
+	src/base/plane.c src/base/plane.h src/base/text.c src/base/text.h \
+	src/gpu/device.c src/gpu/device.h src/gpu/driver.c src/gpu/driver.h src/gpu/memory.c src/gpu/memory.h \
+	src/gpu/uploader.c src/gpu/uploader.h \
+	src/video/decoder.c src/video/decoder.h src/video/demuxer.c src/video/demuxer.h \
+	src/video/ffmpeg_log.c src/video/ffmpeg_log.h src/video/frame_limit.h src/video/luma.c src/video/luma.h \
+	src/video/pipe_reader.c src/video/pipe_reader.h src/video/source.c src/video/source.h \
+	src/video/url.c src/video/url.h \
+	src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c src/motion/full.h \
+	src/motion/host.c \
+	src/motion/cuda/backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
+	src/motion/cuda/launch_full.c \
+	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/frame.c src/pipeline/frame.h \
+	src/pipeline/frame_queue.c src/pipeline/frame_queue.h src/pipeline/playback.c src/pipeline/playback.h \
+	src/pipeline/stream.c src/pipeline/stream.h
+libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
+
+if HAVE_AVX2
+noinst_LTLIBRARIES += libavx2.la
+libavx2_la_SOURCES = src/motion/x86/full_avx2.c
+libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2
+libcore_la_LIBADD += libavx2.la
+endif
+
+LDADD = libcore.la
+
+mvecd_SOURCES = \
+	src/daemon/bounds.h src/daemon/channel.c src/daemon/channel.h src/daemon/connection.c \
+	src/daemon/connection.h src/daemon/hub.c src/daemon/hub.h src/daemon/main.c src/daemon/packet.c \
+	src/daemon/packet.h src/daemon/requests.c src/daemon/requests.h src/daemon/server.c src/daemon/server.h \
+	src/daemon/socket_file.c src/daemon/socket_file.h src/daemon/subscription.c src/daemon/subscription.h
+mvecd_LDADD = $(LDADD) $(UV_LIBS)
+
+mvec_SOURCES = \
+	src/cli/add.c src/cli/commands.h src/cli/estimate.c src/cli/main.c src/cli/output.c src/cli/output.h \
+	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
+	src/cli/remove.c src/cli/status.c src/cli/watch.c
+
+if HAVE_CUDA
+KERNELS = kernels/full_search.fatbin
+KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh)
+
+%.fatbin: %.cu $(KERNEL_INCLUDES) config.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(NVCC) -std=c++17 -lineinfo --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) $(NVCC_WERROR) \
+		$(NVCCFLAGS) -fatbin $< -o $@
+
+src/motion/cuda/kernels.lo: $(KERNELS)
+endif
+
+systemd/mvecd.service: systemd/mvecd.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $< >$@
+
+include bench/Makefile.am.inc
+include tests/Makefile.am.inc

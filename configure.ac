@@ -1,0 +1,60 @@
+AC_PREREQ([2.69])
+AC_INIT([mvecd], [0.1.0])
+AC_CONFIG_SRCDIR([src/daemon/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O3 -g}"
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_SYS_LARGEFILE
+
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
+PKG_CHECK_MODULES([UV], [libuv >= 1.40])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+MVEC_CUDA
+MVEC_AVX2
+MVEC_TEST_PYTHON
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror NVCC_WERROR="-Werror all-warnings"])
+AC_SUBST([WERROR])
+AC_SUBST([NVCC_WERROR])
+
+AC_ARG_ENABLE([sanitizers],
+  [AS_HELP_STRING([--enable-sanitizers@<:@=LIST@:>@], [build with -fsanitize=LIST (address,undefined)])],
+  [], [enable_sanitizers=no])
+AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
+AS_IF([test "$enable_sanitizers" != no],
+  [SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZE])
+
+AC_ARG_WITH([systemdsystemunitdir],
+  [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the service goes (PREFIX/lib/systemd/system)])],
+  [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
+
+AC_CONFIG_HEADERS([config.h])
+AC_CONFIG_FILES([Makefile src/client/mvec.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([
+
+  $PACKAGE_STRING
+  prefix         $prefix
+  compiler       $CC $CFLAGS
+  FFmpeg         libavcodec $($PKG_CONFIG --modversion libavcodec)
+  CUDA           $cuda_summary
+  AVX2           $have_avx2
+  sanitizers     $enable_sanitizers
+  unit tests     $have_cmocka (cmocka)
+  program tests  $python_summary
+])

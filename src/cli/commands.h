@@ -1,0 +1,25 @@
+/* The commands of `mvec`. Each gets the arguments from its own name on, and returns the exit status. */
+#pragma once
+
+#include "base/flags.h"
+#include "base/log.h"
+#include "client/mvec.h"
+
+#include <stdlib.h>
+
+#define SOCKET_FLAG(value)                                                                                   \
+    { "socket", "PATH", "the daemon's socket ($MVEC_SOCKET, or the usual places)", value }
+
+int command_estimate(int argc, char **argv);
+int command_watch(int argc, char **argv);
+int command_add(int argc, char **argv);
+int command_remove(int argc, char **argv);
+int command_status(int argc, char **argv);
+
+/* Closes the client, and turns the result of a libmvec call into an exit status and a message. */
+static inline int command_finish(mvec_client *client, int status) {
+    if (status < 0)
+        log_error("%s", mvec_error());
+    mvec_close(client);
+    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,78 @@
+#include "base/field.h"
+#include "cli/print.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The arrays are nearly all of a record, and a JSON library would spend most of its time allocating. */
+enum { MAX_ENTRY_BYTES = sizeof "4294967295," };
+
+static char *put_whole(char *out, uint32_t value) {
+    char digits[10];
+    int count = 0;
+    do
+        digits[count++] = (char)('0' + value % 10);
+    while (value /= 10);
+    while (count)
+        *out++ = digits[--count];
+    return out;
+}
+
+static char *put_pixels(char *out, int quarters) {
+    static const char fractions[QUARTERS][4] = {"", ".25", ".5", ".75"};
+    static const uint8_t lengths[QUARTERS] = {0, 3, 2, 3};
+    if (quarters < 0)
+        *out++ = '-';
+    unsigned size = (unsigned)abs(quarters);
+    out = put_whole(out, size / QUARTERS);
+    memcpy(out, fractions[size % QUARTERS], sizeof fractions[0]);
+    return out + lengths[size % QUARTERS];
+}
+
+enum array { DX, DY, SAD };
+
+static inline void print_array(FILE *out, const char *key, enum array array, const mvec_field *field,
+                               char *buffer) {
+    const mvec_vector *vectors = mvec_field_vectors(field);
+    const uint32_t *sad = mvec_field_sad(field);
+    char *end = buffer;
+    for (int i = 0; i < field->cols * field->rows; i++) {
+        if (array == SAD)
+            end = put_whole(end, sad[i]);
+        else
+            end = put_pixels(end, array == DX ? vectors[i].dx : vectors[i].dy);
+        *end++ = ',';
+    }
+    fprintf(out, ", \"%s\": [", key);
+    fwrite(buffer, 1, (size_t)(end - buffer) - 1, out);
+    fputc(']', out);
+}
+
+static json_t *seconds(double value) {
+    return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+}
+
+int print_json(FILE *out, const mvec_field *field) {
+    json_t *head = json_pack(
+        "{ss sI sI sI so so so sI si si si si si si}", "stream", field->stream, "epoch",
+        (json_int_t)field->epoch, "frame", (json_int_t)field->frame, "ref", (json_int_t)field->ref, "pts",
+        seconds(field->pts), "ref_pts", seconds(field->ref_pts), "time", seconds(field->time), "dropped",
+        (json_int_t)field->dropped, "width", field->width, "height", field->height, "rotation",
+        field->rotation, "block", field->block, "cols", field->cols, "rows", field->rows);
+    char *buffer = malloc((size_t)field->cols * (size_t)field->rows * MAX_ENTRY_BYTES);
+    int status = head && buffer ? 0 : -ENOMEM;
+    if (status == 0) {
+        fputc('{', out);
+        json_dumpf(head, out, JSON_EMBED | JSON_REAL_PRECISION(15));
+        print_array(out, "dx", DX, field, buffer);
+        print_array(out, "dy", DY, field, buffer);
+        print_array(out, "sad", SAD, field, buffer);
+        fputs("}\n", out);
+    }
+    json_decref(head);
+    free(buffer);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* A received message, as the rest of the library sees it. */
+#pragma once
+
+#include "base/field.h"
+#include "client/mvec.h"
+#include "wire/message.h"
+
+#include <stdalign.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+struct mvec_message {
+    mvec_field field; /* first, so that a field leads back to its message */
+    struct field_planes planes;
+    json_t *json;
+    struct wire_prefix prefix;
+    STAILQ_ENTRY(mvec_message) link;
+    alignas(8) uint8_t body[]; /* with a NUL after it */
+};
+
+/* Makes room for the body that the prefix announces. */
+int message_allocate(struct wire_prefix prefix, mvec_message **message);
+
+/* Reads the body once it is filled. A message of an unknown kind is left with no field and no JSON. */
+int message_parse(mvec_message *message);
+
+bool message_is_notice(const mvec_message *message, const char *name);

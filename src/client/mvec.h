@@ -1,0 +1,139 @@
+/* libmvec: the client library of mvecd, the motion-estimation daemon.
+ *
+ *     mvec_client *client;
+ *     mvec_message *message;
+ *     if (mvec_connect(NULL, &client) < 0 || mvec_subscribe(client, NULL, MVEC_AUTO) < 0)
+ *         return puts(mvec_error());
+ *     while (mvec_next(client, -1, &message) > 0) {
+ *         const mvec_field *field = mvec_message_field(message);
+ *         if (field)
+ *             use(mvec_field_vectors(field), field->cols, field->rows);
+ *         mvec_message_free(message);
+ *     }
+ *     mvec_close(client);
+ *
+ * Build with `pkg-config --cflags --libs mvec`.
+ *
+ * Errors:  a function that fails returns a negative errno value, and mvec_error() says why.
+ * Threads: one thread at a time may use a client. Messages do not depend on their client, and can be passed
+ *          to other threads. The library starts no threads and raises no SIGPIPE. */
+#ifndef MVEC_H
+#define MVEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct mvec_client mvec_client;
+typedef struct mvec_message mvec_message;
+
+/* The library's release, such as "0.1.0". */
+const char *mvec_version(void);
+
+/* The cause of this thread's last failure, for people. */
+const char *mvec_error(void);
+
+/* The daemon's code for it, such as "unknown_stream", or "" if the daemon did not report it. */
+const char *mvec_error_code(void);
+
+/* ---- Connecting ---- */
+
+/* Connects and shakes hands. If `path` is NULL, tries $MVEC_SOCKET if that is set, and otherwise the user's
+ * daemon and then the system's. */
+int mvec_connect(const char *path, mvec_client **client);
+
+/* Accepts NULL. */
+void mvec_close(mvec_client *client);
+
+/* ---- Requests ----
+ * Each waits up to 30 s for its reply. Messages that arrive meanwhile are kept for mvec_next(); once 256 MiB
+ * of them is unread, requests fail with -ENOBUFS. A request that the daemon refuses fails with -EREMOTEIO,
+ * and the connection stays usable. */
+
+enum mvec_delivery {
+    MVEC_AUTO,    /* lossless on files, latest on live streams */
+    MVEC_LATEST,  /* if you fall behind, your oldest fields are dropped, and an MVEC_GAP says how many */
+    MVEC_LOSSLESS /* a file waits for you; if you hold others up, or a camera outruns you, you are cut off */
+};
+
+/* `streams` ends with NULL. A NULL list means all streams, including those added later. */
+int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery);
+int mvec_unsubscribe(mvec_client *client, const char *const *streams);
+
+/* `options` is NULL, or "key=value" strings that end with NULL. The daemon opens `url` itself, so give a
+ * file's absolute path. This returns before it is opened: a failure shows in the status and as MVEC_END. */
+int mvec_add(mvec_client *client, const char *name, const char *url, const char *const *options);
+int mvec_remove(mvec_client *client, const char *name);
+
+/* The daemon's status as JSON text. Release it with free(). */
+int mvec_status(mvec_client *client, char **json);
+
+/* Any request of the protocol, as a JSON object without its "id". Unless `result` is NULL, it receives JSON
+ * text to release with free(). */
+int mvec_request(mvec_client *client, const char *json, char **result);
+
+/* ---- Receiving ---- */
+
+/* Waits up to `timeout_ms` for a message: 0 does not wait, and -1 waits for ever. Returns 1 with a message to
+ * free, 0 if there is none yet, -EINTR after a signal, or -ECONNRESET once the daemon has gone or has cut
+ * this client off. */
+int mvec_next(mvec_client *client, int timeout_ms, mvec_message **message);
+
+/* A descriptor for poll(), epoll or any event loop. It is readable whenever mvec_next() has work to do.
+ * Do not read from it or close it. */
+int mvec_fd(const mvec_client *client);
+
+/* Later releases add types: skip those that you do not know. */
+enum mvec_message_type {
+    MVEC_OTHER, /* a notice that this library does not know; see mvec_message_json() */
+    MVEC_FIELD,
+    MVEC_START, /* a subscription to a stream has begun */
+    MVEC_GAP,   /* fields were dropped for this subscriber */
+    MVEC_END    /* the stream has ended, failed or been removed */
+};
+
+/* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
+ * a thing that moves right has a negative dx. */
+typedef struct mvec_vector {
+    int16_t dx, dy;
+} mvec_vector;
+
+/* Only the library creates these, and later releases add members at the end. Do not pass it a copy. */
+typedef struct mvec_field {
+    const char *stream;
+    uint64_t epoch;      /* rises whenever `frame` starts again from 0 */
+    uint64_t frame, ref; /* the two frames, counted from 0 in display order */
+    uint64_t dropped;    /* frames that the daemon has dropped from the stream in this epoch */
+    double pts, ref_pts; /* seconds in the stream, or NAN */
+    double time;         /* Unix seconds of the frame's arrival */
+    int32_t width, height;
+    int32_t rotation; /* degrees clockwise to turn the picture for display */
+    int32_t block, cols, rows;
+} mvec_field;
+
+/* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
+enum mvec_message_type mvec_message_type(const mvec_message *message);
+const char *mvec_message_stream(const mvec_message *message);
+const mvec_field *mvec_message_field(const mvec_message *message);
+uint64_t mvec_message_lost(const mvec_message *message);     /* of an MVEC_GAP */
+const char *mvec_message_error(const mvec_message *message); /* of an MVEC_END, if the stream failed */
+const char *mvec_message_json(const mvec_message *message);  /* of anything but a field */
+
+/* cols x rows entries, in raster order. */
+const mvec_vector *mvec_field_vectors(const mvec_field *field);
+const uint32_t *mvec_field_sad(const mvec_field *field);
+
+/* Makes a message from a copy of its bytes on the wire, prefix included. */
+int mvec_message_decode(const void *bytes, size_t size, mvec_message **message);
+
+/* Accepts NULL. */
+void mvec_message_free(mvec_message *message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,65 @@
+#include "base/integer.h"
+#include "client/client.h"
+#include "client/failure.h"
+
+#include <string.h>
+
+/* Sets a key, consuming `value`. On failure it frees the object and returns NULL, as it does if given NULL.
+ */
+static json_t *with(json_t *object, const char *key, size_t key_length, json_t *value) {
+    if (json_object_setn_new(object, key, key_length, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *with_streams(json_t *request, const char *const *streams) {
+    if (!streams)
+        return request;
+    json_t *names = json_array();
+    for (; names && *streams; streams++) {
+        if (json_array_append_new(names, json_string(*streams)) < 0) {
+            json_decref(names);
+            names = NULL;
+        }
+    }
+    return with(request, "streams", strlen("streams"), names);
+}
+
+int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
+    static const char *const names[] = {"auto", "latest", "lossless"};
+    if ((size_t)delivery >= COUNT_OF(names))
+        return FAIL(local_failure(), EINVAL, "unknown delivery %d", (int)delivery);
+    json_t *request = json_pack("{ss ss}", "request", "subscribe", "delivery", names[delivery]);
+    return client_call(client, with_streams(request, streams), NULL);
+}
+
+int mvec_unsubscribe(mvec_client *client, const char *const *streams) {
+    return client_call(client, with_streams(json_pack("{ss}", "request", "unsubscribe"), streams), NULL);
+}
+
+int mvec_add(mvec_client *client, const char *name, const char *url, const char *const *options) {
+    json_t *given = json_object();
+    for (int i = 0; options && options[i]; i++) {
+        const char *equals = strchr(options[i], '=');
+        if (!equals) {
+            json_decref(given);
+            return FAIL(local_failure(), EINVAL, "option %d is not KEY=VALUE", i + 1);
+        }
+        given = with(given, options[i], (size_t)(equals - options[i]), json_string(equals + 1));
+    }
+    json_t *request = json_pack("{ss ss ss}", "request", "add", "name", name, "url", url);
+    return client_call(client, with(request, "options", strlen("options"), given), NULL);
+}
+
+int mvec_remove(mvec_client *client, const char *name) {
+    return client_call(client, json_pack("{ss ss}", "request", "remove", "name", name), NULL);
+}
+
+int mvec_status(mvec_client *client, char **json) {
+    return client_call(client, json_pack("{ss}", "request", "status"), json);
+}
+
+int mvec_request(mvec_client *client, const char *json, char **result) {
+    return client_call(client, json_loads(json, 0, NULL), result);
+}

@@ -1,0 +1,140 @@
+#include "client/transport.h"
+
+#include "base/clock.h"
+#include "client/failure.h"
+#include "wire/address.h"
+
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+int transport_connect(struct transport *transport, const char *path, double timeout_seconds) {
+    *transport = (struct transport){.fd = -1};
+    struct sockaddr_un address;
+    int status = wire_socket_address(path, &address, local_failure());
+    if (status < 0)
+        return status;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    /* This bounds connect(), which waits while the daemon's backlog is full. */
+    struct timeval timeout = {.tv_sec = (time_t)timeout_seconds};
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+        connect(fd, (struct sockaddr *)&address, sizeof address) == 0) {
+        transport->fd = fd;
+        return 0;
+    }
+    int code = errno;
+    if (fd >= 0)
+        close(fd);
+    return FAIL(local_failure(), code, "%s: %s", path, strerror(code));
+}
+
+/* Returns 1 when ready, 0 at the deadline, or -EINTR. */
+static int wait_for(const struct transport *self, short events, double deadline) {
+    double left = deadline - clock_monotonic();
+    if (left <= 0)
+        return 0;
+    struct timespec timeout = clock_timespec(isinf(left) ? 0 : left);
+    int ready = ppoll(&(struct pollfd){self->fd, events, 0}, 1, isinf(left) ? NULL : &timeout, NULL);
+    return ready < 0 ? FAIL(local_failure(), EINTR, "interrupted by a signal") : ready;
+}
+
+/* The stream of bytes cannot be picked up again. Shutting down also keeps the socket readable for poll(). */
+static int break_off(struct transport *self, int status) {
+    self->broken = true;
+    shutdown(self->fd, SHUT_RDWR);
+    return status;
+}
+
+static int report_closed(struct transport *self) {
+    if (self->bye)
+        remote_failure(self->bye);
+    else
+        error_format(local_failure(), "the connection to the daemon is closed");
+    return break_off(self, -ECONNRESET);
+}
+
+static int send_bytes(struct transport *self, const uint8_t *bytes, size_t size, double deadline) {
+    while (size) {
+        ssize_t count = send(self->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (count >= 0) {
+            bytes += count;
+            size -= (size_t)count;
+        } else if (errno != EAGAIN) {
+            return 0; /* the daemon has closed, and receiving will bring its reason */
+        } else if (wait_for(self, POLLOUT, deadline) == 0) {
+            return break_off(self, FAIL(local_failure(), ETIMEDOUT, "the daemon does not take requests"));
+        }
+    }
+    return 0;
+}
+
+int transport_send(struct transport *transport, const json_t *json, double deadline) {
+    size_t size = wire_json_encode(json, NULL, 0);
+    if (size - WIRE_PREFIX_BYTES > WIRE_MAX_REQUEST_BYTES)
+        return FAIL(local_failure(), EMSGSIZE, "the request is larger than the limit of 1 MiB");
+    uint8_t *bytes = malloc(size);
+    if (!bytes)
+        return FAIL_NO_MEMORY(local_failure());
+    wire_json_encode(json, bytes, size);
+    int status = send_bytes(transport, bytes, size, deadline);
+    free(bytes);
+    return status;
+}
+
+/* Returns 1 once `size` bytes are in `buffer`, and otherwise remembers how far it got. */
+static int fill(struct transport *self, uint8_t *buffer, size_t size, double deadline) {
+    while (self->received < size) {
+        ssize_t count = recv(self->fd, buffer + self->received, size - self->received, MSG_DONTWAIT);
+        if (count > 0) {
+            self->received += (size_t)count;
+            continue;
+        }
+        int status = count < 0 && errno == EAGAIN ? wait_for(self, POLLIN, deadline) : report_closed(self);
+        if (status <= 0)
+            return status;
+    }
+    self->received = 0;
+    return 1;
+}
+
+/* Returns 1 once `incoming` is whole and parsed. */
+static int receive_incoming(struct transport *self, double deadline) {
+    int status = 0;
+    if (!self->incoming) {
+        if ((status = fill(self, self->prefix, WIRE_PREFIX_BYTES, deadline)) <= 0)
+            return status;
+        if ((status = message_allocate(wire_prefix_get(self->prefix), &self->incoming)) < 0)
+            return break_off(self, status);
+    }
+    if ((status = fill(self, self->incoming->body, self->incoming->prefix.size, deadline)) <= 0)
+        return status;
+    status = message_parse(self->incoming);
+    return status < 0 ? break_off(self, status) : 1;
+}
+
+int transport_receive(struct transport *transport, double deadline, mvec_message **message) {
+    while (!transport->broken && !transport->bye) {
+        int status = receive_incoming(transport, deadline);
+        if (status <= 0)
+            return status;
+        mvec_message *whole = transport->incoming;
+        transport->incoming = NULL;
+        if (message_is_notice(whole, "bye")) {
+            transport->bye = json_incref(whole->json);
+        } else if (whole->json || whole->prefix.kind == WIRE_FIELD) {
+            *message = whole;
+            return 1;
+        }
+        mvec_message_free(whole);
+    }
+    return report_closed(transport);
+}
+
+void transport_close(struct transport *transport) {
+    if (transport->fd >= 0)
+        close(transport->fd);
+    mvec_message_free(transport->incoming);
+    json_decref(transport->bye);
+}

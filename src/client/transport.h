@@ -1,0 +1,22 @@
+/* The socket to the daemon: whole messages out and in, with deadlines on the monotonic clock. It never reads
+ * ahead, so the socket is readable exactly when there is more to receive. */
+#pragma once
+
+#include "client/message.h"
+
+struct transport {
+    int fd;
+    uint8_t prefix[WIRE_PREFIX_BYTES];
+    mvec_message *incoming;
+    size_t received; /* of the prefix, then of the body */
+    bool broken;
+    json_t *bye;
+};
+
+int transport_connect(struct transport *transport, const char *path, double timeout_seconds);
+int transport_send(struct transport *transport, const json_t *json, double deadline);
+
+/* Returns 1 with a field, a reply or a notice; 0 at the deadline, which may be INFINITY; or an error. */
+int transport_receive(struct transport *transport, double deadline, mvec_message **message);
+
+void transport_close(struct transport *transport);

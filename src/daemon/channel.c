@@ -1,0 +1,258 @@
+#include "daemon/channel.h"
+
+#include "base/log.h"
+#include "daemon/bounds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* Streams are many, so each decoder gets few threads. */
+    DECODER_THREADS = 4,
+    /* Then the loop moves on, so that a fast file cannot keep it. */
+    FIELDS_PER_TURN = 16,
+};
+
+struct channel {
+    char name[MAX_NAME_BYTES + 1];
+    struct stream_options options;
+    struct stream *stream;
+    struct audience audience;
+    uv_async_t wake;
+    uv_timer_t hold_up;
+    uint64_t fields;
+    bool played, closing, end_logged;
+};
+
+struct census {
+    int subscribers, lossless, holding_up;
+};
+
+static bool holds_up(const struct subscription *subscription, bool live) {
+    return !live && subscription_is_lossless(subscription, live) && subscription_is_full(subscription);
+}
+
+static struct census take_census(const struct channel *self, bool live) {
+    struct census census = {0};
+    const struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience) {
+        census.subscribers++;
+        census.lossless += subscription_is_lossless(subscription, live);
+        census.holding_up += holds_up(subscription, live);
+    }
+    return census;
+}
+
+static bool is_over(const struct stream_status *status) {
+    return status->state == STREAM_ENDED || status->state == STREAM_FAILED;
+}
+
+/* A file waits for its first lossless subscriber, and again whenever it has no subscriber at all. */
+static bool is_waiting(const struct channel *self, const struct census *census, bool live) {
+    return !live && !(self->played ? census->subscribers : census->lossless);
+}
+
+/* A dismissed client may never read its `bye`, so its subscriptions must not wait for it to close. */
+static void clear_leavers(struct channel *self) {
+    for (struct subscription *next = LIST_FIRST(&self->audience.subscriptions); next;) {
+        struct subscriber *subscriber = next->subscriber;
+        next = LIST_NEXT(next, of_audience);
+        if (connection_is_leaving(subscriber->connection))
+            subscriber_clear(subscriber);
+    }
+}
+
+static void on_held_up(uv_timer_t *timer) {
+    struct channel *self = timer->data;
+    struct error reason;
+    error_format(&reason, "too slow: it kept stream '%s' from other subscribers for %d s", self->name,
+                 HOLD_UP_SECONDS);
+    const struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+        if (holds_up(subscription, false))
+            connection_dismiss(subscription->subscriber->connection, "too_slow", reason.text);
+    clear_leavers(self);
+}
+
+/* Returns false if no field is ready, or the file must wait. */
+static bool deliver_field(struct channel *self) {
+    struct field field;
+    bool ready = stream_peek(self->stream, &field);
+    bool live = stream_status(self->stream).live;
+    struct census census = take_census(self, live);
+    if (!ready || !census.holding_up || census.holding_up == census.subscribers)
+        uv_timer_stop(&self->hold_up);
+    else if (!uv_is_active((uv_handle_t *)&self->hold_up))
+        uv_timer_start(&self->hold_up, on_held_up, HOLD_UP_SECONDS * UINT64_C(1000), 0);
+    if (is_waiting(self, &census, live))
+        return false;
+    if (!self->played)
+        stream_play(self->stream);
+    self->played = true;
+    if (!ready || census.holding_up)
+        return false;
+
+    struct packet *packet = census.subscribers ? packet_from_field(&field) : NULL;
+    stream_pop(self->stream);
+    self->fields++;
+    struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+        subscription_push(subscription, packet, live);
+    packet_release(packet);
+    return true;
+}
+
+static void announce_end(struct channel *self, const char *state, const char *error) {
+    struct packet *notice = packet_from_json(
+        json_pack("{ss ss ss ss?}", "notice", "end", "stream", self->name, "state", state, "error", error));
+    struct subscription *subscription = NULL;
+    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+        subscription_end(subscription, notice);
+    packet_release(notice);
+}
+
+static const char *state_name(const struct channel *self, const struct stream_status *status) {
+    static const char *const names[] = {"connecting", "running", "ended", "failed"};
+    struct census census = take_census(self, status->live);
+    return status->state == STREAM_RUNNING && is_waiting(self, &census, status->live) ? "waiting"
+                                                                                      : names[status->state];
+}
+
+static void on_timer_closed(uv_handle_t *handle) {
+    free(handle->data);
+}
+
+static void on_wake_closed(uv_handle_t *handle) {
+    struct channel *self = handle->data;
+    uv_close((uv_handle_t *)&self->hold_up, on_timer_closed);
+}
+
+static void destroy(struct channel *self) {
+    stream_destroy(self->stream);
+    uv_close((uv_handle_t *)&self->wake, on_wake_closed);
+}
+
+static void on_wake(uv_async_t *wake) {
+    struct channel *self = wake->data;
+    clear_leavers(self);
+    int delivered = 0;
+    while (delivered < FIELDS_PER_TURN && deliver_field(self))
+        delivered++;
+    if (delivered == FIELDS_PER_TURN)
+        uv_async_send(wake);
+
+    struct stream_status status = stream_status(self->stream);
+    if (!is_over(&status))
+        return;
+    if (self->closing) {
+        destroy(self);
+        return;
+    }
+    if (status.state == STREAM_ENDED && !self->end_logged)
+        log_info("%s: ended after %llu frames", self->name, (unsigned long long)status.frames);
+    self->end_logged = true;
+    announce_end(self, state_name(self, &status), status.error);
+}
+
+static void notify(void *wake) {
+    uv_async_send(wake);
+}
+
+int channel_open(uv_loop_t *loop, struct engine *engine, const char *name, const char *url,
+                 const struct stream_options *options, struct channel **channel, struct error *error) {
+    struct channel *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY(error);
+    snprintf(self->name, sizeof self->name, "%s", name);
+    self->options = *options;
+    self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
+    uv_async_init(loop, &self->wake, on_wake);
+    uv_timer_init(loop, &self->hold_up);
+    self->wake.data = self->hold_up.data = self;
+    struct stream_config config = {
+        .name = name,
+        .url = url,
+        .name_in_log = true,
+        .options = *options,
+        .decoder_threads = DECODER_THREADS,
+        .notify = notify,
+        .context = &self->wake,
+    };
+    int status = stream_start(engine, &config, &self->stream, error);
+    if (status < 0)
+        destroy(self);
+    else
+        *channel = self;
+    return status;
+}
+
+const char *channel_name(const struct channel *channel) {
+    return channel->name;
+}
+
+/* An option that is left to its default is null. */
+static json_t *describe_options(const struct stream_options *options) {
+    json_t *described = json_object();
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
+        int value = options_get(options, spec);
+        json_t *shown = NULL;
+        if (spec->type == OPTION_WORD) {
+            size_t length = 0;
+            const char *word = option_word(spec, value, &length);
+            shown = json_stringn(word, length);
+        } else if (spec->type == OPTION_SWITCH) {
+            shown = json_boolean(value);
+        } else {
+            shown = value ? json_integer(value) : json_null();
+        }
+        json_object_set_new(described, spec->key, shown);
+    }
+    return described;
+}
+
+json_t *channel_describe(const struct channel *channel) {
+    struct stream_status status = stream_status(channel->stream);
+    return json_pack(
+        "{ss ss ss ss? sb sI sI sI sI so? so? si so}", "name", channel->name, "url", status.url, "state",
+        state_name(channel, &status), "error", status.error, "live", status.live, "epoch",
+        (json_int_t)status.epoch, "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped,
+        "fields", (json_int_t)channel->fields, "width", status.width ? json_integer(status.width) : NULL,
+        "height", status.height ? json_integer(status.height) : NULL, "subscribers",
+        take_census(channel, status.live).subscribers, "options", describe_options(&channel->options));
+}
+
+static struct subscription *find_subscription(struct channel *self, const struct subscriber *subscriber) {
+    struct subscription *subscription = LIST_FIRST(&self->audience.subscriptions);
+    while (subscription && subscription->subscriber != subscriber)
+        subscription = LIST_NEXT(subscription, of_audience);
+    return subscription;
+}
+
+void channel_subscribe(struct channel *channel, struct subscriber *subscriber, enum delivery delivery) {
+    struct subscription *existing = find_subscription(channel, subscriber);
+    if (existing) {
+        existing->delivery = delivery;
+        uv_async_send(&channel->wake);
+        return;
+    }
+    json_int_t epoch = (json_int_t)stream_status(channel->stream).epoch;
+    connection_send(subscriber->connection,
+                    packet_from_json(
+                        json_pack("{ss ss sI}", "notice", "start", "stream", channel->name, "epoch", epoch)));
+    subscription_open(subscriber, &channel->audience, delivery);
+}
+
+void channel_unsubscribe(struct channel *channel, const struct subscriber *subscriber) {
+    struct subscription *subscription = find_subscription(channel, subscriber);
+    if (subscription)
+        subscription_close(subscription, false);
+}
+
+void channel_close(struct channel *channel) {
+    announce_end(channel, "removed", NULL);
+    while (!LIST_EMPTY(&channel->audience.subscriptions))
+        subscription_close(LIST_FIRST(&channel->audience.subscriptions), true);
+    channel->closing = true;
+    stream_cancel(channel->stream);
+    uv_async_send(&channel->wake);
+}

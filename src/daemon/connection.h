@@ -1,0 +1,45 @@
+/* One client's socket: requests in, packets out. Control messages go first; then its lanes take turns.
+ * The loop's thread. No event is raised from inside a call made here. */
+#pragma once
+
+#include "daemon/packet.h"
+
+#include <sys/queue.h>
+#include <uv.h>
+
+struct connection;
+
+struct connection_events {
+    void (*request)(void *context, json_t *request);
+    void (*closed)(void *context); /* the connection is freed after this */
+};
+
+/* A supply of packets, asked only when the socket can take them. */
+struct lane {
+    struct packet *(*next)(struct lane *lane); /* NULL if it has none */
+    /* The connection's own; zero at first. */
+    bool listed;
+    TAILQ_ENTRY(lane) link;
+};
+
+/* Returns NULL if memory is short. */
+struct connection *connection_accept(uv_stream_t *listener, const struct connection_events *events,
+                                     void *context);
+
+/* Queues a control message, consuming the reference. A NULL packet, which is a failure to allocate one,
+ * dismisses the client. */
+void connection_send(struct connection *connection, struct packet *packet);
+
+void connection_wake_lane(struct connection *connection, struct lane *lane);
+void connection_forget_lane(struct connection *connection, struct lane *lane);
+
+/* Counts bytes that lanes hold and can neither drop nor hold back. Too many dismiss the client. */
+void connection_owe(struct connection *connection, ssize_t bytes);
+
+/* Stops serving the lanes, says why in a `bye`, and closes once the client has read that far. */
+void connection_dismiss(struct connection *connection, const char *code, const char *message);
+
+/* Dismissed or closing: nothing more will be sent or received. */
+bool connection_is_leaving(const struct connection *connection);
+
+void connection_close(struct connection *connection);

@@ -1,0 +1,33 @@
+/* Encoded messages, shared by all who are to receive them, and queues of them. The loop's thread. */
+#pragma once
+
+#include "base/field.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct packet {
+    int references;
+    size_t size;
+    uint8_t bytes[];
+};
+
+/* Each returns one reference, or NULL if memory is short. `json` is consumed, and may be NULL. */
+struct packet *packet_from_field(const struct field *field);
+struct packet *packet_from_json(json_t *json);
+
+struct packet *packet_share(struct packet *packet);
+void packet_release(struct packet *packet);
+
+/* Starts zeroed. */
+struct packet_queue {
+    struct packet **ring;
+    size_t capacity, head, count;
+    size_t bytes;
+};
+
+/* Consumes the reference. Returns false if `packet` is NULL or memory is short. */
+bool packet_queue_push(struct packet_queue *queue, struct packet *packet);
+/* Returns NULL if the queue is empty. */
+struct packet *packet_queue_pop(struct packet_queue *queue);
+void packet_queue_clear(struct packet_queue *queue);

@@ -1,0 +1,157 @@
+#include "daemon/server.h"
+
+#include "base/log.h"
+#include "daemon/requests.h"
+#include "daemon/socket_file.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SWEEP_MS = 1000,
+    /* On stopping: the time that clients get to read their `bye`, and then readers get to return. */
+    FAREWELL_MS = 250,
+    ABANDON_MS = 2000,
+};
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct server {
+    uv_loop_t loop;
+    struct hub hub;
+    struct socket_file file;
+    uv_pipe_t listener;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_timer_t timer;
+};
+
+static void on_request(void *client, json_t *request) {
+    requests_answer(client, request);
+}
+
+static void on_client_closed(void *context) {
+    struct client *client = context;
+    subscriber_clear(&client->subscriber);
+    LIST_REMOVE(client, link);
+    client->hub->client_count--;
+    free(client);
+}
+
+static void on_connection(uv_stream_t *listener, int status) {
+    static const struct connection_events events = {on_request, on_client_closed};
+    struct hub *hub = &((struct server *)listener->loop->data)->hub;
+    struct client *client = status == 0 ? calloc(1, sizeof *client) : NULL;
+    struct connection *connection = client ? connection_accept(listener, &events, client) : NULL;
+    if (!connection) {
+        log_error("cannot accept a client: %s", uv_strerror(status < 0 ? status : UV_ENOMEM));
+        free(client);
+        return;
+    }
+    *client =
+        (struct client){.subscriber.connection = connection, .hub = hub, .connected_at = uv_now(hub->loop)};
+    LIST_INSERT_HEAD(&hub->clients, client, link);
+    if (++hub->client_count > MAX_CLIENTS)
+        connection_dismiss(connection, "limit_reached", "the daemon is at its limit of clients");
+}
+
+static void on_sweep(uv_timer_t *timer) {
+    const struct server *self = timer->loop->data;
+    const struct client *client = NULL;
+    LIST_FOREACH(client, &self->hub.clients, link)
+        if (!client->greeted && uv_now(timer->loop) - client->connected_at > HELLO_SECONDS * UINT64_C(1000))
+            connection_dismiss(client->subscriber.connection, "hello_required", "it sent no hello in time");
+}
+
+/* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
+static void on_abandon(uv_timer_t *timer) {
+    (void)timer;
+    log_warning("an input is stuck; stopping without it");
+    _exit(EXIT_SUCCESS);
+}
+
+static void on_farewell_over(uv_timer_t *timer) {
+    const struct server *self = timer->loop->data;
+    const struct client *client = NULL;
+    LIST_FOREACH(client, &self->hub.clients, link)
+        connection_close(client->subscriber.connection);
+    uv_timer_start(timer, on_abandon, ABANDON_MS, 0);
+}
+
+/* The loop then runs until the last client and channel have closed. */
+static void begin_stop(struct server *self) {
+    if (uv_is_closing((uv_handle_t *)&self->listener))
+        return;
+    socket_file_remove(&self->file);
+    uv_close((uv_handle_t *)&self->listener, NULL);
+    const struct client *client = NULL;
+    LIST_FOREACH(client, &self->hub.clients, link)
+        connection_dismiss(client->subscriber.connection, "shutdown", "the daemon is stopping");
+    hub_remove_all(&self->hub);
+    uv_timer_start(&self->timer, on_farewell_over, FAREWELL_MS, 0);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+    begin_stop(handle->loop->data);
+}
+
+/* Signals and the timer do not keep the loop running. */
+static void start_handles(struct server *self) {
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_init(&self->loop, &self->signals[i]);
+        uv_signal_start(&self->signals[i], on_signal, stop_signals[i]);
+        uv_unref((uv_handle_t *)&self->signals[i]);
+    }
+    uv_timer_init(&self->loop, &self->timer);
+    uv_timer_start(&self->timer, on_sweep, SWEEP_MS, SWEEP_MS);
+    uv_unref((uv_handle_t *)&self->timer);
+    uv_pipe_init(&self->loop, &self->listener, 0);
+}
+
+static void close_handles(struct server *self) {
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        uv_close((uv_handle_t *)&self->signals[i], NULL);
+    uv_close((uv_handle_t *)&self->timer, NULL);
+    uv_run(&self->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&self->loop);
+}
+
+/* The socket comes first, so that a second daemon is refused before it touches the GPU. */
+static int start(struct server *self, const struct server_config *config, struct error *error) {
+    int fd = socket_file_listen(&self->file, config->socket, error);
+    if (fd < 0)
+        return fd;
+    int status = uv_pipe_open(&self->listener, fd);
+    if (status == 0)
+        status = uv_listen((uv_stream_t *)&self->listener, SOMAXCONN, on_connection);
+    if (status < 0)
+        return FAIL(error, EIO, "%s: cannot listen: %s", config->socket, uv_strerror(status));
+    status = engine_start(config->backend, &self->hub.engine, error);
+    if (status < 0)
+        return status;
+    const struct backend_info *backend = backend_info(engine_backend(self->hub.engine));
+    if (*backend->fallback.text)
+        log_warning("searching on the CPU, as %s", backend->fallback.text);
+    log_info("listening on %s; backend %s (%s)", config->socket, backend_kind_name(backend->kind),
+             backend->device);
+    for (int i = 0; status == 0 && i < config->stream_count; i++)
+        status =
+            hub_add(&self->hub, config->streams[i].name, config->streams[i].url, &config->defaults, error);
+    return status;
+}
+
+int server_run(const struct server_config *config, struct error *error) {
+    struct server self = {.hub = {.loop = &self.loop, .defaults = config->defaults}};
+    int status = uv_loop_init(&self.loop);
+    if (status < 0)
+        return FAIL(error, EIO, "cannot start the event loop: %s", uv_strerror(status));
+    self.loop.data = &self;
+    start_handles(&self);
+    status = start(&self, config, error);
+    if (status < 0)
+        begin_stop(&self);
+    uv_run(&self.loop, UV_RUN_DEFAULT);
+    engine_stop(self.hub.engine);
+    close_handles(&self);
+    return status;
+}

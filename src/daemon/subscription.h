@@ -1,0 +1,48 @@
+/* What one client is still to receive of one stream. The loop's thread. */
+#pragma once
+
+#include "daemon/connection.h"
+
+enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS };
+
+LIST_HEAD(subscription_list, subscription);
+
+struct subscriber {
+    struct connection *connection;
+    struct subscription_list subscriptions;
+};
+
+/* The stream's side of its subscriptions. */
+struct audience {
+    const char *stream;
+    struct subscription_list subscriptions;
+    uv_async_t *wake; /* sent when a subscription comes, goes or stops being full */
+};
+
+struct subscription {
+    struct lane lane; /* first, so that it leads back here */
+    struct subscriber *subscriber;
+    struct audience *audience;
+    LIST_ENTRY(subscription) of_subscriber, of_audience;
+    enum delivery delivery;
+    struct packet_queue queue;
+    size_t owed;   /* the part of the queue that counts as the client's backlog */
+    uint64_t lost; /* fields dropped from the head of the queue, and not yet reported */
+    bool ended;    /* the stream's `end` is queued or sent */
+};
+
+/* Dismisses the client if memory is short. */
+void subscription_open(struct subscriber *subscriber, struct audience *audience, enum delivery delivery);
+
+bool subscription_is_lossless(const struct subscription *subscription, bool live);
+bool subscription_is_full(const struct subscription *subscription);
+
+/* Both take a reference of their own. A NULL packet, which could not be allocated, dismisses the client. */
+void subscription_push(struct subscription *subscription, struct packet *field, bool live);
+void subscription_end(struct subscription *subscription, struct packet *notice);
+
+/* With `deliver`, what is queued still goes out, ahead of anything that is sent later. */
+void subscription_close(struct subscription *subscription, bool deliver);
+
+/* Closes all of a client's subscriptions. */
+void subscriber_clear(struct subscriber *subscriber);

@@ -1,0 +1,32 @@
+/* Runs the searches of many streams on one backend. Each of its threads takes whatever jobs are ready, one
+ * from each feed in turn, and never waits to fill a batch. Any thread. */
+#pragma once
+
+#include "motion/backend.h"
+
+#include <sys/queue.h>
+
+struct engine;
+
+/* A supply of jobs. The callbacks run on the engine's threads and must not call the engine. */
+struct engine_feed {
+    /* Returns NULL if no job is ready. */
+    struct search_job *(*take)(struct engine_feed *feed);
+    /* Jobs may finish out of order. `failure` is NULL on success. */
+    void (*finish)(struct engine_feed *feed, struct search_job *job, const struct error *failure);
+    /* The engine's own; zero at first. */
+    bool listed;
+    TAILQ_ENTRY(engine_feed) link;
+};
+
+int engine_start(enum backend_kind kind, struct engine **engine, struct error *error);
+struct backend *engine_backend(const struct engine *engine);
+
+/* Says that the feed has a job ready. */
+void engine_notify(struct engine *engine, struct engine_feed *feed);
+
+/* No take() follows this. Jobs that were already taken still finish. */
+void engine_detach(struct engine *engine, struct engine_feed *feed);
+
+/* After every feed is detached and its pictures are destroyed. */
+void engine_stop(struct engine *engine);

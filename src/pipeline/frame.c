@@ -1,0 +1,66 @@
+#include "pipeline/frame.h"
+
+#include <stdlib.h>
+
+struct frame *frame_create(const struct search_options *options) {
+    struct frame *frame = calloc(1, sizeof *frame);
+    if (frame)
+        frame->job.options = *options;
+    return frame;
+}
+
+static void release_memory(struct frame *self) {
+    picture_destroy(self->picture);
+    free(self->job.result.vectors);
+    free(self->job.result.sad);
+    self->picture = NULL;
+    self->job.result = (struct field_planes){0};
+}
+
+static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
+    release_memory(self);
+    int block = self->job.options.block;
+    size_t blocks = (size_t)divide_up(width, block) * (size_t)divide_up(height, block);
+    struct field_planes *result = &self->job.result;
+    result->vectors = calloc(blocks, sizeof *result->vectors);
+    result->sad = calloc(blocks, sizeof *result->sad);
+    if (!result->vectors || !result->sad)
+        return FAIL_NO_MEMORY(error);
+    self->width = width;
+    self->height = height;
+    return picture_create(backend, width, height, &self->picture, error);
+}
+
+int frame_load(struct frame *frame, struct backend *backend, const struct plane *luma, struct error *error) {
+    if (!frame->picture || frame->width != luma->width || frame->height != luma->height) {
+        int status = resize(frame, backend, luma->width, luma->height, error);
+        if (status < 0)
+            return status;
+    }
+    frame->job.current = frame->picture;
+    return picture_load(frame->picture, luma, error);
+}
+
+void frame_describe(const struct frame *frame, struct field *field) {
+    int block = frame->job.options.block;
+    *field = (struct field){
+        .frame = frame->stamp.number,
+        .ref = frame->reference->stamp.number,
+        .pts = frame->stamp.pts,
+        .ref_pts = frame->reference->stamp.pts,
+        .time = frame->stamp.time,
+        .width = frame->width,
+        .height = frame->height,
+        .rotation = frame->stamp.rotation,
+        .block = block,
+        .cols = divide_up(frame->width, block),
+        .rows = divide_up(frame->height, block),
+        .planes = frame->job.result,
+    };
+}
+
+void frame_destroy(struct frame *frame) {
+    if (frame)
+        release_memory(frame);
+    free(frame);
+}

@@ -1,0 +1,34 @@
+/* A decoded frame on the backend, with room for its field. Frames are used again and again, and allocate
+ * only when the size changes. One thread at a time. */
+#pragma once
+
+#include "motion/backend.h"
+
+#include <sys/queue.h>
+
+struct frame_stamp {
+    uint64_t number;
+    double pts, time;
+    int rotation;
+};
+
+struct frame {
+    struct search_job job; /* first, so that a job leads back to its frame */
+    struct picture *picture;
+    int width, height;
+    struct frame_stamp stamp;
+
+    /* The rest belongs to the frame's queue. */
+    TAILQ_ENTRY(frame) link;
+    const struct frame *reference; /* NULL if the frame has no field */
+    uint64_t segment;              /* frames are only compared within one */
+    bool done;
+};
+
+struct frame *frame_create(const struct search_options *options);
+int frame_load(struct frame *frame, struct backend *backend, const struct plane *luma, struct error *error);
+
+/* Fills in all that the frame and its reference know. */
+void frame_describe(const struct frame *frame, struct field *field);
+
+void frame_destroy(struct frame *frame);

@@ -1,0 +1,263 @@
+/* All frames stand in one list, oldest first:
+ *
+ *     kept as references | being searched, or done | waiting
+ *                          ^ undelivered             ^ unsearched
+ *
+ * A frame meets its reference only when the engine takes it, so a waiting frame can be dropped. */
+#include "pipeline/frame_queue.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    /* One frame being delivered, one searched and one waiting, whatever their size. */
+    MIN_DEPTH = 3,
+    /* Beyond that, frames that let a stream use all of the engine, up to this many pixels. */
+    DEPTH_PIXELS = 64 * 1024 * 1024,
+};
+
+TAILQ_HEAD(frame_list, frame);
+
+struct frame_queue {
+    struct engine_feed feed; /* first, so that it leads back here */
+    struct engine *engine;
+    struct search_options options;
+    void (*on_field)(void *context);
+    void *context;
+
+    /* The reader's own. */
+    int width, height;
+    uint64_t segment;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct frame_list frames, spare;
+    struct frame *undelivered, *unsearched;
+    int pending;   /* from `undelivered` on */
+    int searching; /* in the engine's hands */
+    uint64_t dropped;
+    bool cancelled, failed;
+    struct error failure;
+};
+
+static void retire(struct frame_queue *self, struct frame *frame) {
+    TAILQ_REMOVE(&self->frames, frame, link);
+    TAILQ_INSERT_HEAD(&self->spare, frame, link);
+}
+
+static struct frame *find_reference(struct frame *frame) {
+    struct frame *earlier = TAILQ_PREV(frame, frame_list, link);
+    return earlier && earlier->segment == frame->segment ? earlier : NULL;
+}
+
+static void mark_delivered(struct frame_queue *self) {
+    struct frame *delivered = self->undelivered;
+    self->undelivered = TAILQ_NEXT(delivered, link);
+    self->pending--;
+    while (TAILQ_FIRST(&self->frames) != delivered)
+        retire(self, TAILQ_FIRST(&self->frames));
+    pthread_cond_signal(&self->changed);
+}
+
+static void pass_frames_without_field(struct frame_queue *self) {
+    while (self->undelivered && self->undelivered->done && !self->undelivered->reference)
+        mark_delivered(self);
+}
+
+static struct search_job *take_job(struct engine_feed *feed) {
+    struct frame_queue *self = (struct frame_queue *)feed;
+    struct search_job *job = NULL;
+    pthread_mutex_lock(&self->lock);
+    while (!job && self->unsearched && !self->cancelled && !self->failed) {
+        struct frame *frame = self->unsearched;
+        self->unsearched = TAILQ_NEXT(frame, link);
+        frame->reference = find_reference(frame);
+        frame->done = !frame->reference;
+        if (frame->reference) {
+            job = &frame->job;
+            job->reference = frame->reference->picture;
+            self->searching++;
+        }
+    }
+    pass_frames_without_field(self);
+    pthread_mutex_unlock(&self->lock);
+    return job;
+}
+
+static void finish_job(struct engine_feed *feed, struct search_job *job, const struct error *failure) {
+    struct frame_queue *self = (struct frame_queue *)feed;
+    struct frame *frame = (struct frame *)job;
+    pthread_mutex_lock(&self->lock);
+    self->searching--;
+    frame->done = true;
+    if (failure) {
+        self->failed = true;
+        self->failure = *failure;
+        frame->reference = NULL;
+        pass_frames_without_field(self);
+    }
+    /* Under the lock, or the queue's owner could be gone by now. */
+    self->on_field(self->context);
+    pthread_cond_signal(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
+struct frame_queue *frame_queue_create(struct engine *engine, const struct search_options *options,
+                                       void (*on_field)(void *context), void *context) {
+    struct frame_queue *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->feed = (struct engine_feed){.take = take_job, .finish = finish_job};
+    self->engine = engine;
+    self->options = *options;
+    self->on_field = on_field;
+    self->context = context;
+    pthread_mutex_init(&self->lock, NULL);
+    pthread_cond_init(&self->changed, NULL);
+    TAILQ_INIT(&self->frames);
+    TAILQ_INIT(&self->spare);
+    return self;
+}
+
+static int depth_for(const struct frame_queue *self, const struct plane *luma) {
+    int useful = backend_info(engine_backend(self->engine))->searchers + MIN_DEPTH;
+    return clamp_int(DEPTH_PIXELS / (luma->width * luma->height), MIN_DEPTH, useful);
+}
+
+static int check_open(const struct frame_queue *self, struct error *error) {
+    if (self->cancelled)
+        return FAIL(error, ECANCELED, "stopped");
+    return self->failed ? FAIL(error, EIO, "%s", self->failure.text) : 0;
+}
+
+/* Returns false if no frame was waiting. */
+static bool drop_oldest_waiting(struct frame_queue *self) {
+    struct frame *frame = self->unsearched;
+    if (!frame)
+        return false;
+    self->unsearched = TAILQ_NEXT(frame, link);
+    if (self->undelivered == frame)
+        self->undelivered = self->unsearched;
+    self->pending--;
+    retire(self, frame);
+    return true;
+}
+
+/* Returns 1 if there is room, with a spare frame if there is one, or 0 if the new frame is dropped. */
+static int make_room(struct frame_queue *self, int depth, bool may_drop, struct frame **spare,
+                     struct error *error) {
+    while (!may_drop && self->pending >= depth && !self->cancelled && !self->failed)
+        pthread_cond_wait(&self->changed, &self->lock);
+    int status = check_open(self, error);
+    if (status < 0)
+        return status;
+    if (self->pending >= depth) {
+        self->dropped++;
+        if (!drop_oldest_waiting(self))
+            return 0;
+    }
+    *spare = TAILQ_FIRST(&self->spare);
+    if (*spare)
+        TAILQ_REMOVE(&self->spare, *spare, link);
+    return 1;
+}
+
+static void append(struct frame_queue *self, struct frame *frame) {
+    pthread_mutex_lock(&self->lock);
+    TAILQ_INSERT_TAIL(&self->frames, frame, link);
+    if (!self->undelivered)
+        self->undelivered = frame;
+    if (!self->unsearched)
+        self->unsearched = frame;
+    self->pending++;
+    pthread_mutex_unlock(&self->lock);
+    engine_notify(self->engine, &self->feed);
+}
+
+int frame_queue_put(struct frame_queue *queue, const struct plane *luma, const struct frame_stamp *stamp,
+                    bool may_drop, struct error *error) {
+    queue->segment += luma->width != queue->width || luma->height != queue->height;
+    queue->width = luma->width;
+    queue->height = luma->height;
+
+    struct frame *frame = NULL;
+    pthread_mutex_lock(&queue->lock);
+    int status = make_room(queue, depth_for(queue, luma), may_drop, &frame, error);
+    pthread_mutex_unlock(&queue->lock);
+    if (status <= 0)
+        return status;
+    if (!frame)
+        frame = frame_create(&queue->options);
+    status = frame ? frame_load(frame, engine_backend(queue->engine), luma, error) : FAIL_NO_MEMORY(error);
+    if (status < 0) {
+        frame_destroy(frame);
+        return status;
+    }
+    frame->stamp = *stamp;
+    frame->segment = queue->segment;
+    frame->done = false;
+    append(queue, frame);
+    return 0;
+}
+
+static bool has_fields_to_come(const struct frame_queue *self) {
+    return !self->cancelled && self->undelivered && !(self->failed && self->undelivered == self->unsearched);
+}
+
+int frame_queue_finish(struct frame_queue *queue, struct error *error) {
+    pthread_mutex_lock(&queue->lock);
+    while (queue->searching || has_fields_to_come(queue))
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    int status = check_open(queue, error);
+    queue->undelivered = queue->unsearched = NULL;
+    TAILQ_CONCAT(&queue->spare, &queue->frames, link);
+    pthread_mutex_unlock(&queue->lock);
+
+    engine_detach(queue->engine, &queue->feed);
+    for (struct frame *frame = TAILQ_FIRST(&queue->spare), *next = NULL; frame; frame = next) {
+        next = TAILQ_NEXT(frame, link);
+        frame_destroy(frame);
+    }
+    TAILQ_INIT(&queue->spare);
+    return status;
+}
+
+bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
+    pthread_mutex_lock(&queue->lock);
+    bool ready = !queue->cancelled && queue->undelivered && queue->undelivered->done;
+    if (ready) {
+        frame_describe(queue->undelivered, field);
+        field->dropped = queue->dropped;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return ready;
+}
+
+void frame_queue_pop(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    mark_delivered(queue);
+    pass_frames_without_field(queue);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void frame_queue_cancel(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->cancelled = true;
+    pthread_cond_signal(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+uint64_t frame_queue_dropped(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    uint64_t dropped = queue->dropped;
+    pthread_mutex_unlock(&queue->lock);
+    return dropped;
+}
+
+void frame_queue_destroy(struct frame_queue *queue) {
+    if (!queue)
+        return;
+    pthread_cond_destroy(&queue->changed);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
+}

@@ -1,0 +1,28 @@
+/* The bounded way from one stream's reader, through the engine, to its consumer. Fields come out in the
+ * order of their frames. A consumer that stops taking them holds the reader back. */
+#pragma once
+
+#include "pipeline/engine.h"
+#include "pipeline/frame.h"
+
+struct frame_queue;
+
+/* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. */
+struct frame_queue *frame_queue_create(struct engine *engine, const struct search_options *options,
+                                       void (*on_field)(void *context), void *context);
+
+/* The reader's calls. When the queue is full, put() waits, or with `may_drop` drops the oldest frame that
+ * has not been searched. It fails if a search has. */
+int frame_queue_put(struct frame_queue *queue, const struct plane *luma, const struct frame_stamp *stamp,
+                    bool may_drop, struct error *error);
+/* Waits until the last field is taken or the queue is cancelled, then frees the frames. */
+int frame_queue_finish(struct frame_queue *queue, struct error *error);
+
+/* The consumer's calls, none of which blocks. A field lasts until pop() or cancel(). */
+bool frame_queue_peek(struct frame_queue *queue, struct field *field);
+void frame_queue_pop(struct frame_queue *queue);
+void frame_queue_cancel(struct frame_queue *queue);
+uint64_t frame_queue_dropped(struct frame_queue *queue);
+
+/* After finish(), if a frame was ever put. */
+void frame_queue_destroy(struct frame_queue *queue);

@@ -1,0 +1,50 @@
+/* One input, read and decoded on a thread of its own, and its fields. All calls belong to the consumer's
+ * thread, and only stream_destroy() can block. */
+#pragma once
+
+#include "pipeline/engine.h"
+
+struct stream;
+
+struct stream_config {
+    const char *name; /* in fields */
+    const char *url;
+    bool name_in_log; /* errors always give the URL; this puts the name before it */
+    struct stream_options options;
+    int decoder_threads;
+    /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */
+    void (*notify)(void *context);
+    void *context;
+};
+
+enum stream_state { STREAM_CONNECTING, STREAM_RUNNING, STREAM_ENDED, STREAM_FAILED };
+
+struct stream_status {
+    enum stream_state state; /* ended or failed only once the last field has been taken */
+    bool live;               /* it drops frames, where a file would wait for its consumer */
+    uint64_t epoch, frames, dropped;
+    int width, height; /* 0 until the first frame */
+    double progress;   /* from 0 to 1, or NAN */
+    const char *url;   /* without secrets */
+    const char *error; /* if failed */
+};
+
+/* The stream logs its own failures. */
+int stream_start(struct engine *engine, const struct stream_config *config, struct stream **stream,
+                 struct error *error);
+
+/* A file is opened at once, so that a bad one fails early, but it is not decoded until this is called. */
+void stream_play(struct stream *stream);
+
+/* The next field, which lasts until stream_pop() or stream_cancel(). */
+bool stream_peek(struct stream *stream, struct field *field);
+void stream_pop(struct stream *stream);
+
+/* Its strings last as long as the stream. */
+struct stream_status stream_status(struct stream *stream);
+
+/* Asks the stream to end now. */
+void stream_cancel(struct stream *stream);
+
+/* Cancels the stream and waits for its thread, which takes no time once it has ended or failed. */
+void stream_destroy(struct stream *stream);

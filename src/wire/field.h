@@ -1,0 +1,13 @@
+/* A field as the body of a message, and back. No I/O; any thread. */
+#pragma once
+
+#include "base/error.h"
+#include "base/field.h"
+
+size_t wire_field_size(const struct field *field);
+
+/* `body` has room for wire_field_size(). */
+void wire_field_encode(const struct field *field, uint8_t *body);
+
+/* `body` is aligned to 8 bytes, and `field` points into it. */
+int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct error *error);
