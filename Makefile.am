@@ -18,7 +18,7 @@ EXTRA_DIST = docs kernels scripts src/client/mvec.map systemd/mvecd.service.in
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
 libclient_la_SOURCES = \
 	src/base/clock.h src/base/error.c src/base/error.h src/base/field.h src/base/integer.h \
-	src/wire/address.c src/wire/address.h src/wire/field.c src/wire/field.h src/wire/message.h \
+	src/wire/address.c src/wire/address.h src/wire/field_codec.c src/wire/field_codec.h src/wire/message.h \
 	src/client/client.c src/client/client.h src/client/failure.c src/client/failure.h \
 	src/client/message.c src/client/message.h src/client/requests.c \
 	src/client/transport.c src/client/transport.h
@@ -31,7 +31,7 @@ EXTRA_libmvec_la_DEPENDENCIES = src/client/mvec.map
 
 # From a URL to fields.
 libcore_la_SOURCES = \
-	src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/options.c src/base/options.h \
+	src/base/field.c src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/options.c src/base/options.h \
 	src/base/plane.c src/base/plane.h src/base/text.c src/base/text.h \
 	src/gpu/device.c src/gpu/device.h src/gpu/driver.c src/gpu/driver.h src/gpu/memory.c src/gpu/memory.h \
 	src/gpu/uploader.c src/gpu/uploader.h \
@@ -41,7 +41,7 @@ libcore_la_SOURCES = \
 	src/video/url.c src/video/url.h \
 	src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c src/motion/full.h \
 	src/motion/host.c \
-	src/motion/cuda/backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
+	src/motion/cuda/cuda_backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
 	src/motion/cuda/launch_full.c \
 	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/frame.c src/pipeline/frame.h \
 	src/pipeline/frame_queue.c src/pipeline/frame_queue.h src/pipeline/playback.c src/pipeline/playback.h \

@@ -1,0 +1,8 @@
+noinst_PROGRAMS = bench/search
+bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/search.c
+EXTRA_DIST += bench/ceiling.cu bench/cpu_peers.py
+CLEANFILES += bench/ceiling.fatbin
+
+if HAVE_CUDA
+bench/ceiling.$(OBJEXT): bench/ceiling.fatbin
+endif

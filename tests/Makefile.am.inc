@@ -1,0 +1,43 @@
+EXTRA_DIST += $(PROGRAM_TESTS) tests/conftest.py tests/pytest.ini tests/support/old_driver.c \
+	tests/support/programs.py tests/support/protocol_client.py tests/support/scenes.py
+TEST_EXTENSIONS = .py
+TESTS =
+
+# Appended to the other flags, for the tests' own headers.
+AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
+
+if HAVE_CMOCKA
+UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_frame_queue \
+	tests/video/test_url tests/wire/test_field_codec
+TESTS += $(UNIT_TESTS)
+check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
+check_LTLIBRARIES = tests/libsupport.la
+check_DATA = tests/old-driver/libcuda.so.1
+CLEANFILES += $(check_DATA)
+
+tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
+	tests/support/trial.h tests/support/unit.h
+UNIT_LDADD = tests/libsupport.la $(LDADD) $(CMOCKA_LIBS)
+tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
+tests_motion_test_full_LDADD = $(UNIT_LDADD)
+tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
+tests_video_test_url_LDADD = $(UNIT_LDADD)
+tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
+tests_client_library_checks_LDADD = libmvec.la $(CMOCKA_LIBS)
+tests_client_library_checks_LDFLAGS = $(AM_LDFLAGS) -no-install
+
+tests/old-driver/libcuda.so.1: tests/support/old_driver.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@
+endif
+
+PROGRAM_TESTS = \
+	tests/cli/test_estimate.py tests/cli/test_usage.py tests/client/test_library.py \
+	tests/daemon/test_clients.py tests/daemon/test_lifecycle.py tests/daemon/test_protocol.py \
+	tests/daemon/test_streams.py tests/video/test_bad_input.py tests/video/test_corpus.py \
+	tests/video/test_formats.py
+
+if HAVE_PYTEST
+TESTS += $(PROGRAM_TESTS)
+PY_LOG_COMPILER = $(PYTHON) -B -m pytest
+AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)';
+endif

@@ -1,6 +1,8 @@
 /* The motion between two frames. A field is a view: it owns nothing that it points to. */
 #pragma once
 
+#include "base/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +18,10 @@ struct field_planes {
     struct vector *vectors;
     uint32_t *sad;
 };
+
+/* Free them after a failure too. */
+int field_planes_alloc(struct field_planes *planes, size_t blocks, struct error *error);
+void field_planes_free(struct field_planes *planes);
 
 struct field {
     const char *stream;

@@ -3,7 +3,7 @@
 #include "cli/progress.h"
 #include "pipeline/stream.h"
 #include "video/url.h"
-#include "wire/field.h"
+#include "wire/field_codec.h"
 #include "wire/message.h"
 
 #include <semaphore.h>

@@ -1,7 +1,7 @@
 #include "client/message.h"
 
 #include "client/failure.h"
-#include "wire/field.h"
+#include "wire/field_codec.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "daemon/packet.h"
 
-#include "wire/field.h"
+#include "wire/field_codec.h"
 #include "wire/message.h"
 
 #include <stdlib.h>

@@ -11,21 +11,17 @@ struct frame *frame_create(const struct search_options *options) {
 
 static void release_memory(struct frame *self) {
     picture_destroy(self->picture);
-    free(self->job.result.vectors);
-    free(self->job.result.sad);
     self->picture = NULL;
-    self->job.result = (struct field_planes){0};
+    field_planes_free(&self->job.result);
 }
 
 static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
     release_memory(self);
     int block = self->job.options.block;
     size_t blocks = (size_t)divide_up(width, block) * (size_t)divide_up(height, block);
-    struct field_planes *result = &self->job.result;
-    result->vectors = calloc(blocks, sizeof *result->vectors);
-    result->sad = calloc(blocks, sizeof *result->sad);
-    if (!result->vectors || !result->sad)
-        return FAIL_NO_MEMORY(error);
+    int status = field_planes_alloc(&self->job.result, blocks, error);
+    if (status < 0)
+        return status;
     self->width = width;
     self->height = height;
     return picture_create(backend, width, height, &self->picture, error);

@@ -21,7 +21,7 @@ TAILQ_HEAD(frame_list, frame);
 struct frame_queue {
     struct engine_feed feed; /* first, so that it leads back here */
     struct engine *engine;
-    struct search_options options;
+    struct stream_options options;
     void (*on_field)(void *context);
     void *context;
 
@@ -102,7 +102,7 @@ static void finish_job(struct engine_feed *feed, struct search_job *job, const s
     pthread_mutex_unlock(&self->lock);
 }
 
-struct frame_queue *frame_queue_create(struct engine *engine, const struct search_options *options,
+struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context) {
     struct frame_queue *self = calloc(1, sizeof *self);
     if (!self)
@@ -187,7 +187,7 @@ int frame_queue_put(struct frame_queue *queue, const struct plane *luma, const s
     if (status <= 0)
         return status;
     if (!frame)
-        frame = frame_create(&queue->options);
+        frame = frame_create(&queue->options.search);
     status = frame ? frame_load(frame, engine_backend(queue->engine), luma, error) : FAIL_NO_MEMORY(error);
     if (status < 0) {
         frame_destroy(frame);

@@ -8,7 +8,7 @@
 struct frame_queue;
 
 /* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. */
-struct frame_queue *frame_queue_create(struct engine *engine, const struct search_options *options,
+struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context);
 
 /* The reader's calls. When the queue is full, put() waits, or with `may_drop` drops the oldest frame that

@@ -153,7 +153,7 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->config.url = self->url = strdup(config->url);
     url_display(self->shown_url, sizeof self->shown_url, config->url);
     self->status = (struct stream_status){.epoch = next_epoch(), .progress = NAN, .url = self->shown_url};
-    self->queue = frame_queue_create(engine, &config->options.search, config->notify, config->context);
+    self->queue = frame_queue_create(engine, &config->options, config->notify, config->context);
     int code = self->name && self->url && self->queue ? pthread_create(&self->thread, NULL, read_input, self)
                                                       : ENOMEM;
     if (code) {

@@ -58,9 +58,6 @@ int decoder_open(const AVStream *stream, int threads, bool live, struct decoder 
     const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
     if (!codec)
         return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", name);
-    int status = frame_limit_check(stream->codecpar->width, stream->codecpar->height, error);
-    if (status < 0)
-        return status;
     struct decoder *self = av_mallocz(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);

@@ -1,4 +1,4 @@
-#include "wire/field.h"
+#include "wire/field_codec.h"
 
 #include "base/integer.h"
 #include "wire/message.h"

@@ -1,0 +1,49 @@
+"""Fixtures for the tests that run the real programs."""
+import os
+
+import pytest
+
+import programs
+import scenes
+
+
+@pytest.fixture(autouse=True)
+def private_directory(tmp_path, monkeypatch):
+    """Each test has its own directory and socket, so none can reach a daemon that it did not start."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MVEC_SOCKET", "mvecd.sock")
+
+
+@pytest.fixture
+def daemon():
+    """Starts daemons. Each must stop cleanly when the test is over."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(programs.Daemon(*arguments, **options))
+        started[-1].wait_until_listening()
+        return started[-1]
+
+    yield start
+    for each in started:
+        if each.process.returncode is None:
+            each.stop()
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def backend(request):
+    if request.param == "cuda" and programs.why_no_gpu():
+        (pytest.fail if os.environ.get("MVEC_REQUIRE_GPU") else pytest.skip)(programs.why_no_gpu())
+    return request.param
+
+
+@pytest.fixture
+def clip():
+    """Twelve frames of 96x64 whose true vector is (3, -2)."""
+    return scenes.write_y4m("clip.y4m", scenes.panning(96, 64, 12, 3, -2))
+
+
+@pytest.fixture(scope="session")
+def long_clip(tmp_path_factory):
+    """With programs.BULKY, its fields are far more than a socket and a subscription hold."""
+    return scenes.write_y4m(tmp_path_factory.mktemp("long") / "long.y4m", scenes.panning(176, 144, 200, 1, 0), rate=200)

@@ -1,0 +1,121 @@
+/* Holds each backend against the scalar one, on seeded random cases. $MVEC_ROUNDS runs more of them. */
+#include "support/trial.h"
+#include "support/unit.h"
+
+#include <math.h>
+
+/* Pixel comparisons that one case may cost the scalar code. */
+enum { CASE_BUDGET = 6 * 1000 * 1000 };
+
+static int rounds(void) {
+    const char *given = getenv("MVEC_ROUNDS");
+    return given ? (int)strtol(given, NULL, 10) : 2;
+}
+
+static void expect_same(const struct trial *trial, const struct field_planes *got,
+                        const struct field_planes *wanted) {
+    for (int i = 0; i < trial->blocks; i++) {
+        struct vector a = got->vectors[i];
+        struct vector b = wanted->vectors[i];
+        if (a.dx != b.dx || a.dy != b.dy || got->sad[i] != wanted->sad[i])
+            fail_msg("seed %llu, %dx%d, method %d, block %d, range %d: block %d is (%d, %d) SAD %u, not (%d, "
+                     "%d) SAD %u",
+                     (unsigned long long)random_seed(), trial->current.plane.width,
+                     trial->current.plane.height, trial->options.method, trial->options.block,
+                     trial->options.range, i, a.dx, a.dy, got->sad[i], b.dx, b.dy, wanted->sad[i]);
+    }
+}
+
+/* Frees the trials. */
+static void compare(struct backend *tested, enum backend_kind standard, struct trial *trials, int count) {
+    struct field_planes got[BACKEND_MAX_BATCH];
+    struct field_planes wanted[BACKEND_MAX_BATCH];
+    trials_run(tested, trials, count, got);
+    trials_run(trial_backend(standard), trials, count, wanted);
+    for (int i = 0; i < count; i++) {
+        expect_same(&trials[i], &got[i], &wanted[i]);
+        field_planes_free(&got[i]);
+        field_planes_free(&wanted[i]);
+        trial_free(&trials[i]);
+    }
+}
+
+static struct trial random_trial(uint64_t *random, int width, int height, struct search_options options) {
+    struct trial trial = trial_create(random, width, height, options);
+    enum pattern pattern = (enum pattern)random_between(random, 0, PATTERNS - 1);
+    image_fill(&trial.reference, random, pattern);
+    int reach = options.range ? options.range + 2 : 20;
+    int dx = random_between(random, -reach, reach);
+    int dy = random_between(random, -reach, reach);
+    if (random_between(random, 0, 2))
+        image_fill_shifted(&trial.current, &trial.reference, dx, dy, random,
+                           3 * random_between(random, 0, 1));
+    else
+        image_fill(&trial.current, random, pattern);
+    return trial;
+}
+
+static struct search_options full(int block, int range) {
+    return (struct search_options){.method = METHOD_FULL, .block = block, .range = range};
+}
+
+/* Each batch has every range, and mixes sizes and blocks. */
+static void full_search_matches_scalar(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int round = 0; round < rounds(); round++) {
+        struct trial trials[FULL_MAX_RANGE];
+        for (int range = 1; range <= FULL_MAX_RANGE; range++) {
+            int area = CASE_BUDGET / ((2 * range + 1) * (2 * range + 1)) + 2048;
+            int width = random_between(&random, 1, min_int(400, 2 * (int)sqrt(area)));
+            int height = random_between(&random, 1, min_int(150, area / width));
+            trials[range - 1] =
+                random_trial(&random, width, height, full(4 << random_between(&random, 0, 3), range));
+        }
+        compare(backend, BACKEND_SCALAR, trials, FULL_MAX_RANGE);
+    }
+}
+
+static void tiny_frames_match_scalar(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    const int sides[] = {1, 2, 3, 4, 5, 16, 17, 33};
+    for (int block = 4; block <= 32; block *= 2) {
+        struct trial trials[64];
+        for (int i = 0; i < 64; i++)
+            trials[i] =
+                random_trial(&random, sides[i % 8], sides[i / 8], full(block, random_between(&random, 1, 9)));
+        compare(backend, BACKEND_SCALAR, trials, 64);
+    }
+}
+
+/* The scalar code is too slow for these, so the SIMD code, which is held to it above, stands in. */
+TEST(large_frames_on_cuda_match_cpu) {
+    struct backend *backend = trial_backend(BACKEND_CUDA);
+    uint64_t random = random_seed();
+    const struct {
+        int width, height, range;
+    } cases[] = {
+        {176, 144, 64},  {352, 288, 47}, {720, 576, 32}, {854, 480, 24},  {1280, 720, 16},
+        {1921, 1081, 9}, {7680, 1, 5},   {1, 7680, 5},   {7680, 4320, 2}, {4320, 7680, 1},
+    };
+    for (int block = 4; block <= 32; block *= 2) {
+        struct trial trials[COUNT_OF(cases)];
+        for (size_t i = 0; i < COUNT_OF(cases); i++)
+            trials[i] = random_trial(&random, cases[i].width, cases[i].height, full(block, cases[i].range));
+        compare(backend, BACKEND_CPU, trials, COUNT_OF(cases));
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        ON(CPU, full_search_matches_scalar),
+        ON(CPU, tiny_frames_match_scalar),
+        ON(CUDA, full_search_matches_scalar),
+        ON(CUDA, tiny_frames_match_scalar),
+        cmocka_unit_test(large_frames_on_cuda_match_cpu),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+/* What a vector means, shown on every backend with results that are known beforehand. */
+#include "support/trial.h"
+#include "support/unit.h"
+
+static struct trial full_trial(uint64_t *random, int width, int height, int block, int range) {
+    return trial_create(random, width, height,
+                        (struct search_options){.method = METHOD_FULL, .block = block, .range = range});
+}
+
+/* Frees the trial. */
+static void expect_block(struct backend *backend, struct trial *trial, int index, int dx, int dy, int sad) {
+    struct field_planes result;
+    trials_run(backend, trial, 1, &result);
+    assert_int_equal(result.vectors[index].dx, dx * QUARTERS);
+    assert_int_equal(result.vectors[index].dy, dy * QUARTERS);
+    assert_int_equal(result.sad[index], sad);
+    field_planes_free(&result);
+    trial_free(trial);
+}
+
+static void known_shifts_are_recovered(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    const int shifts[][2] = {{0, 0}, {3, -2}, {-8, 8}, {8, -8}, {-1, -7}};
+    for (int block = 4; block <= 32; block *= 2) {
+        for (size_t i = 0; i < COUNT_OF(shifts); i++) {
+            struct trial trial = full_trial(&random, 96, 64, block, 8);
+            image_fill(&trial.reference, &random, PATTERN_NOISE);
+            image_fill_shifted(&trial.current, &trial.reference, shifts[i][0], shifts[i][1], &random, 0);
+            expect_block(backend, &trial, 32 / block * (96 / block + 1), shifts[i][0], shifts[i][1], 0);
+        }
+    }
+}
+
+static void partial_blocks_count_only_their_own_pixels(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    const int areas[] = {32 * 32, 3 * 32, 32 * 5, 3 * 5};
+    for (int i = 0; i < 4; i++) {
+        struct trial trial = full_trial(&random, 35, 37, 32, 4);
+        image_fill_value(&trial.current, 255);
+        image_fill_value(&trial.reference, 0);
+        expect_block(backend, &trial, i, 0, 0, 255 * areas[i]);
+    }
+}
+
+static void mark(struct image *image, int x, int y) {
+    image->memory[plane_row(&image->plane, y) + x - image->memory] = 200;
+}
+
+/* A dot in the frame, and two in the reference that match it equally well. The first must win. */
+static void ties_go_to_length_then_dy_then_dx(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    const int pairs[][4] = {{5, 0, -3, -3}, {0, -5, -5, 0}, {5, 0, 0, 5}, {-4, 2, 4, 2}, {3, -3, -3, 3}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct trial trial = full_trial(&random, 28, 28, 4, 6);
+        image_fill_value(&trial.current, 0);
+        image_fill_value(&trial.reference, 0);
+        mark(&trial.current, 13, 13);
+        mark(&trial.reference, 13 + pairs[i][0], 13 + pairs[i][1]);
+        mark(&trial.reference, 13 + pairs[i][2], 13 + pairs[i][3]);
+        expect_block(backend, &trial, 3 * 7 + 3, pairs[i][0], pairs[i][1], 0);
+    }
+}
+
+/* Only the reference's corner pixel matches, so the block must move wholly out of the frame. */
+static void the_reference_repeats_its_edges(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int corner = 0; corner < 2; corner++) {
+        struct trial trial = full_trial(&random, 7, 7, 8, 10);
+        image_fill_value(&trial.current, 200);
+        image_fill_value(&trial.reference, 0);
+        mark(&trial.reference, 6 * corner, 6 * corner);
+        expect_block(backend, &trial, 0, corner ? 6 : -6, corner ? 6 : -6, 0);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_ALL_BACKENDS(known_shifts_are_recovered),
+        ON_ALL_BACKENDS(partial_blocks_count_only_their_own_pixels),
+        ON_ALL_BACKENDS(ties_go_to_length_then_dy_then_dx),
+        ON_ALL_BACKENDS(the_reference_repeats_its_edges),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,114 @@
+#include "pipeline/frame_queue.h"
+#include "support/unit.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+
+enum { SIDE = 8, FRAMES = 250 };
+
+struct rig {
+    struct engine *engine;
+    struct frame_queue *queue;
+    sem_t news;
+};
+
+static void post(void *news) {
+    sem_post(news);
+}
+
+static int set_up(void **state) {
+    static struct rig rig;
+    struct error error;
+    sem_init(&rig.news, 0, 0);
+    *state = &rig;
+    if (engine_start(BACKEND_CPU, &rig.engine, &error) < 0)
+        return -1;
+    struct stream_options options = STREAM_OPTIONS_DEFAULT;
+    rig.queue = frame_queue_create(rig.engine, &options, post, &rig.news);
+    return rig.queue ? 0 : -1;
+}
+
+static int tear_down(void **state) {
+    struct rig *rig = *state;
+    struct error error;
+    frame_queue_cancel(rig->queue);
+    frame_queue_finish(rig->queue, &error);
+    frame_queue_destroy(rig->queue);
+    engine_stop(rig->engine);
+    return 0;
+}
+
+/* A frame is as bright as its number, so a field's SAD shows which two were really compared. */
+static int put(struct rig *rig, int number, bool may_drop) {
+    uint8_t pixels[SIDE * SIDE];
+    memset(pixels, number, sizeof pixels);
+    struct error error;
+    return frame_queue_put(rig->queue, &(struct plane){pixels, SIDE, SIDE, SIDE},
+                           &(struct frame_stamp){.number = (uint64_t)number}, may_drop, &error);
+}
+
+static struct field take(struct rig *rig) {
+    struct field field;
+    while (!frame_queue_peek(rig->queue, &field))
+        sem_wait(&rig->news);
+    assert_int_equal(field.planes.sad[0], (field.frame - field.ref) * SIDE * SIDE);
+    frame_queue_pop(rig->queue);
+    return field;
+}
+
+static void *put_all(void *rig) {
+    for (int i = 0; i < FRAMES && put(rig, i, false) == 0; i++)
+        continue;
+    return NULL;
+}
+
+static void a_file_loses_nothing_and_keeps_its_order(void **state) {
+    pthread_t reader;
+    assert_int_equal(pthread_create(&reader, NULL, put_all, *state), 0);
+    for (int i = 1; i < FRAMES; i++) {
+        struct field field = take(*state);
+        assert_int_equal(field.frame, i);
+        assert_int_equal(field.ref, i - 1);
+    }
+    pthread_join(reader, NULL);
+}
+
+static void a_live_stream_drops_counts_and_names_the_real_reference(void **state) {
+    struct rig *rig = *state;
+    for (int i = 0; i < FRAMES; i++)
+        assert_int_equal(put(rig, i, true), 0);
+    uint64_t dropped = frame_queue_dropped(rig->queue);
+    assert_in_range(dropped, 1, FRAMES - 2);
+    struct field last = take(rig);
+    for (uint64_t kept = 2; kept < FRAMES - dropped; kept++) {
+        struct field field = take(rig);
+        assert_int_equal(field.ref, last.frame);
+        last = field;
+    }
+    assert_int_equal(put(rig, FRAMES, true), 0);
+    struct field after = take(rig);
+    assert_int_equal(after.frame, FRAMES);
+    assert_int_equal(after.ref, last.frame);
+    assert_int_equal(after.dropped, dropped);
+}
+
+static void cancelling_frees_a_waiting_reader(void **state) {
+    struct rig *rig = *state;
+    pthread_t reader;
+    assert_int_equal(pthread_create(&reader, NULL, put_all, rig), 0);
+    take(rig);
+    frame_queue_cancel(rig->queue);
+    pthread_join(reader, NULL);
+    assert_int_equal(put(rig, 0, false), -ECANCELED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(a_file_loses_nothing_and_keeps_its_order, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_live_stream_drops_counts_and_names_the_real_reference, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(cancelling_frees_a_waiting_reader, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,96 @@
+"""Runs mvec, mvecd and ffmpeg."""
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.get("MVEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
+PATIENCE = 120
+# Large fields at little cost.
+BULKY = ("--method", "full", "--block", "4", "--range", "1")
+
+
+def run(program, *arguments, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run([BUILD / program, *arguments], stderr=subprocess.PIPE, timeout=PATIENCE, **options)
+    done.stdout, done.stderr = (done.stdout or b"").decode(), done.stderr.decode()
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def mvec(*arguments, status=0, **options):
+    done = run("mvec", *arguments, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def estimate(*arguments, **options):
+    return records(mvec("estimate", "--json", *arguments, **options).stdout)
+
+
+def motion(found):
+    """What two runs over the same pictures must agree on."""
+    return [[record[key] for key in ("frame", "ref", "width", "height", "dx", "dy", "sad")] for record in found]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+@functools.cache
+def why_no_gpu():
+    error = run("mvec", "estimate", "--backend", "cuda", "-").stderr
+    return error.strip() if "not available" in error else None
+
+
+def ffmpeg(*arguments, **options):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("there is no ffmpeg command")
+    return subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments], check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+class Daemon:
+    def __init__(self, *arguments, stdin=subprocess.DEVNULL, **options):
+        descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
+        self.process = subprocess.Popen([BUILD / "mvecd", *arguments], stdin=stdin, stderr=descriptor, **options)
+        os.close(descriptor)
+
+    def log(self):
+        return Path(self.log_path).read_text()
+
+    def wait_until_listening(self):
+        wait_for(lambda: "listening on" in self.log() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log()
+
+    def status(self):
+        return json.loads(mvec("status", "--json").stdout)
+
+    def stream(self, name):
+        return next(stream for stream in self.status()["streams"] if stream["name"] == name)
+
+    def wait_for_state(self, name, state):
+        return wait_for(lambda: (stream := self.stream(name))["state"] == state and stream)
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            assert self.process.wait(PATIENCE) == 0, self.log()
+        finally:
+            self.process.kill()
+        assert "stuck" not in self.log()

@@ -1,0 +1,82 @@
+"""A client written from docs/protocol.md, which shares no code with libmvec."""
+import collections
+import json
+import socket
+import struct
+
+HEADER = struct.Struct("<IIQQQQdddIIIIII")
+HEADER_KEYS = "size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows".split()
+
+
+def pack(message, kind=1):
+    body = message if isinstance(message, bytes) else json.dumps(message).encode()
+    return struct.pack("<II", len(body), kind) + body
+
+
+def parse_field(body):
+    field = dict(zip(HEADER_KEYS, HEADER.unpack_from(body)))
+    planes, offset = {}, field["size"]
+    while offset < len(body):
+        tag, size = struct.unpack_from("<4sI", body, offset)
+        planes[tag] = body[offset + 8:offset + 8 + size]
+        offset += 8 + (size + 7) // 8 * 8
+    blocks = field["cols"] * field["rows"]
+    quarters = struct.unpack(f"<{2 * blocks}h", planes[b"VECS"])
+    field["stream"] = planes[b"NAME"][:-1].decode()
+    field["dx"] = [value / 4 for value in quarters[0::2]]
+    field["dy"] = [value / 4 for value in quarters[1::2]]
+    field["sad"] = list(struct.unpack(f"<{blocks}I", planes[b"SADS"]))
+    return field
+
+
+class Client:
+    def __init__(self, greet=True):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(120)
+        self.socket.connect("mvecd.sock")
+        self.reader = self.socket.makefile("rb")
+        self.kept = collections.deque()
+        self.last_id = 0
+        self.welcome = self.request("hello", version=1)["result"] if greet else None
+
+    def close(self):
+        self.reader.close()
+        self.socket.close()
+
+    def read(self):
+        """The next message from the socket, or None once it is closed."""
+        try:
+            prefix = self.reader.read(8)
+        except ConnectionResetError:
+            return None
+        if not prefix:
+            return None
+        size, kind = struct.unpack("<II", prefix)
+        body = self.reader.read(size)
+        return json.loads(body) if kind == 1 else parse_field(body) if kind == 2 else self.read()
+
+    def request(self, request, **keys):
+        self.last_id += 1
+        self.socket.sendall(pack({"id": self.last_id, "request": request, **keys}))
+        while (message := self.read()).get("id") != self.last_id:
+            self.kept.append(message)
+        return message
+
+    def subscribe(self, *streams, **keys):
+        reply = self.request("subscribe", **({"streams": streams} if streams else {}), **keys)
+        assert reply["result"] == {}
+        return self
+
+    def receive(self):
+        return self.kept.popleft() if self.kept else self.read()
+
+    def until(self, notice):
+        """All messages up to and including that notice."""
+        messages = [self.receive()]
+        while messages[-1].get("notice") != notice:
+            messages.append(self.receive())
+        return messages
+
+
+def fields(messages):
+    return [message for message in messages if "dx" in message]
