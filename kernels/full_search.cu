@@ -57,12 +57,13 @@ __device__ int dy_of(uint32_t rank) {
     return rank & 1 ? ~int(rank >> 1) : int(rank >> 1);
 }
 
-// Division by a number that is fixed for the tile. Exact while dividend x divisor < 2^24.
+// Division by a number that is fixed for the tile. Exact while dividend x divisor < 2^22 and the
+// quotient < 2^10, which holds for any tile that fits in shared memory.
 struct Divisor {
     uint32_t reciprocal;
-    __device__ explicit Divisor(int divisor) : reciprocal(((1u << 24) - 1) / divisor + 1) {}
+    __device__ explicit Divisor(int divisor) : reciprocal(((1u << 22) - 1) / divisor + 1) {}
     __device__ int quotient(int dividend) const {
-        return dividend * reciprocal >> 24;
+        return dividend * reciprocal >> 22;
     }
 };
 
