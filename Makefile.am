@@ -40,9 +40,11 @@ libcore_la_SOURCES = \
 	src/video/pipe_reader.c src/video/pipe_reader.h src/video/source.c src/video/source.h \
 	src/video/url.c src/video/url.h \
 	src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c src/motion/full.h \
-	src/motion/host.c \
+	src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h src/motion/routines.h \
+	src/motion/scalar.c \
+	src/motion/cuda/batch.c src/motion/cuda/batch.h \
 	src/motion/cuda/cuda_backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
-	src/motion/cuda/launch_full.c \
+	src/motion/cuda/launch_full.c src/motion/cuda/launch_pyramid.c \
 	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/frame.c src/pipeline/frame.h \
 	src/pipeline/frame_queue.c src/pipeline/frame_queue.h src/pipeline/playback.c src/pipeline/playback.h \
 	src/pipeline/stream.c src/pipeline/stream.h
@@ -50,8 +52,8 @@ libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
 noinst_LTLIBRARIES += libavx2.la
-libavx2_la_SOURCES = src/motion/x86/full_avx2.c
-libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2
+libavx2_la_SOURCES = src/motion/x86/full_avx2.c src/motion/x86/primitives_avx2.h src/motion/x86/pyramid_avx2.c
+libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mbmi -mbmi2 -mlzcnt
 libcore_la_LIBADD += libavx2.la
 endif
 
@@ -70,8 +72,9 @@ mvec_SOURCES = \
 	src/cli/remove.c src/cli/status.c src/cli/watch.c
 
 if HAVE_CUDA
-KERNELS = kernels/full_search.fatbin
-KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh)
+KERNELS = kernels/finish.fatbin kernels/full_search.fatbin kernels/pyramid.fatbin
+KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/kernels/rules/*.h) \
+	src/base/field.h
 
 %.fatbin: %.cu $(KERNEL_INCLUDES) config.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \

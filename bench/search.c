@@ -60,11 +60,10 @@ static int prepare(struct runner *self, struct backend *backend, const struct wo
             status = picture_load(self->pictures[i], &luma, &self->error);
     }
     free(pixels);
-    int block = work->options.block;
-    size_t blocks = (size_t)divide_up(work->width, block) * (size_t)divide_up(work->height, block);
+    size_t blocks = blocks_in(work->width, work->height, work->options.block);
     for (int i = 0; status == 0 && i < self->count; i++) {
         self->jobs[i] = (struct search_job){self->pictures[i + 1], self->pictures[i], work->options, {0}};
-        status = field_planes_alloc(&self->jobs[i].result, blocks, &self->error);
+        status = field_planes_alloc(&self->jobs[i].result, blocks, work->options.confidence, &self->error);
     }
     return status;
 }
@@ -141,7 +140,7 @@ static int parse_workload(char *text, struct workload *work, struct error *error
         status = options_set(&options, key, value ? value : "yes", error);
     }
     work->options = options.search;
-    return status;
+    return status < 0 ? status : options_check(&options, error);
 }
 
 static int report(struct backend *backend, double ceiling, char *text, struct error *error) {
@@ -154,7 +153,7 @@ static int report(struct backend *backend, double ceiling, char *text, struct er
     if (status < 0)
         return status;
     printf(" %10.1f fps %10.1f us", rate, 1e6 / rate);
-    double span = 2 * search_range(&work.options) + 1;
+    double span = 2 * search_range(&work.options, work.width, work.height) + 1;
     if (ceiling > 0 && work.options.method == METHOD_FULL)
         printf(" %5.1f%% of the ceiling", 100 * rate * work.width * work.height * span * span / ceiling);
     putchar('\n');

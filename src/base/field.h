@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/integer.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,16 +13,17 @@ enum { QUARTERS = 4 };
 /* In quarter pixels: the block at p matches the reference at p + (dx, dy). */
 struct vector {
     int16_t dx, dy;
-};
+} __attribute__((aligned(4)));
 
 /* One entry for each block, in raster order. */
 struct field_planes {
     struct vector *vectors;
     uint32_t *sad;
+    uint8_t *confidence; /* NULL unless asked for */
 };
 
 /* Free them after a failure too. */
-int field_planes_alloc(struct field_planes *planes, size_t blocks, struct error *error);
+int field_planes_alloc(struct field_planes *planes, size_t blocks, bool confidence, struct error *error);
 void field_planes_free(struct field_planes *planes);
 
 struct field {
@@ -31,6 +34,10 @@ struct field {
     int block, cols, rows;
     struct field_planes planes;
 };
+
+static inline size_t blocks_in(int width, int height, int block) {
+    return (size_t)divide_up(width, block) * (size_t)divide_up(height, block);
+}
 
 static inline size_t field_blocks(const struct field *field) {
     return (size_t)field->cols * (size_t)field->rows;

@@ -108,6 +108,8 @@ bool flags_parse(struct command_line *line, int argc, char **argv) {
         }
         status = take_flag(line, &table, code, argv[optind - 1], &error);
     }
+    if (status == 0 && line->options)
+        status = options_check(line->options, &error);
     if (status == 0)
         status = take_operands(line, argc, argv, &error);
     if (status < 0)

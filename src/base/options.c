@@ -2,20 +2,33 @@
 
 #include "base/integer.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { FULL_DEFAULT_RANGE = 16 };
+enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 32, PYRAMID_RANGES_IN_A_FRAME = 5 };
 
 #define AT(member) offsetof(struct stream_options, member)
 
+#define RANGE_RULE "range must be a whole number from 1 to %d with method full, or to %d with method pyramid"
+
 const struct option_spec option_specs[] = {
-    {"method", AT(search.method), OPTION_WORD, .choices = "full", .help = "how to search (full)"},
+    {"method", AT(search.method), OPTION_WORD, .choices = "full|pyramid",
+     .help = "the lowest SAD, or the true motion (pyramid)"},
     {"block", AT(search.block), OPTION_NUMBER, .choices = "4|8|16|32", .help = "block size in pixels (16)"},
-    {"range", AT(search.range), OPTION_NUMBER, .low = 1, .high = FULL_MAX_RANGE,
-     .help = "longest vector component, in pixels (16)"},
+    {"range", AT(search.range), OPTION_NUMBER, .low = 1, .high = PYRAMID_MAX_RANGE,
+     .help = "longest vector component, in pixels (full: 16; pyramid: 1/5 of the frame)"},
+    {"subpel", AT(search.subpel), OPTION_NUMBER, .choices = "1|2|4",
+     .help = "steps in a pixel (full: 1; pyramid: 4)"},
+    {"preset", AT(search.preset), OPTION_WORD, .choices = "accurate|fast",
+     .help = "the pyramid's trade of accuracy for speed (accurate)"},
+    {"confidence", AT(search.confidence), OPTION_SWITCH, .help = "also rate each block's vector"},
+    {"distance", AT(distance), OPTION_NUMBER, .low = 1, .high = 120,
+     .help = "how many frames back the reference is (1)"},
+    {"max_fps", AT(max_fps), OPTION_DECIMAL, .low = 1, .high = 1000 * DECIMAL_UNIT,
+     .help = "analyse at most N frames in each second of video (all)"},
     {"realtime", AT(realtime), OPTION_SWITCH, .help = "play a file at its own frame rate, as a camera"},
     {"loop", AT(loop), OPTION_SWITCH, .help = "start a file again when it ends"},
 };
@@ -39,6 +52,10 @@ static int parse_value(const struct option_spec *spec, const char *value) {
     if (spec->type == OPTION_WORD)
         return find_choice(spec->choices, value);
     char *end = NULL;
+    if (spec->type == OPTION_DECIMAL) {
+        double scaled = round(strtod(value, &end) * DECIMAL_UNIT);
+        return !*end && scaled >= spec->low && scaled <= spec->high ? (int)scaled : -1;
+    }
     long number = strtol(value, &end, 10);
     if (spec->choices)
         return find_choice(spec->choices, value) < 0 ? -1 : (int)number;
@@ -46,6 +63,11 @@ static int parse_value(const struct option_spec *spec, const char *value) {
 }
 
 static int refuse_value(const struct option_spec *spec, const char *value, struct error *error) {
+    if (spec->offset == AT(search.range))
+        return FAIL(error, EINVAL, RANGE_RULE ", not '%.40s'", FULL_MAX_RANGE, PYRAMID_MAX_RANGE, value);
+    if (spec->type == OPTION_DECIMAL)
+        return FAIL(error, EINVAL, "%s must be a number from %g to %g, not '%.40s'", spec->key,
+                    (double)spec->low / DECIMAL_UNIT, (double)spec->high / DECIMAL_UNIT, value);
     if (spec->type == OPTION_NUMBER && !spec->choices)
         return FAIL(error, EINVAL, "%s must be a whole number from %d to %d, not '%.40s'", spec->key,
                     spec->low, spec->high, value);
@@ -73,6 +95,13 @@ int options_set(struct stream_options *options, const char *key, const char *val
     return refuse_key(key, error);
 }
 
+int options_check(const struct stream_options *options, struct error *error) {
+    if (options->search.method == METHOD_FULL && options->search.range > FULL_MAX_RANGE)
+        return FAIL(error, EINVAL, RANGE_RULE ", not %d", FULL_MAX_RANGE, PYRAMID_MAX_RANGE,
+                    options->search.range);
+    return 0;
+}
+
 int options_get(const struct stream_options *options, const struct option_spec *spec) {
     int value = 0;
     memcpy(&value, (const char *)options + spec->offset, sizeof value);
@@ -87,6 +116,15 @@ const char *option_word(const struct option_spec *spec, int value, size_t *lengt
     return word;
 }
 
-int search_range(const struct search_options *options) {
-    return options->range ? options->range : FULL_DEFAULT_RANGE;
+int search_range(const struct search_options *options, int width, int height) {
+    if (options->method == METHOD_FULL)
+        return options->range ? options->range : FULL_DEFAULT_RANGE;
+    int side = max_int(width, height);
+    int range = options->range ? options->range
+                               : max_int(PYRAMID_LEAST_DEFAULT_RANGE, side / PYRAMID_RANGES_IN_A_FRAME);
+    return min_int(range, side); /* a longer vector would leave the frame */
+}
+
+int search_subpel(const struct search_options *options) {
+    return options->subpel ? options->subpel : options->method == METHOD_FULL ? 1 : 4;
 }

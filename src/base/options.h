@@ -5,25 +5,32 @@
 
 #include <stddef.h>
 
-enum search_method { METHOD_FULL };
+enum search_method { METHOD_FULL, METHOD_PYRAMID };
+enum search_preset { PRESET_ACCURATE, PRESET_FAST, PRESETS };
 
-enum { FULL_MAX_RANGE = 64 };
+enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, DECIMAL_UNIT = 1000 };
 
 struct search_options {
     int method; /* enum search_method */
     int block;
-    int range; /* 0 for the method's default */
+    int range, subpel; /* 0 for the method's default */
+    int preset;        /* enum search_preset */
+    int confidence;
 };
 
 struct stream_options {
     struct search_options search;
+    int distance;
+    int max_fps; /* a decimal; 0 for no cap */
     int realtime;
     int loop;
 };
 
-#define STREAM_OPTIONS_DEFAULT ((struct stream_options){.search = {.method = METHOD_FULL, .block = 16}})
+#define STREAM_OPTIONS_DEFAULT                                                                               \
+    ((struct stream_options){.search = {.method = METHOD_PYRAMID, .block = 16}, .distance = 1})
 
-enum option_type { OPTION_SWITCH, OPTION_NUMBER, OPTION_WORD };
+/* All are stored as ints; a decimal is multiplied by DECIMAL_UNIT. */
+enum option_type { OPTION_SWITCH, OPTION_NUMBER, OPTION_DECIMAL, OPTION_WORD };
 
 struct option_spec {
     const char *key; /* its flag has '-' for '_' */
@@ -40,10 +47,14 @@ extern const size_t option_spec_count;
 /* Fails with -ENOENT for an unknown key and -EINVAL for a bad value, naming what is allowed. */
 int options_set(struct stream_options *options, const char *key, const char *value, struct error *error);
 
+/* Call once all are set. Fails with -EINVAL for values that cannot go together. */
+int options_check(const struct stream_options *options, struct error *error);
+
 int options_get(const struct stream_options *options, const struct option_spec *spec);
 
 /* The word that a stored value of an OPTION_WORD stands for. It is `length` bytes, not terminated. */
 const char *option_word(const struct option_spec *spec, int value, size_t *length);
 
-/* The longest vector component looked for, with the default filled in. */
-int search_range(const struct search_options *options);
+/* With the defaults filled in: the longest vector component looked for, and the steps in a pixel. */
+int search_range(const struct search_options *options, int width, int height);
+int search_subpel(const struct search_options *options);

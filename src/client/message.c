@@ -118,6 +118,10 @@ const uint32_t *mvec_field_sad(const mvec_field *field) {
     return planes_of(field)->sad;
 }
 
+const uint8_t *mvec_field_confidence(const mvec_field *field) {
+    return planes_of(field)->confidence;
+}
+
 void mvec_message_free(mvec_message *message) {
     if (message)
         json_decref(message->json);

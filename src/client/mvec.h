@@ -125,6 +125,8 @@ const char *mvec_message_json(const mvec_message *message);  /* of anything but 
 /* cols x rows entries, in raster order. */
 const mvec_vector *mvec_field_vectors(const mvec_field *field);
 const uint32_t *mvec_field_sad(const mvec_field *field);
+/* From 0 for a guess to 255 for a sure vector; NULL unless the stream has confidence=yes. */
+const uint8_t *mvec_field_confidence(const mvec_field *field);
 
 /* Makes a message from a copy of its bytes on the wire, prefix included. */
 int mvec_message_decode(const void *bytes, size_t size, mvec_message **message);

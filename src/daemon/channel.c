@@ -202,8 +202,11 @@ static json_t *describe_options(const struct stream_options *options) {
             shown = json_stringn(word, length);
         } else if (spec->type == OPTION_SWITCH) {
             shown = json_boolean(value);
+        } else if (!value) {
+            shown = json_null();
         } else {
-            shown = value ? json_integer(value) : json_null();
+            shown =
+                spec->type == OPTION_DECIMAL ? json_real((double)value / DECIMAL_UNIT) : json_integer(value);
         }
         json_object_set_new(described, spec->key, shown);
     }

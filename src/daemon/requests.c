@@ -159,6 +159,8 @@ static json_t *add(struct call *call) {
         if (status < 0)
             return refuse(call, status == -ENOENT ? "unknown_option" : "bad_value");
     }
+    if (options_check(&options, &call->error) < 0)
+        return refuse(call, "bad_value");
     int status = hub_add(call->client->hub, name, url, &options, &call->error);
     if (status == 0)
         log_info("%s: added", name);

@@ -29,6 +29,7 @@ static const struct {
     {"cuMemHostAlloc", &cuda.alloc_pinned},
     {"cuMemFreeHost", &cuda.free_pinned},
     {"cuMemcpy2DAsync_v2", &cuda.copy_2d},
+    {"cuMemcpyHtoDAsync_v2", &cuda.upload},
     {"cuMemcpyDtoHAsync_v2", &cuda.download},
     {"cuStreamCreate", &cuda.stream_create},
     {"cuStreamDestroy_v2", &cuda.stream_destroy},

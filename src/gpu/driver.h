@@ -57,6 +57,7 @@ struct cuda_driver {
     int (*alloc_pinned)(void **memory, size_t size, unsigned flags);
     int (*free_pinned)(void *memory);
     int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
+    int (*upload)(cuda_address to, const void *from, size_t size, cuda_stream stream);
     int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);
     int (*stream_create)(cuda_stream *stream, unsigned flags);
     int (*stream_destroy)(cuda_stream stream);

@@ -99,7 +99,7 @@ int searcher_run(struct searcher *searcher, struct search_job *const *jobs, int 
 }
 
 void searcher_destroy(struct searcher *searcher) {
-    if (searcher && searcher->backend->ops->searcher_destroy)
+    if (searcher)
         searcher->backend->ops->searcher_destroy(searcher);
     free(searcher);
 }

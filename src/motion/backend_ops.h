@@ -28,7 +28,7 @@ struct backend_ops {
     int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */
     int (*searcher_run)(struct searcher *searcher, struct search_job *const *jobs, int count,
                         struct error *error);
-    void (*searcher_destroy)(struct searcher *searcher); /* optional */
+    void (*searcher_destroy)(struct searcher *searcher);
 };
 
 extern const struct backend_ops host_backend_ops, cuda_backend_ops;

@@ -19,13 +19,9 @@ void full_search_scalar(const struct plane *current, const struct plane *referen
     for (int top = 0; top < current->height; top += block) {
         for (int left = 0; left < current->width; left += block) {
             struct candidate best = {.sad = UINT32_MAX};
-            for (int dy = -range; dy <= range; dy++) {
-                for (int dx = -range; dx <= range; dx++) {
-                    struct candidate next = {block_sad(current, reference, left, top, block, dx, dy), dx, dy};
-                    if (candidate_beats(next, best))
-                        best = next;
-                }
-            }
+            for (int dy = -range; dy <= range; dy++)
+                for (int dx = -range; dx <= range; dx++)
+                    candidate_offer(&best, block_sad(current, reference, left, top, block, dx, dy), dx, dy);
             candidate_store(best, result, index++);
         }
     }

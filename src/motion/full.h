@@ -1,29 +1,22 @@
 /* The exhaustive whole-pixel search on the host. Any thread. */
 #pragma once
 
-#include "base/field.h"
 #include "base/plane.h"
-
-#include <stdlib.h>
+#include "kernels/rules/portable.h"
 
 struct candidate {
     uint32_t sad;
-    int dx, dy; /* whole pixels */
+    struct vector vector;
 };
 
-/* The lowest SAD wins. Ties go to the smallest |dx| + |dy|, then the smallest dy, then the smallest dx. */
-static inline bool candidate_beats(struct candidate a, struct candidate b) {
-    int a_length = abs(a.dx) + abs(a.dy);
-    int b_length = abs(b.dx) + abs(b.dy);
-    if (a.sad != b.sad)
-        return a.sad < b.sad;
-    if (a_length != b_length)
-        return a_length < b_length;
-    return a.dy != b.dy ? a.dy < b.dy : a.dx < b.dx;
+static inline void candidate_offer(struct candidate *best, uint32_t sad, int dx, int dy) {
+    struct vector vector = vector_of(dx * QUARTERS, dy * QUARTERS);
+    if (match_beats(sad, vector, best->sad, best->vector))
+        *best = (struct candidate){sad, vector};
 }
 
 static inline void candidate_store(struct candidate best, const struct field_planes *result, int index) {
-    result->vectors[index] = (struct vector){(int16_t)(best.dx * QUARTERS), (int16_t)(best.dy * QUARTERS)};
+    result->vectors[index] = best.vector;
     result->sad[index] = best.sad;
 }
 

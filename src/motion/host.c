@@ -1,14 +1,22 @@
 /* The cpu and scalar backends: pictures in host memory, a frame to a thread. */
 #include "config.h"
 #include "motion/backend_ops.h"
-#include "motion/full.h"
+#include "motion/plan.h"
+#include "motion/routines.h"
 
 #include <libavutil/cpu.h>
 #include <stdio.h>
+#include <string.h>
 
 struct host_backend {
     struct backend base;
-    full_search_fn *full_search;
+    const struct routines *routines;
+};
+
+struct host_searcher {
+    struct searcher base;
+    void *scratch;
+    size_t scratch_bytes;
 };
 
 struct host_picture {
@@ -19,17 +27,14 @@ struct host_picture {
 static int host_open(struct backend *backend, struct error *error) {
     (void)error;
     struct host_backend *self = (struct host_backend *)backend;
-    const char *instructions = "plain C";
-    self->full_search = full_search_scalar;
+    self->routines = &scalar_routines;
 #ifdef HAVE_AVX2
-    if (backend->info.kind == BACKEND_CPU && __builtin_cpu_supports("avx2")) {
-        instructions = "AVX2";
-        self->full_search = full_search_avx2;
-    }
+    if (backend->info.kind == BACKEND_CPU && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+        self->routines = &avx2_routines;
 #endif
     backend->info.searchers = av_cpu_count();
     backend->info.batch = 1;
-    snprintf(backend->info.device, sizeof backend->info.device, "%s, %d threads", instructions,
+    snprintf(backend->info.device, sizeof backend->info.device, "%s, %d threads", self->routines->name,
              backend->info.searchers);
     return 0;
 }
@@ -56,27 +61,83 @@ static struct plane plane_of(const struct picture *picture) {
     return (struct plane){self->pixels, picture->width, picture->width, picture->height};
 }
 
+static void flatten_border(const struct pyramid_level *level, int frame) {
+    const int pitch = level->feature_pitch;
+    const int inside = level->luma.width * FEATURE_BYTES;
+    const int before = FEATURE_BORDER * (pitch + FEATURE_BYTES);
+    uint8_t *origin = level->features[frame];
+    memset(origin - before, FEATURE_FLAT, (size_t)before);
+    for (int y = 0; y < level->luma.height; y++)
+        memset(origin + y * pitch + inside, FEATURE_FLAT, (size_t)(pitch - inside));
+    memset(origin + level->luma.height * pitch, FEATURE_FLAT,
+           (size_t)FEATURE_BORDER * (size_t)(pitch - FEATURE_BYTES));
+}
+
+static int search_pyramid(struct host_searcher *self, const struct routines *routines,
+                          const struct luma_pair *luma, const struct search_options *options,
+                          struct pyramid_plan *plan, struct error *error) {
+    size_t bytes = plan_pyramid(plan, luma, options, 0);
+    if (bytes > self->scratch_bytes) {
+        free(self->scratch);
+        self->scratch = malloc(bytes);
+        self->scratch_bytes = self->scratch ? bytes : 0;
+        if (!self->scratch)
+            return FAIL_NO_MEMORY(error);
+    }
+    plan_pyramid(plan, luma, options, (uintptr_t)self->scratch);
+    for (int frame = 0; frame < DIRECTIONS; frame++) {
+        for (int i = 0; i <= plan->top; i++) {
+            if (i)
+                routines->halve(&plan->levels[i - 1].luma, &plan->levels[i], frame);
+            flatten_border(&plan->levels[i], frame);
+            routines->features(&plan->levels[i], frame);
+        }
+    }
+    struct pyramid_step steps[PYRAMID_MAX_STEPS];
+    for (int i = 0, count = plan_steps(steps, plan->top, (enum search_preset)options->preset); i < count; i++)
+        for (int direction = 0; direction < steps[i].directions; direction++)
+            routines->step(plan, &steps[i], direction);
+    return 0;
+}
+
+static int run_job(struct host_searcher *self, const struct search_job *job, struct error *error) {
+    const struct routines *routines = ((const struct host_backend *)self->base.backend)->routines;
+    const struct search_options *options = &job->options;
+    struct plane current = plane_of(job->current);
+    struct plane reference = plane_of(job->reference);
+    struct luma_pair luma = {{current.data, reference.data}, current.width, current.width, current.height};
+    struct pyramid_plan pyramid;
+    if (options->method == METHOD_FULL)
+        routines->full_search(&current, &reference, options->block,
+                              search_range(options, luma.width, luma.height), &job->result);
+    else if (search_pyramid(self, routines, &luma, options, &pyramid, error) < 0)
+        return -ENOMEM;
+    struct finish_plan finish =
+        plan_finish(&luma, options, options->method == METHOD_FULL ? NULL : &pyramid, &job->result);
+    routines->finish(&finish);
+    return 0;
+}
+
 static int host_run(struct searcher *searcher, struct search_job *const *jobs, int count,
                     struct error *error) {
-    (void)error;
-    const struct host_backend *backend = (const struct host_backend *)searcher->backend;
-    for (int i = 0; i < count; i++) {
-        const struct search_job *job = jobs[i];
-        struct plane current = plane_of(job->current);
-        struct plane reference = plane_of(job->reference);
-        backend->full_search(&current, &reference, job->options.block, search_range(&job->options),
-                             &job->result);
-    }
-    return 0;
+    int status = 0;
+    for (int i = 0; status == 0 && i < count; i++)
+        status = run_job((struct host_searcher *)searcher, jobs[i], error);
+    return status;
+}
+
+static void host_searcher_destroy(struct searcher *searcher) {
+    free(((struct host_searcher *)searcher)->scratch);
 }
 
 const struct backend_ops host_backend_ops = {
     .backend_size = sizeof(struct host_backend),
     .picture_size = sizeof(struct host_picture),
-    .searcher_size = sizeof(struct searcher),
+    .searcher_size = sizeof(struct host_searcher),
     .open = host_open,
     .picture_create = host_picture_create,
     .picture_load = host_picture_load,
     .picture_destroy = host_picture_destroy,
     .searcher_run = host_run,
+    .searcher_destroy = host_searcher_destroy,
 };

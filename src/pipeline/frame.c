@@ -17,9 +17,9 @@ static void release_memory(struct frame *self) {
 
 static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
     release_memory(self);
-    int block = self->job.options.block;
-    size_t blocks = (size_t)divide_up(width, block) * (size_t)divide_up(height, block);
-    int status = field_planes_alloc(&self->job.result, blocks, error);
+    const struct search_options *options = &self->job.options;
+    int status = field_planes_alloc(&self->job.result, blocks_in(width, height, options->block),
+                                    options->confidence, error);
     if (status < 0)
         return status;
     self->width = width;

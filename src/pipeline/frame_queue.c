@@ -45,8 +45,16 @@ static void retire(struct frame_queue *self, struct frame *frame) {
     TAILQ_INSERT_HEAD(&self->spare, frame, link);
 }
 
-static struct frame *find_reference(struct frame *frame) {
-    struct frame *earlier = TAILQ_PREV(frame, frame_list, link);
+/* The newest frame that is at least the stream's distance before frame `number`, from `newest` back. */
+static struct frame *far_enough_back(const struct frame_queue *self, struct frame *newest, uint64_t number) {
+    struct frame *frame = newest;
+    while (frame && frame->stamp.number + (uint64_t)self->options.distance > number)
+        frame = TAILQ_PREV(frame, frame_list, link);
+    return frame;
+}
+
+static struct frame *find_reference(const struct frame_queue *self, struct frame *frame) {
+    struct frame *earlier = far_enough_back(self, frame, frame->stamp.number);
     return earlier && earlier->segment == frame->segment ? earlier : NULL;
 }
 
@@ -54,7 +62,8 @@ static void mark_delivered(struct frame_queue *self) {
     struct frame *delivered = self->undelivered;
     self->undelivered = TAILQ_NEXT(delivered, link);
     self->pending--;
-    while (TAILQ_FIRST(&self->frames) != delivered)
+    const struct frame *oldest_needed = far_enough_back(self, delivered, delivered->stamp.number + 1);
+    while (oldest_needed && TAILQ_FIRST(&self->frames) != oldest_needed)
         retire(self, TAILQ_FIRST(&self->frames));
     pthread_cond_signal(&self->changed);
 }
@@ -71,7 +80,7 @@ static struct search_job *take_job(struct engine_feed *feed) {
     while (!job && self->unsearched && !self->cancelled && !self->failed) {
         struct frame *frame = self->unsearched;
         self->unsearched = TAILQ_NEXT(frame, link);
-        frame->reference = find_reference(frame);
+        frame->reference = find_reference(self, frame);
         frame->done = !frame->reference;
         if (frame->reference) {
             job = &frame->job;

@@ -22,6 +22,17 @@ double playback_advance(struct playback *playback, double pts, double frame_rate
     return pts;
 }
 
+bool playback_take(struct playback *playback, double rate) {
+    /* Containers round their timestamps, often to a millisecond. */
+    const double slack_seconds = 0.001;
+    if (playback->position + slack_seconds < playback->next_due)
+        return false;
+    playback->next_due += 1 / rate;
+    if (playback->next_due <= playback->position)
+        playback->next_due = playback->position + 1 / rate;
+    return true;
+}
+
 void playback_rewind(struct playback *playback) {
     playback->rewound = true;
 }

@@ -1,5 +1,5 @@
-/* A file's timeline: where each frame falls when the file is played in real time, or again and again.
- * Starts zeroed. One thread. */
+/* A stream's timeline: where each frame falls, for playing it in real time, again and again, or at a capped
+ * rate. Starts zeroed. One thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,10 +9,14 @@ struct playback {
     double position;   /* seconds from the first frame to the latest */
     double last_pts;   /* as reported; NAN if the latest frame had none */
     double pts_offset; /* keeps pts rising from one pass to the next */
+    double next_due;   /* the position from which a capped stream takes a frame again */
 };
 
 /* Moves to the next frame, and returns its pts on the timeline. Either argument may be NAN. */
 double playback_advance(struct playback *playback, double pts, double frame_rate);
+
+/* Whether to take the latest frame, if no more than `rate` are to be taken in a second. */
+bool playback_take(struct playback *playback, double rate);
 
 /* The next frame is the file's first again. */
 void playback_rewind(struct playback *playback);

@@ -90,6 +90,9 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
     self->status.height = frame->luma.height;
     self->status.progress = frame->progress;
     pthread_mutex_unlock(&self->lock);
+    double cap = (double)self->config.options.max_fps / DECIMAL_UNIT;
+    if (cap > 0 && !playback_take(&self->playback, cap))
+        return 0;
     return frame_queue_put(self->queue, &frame->luma, &stamp, self->status.live, error);
 }
 

@@ -47,7 +47,7 @@ struct tagged_plane {
     size_t size;
 };
 
-enum { MAX_PLANES = 3 };
+enum { MAX_PLANES = 4 };
 
 static int list_planes(const struct field *field, struct tagged_plane *planes) {
     size_t blocks = field_blocks(field);
@@ -55,6 +55,8 @@ static int list_planes(const struct field *field, struct tagged_plane *planes) {
     planes[count++] = (struct tagged_plane){"NAME", field->stream, strlen(field->stream) + 1};
     planes[count++] = (struct tagged_plane){"VECS", field->planes.vectors, blocks * sizeof(struct vector)};
     planes[count++] = (struct tagged_plane){"SADS", field->planes.sad, blocks * sizeof(uint32_t)};
+    if (field->planes.confidence)
+        planes[count++] = (struct tagged_plane){"CONF", field->planes.confidence, blocks};
     return count;
 }
 
@@ -107,6 +109,10 @@ static bool adopt_plane(struct field *field, const uint8_t *tag, void *data, siz
     if (!memcmp(tag, "SADS", TAG_BYTES)) {
         field->planes.sad = data;
         return size == field_blocks(field) * sizeof(uint32_t);
+    }
+    if (!memcmp(tag, "CONF", TAG_BYTES)) {
+        field->planes.confidence = data;
+        return size == field_blocks(field);
     }
     return true;
 }

@@ -43,7 +43,7 @@ static inline void wire_prefix_put(uint8_t *bytes, size_t size, enum wire_kind k
 /* Returns the size of the whole message, prefix included, and writes it if it fits in `capacity`. */
 static inline size_t wire_json_encode(const json_t *json, uint8_t *out, size_t capacity) {
     size_t size = json_dumpb(json, NULL, 0, JSON_COMPACT);
-    if (capacity >= WIRE_PREFIX_BYTES + size) {
+    if (out && capacity >= WIRE_PREFIX_BYTES + size) {
         wire_prefix_put(out, size, WIRE_JSON);
         json_dumpb(json, (char *)out + WIRE_PREFIX_BYTES, size, JSON_COMPACT);
     }

@@ -6,9 +6,11 @@
 #ifdef CUDA_TOOLKIT_MAJOR
 
 GPU_EMBED(full_search_image, "kernels/full_search.fatbin");
+GPU_EMBED(pyramid_image, "kernels/pyramid.fatbin");
+GPU_EMBED(finish_image, "kernels/finish.fatbin");
 
 int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error) {
-    static const char *const images[KERNEL_FILES] = {full_search_image};
+    static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image};
     const struct {
         cuda_function *function;
         enum kernel_file file;
@@ -18,6 +20,17 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, struct erro
         {&kernels->full_search[1], KERNELS_FULL_SEARCH, "full_search_8"},
         {&kernels->full_search[2], KERNELS_FULL_SEARCH, "full_search_16"},
         {&kernels->full_search[3], KERNELS_FULL_SEARCH, "full_search_32"},
+        {&kernels->halve, KERNELS_PYRAMID, "pyramid_halve"},
+        {&kernels->features, KERNELS_PYRAMID, "pyramid_features"},
+        {&kernels->steps[STEP_INHERIT], KERNELS_PYRAMID, "pyramid_inherit"},
+        {&kernels->steps[STEP_SCAN], KERNELS_PYRAMID, "pyramid_scan"},
+        {&kernels->steps[STEP_IMPROVE], KERNELS_PYRAMID, "pyramid_improve"},
+        {&kernels->steps[STEP_SETTLE], KERNELS_PYRAMID, "pyramid_settle"},
+        {&kernels->steps[STEP_CHECK], KERNELS_PYRAMID, "pyramid_check"},
+        {&kernels->steps[STEP_FILL], KERNELS_PYRAMID, "pyramid_fill"},
+        {&kernels->steps[STEP_MEDIAN], KERNELS_PYRAMID, "pyramid_median"},
+        {&kernels->finish, KERNELS_FINISH, "finish_blocks"},
+        {&kernels->rate, KERNELS_FINISH, "rate_blocks"},
     };
     int status = gpu_device_open(device, CUDA_TOOLKIT_MAJOR, error);
     if (status < 0)

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "gpu/device.h"
+#include "kernels/rules/plan.h"
 
 enum { BLOCK_SIZES = 4 }; /* 4 << i */
 
-enum kernel_file { KERNELS_FULL_SEARCH, KERNEL_FILES };
+enum kernel_file { KERNELS_FULL_SEARCH, KERNELS_PYRAMID, KERNELS_FINISH, KERNEL_FILES };
 
 struct kernels {
     cuda_module modules[KERNEL_FILES];
     cuda_function full_search[BLOCK_SIZES];
+    cuda_function halve, features, steps[STEP_MEDIAN + 1];
+    cuda_function finish, rate;
 };
 
 /* Opens `device` and loads the kernels onto it. `kernels` starts zeroed; unload it after a failure too. */

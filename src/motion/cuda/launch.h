@@ -1,18 +1,26 @@
-/* Queues the kernels of each method on a CUDA stream. A bound thread. */
+/* Queues the kernels of each method on a CUDA stream. Each returns the driver's result. A bound thread. */
 #pragma once
 
-#include "base/options.h"
 #include "motion/cuda/kernels.h"
+#include "motion/plan.h"
 
-/* A search job with everything in device memory. */
+/* A search job whose pointers are all into device memory. */
 struct device_job {
-    cuda_address current, reference;
-    size_t pitch;
-    int width, height;
+    struct luma_pair luma;
     struct search_options options;
-    cuda_address vectors, sad;
+    struct field_planes result;
 };
 
-/* One launch for each block size among the jobs. Returns the driver's result. */
-int launch_full_search(const struct kernels *kernels, cuda_stream stream, const struct device_job *jobs,
-                       int count);
+struct launcher {
+    const struct kernels *kernels;
+    cuda_stream stream;
+};
+
+/* Searches the jobs whose method is full, with one launch for each block size among them. */
+int launch_full_search(const struct launcher *launcher, const struct device_job *jobs, int count);
+
+/* Each takes plans on the host, and the address of their copy on the device. */
+int launch_pyramids(const struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy,
+                    int count, enum search_preset preset);
+int launch_finish(const struct launcher *launcher, const struct finish_plan *plans, cuda_address copy,
+                  int count);

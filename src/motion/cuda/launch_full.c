@@ -27,26 +27,26 @@ static int launch_block_size(cuda_function kernel, int block, cuda_stream stream
     int tiles = 0;
     int shared = 0;
     for (const struct device_job *job = jobs; job < jobs + count; job++) {
-        if (job->options.block != block)
+        if (job->options.method != METHOD_FULL || job->options.block != block)
             continue;
-        int range = search_range(&job->options);
-        int cols = divide_up(job->width, block);
+        int range = search_range(&job->options, job->luma.width, job->luma.height);
+        int cols = divide_up(job->luma.width, block);
         int tile_cols = choose_tile_cols(cols, block, range);
         int tiles_across = divide_up(cols, tile_cols);
         batch.jobs[batch.count++] = (struct full_search_job){
-            .current = job->current,
-            .reference = job->reference,
-            .vectors = job->vectors,
-            .sad = job->sad,
-            .pitch = (uint32_t)job->pitch,
+            .current = (uintptr_t)job->luma.pixels[FORWARD],
+            .reference = (uintptr_t)job->luma.pixels[BACKWARD],
+            .vectors = (uintptr_t)job->result.vectors,
+            .sad = (uintptr_t)job->result.sad,
+            .pitch = (uint32_t)job->luma.pitch,
             .first_tile = (uint32_t)tiles,
-            .width = (uint16_t)job->width,
-            .height = (uint16_t)job->height,
+            .width = (uint16_t)job->luma.width,
+            .height = (uint16_t)job->luma.height,
             .range = (uint16_t)range,
             .tile_cols = (uint16_t)tile_cols,
             .tiles_across = (uint16_t)tiles_across,
         };
-        tiles += tiles_across * divide_up(job->height, FULL_SEARCH_TILE_HEIGHT);
+        tiles += tiles_across * divide_up(job->luma.height, FULL_SEARCH_TILE_HEIGHT);
         shared = max_int(shared, shared_bytes(tile_cols, block, range));
     }
     if (!tiles)
@@ -55,10 +55,9 @@ static int launch_block_size(cuda_function kernel, int block, cuda_stream stream
                        (void *[]){&batch}, NULL);
 }
 
-int launch_full_search(const struct kernels *kernels, cuda_stream stream, const struct device_job *jobs,
-                       int count) {
+int launch_full_search(const struct launcher *launcher, const struct device_job *jobs, int count) {
     int result = 0;
     for (int i = 0; !result && i < BLOCK_SIZES; i++)
-        result = launch_block_size(kernels->full_search[i], 4 << i, stream, jobs, count);
+        result = launch_block_size(launcher->kernels->full_search[i], 4 << i, launcher->stream, jobs, count);
     return result;
 }

@@ -6,8 +6,6 @@
 #include <immintrin.h>
 #include <stdalign.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum {
     STRIP = 32,
     GROUP = 8, /* pixels that vpsadbw sums into one 64-bit lane */
@@ -16,15 +14,15 @@ enum {
 };
 
 struct strip {
-    __m256i rows[STRIP]; /* masked */
-    __m256i mask;        /* the pixels that count */
     alignas(64) uint8_t window[WINDOW][WINDOW];
+    __m256i rows[STRIP];                   /* masked */
+    __m256i mask;                          /* the pixels that count */
     int64_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy: for one dx, ties go in the order 0, -1, 1, -2 ... */
     int height, range;
 };
 
 /* Leaves a block's sum in the low half of its first lane. */
-INLINE __m256i sum_lanes(__m256i sums, int block) {
+RULE __m256i sum_lanes(__m256i sums, int block) {
     if (block >= 16)
         sums = _mm256_add_epi32(sums, _mm256_shuffle_epi32(sums, _MM_SHUFFLE(1, 0, 3, 2)));
     if (block == 32)
@@ -32,9 +30,9 @@ INLINE __m256i sum_lanes(__m256i sums, int block) {
     return sums;
 }
 
-/* Folds SAD x 256 + rank, for `count` values of dy, into `least`. */
-INLINE __m256i slide(const struct strip *strip, const uint8_t *window, const int64_t *ranks, int block,
-                     int height, bool masked, int count, __m256i least) {
+/* Folds SAD x 256 + rank, for `count` values of dy, into `lowest`. */
+RULE __m256i slide(const struct strip *strip, const uint8_t *window, const int64_t *ranks, int block,
+                   int height, bool masked, int count, __m256i lowest) {
     __m256i sums[SLIDE] = {{0}};
 #pragma GCC unroll 40
     for (int y = 0; y < height + count - 1; y++) {
@@ -53,36 +51,36 @@ INLINE __m256i slide(const struct strip *strip, const uint8_t *window, const int
 #pragma GCC unroll 8
     for (int i = 0; i < count; i++) {
         __m256i key = _mm256_slli_epi32(sum_lanes(sums[i], block), 8);
-        least = _mm256_min_epu32(least, _mm256_or_si256(key, _mm256_set1_epi64x(ranks[i])));
+        lowest = _mm256_min_epu32(lowest, _mm256_or_si256(key, _mm256_set1_epi64x(ranks[i])));
     }
-    return least;
+    return lowest;
 }
 
 /* `best` has an entry for each lane; a block's result is in its first. */
-INLINE void search_strip(const struct strip *strip, int block, bool masked, struct candidate *best) {
+RULE void search_strip(const struct strip *strip, int block, bool masked, struct candidate *best) {
     int span = 2 * strip->range + 1;
     for (int x = 0; x < span; x++) {
-        __m256i least = _mm256_set1_epi32(-1);
+        __m256i lowest = _mm256_set1_epi32(-1);
         int y = 0;
         if (strip->height == block) {
             for (; y + SLIDE <= span; y += SLIDE)
-                least =
-                    slide(strip, &strip->window[y][x], &strip->ranks[y], block, block, masked, SLIDE, least);
+                lowest =
+                    slide(strip, &strip->window[y][x], &strip->ranks[y], block, block, masked, SLIDE, lowest);
             for (; y < span; y++)
-                least = slide(strip, &strip->window[y][x], &strip->ranks[y], block, block, masked, 1, least);
+                lowest =
+                    slide(strip, &strip->window[y][x], &strip->ranks[y], block, block, masked, 1, lowest);
         }
         for (; y < span; y++)
-            least =
-                slide(strip, &strip->window[y][x], &strip->ranks[y], block, strip->height, true, 1, least);
+            lowest =
+                slide(strip, &strip->window[y][x], &strip->ranks[y], block, strip->height, true, 1, lowest);
 
         uint64_t keys[STRIP / GROUP];
-        _mm256_storeu_si256((__m256i_u *)keys, least);
+        _mm256_storeu_si256((__m256i_u *)keys, lowest);
         for (int lane = 0; lane < STRIP / GROUP; lane += divide_up(block, GROUP)) {
             int rank = (uint8_t)keys[lane];
-            struct candidate next = {(uint32_t)keys[lane] >> 8, x - strip->range,
-                                     rank & 1 ? ~(rank / 2) : rank / 2};
-            if (next.sad <= best[lane].sad && candidate_beats(next, best[lane]))
-                best[lane] = next;
+            uint32_t sad = (uint32_t)keys[lane] >> 8;
+            if (sad <= best[lane].sad)
+                candidate_offer(&best[lane], sad, x - strip->range, rank & 1 ? ~(rank / 2) : rank / 2);
         }
     }
 }

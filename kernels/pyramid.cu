@@ -1,0 +1,123 @@
+// The pyramid search: one kernel for each rule in rules/, over a batch of jobs of any sizes.
+//
+//     blockIdx.z  the job        blockIdx.y  the frame or direction        blockIdx.x, threadIdx.x  the cell
+//
+// A thread owns one cell. It keeps the cell's 8x8 window of gradients in 32 registers, and its neighbours'
+// vectors in more. Each candidate lies somewhere else, so there is no window for a thread block to share and
+// no shared memory is used; neighbouring cells mostly agree, so a warp's loads fall in a few lines of the L1
+// cache. The grid is sized for the largest job, and threads beyond a smaller one's end return at once.
+#include "cell_launch.h"
+#include "primitives.cuh"
+
+#include "rules/cleaning.h"
+
+namespace {
+
+// Finds the thread's item in a grid of `cols` x `rows`, with `lanes` threads to an item.
+__device__ bool locate(int cols, int rows, int &col, int &row, int lanes = 1) {
+    int index = (blockIdx.x * CELL_THREADS + threadIdx.x) / lanes;
+    row = index / cols;
+    col = index - row * cols;
+    return row < rows;
+}
+
+using CellRule = void (*)(const pyramid_plan *, const pyramid_step *, int, int, int);
+
+template <CellRule RULE_FOR_CELL>
+__device__ __forceinline__ void apply(const pyramid_plan *plans, const pyramid_step &step) {
+    const pyramid_plan *plan = plans + blockIdx.z;
+    int col, row;
+    if (step.level <= plan->top &&
+        locate(plan->levels[step.level].cols, plan->levels[step.level].rows, col, row))
+        RULE_FOR_CELL(plan, &step, blockIdx.y, col, row);
+}
+
+} // namespace
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(CELL_THREADS)
+#define PLANS const pyramid_plan *__restrict__ plans
+
+KERNEL pyramid_halve(PLANS, int index) {
+    const pyramid_level &level = plans[blockIdx.z].levels[index];
+    int word, y;
+    if (index > plans[blockIdx.z].top || !locate(level.luma.pitch / 4, level.luma.height, word, y))
+        return;
+    const luma_pair *below = &(&level - 1)->luma;
+    uint32_t pixels = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        pixels |= halve_pixel(below, blockIdx.y, min(4 * word + i, level.luma.width - 1), y) << 8 * i;
+    reinterpret_cast<uint32_t *>(level.halved[blockIdx.y] + y * level.luma.pitch)[word] = pixels;
+}
+
+// Covers the flat border too.
+KERNEL pyramid_features(PLANS, int index) {
+    const pyramid_level &level = plans[blockIdx.z].levels[index];
+    const int width = level.luma.width, height = level.luma.height, pitch = level.feature_pitch;
+    int x, band;
+    if (index > plans[blockIdx.z].top ||
+        !locate(pitch / FEATURE_BYTES, (height + 2 * FEATURE_BORDER + FEATURE_ROWS - 1) / FEATURE_ROWS, x,
+                band))
+        return;
+    x -= FEATURE_BORDER;
+    const int top = band * FEATURE_ROWS - FEATURE_BORDER;
+    uint8_t *out = level.features[blockIdx.y] + (top * pitch + x * FEATURE_BYTES);
+    row_terms terms[FEATURE_ROWS + 4];
+#pragma unroll
+    for (int i = 0; i < FEATURE_ROWS + 4; i++)
+        terms[i] = row_terms_at(&level.luma, blockIdx.y, x, top - 2 + i);
+#pragma unroll
+    for (int i = 0; i < FEATURE_ROWS; i++) {
+        uint8_t pair[FEATURE_BYTES];
+        features_from(terms + i, pair);
+        bool inside = x >= 0 && x < width && top + i >= 0 && top + i < height;
+        if (top + i < height + FEATURE_BORDER)
+            *reinterpret_cast<uint16_t *>(out + i * pitch) =
+                inside ? pair[0] | pair[1] << 8 : FEATURE_FLAT * 0x101;
+    }
+}
+
+// Coarse levels have few cells and many candidates, so `lanes` threads of a warp share each cell.
+KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
+    const pyramid_plan *plan = plans + blockIdx.z;
+    const pyramid_level &level = plan->levels[step.level];
+    if (step.level > plan->top)
+        return;
+    int col, row, key = INT32_MAX;
+    const bool has_cell = locate(level.cols, level.rows, col, row, lanes);
+    const unsigned members = __ballot_sync(~0u, has_cell);
+    if (!has_cell)
+        return;
+    scan scan;
+    scan_open(&scan, plan, &step, blockIdx.y, col, row);
+    for (int place = threadIdx.x % lanes; place < scan.span * scan.span; place += lanes)
+        key = min(key, scan_key(&scan, place % scan.span, place / scan.span));
+    for (int apart = lanes / 2; apart; apart /= 2)
+        key = min(key, __shfl_xor_sync(members, key, apart));
+    if (threadIdx.x % lanes == 0)
+        scan_adopt(&scan, &level.grids[blockIdx.y], step.buffer, key);
+}
+
+KERNEL pyramid_inherit(PLANS, pyramid_step step) {
+    apply<inherit_cell>(plans, step);
+}
+
+KERNEL pyramid_improve(PLANS, pyramid_step step) {
+    apply<improve_cell>(plans, step);
+}
+
+KERNEL pyramid_settle(PLANS, pyramid_step step) {
+    apply<settle_cell>(plans, step);
+}
+
+KERNEL pyramid_check(PLANS, pyramid_step step) {
+    apply<check_cell>(plans, step);
+}
+
+KERNEL pyramid_fill(PLANS, pyramid_step step) {
+    apply<fill_cell>(plans, step);
+}
+
+KERNEL pyramid_median(PLANS, pyramid_step step) {
+    apply<median_cell>(plans, step);
+}

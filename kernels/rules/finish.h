@@ -1,0 +1,89 @@
+/* The last steps of either method: each block's vector at the asked precision, its SAD, and its confidence.
+ * Include a backend's primitives first. */
+#pragma once
+
+#include "block_sad.h"
+
+RULE struct block block_at(const struct finish_plan *plan, int col, int row) {
+    int x = col * plan->block;
+    int y = row * plan->block;
+    struct block block = {x, y, least(plan->block, plan->luma.width - x),
+                          least(plan->block, plan->luma.height - y)};
+    return block;
+}
+
+/* Twice the median of one component over a block's cells. */
+RULE int twice_median(const struct finish_plan *plan, int col, int row, bool down) {
+    int side = plan->block / plan->cell;
+    int sorted[16] = {0};
+    int count = 0;
+    for (int y = row * side; y < least((row + 1) * side, plan->cell_rows); y++) {
+        for (int x = col * side; x < least((col + 1) * side, plan->cell_cols); x++) {
+            struct vector vector = plan->cells[y * plan->cell_cols + x];
+            int value = down ? vector.dy : vector.dx;
+            int place = count++;
+            for (; place && sorted[place - 1] > value; place--)
+                sorted[place] = sorted[place - 1];
+            sorted[place] = value;
+        }
+    }
+    return sorted[count / 2] + sorted[(count - 1) / 2];
+}
+
+/* To the nearest multiple of `quantum`, a power of two, with halves toward zero. */
+RULE int round_half_of(int twice, int quantum) {
+    int size = (abs(twice) + quantum - 1) / 2 & -quantum;
+    return twice < 0 ? -size : size;
+}
+
+/* A full search goes on to the best of eight neighbours at half a pixel, and then at a quarter. */
+RULE void finish_block(const struct finish_plan *plan, int col, int row) {
+    const int index = row * plan->cols + col;
+    const struct block block = block_at(plan, col, row);
+    if (plan->cells) {
+        struct vector vector = vector_of(round_half_of(twice_median(plan, col, row, false), plan->quantum),
+                                         round_half_of(twice_median(plan, col, row, true), plan->quantum));
+        plan->result.vectors[index] = vector;
+        plan->result.sad[index] = block_sad(&plan->luma, block, vector);
+        return;
+    }
+    struct vector best = plan->result.vectors[index];
+    uint32_t best_sad = plan->result.sad[index];
+    for (int stride = 2; stride >= plan->quantum; stride /= 2) {
+        const struct vector centre = best;
+        ROLLED
+        for (int i = 0; i < 8; i++) {
+            struct vector vector = vector_within(centre.dx + stride * neighbour_x(i),
+                                                 centre.dy + stride * neighbour_y(i), plan->limit);
+            uint32_t sad = block_sad(&plan->luma, block, vector);
+            if (match_beats(sad, vector, best_sad, best)) {
+                best = vector;
+                best_sad = sad;
+            }
+        }
+    }
+    plan->result.vectors[index] = best;
+    plan->result.sad[index] = best_sad;
+}
+
+/* Confidence falls with two kinds of doubt, each about 1/32 pixel of likely error: how far the vector is from
+ * its neighbours', and how little the SAD rises a pixel away along the flatter axis. */
+RULE void rate_block(const struct finish_plan *plan, int col, int row) {
+    enum { SPREAD_CAP = 255, FLATNESS_CAP = 32, HALF_CONFIDENCE = 32 };
+    const int index = row * plan->cols + col;
+    const struct block block = block_at(plan, col, row);
+    const struct vector vector = plan->result.vectors[index];
+    const int sad = (int)plan->result.sad[index];
+    int rise[2] = {-2 * sad, -2 * sad};
+    ROLLED
+    for (int i = 0; i < 4; i++) {
+        struct vector beside =
+            vector_of(vector.dx + QUARTERS * neighbour_x(i), vector.dy + QUARTERS * neighbour_y(i));
+        rise[i / 2] += (int)block_sad(&plan->luma, block, beside);
+    }
+    int flatness = least(FLATNESS_CAP, (sad + block.width * block.height) / most(1, least(rise[0], rise[1])));
+    struct neighbours neighbours =
+        neighbours_around(plan->result.vectors, plan->cols, plan->rows, col, row, 1);
+    int doubt = neighbours_distance(&neighbours, vector, SPREAD_CAP) + flatness;
+    plan->result.confidence[index] = (uint8_t)(255 * HALF_CONFIDENCE / (HALF_CONFIDENCE + doubt));
+}

@@ -1,0 +1,151 @@
+#include "motion/cuda/batch.h"
+
+#include "motion/backend.h"
+
+#include <string.h>
+
+/* Pyramids that are searched at once: about thirty of 720p, which fill the GPU. More wait for another round.
+ */
+static const size_t scratch_budget = (size_t)256 << 20;
+
+/* Pyramids come last and are sorted by preset, so a round uploads only as much of this as it uses. */
+struct plans {
+    struct finish_plan finishes[BACKEND_MAX_BATCH];
+    struct pyramid_plan pyramids[BACKEND_MAX_BATCH];
+};
+
+struct round {
+    const struct device_job *jobs;
+    int count;
+    size_t scratch_bytes, result_bytes;
+};
+
+static size_t blocks_of(const struct device_job *job) {
+    return blocks_in(job->luma.width, job->luma.height, job->options.block);
+}
+
+/* A job's planes when its results start at `*next`. */
+static struct field_planes place_results(const struct device_job *job, uintptr_t *next) {
+    size_t blocks = blocks_of(job);
+    uintptr_t sad = *next + blocks * sizeof(struct vector);
+    uintptr_t confidence = sad + blocks * sizeof(uint32_t);
+    struct field_planes planes = {pointer_to(*next), pointer_to(sad),
+                                  job->options.confidence ? pointer_to(confidence) : NULL};
+    *next = confidence + (job->options.confidence ? align_up(blocks, sizeof(uint32_t)) : 0);
+    return planes;
+}
+
+static struct round next_round(const struct device_job *jobs, int count) {
+    struct round round = {.jobs = jobs};
+    uintptr_t results = 0;
+    for (; round.count < count; round.count++) {
+        const struct device_job *job = &jobs[round.count];
+        struct pyramid_plan plan;
+        size_t scratch =
+            job->options.method == METHOD_PYRAMID ? plan_pyramid(&plan, &job->luma, &job->options, 0) : 0;
+        if (round.count && round.scratch_bytes + scratch > scratch_budget)
+            break;
+        round.scratch_bytes += scratch;
+        place_results(job, &results);
+    }
+    round.result_bytes = results;
+    return round;
+}
+
+static int reserve(struct batch_runner *self, const struct round *round, struct error *error) {
+    int status = gpu_buffer_reserve(&self->results, round->result_bytes, error);
+    if (status == 0)
+        status = pinned_buffer_reserve(&self->host_results, round->result_bytes, error);
+    if (status == 0)
+        status = gpu_buffer_reserve(&self->scratch, round->scratch_bytes, error);
+    if (status == 0)
+        status = gpu_buffer_reserve(&self->plans, sizeof(struct plans), error);
+    return status < 0 ? status : pinned_buffer_reserve(&self->host_plans, sizeof(struct plans), error);
+}
+
+/* Returns the number of finishes, and in `starts` where each preset's pyramids begin and the last ends. */
+static int make_plans(struct batch_runner *self, const struct device_job *jobs, int count, int *starts) {
+    struct plans *plans = (struct plans *)self->host_plans.data;
+    uintptr_t scratch = self->scratch.data;
+    int finishes = 0;
+    int pyramids = 0;
+    for (int preset = 0; preset < PRESETS; preset++) {
+        starts[preset] = pyramids;
+        for (const struct device_job *job = jobs; job < jobs + count; job++) {
+            if (job->options.preset != preset)
+                continue;
+            struct pyramid_plan *pyramid =
+                job->options.method == METHOD_PYRAMID ? &plans->pyramids[pyramids++] : NULL;
+            if (pyramid)
+                scratch += plan_pyramid(pyramid, &job->luma, &job->options, scratch);
+            plans->finishes[finishes] = plan_finish(&job->luma, &job->options, pyramid, &job->result);
+            finishes += finish_moves_vectors(&plans->finishes[finishes]) || job->options.confidence;
+        }
+    }
+    starts[PRESETS] = pyramids;
+    return finishes;
+}
+
+static int queue_round(struct batch_runner *self, const struct round *round) {
+    struct device_job jobs[BACKEND_MAX_BATCH];
+    uintptr_t results = self->results.data;
+    for (int i = 0; i < round->count; i++) {
+        jobs[i] = round->jobs[i];
+        jobs[i].result = place_results(&jobs[i], &results);
+    }
+    int starts[PRESETS + 1];
+    int finishes = make_plans(self, jobs, round->count, starts);
+    const struct plans *plans = (const struct plans *)self->host_plans.data;
+    const struct launcher *launcher = &self->launcher;
+    size_t offsets[PRESETS + 1];
+    for (int i = 0; i <= PRESETS; i++)
+        offsets[i] = offsetof(struct plans, pyramids) + (size_t)starts[i] * sizeof(struct pyramid_plan);
+
+    int result = finishes ? cuda.upload(self->plans.data, plans, offsets[PRESETS], launcher->stream) : 0;
+    if (!result)
+        result = launch_full_search(launcher, jobs, round->count);
+    for (int i = 0; !result && i < PRESETS; i++)
+        result = launch_pyramids(launcher, plans->pyramids + starts[i], self->plans.data + offsets[i],
+                                 starts[i + 1] - starts[i], (enum search_preset)i);
+    if (!result)
+        result = launch_finish(launcher, plans->finishes, self->plans.data, finishes);
+    return result ? result
+                  : cuda.download(self->host_results.data, self->results.data, round->result_bytes,
+                                  launcher->stream);
+}
+
+static void hand_out(const struct batch_runner *self, const struct round *round) {
+    uintptr_t results = (uintptr_t)self->host_results.data;
+    for (const struct device_job *job = round->jobs; job < round->jobs + round->count; job++) {
+        struct field_planes from = place_results(job, &results);
+        memcpy(job->result.vectors, from.vectors, blocks_of(job) * sizeof *from.vectors);
+        memcpy(job->result.sad, from.sad, blocks_of(job) * sizeof *from.sad);
+        if (from.confidence)
+            memcpy(job->result.confidence, from.confidence, blocks_of(job));
+    }
+}
+
+int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, struct error *error) {
+    for (int done = 0; done < count;) {
+        struct round round = next_round(jobs + done, count - done);
+        int status = reserve(runner, &round, error);
+        if (status < 0)
+            return status;
+        int result = queue_round(runner, &round);
+        /* Wait after a failure too: what was queued still reads the pictures. */
+        int waited = cuda.stream_wait(runner->launcher.stream);
+        if (result || waited)
+            return cuda_check(result ? result : waited, "the search failed on the GPU", error);
+        hand_out(runner, &round);
+        done += round.count;
+    }
+    return 0;
+}
+
+void batch_runner_free(struct batch_runner *runner) {
+    gpu_buffer_free(&runner->results);
+    gpu_buffer_free(&runner->scratch);
+    gpu_buffer_free(&runner->plans);
+    pinned_buffer_free(&runner->host_results);
+    pinned_buffer_free(&runner->host_plans);
+}

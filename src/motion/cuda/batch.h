@@ -1,0 +1,17 @@
+/* Runs a batch of jobs on one CUDA stream: lays out their memory, queues their kernels, and brings their
+ * results down in one copy. Starts zeroed but for `launcher`. One bound thread. */
+#pragma once
+
+#include "gpu/memory.h"
+#include "motion/cuda/launch.h"
+
+struct batch_runner {
+    struct launcher launcher;
+    struct gpu_buffer results, scratch, plans;
+    struct pinned_buffer host_results, host_plans;
+};
+
+/* A job's frames are on the device, and its `result` is on the host. */
+int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, struct error *error);
+
+void batch_runner_free(struct batch_runner *runner);

@@ -1,0 +1,18 @@
+/* The host's search code for one instruction set. Any thread. */
+#pragma once
+
+#include "kernels/rules/plan.h"
+#include "motion/full.h"
+
+struct routines {
+    const char *name;
+    full_search_fn *full_search;
+    /* Writes each row of `to`, from the level below it. */
+    void (*halve)(const struct luma_pair *below, const struct pyramid_level *to, int frame);
+    /* Writes the features inside the frame. */
+    void (*features)(const struct pyramid_level *level, int frame);
+    void (*step)(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction);
+    void (*finish)(const struct finish_plan *plan);
+};
+
+extern const struct routines scalar_routines, avx2_routines;

@@ -1,0 +1,148 @@
+/* The primitives that the rules are written in, with AVX2. */
+#pragma once
+
+#include "kernels/rules/block_sad.h"
+
+#include <immintrin.h>
+
+RULE __m128i load_16(const void *from) {
+    return _mm_loadu_si128((const __m128i_u *)from);
+}
+
+RULE int sum_of_sads(__m256i sums) {
+    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_unpackhi_epi64(half, half)));
+}
+
+/* A register holds rows y and y + 4, so that the row below each is the next register. */
+enum { HALF_WINDOW = WINDOW / 2 };
+
+struct window {
+    __m256i rows[HALF_WINDOW];
+};
+
+RULE __m256i load_row_pair(const uint8_t *from, ptrdiff_t pitch) {
+    return _mm256_set_m128i(load_16(from + HALF_WINDOW * pitch), load_16(from));
+}
+
+RULE void window_load(struct window *window, const uint8_t *from, ptrdiff_t pitch) {
+    UNROLLED
+    for (int y = 0; y < HALF_WINDOW; y++)
+        window->rows[y] = load_row_pair(from + y * pitch, pitch);
+}
+
+RULE int window_sad_whole(const struct window *window, const uint8_t *target, ptrdiff_t pitch) {
+    __m256i sums = _mm256_setzero_si256();
+    UNROLLED
+    for (int y = 0; y < HALF_WINDOW; y++)
+        sums = _mm256_add_epi32(sums,
+                                _mm256_sad_epu8(window->rows[y], load_row_pair(target + y * pitch, pitch)));
+    return sum_of_sads(sums);
+}
+
+/* For vpmaddubsw on pairs of a pixel and the one to its right. */
+struct weights {
+    __m256i upper, lower;
+};
+
+RULE struct weights weights_for(int fx, int fy) {
+    int across = (4 - fx) | fx << 8;
+    return (struct weights){_mm256_set1_epi16((short)(across * (4 - fy))),
+                            _mm256_set1_epi16((short)(across * fy))};
+}
+
+RULE __m256i blend(__m256i upper, __m256i lower, struct weights weights) {
+    __m256i sum = _mm256_add_epi16(_mm256_maddubs_epi16(upper, weights.upper),
+                                   _mm256_maddubs_epi16(lower, weights.lower));
+    return _mm256_mulhrs_epi16(sum, _mm256_set1_epi16(1 << 11)); /* (sum + 8) >> 4 */
+}
+
+RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_t pitch, int fx, int fy) {
+    struct weights weights = weights_for(fx, fy);
+    __m256i sums = _mm256_setzero_si256();
+    __m256i left[HALF_WINDOW + 1];
+    __m256i right[HALF_WINDOW + 1];
+    UNROLLED
+    for (int y = 0; y <= HALF_WINDOW; y++) {
+        __m256i row = load_row_pair(target + y * pitch, pitch);
+        __m256i beside = load_row_pair(target + y * pitch + FEATURE_BYTES, pitch);
+        left[y] = _mm256_unpacklo_epi8(row, beside);
+        right[y] = _mm256_unpackhi_epi8(row, beside);
+        if (!y)
+            continue;
+        __m256i blended =
+            _mm256_packus_epi16(blend(left[y - 1], left[y], weights), blend(right[y - 1], right[y], weights));
+        sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y - 1], blended));
+    }
+    return sum_of_sads(sums);
+}
+
+/* Columns of eight pixels, or a last one of four. */
+static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
+    if (!block_is_plain(luma, block, vector, 12))
+        return block_sad_anywhere(luma, block, vector);
+    struct weights weights = weights_for(vector.dx & 3, vector.dy & 3);
+    const __m128i upper_weights = _mm256_castsi256_si128(weights.upper);
+    const __m128i lower_weights = _mm256_castsi256_si128(weights.lower);
+    const __m128i pairs = _mm_setr_epi8(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8);
+    __m128i sums = _mm_setzero_si128();
+    for (int x = block.x; x < block.x + block.width; x += 8) {
+        const bool narrow = block.x + block.width - x == 4;
+        const __m128i mask = _mm_cvtsi64_si128(narrow ? UINT32_MAX : -1LL);
+        const int from = x + (vector.dx >> 2);
+        __m128i upper =
+            _mm_shuffle_epi8(load_16(luma_row(luma, BACKWARD, block.y + (vector.dy >> 2)) + from), pairs);
+        for (int y = block.y; y < block.y + block.height; y++) {
+            __m128i lower =
+                _mm_shuffle_epi8(load_16(luma_row(luma, BACKWARD, y + 1 + (vector.dy >> 2)) + from), pairs);
+            __m128i sum = _mm_add_epi16(_mm_maddubs_epi16(upper, upper_weights),
+                                        _mm_maddubs_epi16(lower, lower_weights));
+            __m128i blended = _mm_mulhrs_epi16(sum, _mm_set1_epi16(1 << 11));
+            const uint8_t *current = luma->pixels[FORWARD] + y * luma->pitch + x;
+            sums =
+                _mm_add_epi32(sums, _mm_sad_epu8(narrow ? _mm_loadu_si32(current) : _mm_loadu_si64(current),
+                                                 _mm_and_si128(_mm_packus_epi16(blended, blended), mask)));
+            upper = lower;
+        }
+    }
+    return (uint32_t)_mm_cvtsi128_si32(sums);
+}
+
+struct neighbours {
+    __m256i vectors;
+};
+
+RULE struct neighbours neighbours_of(const struct vector *vectors) {
+    int bits[8];
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        bits[i] = (int)vector_bits(vectors[i]);
+    return (struct neighbours){
+        _mm256_setr_epi32(bits[0], bits[1], bits[2], bits[3], bits[4], bits[5], bits[6], bits[7])};
+}
+
+RULE struct neighbours neighbours_around(const struct vector *grid, int cols, int rows, int col, int row,
+                                         int jump) {
+    struct vector vectors[8];
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        vectors[i] = grid[neighbour_index(i, cols, rows, col, row, jump)];
+    return neighbours_of(vectors);
+}
+
+RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
+    __m256i chosen = _mm256_permutevar8x32_epi32(neighbours->vectors, _mm256_set1_epi32(place));
+    return vector_from_bits((uint32_t)_mm256_cvtsi256_si32(chosen));
+}
+
+RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
+    __m256i equal = _mm256_cmpeq_epi32(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector)));
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
+}
+
+RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
+    __m256i apart =
+        _mm256_abs_epi16(_mm256_sub_epi16(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector))));
+    __m256i capped = _mm256_min_epi32(_mm256_madd_epi16(apart, _mm256_set1_epi16(1)), _mm256_set1_epi32(cap));
+    return sum_of_sads(_mm256_sad_epu8(capped, _mm256_setzero_si256()));
+}
