@@ -1,38 +1,80 @@
 #!/usr/bin/python3
-"""Times the CPU search beside its peers, at 720p on one core. Usage: cpu_peers.py BUILD_DIRECTORY"""
+"""Times the CPU search beside its peers, at 720p on one core.
+
+Usage: cpu_peers.py BUILD_DIRECTORY [VIDEO ...]
+The pyramid is timed on the start of each video, and on a generated scene.
+"""
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
+from typing import Callable
+
+import cv2
+import numpy as np
+
+from pairs import Array, generate_pair, y4m
+
+FRAMES, REPEATS = 41, 3
+SHAPE = (720, 1280)
 
 
-def our_ms(build: str, options: str) -> float:
-    line = subprocess.check_output([f"{build}/bench/search", "--backend", "cpu", f"1280x720,{options}"], text=True)
-    return 1000 / float(line.split()[1])
-
-
-def ffmpeg_ms(frames: int, filters: str) -> float:
-    scene = f"testsrc2=s=1280x720:r=1:d={frames},noise=alls=10:allf=t"
+def milliseconds(work: Callable[[], object]) -> float:
     start = time.monotonic()
-    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", scene, "-vf", filters, "-f", "null", "-"], check=True)
+    work()
     return 1000 * (time.monotonic() - start)
+
+
+def ffmpeg(*arguments: str) -> bytes:
+    return subprocess.check_output(["ffmpeg", "-nostdin", "-v", "error", *arguments, "-"])
 
 
 def esa_ms() -> float:
     """Each further frame costs two directions. The scene is noisy, as esa stops early at a perfect match."""
-    def two_more_frames(filters: str) -> float:
-        return ffmpeg_ms(4, filters) - ffmpeg_ms(2, filters)
+    def run(frames: int, filters: str) -> float:
+        scene = f"testsrc2=s=1280x720:r=1:d={frames},noise=alls=10:allf=t"
+        return milliseconds(lambda: ffmpeg("-f", "lavfi", "-i", scene, "-vf", filters, "-f", "null"))
 
-    return (two_more_frames("mestimate=method=esa:mb_size=16:search_param=16") - two_more_frames("null")) / 4
+    esa = "mestimate=method=esa:mb_size=16:search_param=16"
+    return (run(4, esa) - run(2, esa) - run(4, "null") + run(2, "null")) / 4
 
 
-def main(build: str) -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    ours, peer = our_ms(build, "method=full,block=16,range=16"), esa_ms()
+def compare_full(build: str) -> None:
+    line = subprocess.check_output([f"{build}/bench/search", "--backend", "cpu", "1280x720,method=full,block=16,range=16"])
+    ours, peer = 1000 / float(line.split()[1]), esa_ms()
     print(f"full, 16x16, range 16: {ours:.1f} ms; FFmpeg esa: {peer:.0f} ms a direction; {peer / ours:.0f} times as fast")
 
 
+def compare_pyramid(build: str, name: str, frames: Array) -> None:
+    """Ours includes starting mvec and reading the frames; DIS has them in memory, and leaves its flow dense."""
+    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    with tempfile.NamedTemporaryFile(suffix=".y4m") as video:
+        Path(video.name).write_bytes(y4m(frames))
+
+        def ours(preset: str) -> Callable[[], object]:
+            command = [f"{build}/mvec", "estimate", "--backend", "cpu", "--block", "8", "--preset", preset, video.name]
+            return lambda: subprocess.check_output(command)
+
+        runs = {preset: ours(preset) for preset in ("accurate", "balanced", "fast")}
+        runs["DIS fast"] = lambda: [dis.calc(current, before, None).shape for before, current in zip(frames, frames[1:])]
+        times = np.median([[milliseconds(run) for run in runs.values()] for _ in range(REPEATS)], 0) / (len(frames) - 1)
+    print(f"pyramid, 8x8, {name}: " + "; ".join(f"{title} {ms:.1f} ms" for title, ms in zip(runs, times)))
+
+
+def main(build: str, *videos: str) -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cv2.setNumThreads(1)
+    compare_full(build)
+    pair = generate_pair(1, "quick", 30, SHAPE)
+    compare_pyramid(build, "generated", [pair.reference, pair.current] * (FRAMES // 2))
+    for video in videos:
+        raw = ffmpeg("-i", video, "-frames:v", str(FRAMES), "-s", "1280x720", "-pix_fmt", "gray", "-f", "rawvideo")
+        compare_pyramid(build, Path(video).name, np.frombuffer(raw, np.uint8).reshape(-1, *SHAPE))
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -20,17 +20,15 @@ template <int COUNT> struct Words {
     }
 };
 
-// Four bytes blended across, as two words of two 16-bit sums, so that one multiplication serves two bytes.
+// Four pixels of luma blended across, as two words of two 16-bit sums, so that one multiplication serves two
+// bytes.
 struct Blend {
     uint32_t low, high;
 
-    // Each byte with the one STEP bytes on.
-    template <int STEP> static __device__ __forceinline__ Blend across(uint32_t word, uint32_t next, int fx) {
-        uint32_t first = __byte_perm(word, 0, 0x4140), second = __byte_perm(word, 0, 0x4342);
-        uint32_t on = __funnelshift_r(word, next, 8 * STEP);
-        uint32_t first_on = STEP == 2 ? second : __byte_perm(on, 0, 0x4140);
-        uint32_t second_on = STEP == 2 ? __byte_perm(next, 0, 0x4140) : __byte_perm(on, 0, 0x4342);
-        return {first * (4 - fx) + first_on * fx, second * (4 - fx) + second_on * fx};
+    static __device__ __forceinline__ Blend across(uint32_t word, uint32_t next, int fx) {
+        uint32_t right = __funnelshift_r(word, next, 8);
+        return {__byte_perm(word, 0, 0x4140) * (4 - fx) + __byte_perm(right, 0, 0x4140) * fx,
+                __byte_perm(word, 0, 0x4342) * (4 - fx) + __byte_perm(right, 0, 0x4342) * fx};
     }
 
     // The weights are scaled to sum to 256, which leaves each result in a byte of its own.
@@ -53,7 +51,7 @@ RULE void window_load(window *window, const uint8_t *from, int pitch) {
         Words<WINDOW_WORDS> row(from + y * pitch);
 #pragma unroll
         for (int i = 0; i < WINDOW_WORDS; i++)
-            window->words[y][i] = row.at[i];
+            window->words[y][i] = 4 * row.at[i];
     }
 }
 
@@ -64,23 +62,24 @@ RULE int window_sad_whole(const window *window, const uint8_t *target, int pitch
         Words<WINDOW_WORDS> row(target + y * pitch);
 #pragma unroll
         for (int i = 0; i < WINDOW_WORDS; i++)
-            sad = sad4(window->words[y][i], row.at[i], sad);
+            sad = sad4(window->words[y][i], 4 * row.at[i], sad);
     }
     return sad;
 }
 
+// No product passes a byte, so one multiplication serves four.
 RULE int window_sad(const window *window, const uint8_t *target, int pitch, int fx, int fy) {
-    uint32_t sad = 0;
-    Blend upper[WINDOW_WORDS] = {};
+    const corner_weights weights = corner_weights_at(fx, fy);
+    uint32_t sad = 0, upper[WINDOW_WORDS] = {};
 #pragma unroll
     for (int y = 0; y <= WINDOW; y++) {
         Words<WINDOW_WORDS> row(target + y * pitch);
 #pragma unroll
         for (int i = 0; i < WINDOW_WORDS; i++) {
-            Blend lower = Blend::across<FEATURE_BYTES>(row.at[i], row.at[i + 1], fx);
+            uint32_t left = row.at[i], right = __funnelshift_r(left, row.at[i + 1], 8 * FEATURE_BYTES);
             if (y)
-                sad = sad4(window->words[y - 1][i], upper[i].down(lower, fy), sad);
-            upper[i] = lower;
+                sad = sad4(window->words[y - 1][i], upper[i] + left * weights.c + right * weights.d, sad);
+            upper[i] = left * weights.a + right * weights.b;
         }
     }
     return sad;
@@ -93,7 +92,7 @@ RULE uint32_t block_sad(const luma_pair *luma, block block, vector vector) {
     for (int x = block.x; x < block.x + block.width; x += 4) {
         auto blend_row = [&](int y) {
             Words<1> row(luma_row(luma, BACKWARD, y + (vector.dy >> 2)) + x + (vector.dx >> 2));
-            return Blend::across<1>(row.at[0], row.at[1], vector.dx & 3);
+            return Blend::across(row.at[0], row.at[1], vector.dx & 3);
         };
         Blend upper = blend_row(block.y);
 #pragma unroll 4

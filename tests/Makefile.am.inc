@@ -33,7 +33,8 @@ endif
 PROGRAM_TESTS = \
 	tests/cli/test_estimate.py tests/cli/test_usage.py tests/client/test_library.py \
 	tests/daemon/test_clients.py tests/daemon/test_lifecycle.py tests/daemon/test_protocol.py \
-	tests/daemon/test_streams.py tests/video/test_bad_input.py tests/video/test_corpus.py \
+	tests/daemon/test_streams.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
+	tests/video/test_bad_input.py tests/video/test_corpus.py \
 	tests/video/test_formats.py
 
 if HAVE_PYTEST

@@ -31,11 +31,12 @@ RULE int slope_taps(int a, int b, int d, int e) {
     return e - a + 2 * (d - b);
 }
 
-/* Roughly 127 g / (|g| + 128). Faint texture then counts for nearly as much as strong edges, and a change of
+/* Roughly 31 g / (|g| + 128). Faint texture then counts for nearly as much as strong edges, and a change of
  * contrast matters little. A change of brightness has already cancelled. */
 RULE uint8_t compress_gradient(int gradient) {
     int size = abs(gradient);
-    int value = least(least(size * 3 >> 2, 24 + (size >> 2)), least(72 + (size >> 4), 96 + (size >> 7)));
+    int value =
+        least(least((size * 3 + 8) >> 4, (size + 104) >> 4), least((size + 1184) >> 6, 27 + (size >> 10)));
     return (uint8_t)(FEATURE_FLAT + (gradient < 0 ? -value : value));
 }
 
@@ -59,4 +60,17 @@ RULE struct row_terms row_terms_at(const struct luma_pair *luma, int frame, int 
 RULE void features_from(const struct row_terms *rows, uint8_t *out) {
     out[0] = compress_gradient(blur_taps(rows[1].slope, rows[2].slope, rows[3].slope));
     out[1] = compress_gradient(slope_taps(rows[0].blur, rows[1].blur, rows[3].blur, rows[4].blur));
+}
+
+/* Between pixels, a feature is the sum of four of the square  a b / c d,  chosen so that their mean position
+ * is (fx, fy) quarter pixels from a. That is as near to bilinear as whole weights come, and needs no
+ * rounding. */
+struct corner_weights {
+    int a, b, c, d;
+};
+
+RULE struct corner_weights corner_weights_at(int fx, int fy) {
+    int d = (fx * fy + 2) >> 2;
+    struct corner_weights weights = {4 - fx - fy + d, fx - d, fy - d, d};
+    return weights;
 }

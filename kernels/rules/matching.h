@@ -77,14 +77,13 @@ RULE const uint8_t *cell_target(const struct cell *cell, struct vector vector) {
     return cell->other + (y * cell->pitch + x * FEATURE_BYTES);
 }
 
-RULE int cell_cost(const struct cell *cell, struct vector vector) {
-    int sad = window_sad(&cell->window, cell_target(cell, vector), cell->pitch, vector.dx & 3, vector.dy & 3);
-    return cost_of_sad(cell, sad, vector);
+RULE int cell_sad(const struct cell *cell, struct vector vector) {
+    return window_sad(&cell->window, cell_target(cell, vector), cell->pitch, vector.dx & 3, vector.dy & 3);
 }
 
 /* The same, faster, for a vector of whole pixels. */
-RULE int cell_cost_whole(const struct cell *cell, struct vector vector) {
-    return cost_of_sad(cell, window_sad_whole(&cell->window, cell_target(cell, vector), cell->pitch), vector);
+RULE int cell_sad_whole(const struct cell *cell, struct vector vector) {
+    return window_sad_whole(&cell->window, cell_target(cell, vector), cell->pitch);
 }
 
 RULE int smoothness_cost(const struct neighbours *neighbours, struct vector vector, int level) {
@@ -98,14 +97,21 @@ struct choice {
     int cost, energy; /* without and with smoothness */
 };
 
-RULE void consider(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
-                   struct vector vector, int level) {
-    int cost = cell_cost(cell, vector);
-    int energy = cost + smoothness_cost(neighbours, vector, level);
-    bool better = energy < best->energy;
-    best->vector = better ? vector : best->vector;
-    best->cost = better ? cost : best->cost;
-    best->energy = better ? energy : best->energy;
+RULE struct choice weigh(const struct cell *cell, const struct neighbours *neighbours, struct vector vector,
+                         int level) {
+    int cost = cost_of_sad(cell, cell_sad(cell, vector), vector);
+    struct choice choice = {vector, cost, cost + smoothness_cost(neighbours, vector, level)};
+    return choice;
+}
+
+/* The first wins a tie. By masks, as a branch here could not be predicted. */
+RULE struct choice better_of(struct choice a, struct choice b) {
+    int take_b = -(b.energy < a.energy);
+    uint32_t bits =
+        vector_bits(a.vector) ^ ((vector_bits(a.vector) ^ vector_bits(b.vector)) & (uint32_t)take_b);
+    struct choice choice = {vector_from_bits(bits), a.cost ^ ((a.cost ^ b.cost) & take_b),
+                            least(a.energy, b.energy)};
+    return choice;
 }
 
 /* Considers each of the vectors whose bit is set in `wanted`, in order, and only once. */
@@ -115,7 +121,7 @@ RULE void consider_each(struct choice *best, const struct cell *cell, const stru
     while (wanted) {
         struct vector vector = neighbours_get(candidates, 31 - LEADING_ZEROS(wanted & -wanted));
         wanted &= ~neighbours_equal(candidates, vector);
-        consider(best, cell, neighbours, vector, level);
+        *best = better_of(*best, weigh(cell, neighbours, vector, level));
     }
 }
 
@@ -164,6 +170,7 @@ struct scan {
     struct cell cell;
     struct vector inherited, corner;
     int span;
+    int sad_to_beat;
 };
 
 RULE void scan_open(struct scan *scan, const struct pyramid_plan *plan, const struct pyramid_step *step,
@@ -174,6 +181,7 @@ RULE void scan_open(struct scan *scan, const struct pyramid_plan *plan, const st
     scan->corner = vector_of(((scan->inherited.dx + 2) & ~3) - level->scan_radius * QUARTERS,
                              ((scan->inherited.dy + 2) & ~3) - level->scan_radius * QUARTERS);
     scan->span = 2 * level->scan_radius + 1;
+    scan->sad_to_beat = cell_sad(&scan->cell, scan->inherited);
 }
 
 RULE struct vector scan_vector(const struct scan *scan, int x, int y) {
@@ -187,9 +195,11 @@ RULE int scan_penalty(const struct scan *scan, struct vector vector) {
 /* The least key over all (x, y) in the span wins. */
 RULE int scan_key(const struct scan *scan, int x, int y) {
     struct vector vector = scan_vector(scan, x, y);
-    int energy = cell_cost_whole(&scan->cell, vector) + scan_penalty(scan, vector);
-    bool allowed = most(abs(vector.dx), abs(vector.dy)) <= scan->cell.limit;
-    return allowed ? energy << SCAN_INDEX_BITS | (y * scan->span + x) : INT32_MAX;
+    int sad = cell_sad_whole(&scan->cell, vector);
+    if (sad >= scan->sad_to_beat || most(abs(vector.dx), abs(vector.dy)) > scan->cell.limit)
+        return INT32_MAX;
+    return (cost_of_sad(&scan->cell, sad, vector) + scan_penalty(scan, vector)) << SCAN_INDEX_BITS |
+           (y * scan->span + x);
 }
 
 RULE void scan_adopt(const struct scan *scan, const struct cell_grid *grid, int buffer, int key) {
@@ -202,18 +212,25 @@ RULE void scan_adopt(const struct scan *scan, const struct cell_grid *grid, int 
     grid->cost[scan->cell.index] = (int16_t)(energy - scan_penalty(scan, vector));
 }
 
-/* Steps across, then down. The second way along an axis is tried only if the first did not help. */
+/* Tries a step each way along both axes, and if both axes gain, the diagonal. The first four do not depend on
+ * each other, so a CPU overlaps them. */
 RULE void refine(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
                  int stride, int level) {
-    ROLLED
-    for (int i = 0; i < 4;) {
-        struct vector from = best->vector;
-        consider(
-            best, cell, neighbours,
-            vector_within(from.dx + stride * neighbour_x(i), from.dy + stride * neighbour_y(i), cell->limit),
-            level);
-        i = vector_equal(from, best->vector) ? i + 1 : (i | 1) + 1;
+    const struct vector from = best->vector;
+    struct choice across = *best;
+    struct choice down = *best;
+    OVERLAPPED
+    for (int i = 0; i < 4; i++) {
+        struct vector vector =
+            vector_within(from.dx + stride * neighbour_x(i), from.dy + stride * neighbour_y(i), cell->limit);
+        struct choice next = weigh(cell, neighbours, vector, level);
+        across = i < 2 ? better_of(across, next) : across;
+        down = i < 2 ? down : better_of(down, next);
     }
+    bool both = most(across.energy, down.energy) < best->energy;
+    *best = better_of(across, down);
+    if (both)
+        *best = better_of(*best, weigh(cell, neighbours, vector_of(across.vector.dx, down.vector.dy), level));
 }
 
 /* Tries the vectors of four adjacent cells and four diagonal ones, then small steps. */
@@ -229,8 +246,8 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     struct vector own = before[cell.index];
     int cost = grid->cost[cell.index];
     struct choice best = {own, cost, cost + smoothness_cost(&neighbours, own, step->level)};
-    consider_each(&best, &cell, &neighbours, &candidates, 0xff & ~neighbours_equal(&candidates, own),
-                  step->level);
+    consider_each(&best, &cell, &neighbours, &candidates,
+                  0xff & ~neighbours_near(&candidates, own, step->near), step->level);
 
     int flags = grid->flags[cell.index];
     if (!(flags & CELL_POLISHED) || !vector_equal(best.vector, own)) {
@@ -241,7 +258,10 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     }
     grid->vectors[!step->buffer][cell.index] = best.vector;
     grid->cost[cell.index] = (int16_t)best.cost;
-    if (step->last)
-        grid->gain[cell.index] =
-            (int16_t)(vector_is_zero(best.vector) ? 0 : cell_cost_whole(&cell, vector_of(0, 0)) - best.cost);
+    if (!step->last)
+        return;
+    struct vector zero = vector_of(0, 0);
+    int zero_cost =
+        vector_is_zero(best.vector) ? best.cost : cost_of_sad(&cell, cell_sad_whole(&cell, zero), zero);
+    grid->gain[cell.index] = (int16_t)(zero_cost - best.cost);
 }

@@ -43,6 +43,15 @@ RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vecto
     return equal;
 }
 
+/* A bit for each that is no further than `distance` from `vector`. */
+RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector vector, int distance) {
+    unsigned near = 0;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        near |= (unsigned)(vector_distance(neighbours->vectors[i], vector) <= distance) << i;
+    return near;
+}
+
 /* The sum of their distances from `vector`, each at most `cap`, which is below 256. */
 RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
     int sum = 0;

@@ -11,7 +11,8 @@ enum {
     WINDOW = 8,
     /* Flat pixels around the features: room for a window that lies wholly outside the frame. */
     FEATURE_BORDER = 12,
-    FEATURE_FLAT = 128,
+    /* A feature has six bits, so that the sum of four fits a byte. */
+    FEATURE_FLAT = 32,
     FEATURE_BYTES = 2, /* the gradient across, then down */
 };
 
@@ -58,6 +59,7 @@ struct pyramid_step {
     int directions; /* 1 or 2 */
     int buffer;     /* which of the grid's vectors are current */
     int stride;     /* improve: quarter pixels to step by */
+    int near;       /* improve: candidates this close to the cell's own vector are passed over */
     int jump;       /* improve: how far off, in cells, the diagonal candidates are */
     bool last;      /* improve: also measure the gain */
     bool coarse;    /* check: against the level above, as this one has no backward grid */

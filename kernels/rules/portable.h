@@ -13,11 +13,13 @@
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define LANEWISE UNROLLED
+#define OVERLAPPED ROLLED
 #define LEADING_ZEROS(value) __clz(value)
 #else
 #define RULE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED
+#define OVERLAPPED UNROLLED
 #define LANEWISE _Pragma("GCC unroll 1") /* left whole for the vectoriser */
 #define LEADING_ZEROS(value) __builtin_clz((unsigned)(value))
 #endif

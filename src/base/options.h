@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 enum search_method { METHOD_FULL, METHOD_PYRAMID };
-enum search_preset { PRESET_ACCURATE, PRESET_FAST, PRESETS };
+enum search_preset { PRESET_FAST, PRESET_BALANCED, PRESET_ACCURATE, PRESETS };
 
 enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, DECIMAL_UNIT = 1000 };
 
@@ -27,7 +27,8 @@ struct stream_options {
 };
 
 #define STREAM_OPTIONS_DEFAULT                                                                               \
-    ((struct stream_options){.search = {.method = METHOD_PYRAMID, .block = 16}, .distance = 1})
+    ((struct stream_options){.search = {.method = METHOD_PYRAMID, .block = 16, .preset = PRESET_BALANCED},   \
+                             .distance = 1})
 
 /* All are stored as ints; a decimal is multiplied by DECIMAL_UNIT. */
 enum option_type { OPTION_SWITCH, OPTION_NUMBER, OPTION_DECIMAL, OPTION_WORD };

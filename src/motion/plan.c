@@ -4,8 +4,8 @@
 
 enum {
     ALIGNMENT = 64,
-    /* Cells overlap: they are half a window wide, except on level 0, where that costs more than it gains. */
-    CELL = WINDOW / 2,
+    /* Where time allows, cells are half a window wide, so that their windows overlap. */
+    DENSE_CELL = WINDOW / 2,
     /* Levels from here up are small enough to scan. There is always one. */
     FIRST_SCANNED_LEVEL = 2,
     MAX_SCAN_RADIUS = 8,
@@ -19,10 +19,13 @@ _Static_assert(PYRAMID_MAX_RANGE >> (PYRAMID_MAX_LEVELS - 1) <= MAX_SCAN_RADIUS,
 
 static const struct preset {
     int passes[FIRST_SCANNED_LEVEL + 1]; /* by level; the last serves all above */
-    int first_backward_level;
+    int first_dense_level;
+    int first_backward_level; /* no higher than the lowest top */
+    int near;
 } presets[] = {
-    [PRESET_ACCURATE] = {{2, 2, 5}, 0},
-    [PRESET_FAST] = {{1, 2, 3}, 2},
+    [PRESET_FAST] = {{1, 2, 2}, .first_dense_level = 2, .first_backward_level = 2, .near = 1},
+    [PRESET_BALANCED] = {{2, 2, 5}, .first_dense_level = 2, .first_backward_level = 2},
+    [PRESET_ACCURATE] = {{3, 3, 5}, .first_dense_level = 1, .first_backward_level = 0},
 };
 
 static void *take(uintptr_t *next, size_t size) {
@@ -70,7 +73,8 @@ size_t plan_pyramid(struct pyramid_plan *plan, const struct luma_pair *luma,
         int width = divide_up(luma->width, 1 << i);
         int height = divide_up(luma->height, 1 << i);
         level->luma = i ? (struct luma_pair){{NULL}, divide_up(width, 4) * 4, width, height} : *luma;
-        level->cell = i ? CELL : min_int(options->block, WINDOW);
+        level->cell =
+            i < presets[options->preset].first_dense_level ? min_int(options->block, WINDOW) : DENSE_CELL;
         level->cols = divide_up(width, level->cell);
         level->rows = divide_up(height, level->cell);
         level->limit = divide_up(range * QUARTERS, 1 << i);
@@ -84,7 +88,8 @@ static struct pyramid_step *list_level(struct pyramid_step *out, int level, cons
     int passes = preset->passes[min_int(level, FIRST_SCANNED_LEVEL)];
     bool both_ways = level >= preset->first_backward_level;
     /* Each pass swaps the buffers, as the median does, and the result must end in the first. */
-    struct pyramid_step step = {.level = level, .directions = 1 + both_ways, .buffer = (passes + !level) % 2};
+    struct pyramid_step step = {
+        .level = level, .directions = 1 + both_ways, .buffer = (passes + !level) % 2, .near = preset->near};
     step.kind = STEP_INHERIT;
     *out++ = step;
     step.kind = STEP_SCAN;
@@ -93,7 +98,7 @@ static struct pyramid_step *list_level(struct pyramid_step *out, int level, cons
     step.kind = STEP_IMPROVE;
     for (int pass = 0; pass < passes; pass++, step.buffer ^= 1) {
         step.last = pass == passes - 1;
-        step.stride = level && !pass && !step.last ? 2 : 1;
+        step.stride = level && !pass ? 2 : 1;
         step.jump = pass % 2 ? 1 : level ? JUMP_COARSE : JUMP_FINE;
         *out++ = step;
     }

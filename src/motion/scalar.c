@@ -13,14 +13,16 @@ RULE void window_load(struct window *window, const uint8_t *from, int pitch) {
 }
 
 static int window_sad(const struct window *window, const uint8_t *target, int pitch, int fx, int fy) {
+    struct corner_weights weights = corner_weights_at(fx, fy);
     int sad = 0;
     for (int y = 0; y < WINDOW; y++) {
         const uint8_t *upper = target + y * pitch;
         const uint8_t *lower = upper + pitch;
-        for (int i = 0; i < WINDOW * FEATURE_BYTES; i++)
-            sad += abs(window->features[y * pitch + i] - interpolate(upper[i], upper[i + FEATURE_BYTES],
-                                                                     lower[i], lower[i + FEATURE_BYTES], fx,
-                                                                     fy));
+        for (int i = 0; i < WINDOW * FEATURE_BYTES; i++) {
+            int sum = weights.a * upper[i] + weights.b * upper[i + FEATURE_BYTES] + weights.c * lower[i] +
+                      weights.d * lower[i + FEATURE_BYTES];
+            sad += abs(4 * window->features[y * pitch + i] - sum);
+        }
     }
     return sad;
 }

@@ -25,9 +25,10 @@ def test_a_record_has_the_documented_keys_and_values(clip, backend):
 
 
 @pytest.mark.parametrize("width, height", [(1, 1), (1, 40), (161, 121), (7680, 4320), (4320, 7680)])
-def test_any_size_works(width, height, backend):
+@pytest.mark.parametrize("method", [("--method", "full", "--range", "1"), ()], ids=["full", "pyramid"])
+def test_any_size_works(width, height, method, backend):
     frames = [np.full((height, width), level, np.uint8) for level in (10, 13)]
-    [record] = estimate("--backend", backend, "--method", "full", "--range", "1", "-", input=scenes.y4m(frames))
+    [record] = estimate("--backend", backend, *method, "-", input=scenes.y4m(frames))
     assert (record["cols"], record["rows"]) == (-(-width // 16), -(-height // 16))
     assert sum(record["sad"]) == 3 * width * height and not any(record["dx"] + record["dy"])
 

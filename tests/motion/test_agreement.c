@@ -12,17 +12,24 @@ static int rounds(void) {
     return given ? (int)strtol(given, NULL, 10) : 2;
 }
 
+static int confidence_at(const struct field_planes *planes, int index) {
+    return planes->confidence ? planes->confidence[index] : 0;
+}
+
 static void expect_same(const struct trial *trial, const struct field_planes *got,
                         const struct field_planes *wanted) {
+    const struct search_options *options = &trial->options;
     for (int i = 0; i < trial->blocks; i++) {
         struct vector a = got->vectors[i];
         struct vector b = wanted->vectors[i];
-        if (a.dx != b.dx || a.dy != b.dy || got->sad[i] != wanted->sad[i])
-            fail_msg("seed %llu, %dx%d, method %d, block %d, range %d: block %d is (%d, %d) SAD %u, not (%d, "
-                     "%d) SAD %u",
+        if (a.dx != b.dx || a.dy != b.dy || got->sad[i] != wanted->sad[i] ||
+            confidence_at(got, i) != confidence_at(wanted, i))
+            fail_msg("seed %llu, %dx%d, method %d, preset %d, block %d, range %d, subpel %d: block %d has "
+                     "vector, SAD and confidence (%d, %d) %u %d, not (%d, %d) %u %d",
                      (unsigned long long)random_seed(), trial->current.plane.width,
-                     trial->current.plane.height, trial->options.method, trial->options.block,
-                     trial->options.range, i, a.dx, a.dy, got->sad[i], b.dx, b.dy, wanted->sad[i]);
+                     trial->current.plane.height, options->method, options->preset, options->block,
+                     options->range, options->subpel, i, a.dx, a.dy, got->sad[i], confidence_at(got, i), b.dx,
+                     b.dy, wanted->sad[i], confidence_at(wanted, i));
     }
 }
 
@@ -44,7 +51,7 @@ static struct trial random_trial(uint64_t *random, int width, int height, struct
     struct trial trial = trial_create(random, width, height, options);
     enum pattern pattern = (enum pattern)random_between(random, 0, PATTERNS - 1);
     image_fill(&trial.reference, random, pattern);
-    int reach = options.range ? options.range + 2 : 20;
+    int reach = options.range ? min_int(options.range + 2, 70) : 20;
     int dx = random_between(random, -reach, reach);
     int dy = random_between(random, -reach, reach);
     if (random_between(random, 0, 2))
@@ -57,6 +64,17 @@ static struct trial random_trial(uint64_t *random, int width, int height, struct
 
 static struct search_options full(int block, int range) {
     return (struct search_options){.method = METHOD_FULL, .block = block, .range = range};
+}
+
+static struct search_options random_options(uint64_t *random, enum search_method method) {
+    struct search_options options = {.method = method};
+    options.block = 4 << random_between(random, 0, 3);
+    options.range = random_between(random, method == METHOD_FULL,
+                                   method == METHOD_FULL ? 9 : 1 << random_between(random, 0, 11));
+    options.subpel = 1 << random_between(random, 0, 2);
+    options.preset = random_between(random, 0, PRESETS - 1);
+    options.confidence = random_between(random, 0, 1);
+    return options;
 }
 
 /* Each batch has every range, and mixes sizes and blocks. */
@@ -76,15 +94,38 @@ static void full_search_matches_scalar(void **state) {
     }
 }
 
+/* Each batch mixes the methods and all their options. Long, thin frames have the deepest pyramids. */
+static void all_options_match_scalar(void **state) {
+    enum { COUNT = 48, AREA = 16000 };
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int round = 0; round < rounds(); round++) {
+        struct trial trials[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            int one = random_between(&random, 1, i % 6 ? 200 : 2200);
+            int other = random_between(&random, 1, min_int(150, AREA / one));
+            bool upright = random_between(&random, 0, 1);
+            struct search_options options =
+                random_options(&random, i % 4 == 3 ? METHOD_FULL : METHOD_PYRAMID);
+            if (i % 12 == 0)
+                options.range = PYRAMID_MAX_RANGE;
+            trials[i] = random_trial(&random, upright ? other : one, upright ? one : other, options);
+        }
+        compare(backend, BACKEND_SCALAR, trials, COUNT);
+    }
+}
+
 static void tiny_frames_match_scalar(void **state) {
     struct backend *backend = backend_of(state);
     uint64_t random = random_seed();
     const int sides[] = {1, 2, 3, 4, 5, 16, 17, 33};
-    for (int block = 4; block <= 32; block *= 2) {
+    for (int round = 0; round < 8; round++) {
         struct trial trials[64];
-        for (int i = 0; i < 64; i++)
-            trials[i] =
-                random_trial(&random, sides[i % 8], sides[i / 8], full(block, random_between(&random, 1, 9)));
+        for (int i = 0; i < 64; i++) {
+            struct search_options options = random_options(&random, round % 2 ? METHOD_FULL : METHOD_PYRAMID);
+            options.block = 4 << round / 2;
+            trials[i] = random_trial(&random, sides[i % 8], sides[i / 8], options);
+        }
         compare(backend, BACKEND_SCALAR, trials, 64);
     }
 }
@@ -99,10 +140,14 @@ TEST(large_frames_on_cuda_match_cpu) {
         {176, 144, 64},  {352, 288, 47}, {720, 576, 32}, {854, 480, 24},  {1280, 720, 16},
         {1921, 1081, 9}, {7680, 1, 5},   {1, 7680, 5},   {7680, 4320, 2}, {4320, 7680, 1},
     };
-    for (int block = 4; block <= 32; block *= 2) {
+    for (int round = 0; round < 8; round++) {
         struct trial trials[COUNT_OF(cases)];
-        for (size_t i = 0; i < COUNT_OF(cases); i++)
-            trials[i] = random_trial(&random, cases[i].width, cases[i].height, full(block, cases[i].range));
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            struct search_options options = random_options(&random, round % 2 ? METHOD_FULL : METHOD_PYRAMID);
+            options.block = 4 << round / 2;
+            options.range = round % 2 ? cases[i].range : 0;
+            trials[i] = random_trial(&random, cases[i].width, cases[i].height, options);
+        }
         compare(backend, BACKEND_CPU, trials, COUNT_OF(cases));
     }
 }
@@ -110,8 +155,10 @@ TEST(large_frames_on_cuda_match_cpu) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON(CPU, full_search_matches_scalar),
+        ON(CPU, all_options_match_scalar),
         ON(CPU, tiny_frames_match_scalar),
         ON(CUDA, full_search_matches_scalar),
+        ON(CUDA, all_options_match_scalar),
         ON(CUDA, tiny_frames_match_scalar),
         cmocka_unit_test(large_frames_on_cuda_match_cpu),
     };

@@ -26,6 +26,8 @@ def parse_field(body):
     field["dx"] = [value / 4 for value in quarters[0::2]]
     field["dy"] = [value / 4 for value in quarters[1::2]]
     field["sad"] = list(struct.unpack(f"<{blocks}I", planes[b"SADS"]))
+    if b"CONF" in planes:
+        field["confidence"] = list(planes[b"CONF"])
     return field
 
 

@@ -32,3 +32,23 @@ def y4m(frames, rate=25):
 def write_y4m(path, frames, rate=25):
     Path(path).write_bytes(y4m(frames, rate))
     return str(Path(path).resolve())
+
+
+def shifted(picture, dx, dy):
+    """The frame whose true vector to `picture` is (dx, dy), in any fraction of a pixel. It wraps around."""
+    height, width = picture.shape
+    phase = np.fft.fftfreq(height)[:, None] * dy + np.fft.fftfreq(width)[None, :] * dx
+    return np.fft.ifft2(np.fft.fft2(picture) * np.exp(2j * np.pi * phase)).real
+
+
+def street(width, height):
+    """A flat sky with a faint slope, and a bare wall, over textured ground."""
+    picture = texture(width, height)
+    picture[:height // 3] = np.linspace(200, 185, height // 3)[:, None]
+    picture[height // 4:3 * height // 4, :width // 3] = 110
+    return picture
+
+
+def with_noise(frames, deviation, seed=1):
+    random = np.random.default_rng(seed)
+    return [frame + random.normal(0, deviation, frame.shape) for frame in frames]

@@ -59,6 +59,7 @@ void trials_run(struct backend *backend, const struct trial *trials, int count,
         pictures[i][1] = load(backend, &trials[i].reference.plane);
         results[i].vectors = poisoned(trials[i].blocks, sizeof(struct vector));
         results[i].sad = poisoned(trials[i].blocks, sizeof(uint32_t));
+        results[i].confidence = trials[i].options.confidence ? poisoned(trials[i].blocks, 1) : NULL;
         jobs[i] = (struct search_job){pictures[i][0], pictures[i][1], trials[i].options, results[i]};
         batch[i] = &jobs[i];
     }

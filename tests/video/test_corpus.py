@@ -27,7 +27,7 @@ def test_every_frame_with_a_reference_has_a_record(name, width, height, frames, 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="MVEC_CORPUS is not set")
 @pytest.mark.parametrize("backend", ["cuda"], indirect=True)
-@pytest.mark.parametrize("method", ["full"])
+@pytest.mark.parametrize("method", ["full", "pyramid"])
 def test_the_daemon_serves_four_sizes_at_once_as_the_scalar_backend_would(daemon, backend, method):
     names = ["carphone_qcif_h264.mp4", "foreman_cif_h264.264", "vtest_576p_msmpeg4.avi", "bbb_720p_h264.mp4"]
     daemon("--backend", backend, "--method", method, *(f"{name}={CORPUS / 'clips' / name}" for name in names))

@@ -4,6 +4,7 @@
 
 static struct vector vectors[] = {{-5, 2}, {0, 0}, {256, -256}};
 static uint32_t sad[] = {0, 7, 261120};
+static uint8_t confidence[] = {0, 90, 255};
 static const struct field sample = {
     .stream = "yard",
     .epoch = 1798230540000000,
@@ -19,7 +20,7 @@ static const struct field sample = {
     .block = 16,
     .cols = 3,
     .rows = 1,
-    .planes = {.vectors = vectors, .sad = sad},
+    .planes = {.vectors = vectors, .sad = sad, .confidence = confidence},
 };
 
 static uint8_t *encode_sample(size_t spare) {
@@ -38,6 +39,7 @@ static void expect_sample(uint8_t *body, size_t size) {
                         offsetof(struct field, planes) - offsetof(struct field, epoch));
     assert_memory_equal(field.planes.vectors, vectors, sizeof vectors);
     assert_memory_equal(field.planes.sad, sad, sizeof sad);
+    assert_memory_equal(field.planes.confidence, confidence, sizeof confidence);
     free(body);
 }
 
@@ -57,11 +59,14 @@ TEST(a_longer_header_and_unknown_planes_are_skipped) {
 }
 
 TEST(every_truncation_is_refused) {
+    struct field bare = sample;
+    bare.planes.confidence = NULL; /* which makes one shorter message whole */
     uint8_t *body = encode_sample(0);
     struct field field;
     struct error error;
     for (size_t size = 0; size < wire_field_size(&sample); size++)
-        assert_int_equal(wire_field_decode(body, size, &field, &error), -EPROTO);
+        assert_int_equal(wire_field_decode(body, size, &field, &error),
+                         size == wire_field_size(&bare) ? 0 : -EPROTO);
     free(body);
 }
 
@@ -78,6 +83,8 @@ TEST(a_damaged_field_never_points_outside_its_message) {
             assert_true((const uint8_t *)field.stream + strlen(field.stream) < body + size);
             assert_true((uint8_t *)(field.planes.vectors + field_blocks(&field)) <= body + size);
             assert_true((uint8_t *)(field.planes.sad + field_blocks(&field)) <= body + size);
+            assert_true(!field.planes.confidence ||
+                        field.planes.confidence + field_blocks(&field) <= body + size);
         }
         free(body);
     }

@@ -25,10 +25,14 @@ RULE __m256i load_row_pair(const uint8_t *from, ptrdiff_t pitch) {
     return _mm256_set_m128i(load_16(from + HALF_WINDOW * pitch), load_16(from));
 }
 
+RULE __m256i load_times_four(const uint8_t *from, ptrdiff_t pitch) {
+    return _mm256_slli_epi16(load_row_pair(from, pitch), 2);
+}
+
 RULE void window_load(struct window *window, const uint8_t *from, ptrdiff_t pitch) {
     UNROLLED
     for (int y = 0; y < HALF_WINDOW; y++)
-        window->rows[y] = load_row_pair(from + y * pitch, pitch);
+        window->rows[y] = load_times_four(from + y * pitch, pitch);
 }
 
 RULE int window_sad_whole(const struct window *window, const uint8_t *target, ptrdiff_t pitch) {
@@ -36,43 +40,41 @@ RULE int window_sad_whole(const struct window *window, const uint8_t *target, pt
     UNROLLED
     for (int y = 0; y < HALF_WINDOW; y++)
         sums = _mm256_add_epi32(sums,
-                                _mm256_sad_epu8(window->rows[y], load_row_pair(target + y * pitch, pitch)));
+                                _mm256_sad_epu8(window->rows[y], load_times_four(target + y * pitch, pitch)));
     return sum_of_sads(sums);
 }
 
-/* For vpmaddubsw on pairs of a pixel and the one to its right. */
-struct weights {
-    __m256i upper, lower;
-};
+/* corner_weights_at(), for each 16-bit half of a word, so that a load spreads one over a register. */
+#define WEIGHT_D(fx, fy) (((fx) * (fy) + 2) >> 2)
+#define WEIGHTS(fx, fy)                                                                                      \
+    {                                                                                                        \
+        0x10001 * (4 - (fx) - (fy) + WEIGHT_D(fx, fy)), 0x10001 * ((fx)-WEIGHT_D(fx, fy)),                   \
+            0x10001 * ((fy)-WEIGHT_D(fx, fy)), 0x10001 * WEIGHT_D(fx, fy)                                    \
+    }
+#define WEIGHTS_ROW(fy)                                                                                      \
+    { WEIGHTS(0, fy), WEIGHTS(1, fy), WEIGHTS(2, fy), WEIGHTS(3, fy) }
+static const struct corner_weights spread_weights[4][4] = {WEIGHTS_ROW(0), WEIGHTS_ROW(1), WEIGHTS_ROW(2),
+                                                           WEIGHTS_ROW(3)};
 
-RULE struct weights weights_for(int fx, int fy) {
-    int across = (4 - fx) | fx << 8;
-    return (struct weights){_mm256_set1_epi16((short)(across * (4 - fy))),
-                            _mm256_set1_epi16((short)(across * fy))};
+/* No product passes a byte, so a 16-bit multiplication serves two. */
+RULE __m256i weighted_pair(__m256i left, __m256i right, int left_weight, int right_weight) {
+    return _mm256_add_epi8(_mm256_mullo_epi16(left, _mm256_set1_epi32(left_weight)),
+                           _mm256_mullo_epi16(right, _mm256_set1_epi32(right_weight)));
 }
 
-RULE __m256i blend(__m256i upper, __m256i lower, struct weights weights) {
-    __m256i sum = _mm256_add_epi16(_mm256_maddubs_epi16(upper, weights.upper),
-                                   _mm256_maddubs_epi16(lower, weights.lower));
-    return _mm256_mulhrs_epi16(sum, _mm256_set1_epi16(1 << 11)); /* (sum + 8) >> 4 */
-}
-
-RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_t pitch, int fx, int fy) {
-    struct weights weights = weights_for(fx, fy);
+static __attribute__((noinline)) int window_sad(const struct window *window, const uint8_t *target,
+                                                ptrdiff_t pitch, int fx, int fy) {
+    const struct corner_weights *weights = &spread_weights[fy][fx];
     __m256i sums = _mm256_setzero_si256();
-    __m256i left[HALF_WINDOW + 1];
-    __m256i right[HALF_WINDOW + 1];
+    __m256i upper = sums;
     UNROLLED
     for (int y = 0; y <= HALF_WINDOW; y++) {
-        __m256i row = load_row_pair(target + y * pitch, pitch);
-        __m256i beside = load_row_pair(target + y * pitch + FEATURE_BYTES, pitch);
-        left[y] = _mm256_unpacklo_epi8(row, beside);
-        right[y] = _mm256_unpackhi_epi8(row, beside);
-        if (!y)
-            continue;
-        __m256i blended =
-            _mm256_packus_epi16(blend(left[y - 1], left[y], weights), blend(right[y - 1], right[y], weights));
-        sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y - 1], blended));
+        __m256i left = load_row_pair(target + y * pitch, pitch);
+        __m256i right = load_row_pair(target + y * pitch + FEATURE_BYTES, pitch);
+        __m256i blended = _mm256_add_epi8(upper, weighted_pair(left, right, weights->c, weights->d));
+        if (y)
+            sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y - 1], blended));
+        upper = weighted_pair(left, right, weights->a, weights->b);
     }
     return sum_of_sads(sums);
 }
@@ -81,9 +83,9 @@ RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_
 static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
     if (!block_is_plain(luma, block, vector, 12))
         return block_sad_anywhere(luma, block, vector);
-    struct weights weights = weights_for(vector.dx & 3, vector.dy & 3);
-    const __m128i upper_weights = _mm256_castsi256_si128(weights.upper);
-    const __m128i lower_weights = _mm256_castsi256_si128(weights.lower);
+    const int across = (4 - (vector.dx & 3)) | (vector.dx & 3) << 8;
+    const __m128i upper_weights = _mm_set1_epi16((short)(across * (4 - (vector.dy & 3))));
+    const __m128i lower_weights = _mm_set1_epi16((short)(across * (vector.dy & 3)));
     const __m128i pairs = _mm_setr_epi8(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8);
     __m128i sums = _mm_setzero_si128();
     for (int x = block.x; x < block.x + block.width; x += 8) {
@@ -97,7 +99,7 @@ static inline uint32_t block_sad(const struct luma_pair *luma, struct block bloc
                 _mm_shuffle_epi8(load_16(luma_row(luma, BACKWARD, y + 1 + (vector.dy >> 2)) + from), pairs);
             __m128i sum = _mm_add_epi16(_mm_maddubs_epi16(upper, upper_weights),
                                         _mm_maddubs_epi16(lower, lower_weights));
-            __m128i blended = _mm_mulhrs_epi16(sum, _mm_set1_epi16(1 << 11));
+            __m128i blended = _mm_mulhrs_epi16(sum, _mm_set1_epi16(1 << 11)); /* (sum + 8) >> 4 */
             const uint8_t *current = luma->pixels[FORWARD] + y * luma->pitch + x;
             sums =
                 _mm_add_epi32(sums, _mm_sad_epu8(narrow ? _mm_loadu_si32(current) : _mm_loadu_si64(current),
@@ -140,9 +142,17 @@ RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vecto
     return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
 }
 
+RULE __m256i distances(const struct neighbours *neighbours, struct vector vector) {
+    __m256i apart = _mm256_sub_epi16(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector)));
+    return _mm256_madd_epi16(_mm256_abs_epi16(apart), _mm256_set1_epi16(1));
+}
+
+RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector vector, int distance) {
+    __m256i near = _mm256_cmpgt_epi32(_mm256_set1_epi32(distance + 1), distances(neighbours, vector));
+    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(near));
+}
+
 RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
-    __m256i apart =
-        _mm256_abs_epi16(_mm256_sub_epi16(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector))));
-    __m256i capped = _mm256_min_epi32(_mm256_madd_epi16(apart, _mm256_set1_epi16(1)), _mm256_set1_epi32(cap));
+    __m256i capped = _mm256_min_epi32(distances(neighbours, vector), _mm256_set1_epi32(cap));
     return sum_of_sads(_mm256_sad_epu8(capped, _mm256_setzero_si256()));
 }

@@ -39,14 +39,14 @@ RULE __m256i load_lanes(const int16_t *from) {
 }
 
 RULE __m256i line_of(__m256i size, short base, int shift) {
-    return _mm256_add_epi16(_mm256_set1_epi16(base), _mm256_srli_epi16(size, shift));
+    return _mm256_srli_epi16(_mm256_add_epi16(_mm256_set1_epi16(base), size), shift);
 }
 
 RULE __m256i compress(__m256i gradient) {
     __m256i size = _mm256_abs_epi16(gradient);
     __m256i tripled = _mm256_add_epi16(size, _mm256_add_epi16(size, size));
-    __m256i value = _mm256_min_epi16(_mm256_min_epi16(line_of(tripled, 0, 2), line_of(size, 24, 2)),
-                                     _mm256_min_epi16(line_of(size, 72, 4), line_of(size, 96, 7)));
+    __m256i value = _mm256_min_epi16(_mm256_min_epi16(line_of(tripled, 8, 4), line_of(size, 104, 4)),
+                                     _mm256_min_epi16(line_of(size, 1184, 6), line_of(size, 27 << 10, 10)));
     return _mm256_add_epi16(_mm256_sign_epi16(value, gradient), _mm256_set1_epi16(FEATURE_FLAT));
 }
 

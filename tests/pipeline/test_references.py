@@ -1,0 +1,46 @@
+"""Which frames are analysed, and against which."""
+import numpy as np
+import pytest
+
+import scenes
+from programs import estimate, motion
+from protocol_client import Client, fields
+
+
+def frames_and_references(found):
+    return [(record["frame"], record["ref"]) for record in found]
+
+
+def test_a_distance_shows_a_slow_mover(backend):
+    picture = scenes.texture(128, 96)
+    video = scenes.write_y4m("slow.y4m", [scenes.shifted(picture, i / 16, 0) for i in range(20)])
+    assert np.median(estimate(video)[0]["dx"]) == 0
+    found = estimate("--backend", backend, "--distance", "16", video)
+    assert frames_and_references(found) == [(16, 0), (17, 1), (18, 2), (19, 3)]
+    assert [np.median(record["dx"]) for record in found] == [1] * 4
+    assert found[1]["ref_pts"] == 0.04
+
+
+@pytest.mark.parametrize("options, wanted", [
+    ("--max-fps 5", [(5, 0), (10, 5)]),
+    ("--max-fps 12.5", [(i, i - 2) for i in range(2, 12, 2)]),
+    ("--max-fps 10", [(3, 0), (5, 3), (8, 5), (10, 8)]),
+    ("--max-fps 25", [(i, i - 1) for i in range(1, 12)]),
+    ("--max-fps 12.5 --distance 3", [(i, i - 4) for i in range(4, 12, 2)]),
+])
+def test_a_cap_skips_frames_and_names_the_reference_that_was_used(clip, options, wanted):
+    found = estimate(*options.split(), clip)
+    assert frames_and_references(found) == wanted
+    assert [np.median(record["dx"]) for record in found] == [3 * (frame - ref) for frame, ref in wanted]
+    assert not found[-1]["dropped"]
+
+
+def test_the_daemon_gives_what_estimate_gives_with_the_same_options(daemon, clip, backend):
+    daemon("--backend", backend)
+    client = Client()
+    options = {"preset": "accurate", "block": 4, "subpel": 2, "confidence": True, "distance": 2, "max_fps": 12.5}
+    assert "result" in client.request("add", name="a", url=clip, options=options)
+    found = fields(client.subscribe("a").until("end"))
+    wanted = estimate(*"--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5".split(), clip)
+    assert len(found) == 5 and motion(found) == motion(wanted)
+    assert [field["confidence"] for field in found] == [record["confidence"] for record in wanted]
