@@ -7,8 +7,11 @@ enum {
     /* To move where the level above saw no motion, a cell must beat zero by this much alone, which is half
      * the SAD, or by these on average with its neighbours. Noise alone gains less. */
     GAIN_ALONE = 256,
-    GAIN_TOGETHER_FINE = 70,
+    GAIN_TOGETHER_FINE = 90,
     GAIN_TOGETHER_COARSE = 145,
+    NOISY_LEVELS = 3,
+    /* The bands that a codec leaves in a flat sky shift at each keyframe, and differ by less than this. */
+    BANDING_SAD = 500,
     /* How far, in quarter pixels, there and back may miss the start. */
     ROUND_TRIP = 15,
     /* How far, in cells, an untrusted cell looks for trusted ones. */
@@ -17,20 +20,37 @@ enum {
     MEDIAN_OWN_WEIGHT = 3,
 };
 
+/* A place `offset` from `own`, or twice as far the other way if that is off the grid. */
+RULE int place_inside(int own, int offset, int count) {
+    return own + offset < 0 || own + offset >= count ? own - 2 * offset : own + offset;
+}
+
+/* On the noisy levels, the eight witnesses are cells whose windows do not overlap. */
+RULE int gain_around(const struct pyramid_level *level, const int16_t *gains, bool noisy, int col, int row) {
+    int apart = WINDOW / level->cell;
+    int gain = gains[row * level->cols + col];
+    UNROLLED
+    for (int i = 0; i < 8; i++) {
+        int x = noisy ? place_inside(col, apart * neighbour_x(i), level->cols) : col + neighbour_x(i);
+        int y = noisy ? place_inside(row, apart * neighbour_y(i), level->rows) : row + neighbour_y(i);
+        gain += gains[cell_index(level, x, y)];
+    }
+    return gain;
+}
+
 RULE void settle_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                       int col, int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
     const struct cell_grid *grid = &level->grids[direction];
     int index = row * level->cols + col;
     struct vector *vector = &grid->vectors[step->buffer][index];
-    if (!(grid->flags[index] & CELL_STILL_PARENTS) || vector_is_zero(*vector) ||
-        grid->gain[index] > GAIN_ALONE)
+    if (!(grid->flags[index] & CELL_STILL_PARENTS) || vector_is_zero(*vector))
         return;
     int gain = grid->gain[index];
-    UNROLLED
-    for (int i = 0; i < 8; i++)
-        gain += grid->gain[cell_index(level, col + neighbour_x(i), row + neighbour_y(i))];
-    if (gain <= 9 * (step->level ? GAIN_TOGETHER_COARSE : GAIN_TOGETHER_FINE))
+    bool zero_fits = step->level && grid->cost[index] + gain < log_scale(BANDING_SAD + NOISE_FLOOR_COARSE);
+    if (zero_fits ||
+        (gain <= GAIN_ALONE && gain_around(level, grid->gain, step->level < NOISY_LEVELS, col, row) <=
+                                   9 * (step->level ? GAIN_TOGETHER_COARSE : GAIN_TOGETHER_FINE)))
         *vector = vector_of(0, 0);
 }
 
