@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* Pyramids that are searched at once: about thirty of 720p, which fill the GPU. More wait for another round.
- */
+/* About thirty pyramids of 720p, which fill the GPU. More wait for another round. */
 static const size_t scratch_budget = (size_t)256 << 20;
 
 /* Pyramids come last and are sorted by preset, so a round uploads only as much of this as it uses. */
@@ -17,27 +16,35 @@ struct plans {
 struct round {
     const struct device_job *jobs;
     int count;
-    size_t scratch_bytes, result_bytes;
+    size_t scratch_bytes, word_bytes, result_bytes;
 };
 
 static size_t blocks_of(const struct device_job *job) {
     return blocks_in(job->luma.width, job->luma.height, job->options.block);
 }
 
-/* A job's planes when its results start at `*next`. */
-static struct field_planes place_results(const struct device_job *job, uintptr_t *next) {
+/* All jobs' planes of words come before any of bytes, so that there is no padding to download. */
+struct cursor {
+    uintptr_t words, bytes;
+};
+
+static struct cursor cursor_at(uintptr_t start, const struct round *round) {
+    return (struct cursor){start, start + round->word_bytes};
+}
+
+static struct field_planes place_results(const struct device_job *job, struct cursor *next) {
     size_t blocks = blocks_of(job);
-    uintptr_t sad = *next + blocks * sizeof(struct vector);
-    uintptr_t confidence = sad + blocks * sizeof(uint32_t);
-    struct field_planes planes = {pointer_to(*next), pointer_to(sad),
-                                  job->options.confidence ? pointer_to(confidence) : NULL};
-    *next = confidence + (job->options.confidence ? align_up(blocks, sizeof(uint32_t)) : 0);
+    uintptr_t sad = next->words + blocks * sizeof(struct vector);
+    struct field_planes planes = {pointer_to(next->words), pointer_to(sad),
+                                  job->options.confidence ? pointer_to(next->bytes) : NULL};
+    next->words = sad + blocks * sizeof(uint32_t);
+    next->bytes += job->options.confidence ? blocks : 0;
     return planes;
 }
 
 static struct round next_round(const struct device_job *jobs, int count) {
     struct round round = {.jobs = jobs};
-    uintptr_t results = 0;
+    struct cursor results = {0};
     for (; round.count < count; round.count++) {
         const struct device_job *job = &jobs[round.count];
         struct pyramid_plan plan;
@@ -48,7 +55,8 @@ static struct round next_round(const struct device_job *jobs, int count) {
         round.scratch_bytes += scratch;
         place_results(job, &results);
     }
-    round.result_bytes = results;
+    round.word_bytes = results.words;
+    round.result_bytes = results.words + results.bytes;
     return round;
 }
 
@@ -88,7 +96,7 @@ static int make_plans(struct batch_runner *self, const struct device_job *jobs, 
 
 static int queue_round(struct batch_runner *self, const struct round *round) {
     struct device_job jobs[BACKEND_MAX_BATCH];
-    uintptr_t results = self->results.data;
+    struct cursor results = cursor_at(self->results.data, round);
     for (int i = 0; i < round->count; i++) {
         jobs[i] = round->jobs[i];
         jobs[i].result = place_results(&jobs[i], &results);
@@ -115,7 +123,7 @@ static int queue_round(struct batch_runner *self, const struct round *round) {
 }
 
 static void hand_out(const struct batch_runner *self, const struct round *round) {
-    uintptr_t results = (uintptr_t)self->host_results.data;
+    struct cursor results = cursor_at((uintptr_t)self->host_results.data, round);
     for (const struct device_job *job = round->jobs; job < round->jobs + round->count; job++) {
         struct field_planes from = place_results(job, &results);
         memcpy(job->result.vectors, from.vectors, blocks_of(job) * sizeof *from.vectors);
