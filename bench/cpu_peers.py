@@ -17,7 +17,8 @@ import numpy as np
 
 from pairs import Array, generate_pair, y4m
 
-FRAMES, REPEATS = 41, 3
+FRAMES, REPEATS = 42, 7
+PRESETS = ("accurate", "balanced", "fast")
 SHAPE = (720, 1280)
 
 
@@ -48,19 +49,21 @@ def compare_full(build: str) -> None:
 
 
 def compare_pyramid(build: str, name: str, frames: Array) -> None:
-    """Ours includes starting mvec and reading the frames; DIS has them in memory, and leaves its flow dense."""
+    """Neither side's start-up counts. Ours includes reading the frames; DIS has them in memory, and its flow is dense."""
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    with tempfile.NamedTemporaryFile(suffix=".y4m") as video:
-        Path(video.name).write_bytes(y4m(frames))
+    with tempfile.NamedTemporaryFile(suffix=".y4m") as whole, tempfile.NamedTemporaryFile(suffix=".y4m") as start:
+        Path(whole.name).write_bytes(y4m(frames))
+        Path(start.name).write_bytes(y4m(frames[:2]))
 
-        def ours(preset: str) -> Callable[[], object]:
-            command = [f"{build}/mvec", "estimate", "--backend", "cpu", "--block", "8", "--preset", preset, video.name]
+        def ours(preset: str, video: str) -> Callable[[], object]:
+            command = [f"{build}/mvec", "estimate", "--backend", "cpu", "--block", "8", "--preset", preset, video]
             return lambda: subprocess.check_output(command)
 
-        runs = {preset: ours(preset) for preset in ("accurate", "balanced", "fast")}
-        runs["DIS fast"] = lambda: [dis.calc(current, before, None).shape for before, current in zip(frames, frames[1:])]
-        times = np.median([[milliseconds(run) for run in runs.values()] for _ in range(REPEATS)], 0) / (len(frames) - 1)
-    print(f"pyramid, 8x8, {name}: " + "; ".join(f"{title} {ms:.1f} ms" for title, ms in zip(runs, times)))
+        runs = [ours(preset, video.name) for preset in PRESETS for video in (whole, start)]
+        runs.append(lambda: [dis.calc(new, old, None).shape for old, new in zip(frames[1:], frames[2:])])
+        best = np.min([[milliseconds(run) for run in runs] for _ in range(REPEATS)], 0) / (len(frames) - 2)
+    times = zip([*PRESETS, "DIS fast"], [*(best[:-1:2] - best[1::2]), best[-1]])
+    print(f"pyramid, 8x8, {name}: " + "; ".join(f"{title} {ms:.1f} ms" for title, ms in times))
 
 
 def main(build: str, *videos: str) -> None:

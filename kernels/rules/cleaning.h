@@ -16,6 +16,8 @@ enum {
     ROUND_TRIP = 15,
     /* How far, in cells, an untrusted cell looks for trusted ones. */
     FILL_REACH = 16,
+    LEAST_ALIKE = 2,
+    MOST_ALIKE = 16,
     MEDIAN_SIDE = 5,
     MEDIAN_OWN_WEIGHT = 3,
 };
@@ -73,9 +75,9 @@ RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step 
         inside && abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
 }
 
-/* Cells of about one brightness are more likely parts of one thing. From 2 to 16. */
+/* Cells of about one brightness are more likely parts of one thing. */
 RULE int likeness(int shade, int other) {
-    return most(2, 16 - (abs(shade - other) >> 1));
+    return most(LEAST_ALIKE, MOST_ALIKE - (abs(shade - other) >> 1));
 }
 
 /* The least value at or below which lies half the weight. */

@@ -30,10 +30,31 @@ RULE int twice_median(const struct finish_plan *plan, int col, int row, bool dow
     return sorted[count / 2] + sorted[(count - 1) / 2];
 }
 
-/* To the nearest multiple of `quantum`, a power of two, with halves toward zero. */
-RULE int round_half_of(int twice, int quantum) {
-    int size = (abs(twice) + quantum - 1) / 2 & -quantum;
+/* To the nearest multiple of `quantum`, a power of two, with halves toward zero or away from it. */
+RULE int round_half_of(int twice, int quantum, bool away) {
+    int size = (abs(twice) + quantum - !away) / 2 & -quantum;
     return twice < 0 ? -size : size;
+}
+
+/* Where the median lies half-way between two vectors that `subpel` allows, the SAD decides. */
+RULE void adopt_cells(const struct finish_plan *plan, struct block block, int col, int row) {
+    const int dx = twice_median(plan, col, row, false);
+    const int dy = twice_median(plan, col, row, true);
+    struct vector best =
+        vector_of(round_half_of(dx, plan->quantum, false), round_half_of(dy, plan->quantum, false));
+    uint32_t best_sad = block_sad(&plan->luma, block, best);
+    ROLLED
+    for (int axis = 0; plan->quantum > 1 && axis < 2; axis++) {
+        struct vector other = axis ? vector_of(best.dx, round_half_of(dy, plan->quantum, true))
+                                   : vector_of(round_half_of(dx, plan->quantum, true), best.dy);
+        uint32_t sad = vector_equal(other, best) ? best_sad : block_sad(&plan->luma, block, other);
+        if (sad < best_sad) {
+            best = other;
+            best_sad = sad;
+        }
+    }
+    plan->result.vectors[row * plan->cols + col] = best;
+    plan->result.sad[row * plan->cols + col] = best_sad;
 }
 
 /* A full search goes on to the best of eight neighbours at half a pixel, and then at a quarter. */
@@ -41,10 +62,7 @@ RULE void finish_block(const struct finish_plan *plan, int col, int row) {
     const int index = row * plan->cols + col;
     const struct block block = block_at(plan, col, row);
     if (plan->cells) {
-        struct vector vector = vector_of(round_half_of(twice_median(plan, col, row, false), plan->quantum),
-                                         round_half_of(twice_median(plan, col, row, true), plan->quantum));
-        plan->result.vectors[index] = vector;
-        plan->result.sad[index] = block_sad(&plan->luma, block, vector);
+        adopt_cells(plan, block, col, row);
         return;
     }
     struct vector best = plan->result.vectors[index];

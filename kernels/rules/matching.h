@@ -22,6 +22,10 @@ enum {
     SCAN_COST = 3,
     SCAN_COST_CAP = 16 * QUARTERS,
     SCAN_INDEX_BITS = 9,
+    /* A thing too small and slow for the levels above must walk from zero, and goes on while steps gain this.
+     */
+    STEEP_GAIN = 48,
+    MAX_STEPS = 4,
 };
 
 enum cell_flag {
@@ -114,13 +118,12 @@ RULE struct choice better_of(struct choice a, struct choice b) {
     return choice;
 }
 
-/* Considers each of the vectors whose bit is set in `wanted`, in order, and only once. */
+/* Considers each of the vectors whose bit is set in `wanted`, in order, unless it repeats an earlier one. */
 RULE void consider_each(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
                         const struct neighbours *candidates, unsigned wanted, int level) {
     ROLLED
-    while (wanted) {
+    for (wanted &= ~neighbours_repeated(candidates); wanted; wanted &= wanted - 1) {
         struct vector vector = neighbours_get(candidates, 31 - LEADING_ZEROS(wanted & -wanted));
-        wanted &= ~neighbours_equal(candidates, vector);
         *best = better_of(*best, weigh(cell, neighbours, vector, level));
     }
 }
@@ -251,9 +254,15 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
 
     int flags = grid->flags[cell.index];
     if (!(flags & CELL_POLISHED) || !vector_equal(best.vector, own)) {
-        struct vector start = best.vector;
-        refine(&best, &cell, &neighbours, step->stride, step->level);
-        bool polished = step->stride == 1 && vector_equal(best.vector, start);
+        struct choice start;
+        int most_steps = !step->level && flags & CELL_STILL_PARENTS ? MAX_STEPS : 1;
+        int steps = 0;
+        ROLLED
+        do {
+            start = best;
+            refine(&best, &cell, &neighbours, step->stride, step->level);
+        } while (++steps < most_steps && best.cost + STEEP_GAIN < start.cost);
+        bool polished = step->stride == 1 && vector_equal(best.vector, start.vector);
         grid->flags[cell.index] = (uint8_t)((flags & ~CELL_POLISHED) | (polished ? CELL_POLISHED : 0));
     }
     grid->vectors[!step->buffer][cell.index] = best.vector;

@@ -43,6 +43,15 @@ RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vecto
     return equal;
 }
 
+/* A bit for each that equals one before it. */
+RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
+    unsigned repeated = 0;
+    UNROLLED
+    for (int i = 0; i < 7; i++)
+        repeated |= neighbours_equal(neighbours, neighbours->vectors[i]) & 0xfeU << i;
+    return repeated;
+}
+
 /* A bit for each that is no further than `distance` from `vector`. */
 RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector vector, int distance) {
     unsigned near = 0;

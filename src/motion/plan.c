@@ -18,13 +18,13 @@ _Static_assert(PYRAMID_MAX_RANGE >> (PYRAMID_MAX_LEVELS - 1) <= MAX_SCAN_RADIUS,
                "the top must cover the range");
 
 static const struct preset {
-    int passes[FIRST_SCANNED_LEVEL + 1]; /* by level; the last serves all above */
+    int passes[FIRST_SCANNED_LEVEL + 1],
+        near[FIRST_SCANNED_LEVEL + 1]; /* by level; the last serves all above */
     int first_dense_level;
     int first_backward_level; /* no higher than the lowest top */
-    int near;
 } presets[] = {
-    [PRESET_FAST] = {{1, 2, 2}, .first_dense_level = 2, .first_backward_level = 2, .near = 1},
-    [PRESET_BALANCED] = {{2, 2, 5}, .first_dense_level = 2, .first_backward_level = 2},
+    [PRESET_FAST] = {{1, 1, 2}, .near = {2, 2, 2}, .first_dense_level = 2, .first_backward_level = 2},
+    [PRESET_BALANCED] = {{2, 2, 2}, .near = {1, 1, 2}, .first_dense_level = 2, .first_backward_level = 2},
     [PRESET_ACCURATE] = {{3, 3, 5}, .first_dense_level = 1, .first_backward_level = 0},
 };
 
@@ -86,10 +86,11 @@ size_t plan_pyramid(struct pyramid_plan *plan, const struct luma_pair *luma,
 
 static struct pyramid_step *list_level(struct pyramid_step *out, int level, const struct preset *preset) {
     int passes = preset->passes[min_int(level, FIRST_SCANNED_LEVEL)];
+    int near = preset->near[min_int(level, FIRST_SCANNED_LEVEL)];
     bool both_ways = level >= preset->first_backward_level;
     /* Each pass swaps the buffers, as the median does, and the result must end in the first. */
     struct pyramid_step step = {
-        .level = level, .directions = 1 + both_ways, .buffer = (passes + !level) % 2, .near = preset->near};
+        .level = level, .directions = 1 + both_ways, .buffer = (passes + !level) % 2, .near = near};
     step.kind = STEP_INHERIT;
     *out++ = step;
     step.kind = STEP_SCAN;

@@ -42,6 +42,14 @@ def test_a_fast_object_over_a_still_background_is_found(preset):
     assert not errors(record, 0, 0)[:, :20].any()
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_small_slow_object_is_found(preset):
+    frames = [scenes.texture(1280, 720) for _ in range(2)]
+    frames[0][320:352, 399:431] = frames[1][320:352, 400:432] = scenes.texture(32, 32, seed=2)
+    [record] = search(scenes.with_noise(frames, 2), "--preset", preset)
+    assert errors(record, -1, 0)[20:22, 25:27].max() <= 0.25 and np.count_nonzero(record["dx"]) <= 6
+
+
 @pytest.mark.parametrize("method", ["full", "pyramid"])
 @pytest.mark.parametrize("block", [4, 8, 16, 32])
 @pytest.mark.parametrize("subpel, nearest", [(1, (3, -2)), (2, (3, -1.5)), (4, (2.75, -1.5))])

@@ -18,21 +18,19 @@ RULE int sum_of_sads(__m256i sums) {
 enum { HALF_WINDOW = WINDOW / 2 };
 
 struct window {
-    __m256i rows[HALF_WINDOW];
+    __m256i rows[HALF_WINDOW], times_four[HALF_WINDOW];
 };
 
 RULE __m256i load_row_pair(const uint8_t *from, ptrdiff_t pitch) {
     return _mm256_set_m128i(load_16(from + HALF_WINDOW * pitch), load_16(from));
 }
 
-RULE __m256i load_times_four(const uint8_t *from, ptrdiff_t pitch) {
-    return _mm256_slli_epi16(load_row_pair(from, pitch), 2);
-}
-
 RULE void window_load(struct window *window, const uint8_t *from, ptrdiff_t pitch) {
     UNROLLED
-    for (int y = 0; y < HALF_WINDOW; y++)
-        window->rows[y] = load_times_four(from + y * pitch, pitch);
+    for (int y = 0; y < HALF_WINDOW; y++) {
+        window->rows[y] = load_row_pair(from + y * pitch, pitch);
+        window->times_four[y] = _mm256_slli_epi16(window->rows[y], 2);
+    }
 }
 
 RULE int window_sad_whole(const struct window *window, const uint8_t *target, ptrdiff_t pitch) {
@@ -40,8 +38,8 @@ RULE int window_sad_whole(const struct window *window, const uint8_t *target, pt
     UNROLLED
     for (int y = 0; y < HALF_WINDOW; y++)
         sums = _mm256_add_epi32(sums,
-                                _mm256_sad_epu8(window->rows[y], load_times_four(target + y * pitch, pitch)));
-    return sum_of_sads(sums);
+                                _mm256_sad_epu8(window->rows[y], load_row_pair(target + y * pitch, pitch)));
+    return 4 * sum_of_sads(sums);
 }
 
 /* corner_weights_at(), for each 16-bit half of a word, so that a load spreads one over a register. */
@@ -62,8 +60,7 @@ RULE __m256i weighted_pair(__m256i left, __m256i right, int left_weight, int rig
                            _mm256_mullo_epi16(right, _mm256_set1_epi32(right_weight)));
 }
 
-static __attribute__((noinline)) int window_sad(const struct window *window, const uint8_t *target,
-                                                ptrdiff_t pitch, int fx, int fy) {
+RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_t pitch, int fx, int fy) {
     const struct corner_weights *weights = &spread_weights[fy][fx];
     __m256i sums = _mm256_setzero_si256();
     __m256i upper = sums;
@@ -73,7 +70,7 @@ static __attribute__((noinline)) int window_sad(const struct window *window, con
         __m256i right = load_row_pair(target + y * pitch + FEATURE_BYTES, pitch);
         __m256i blended = _mm256_add_epi8(upper, weighted_pair(left, right, weights->c, weights->d));
         if (y)
-            sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y - 1], blended));
+            sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->times_four[y - 1], blended));
         upper = weighted_pair(left, right, weights->a, weights->b);
     }
     return sum_of_sads(sums);
@@ -133,13 +130,23 @@ RULE struct neighbours neighbours_around(const struct vector *grid, int cols, in
 }
 
 RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
-    __m256i chosen = _mm256_permutevar8x32_epi32(neighbours->vectors, _mm256_set1_epi32(place));
-    return vector_from_bits((uint32_t)_mm256_cvtsi256_si32(chosen));
+    return vector_from_bits((uint32_t)((__v8si)neighbours->vectors)[place]);
 }
 
 RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
     __m256i equal = _mm256_cmpeq_epi32(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector)));
     return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
+}
+
+RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
+    unsigned repeated = 0;
+    UNROLLED
+    for (int i = 0; i < 7; i++) {
+        __m256i earlier = _mm256_permutevar8x32_epi32(neighbours->vectors, _mm256_set1_epi32(i));
+        __m256i equal = _mm256_cmpeq_epi32(neighbours->vectors, earlier);
+        repeated |= (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal)) & 0xfeU << i;
+    }
+    return repeated;
 }
 
 RULE __m256i distances(const struct neighbours *neighbours, struct vector vector) {

@@ -84,4 +84,67 @@ static void features(const struct pyramid_level *level, int frame) {
     }
 }
 
-const struct routines avx2_routines = {"AVX2", full_search_avx2, halve, features, run_step, run_finish};
+enum { MEDIAN_CELLS = MEDIAN_SIDE * MEDIAN_SIDE, MEDIAN_REACH = MEDIAN_SIDE / 2, CELLS_AT_ONCE = 8 };
+
+/* Each cell's shade, under both components of its vector. */
+RULE __m256i eight_shades(const uint8_t *from) {
+    __m128i shades = _mm_loadu_si64(from);
+    return _mm256_cvtepu8_epi16(_mm_unpacklo_epi8(shades, shades));
+}
+
+/* median_cell() for eight cells away from the sides: sixteen searches by halves, in step. */
+static void eight_medians(const struct pyramid_level *level, const struct cell_grid *grid, int buffer,
+                          int col, int row) {
+    const int index = row * level->cols + col;
+    const __m256i own_shades = eight_shades(grid->shade + index);
+    __m256i values[MEDIAN_CELLS];
+    __m256i weights[MEDIAN_CELLS];
+    __m256i low = _mm256_set1_epi16(INT16_MAX);
+    __m256i high = _mm256_set1_epi16(INT16_MIN);
+    __m256i total = _mm256_setzero_si256();
+    UNROLLED
+    for (int i = 0; i < MEDIAN_CELLS; i++) {
+        int source = within(row + i / MEDIAN_SIDE - MEDIAN_REACH, 0, level->rows - 1) * level->cols + col +
+                     i % MEDIAN_SIDE - MEDIAN_REACH;
+        __m256i apart = _mm256_abs_epi16(_mm256_sub_epi16(own_shades, eight_shades(grid->shade + source)));
+        __m256i alike = _mm256_sub_epi16(_mm256_set1_epi16(MOST_ALIKE), _mm256_srli_epi16(apart, 1));
+        weights[i] = i == MEDIAN_CELLS / 2 ? _mm256_set1_epi16(MOST_ALIKE * MEDIAN_OWN_WEIGHT)
+                                           : _mm256_max_epi16(alike, _mm256_set1_epi16(LEAST_ALIKE));
+        values[i] = load_lanes(&grid->vectors[buffer][source].dx);
+        low = _mm256_min_epi16(low, values[i]);
+        high = _mm256_max_epi16(high, values[i]);
+        total = _mm256_add_epi16(total, weights[i]);
+    }
+    while (_mm256_movemask_epi8(_mm256_cmpgt_epi16(high, low))) {
+        __m256i middle = _mm256_srai_epi16(_mm256_add_epi16(low, high), 1); /* vectors have 15 bits */
+        __m256i above = _mm256_setzero_si256();
+        UNROLLED
+        for (int i = 0; i < MEDIAN_CELLS; i++)
+            above =
+                _mm256_add_epi16(above, _mm256_and_si256(weights[i], _mm256_cmpgt_epi16(values[i], middle)));
+        __m256i rise = _mm256_cmpgt_epi16(_mm256_add_epi16(above, above), total);
+        low = _mm256_blendv_epi8(low, _mm256_add_epi16(middle, _mm256_set1_epi16(1)), rise);
+        high = _mm256_blendv_epi8(middle, high, rise);
+    }
+    _mm256_storeu_si256((__m256i_u *)&grid->vectors[!buffer][index], low);
+}
+
+static void run_median(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    for (int row = 0; row < level->rows; row++) {
+        for (int col = 0; col < level->cols;) {
+            bool inside = col >= MEDIAN_REACH && col + CELLS_AT_ONCE + MEDIAN_REACH <= level->cols;
+            if (inside)
+                eight_medians(level, &level->grids[direction], step->buffer, col, row);
+            else
+                median_cell(plan, step, direction, col, row);
+            col += inside ? CELLS_AT_ONCE : 1;
+        }
+    }
+}
+
+static void any_step(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction) {
+    (step->kind == STEP_MEDIAN ? run_median : run_step)(plan, step, direction);
+}
+
+const struct routines avx2_routines = {"AVX2", full_search_avx2, halve, features, any_step, run_finish};
