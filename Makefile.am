@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
@@ -31,23 +31,25 @@ EXTRA_libmvec_la_DEPENDENCIES = src/client/mvec.map
 
 # From a URL to fields.
 libcore_la_SOURCES = \
-	src/base/field.c src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/options.c src/base/options.h \
-	src/base/plane.c src/base/plane.h src/base/text.c src/base/text.h \
-	src/gpu/device.c src/gpu/device.h src/gpu/driver.c src/gpu/driver.h src/gpu/memory.c src/gpu/memory.h \
-	src/gpu/uploader.c src/gpu/uploader.h \
-	src/video/decoder.c src/video/decoder.h src/video/demuxer.c src/video/demuxer.h \
-	src/video/ffmpeg_log.c src/video/ffmpeg_log.h src/video/frame_limit.h src/video/luma.c src/video/luma.h \
-	src/video/pipe_reader.c src/video/pipe_reader.h src/video/source.c src/video/source.h \
-	src/video/url.c src/video/url.h \
-	src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c src/motion/full.h \
-	src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h src/motion/routines.h \
-	src/motion/scalar.c \
-	src/motion/cuda/batch.c src/motion/cuda/batch.h \
+	src/base/field.c src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/nearest.c \
+	src/base/nearest.h src/base/options.c src/base/options.h src/base/plane.c src/base/plane.h src/base/text.c \
+	src/base/text.h src/base/text_file.c src/base/text_file.h src/gpu/device.c src/gpu/device.h src/gpu/driver.c \
+	src/gpu/driver.h src/gpu/memory.c src/gpu/memory.h src/gpu/uploader.c src/gpu/uploader.h src/video/access.c \
+	src/video/access.h src/video/backlog.c src/video/backlog.h src/video/camera_clock.c src/video/camera_clock.h \
+	src/video/container.c src/video/container.h src/video/decoder.c src/video/decoder.h src/video/demuxer.c \
+	src/video/demuxer.h src/video/ffmpeg_log.c src/video/ffmpeg_log.h src/video/frame_limit.h \
+	src/video/jpeg_reader.c src/video/jpeg_reader.h src/video/luma.c src/video/luma.h src/video/nvdec.c \
+	src/video/nvdec.h src/video/pipe_reader.c src/video/pipe_reader.h src/video/receiver.c src/video/receiver.h \
+	src/video/source.c src/video/source.h src/video/url.c src/video/url.h src/video/video_stream.c \
+	src/video/video_stream.h src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c \
+	src/motion/full.h src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h \
+	src/motion/routines.h src/motion/scalar.c src/motion/cuda/batch.c src/motion/cuda/batch.h \
 	src/motion/cuda/cuda_backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
-	src/motion/cuda/launch_full.c src/motion/cuda/launch_pyramid.c \
-	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/frame.c src/pipeline/frame.h \
-	src/pipeline/frame_queue.c src/pipeline/frame_queue.h src/pipeline/playback.c src/pipeline/playback.h \
-	src/pipeline/stream.c src/pipeline/stream.h
+	src/motion/cuda/launch_full.c src/motion/cuda/launch_pyramid.c src/pipeline/backoff.c src/pipeline/backoff.h \
+	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/engine_set.c src/pipeline/engine_set.h \
+	src/pipeline/frame.c src/pipeline/frame.h src/pipeline/frame_queue.c src/pipeline/frame_queue.h \
+	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
+	src/pipeline/stream_spec.c src/pipeline/stream_spec.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
@@ -59,20 +61,25 @@ endif
 
 LDADD = libcore.la
 
-mvecd_SOURCES = \
-	src/daemon/bounds.h src/daemon/channel.c src/daemon/channel.h src/daemon/connection.c \
-	src/daemon/connection.h src/daemon/hub.c src/daemon/hub.h src/daemon/main.c src/daemon/packet.c \
-	src/daemon/packet.h src/daemon/requests.c src/daemon/requests.h src/daemon/server.c src/daemon/server.h \
-	src/daemon/socket_file.c src/daemon/socket_file.h src/daemon/subscription.c src/daemon/subscription.h
-mvecd_LDADD = $(LDADD) $(UV_LIBS)
+CONFIG_SOURCES = \
+	src/daemon/bounds.h src/daemon/config_file.c src/daemon/config_file.h src/daemon/ini_text.c \
+	src/daemon/ini_text.h src/daemon/stream_name.h
+mvecd_SOURCES = $(CONFIG_SOURCES) \
+	src/daemon/added_streams.c src/daemon/added_streams.h src/daemon/channel.c src/daemon/channel.h \
+	src/daemon/connection.c src/daemon/connection.h src/daemon/descriptors.c src/daemon/descriptors.h \
+	src/daemon/hub.c src/daemon/hub.h src/daemon/main.c src/daemon/options_json.c src/daemon/options_json.h \
+	src/daemon/packet.c src/daemon/packet.h src/daemon/requests.c src/daemon/requests.h src/daemon/roster.c \
+	src/daemon/roster.h src/daemon/server.c src/daemon/server.h src/daemon/socket_file.c src/daemon/socket_file.h \
+	src/daemon/subscription.c src/daemon/subscription.h
+mvecd_LDADD = $(LDADD) $(UV_LIBS) $(INIH_LIBS)
 
 mvec_SOURCES = \
 	src/cli/add.c src/cli/commands.h src/cli/estimate.c src/cli/main.c src/cli/output.c src/cli/output.h \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
-	src/cli/remove.c src/cli/status.c src/cli/watch.c
+	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/watch.c
 
 if HAVE_CUDA
-KERNELS = kernels/finish.fatbin kernels/full_search.fatbin kernels/pyramid.fatbin
+KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/pyramid.fatbin
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/kernels/rules/*.h) \
 	src/base/field.h
 

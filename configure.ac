@@ -14,9 +14,12 @@ AC_SYS_LARGEFILE
 
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
-PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
+PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavdevice >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([INIH], [inih >= 53])
+AC_CHECK_DECL([ini_max_line], [], [AC_MSG_ERROR([inih must be built with its run-time options, as distributions do])],
+  [#include <ini.h>])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

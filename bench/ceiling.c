@@ -40,7 +40,7 @@ int ceiling_measure(double *rate, struct error *error) {
     cuda_module module = NULL;
     cuda_function kernel = NULL;
     int multiprocessors = 0;
-    int status = gpu_device_open(&device, CUDA_TOOLKIT_MAJOR, error);
+    int status = gpu_device_open(&device, 0, CUDA_TOOLKIT_MAJOR, error);
     if (status < 0)
         return status;
     int result = cuda.device_attribute(&multiprocessors, CUDA_ATTRIBUTE_MULTIPROCESSORS, device.id);

@@ -35,7 +35,7 @@ def read_pair(video: Path) -> Pair:
 
 def cloud(random: Array, shape: tuple[int, int], roughness: float) -> Array:
     """Noise with unit variance, and less fine detail the lower `roughness` is."""
-    frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.fftfreq(shape[1]))
+    frequency = np.hypot(np.fft.fftfreq(shape[0], np.array(1))[:, None], np.fft.fftfreq(shape[1], np.array(1)))
     picture = np.fft.ifft2(np.fft.fft2(random.normal(size=shape)) / (frequency + 0.004) ** (2 - roughness)).real
     return ((picture - picture.mean()) / picture.std()).astype(np.float32)
 
@@ -54,7 +54,7 @@ def generate_pair(seed: int, group: str, speed: float, shape: tuple[int, int] = 
     reference, current, truth = np.zeros(shape), np.zeros(shape), np.zeros((*shape, 2), np.float32)
     for layer in range(6):
         centre = random.uniform(0, 1, 2) * shape[::-1]
-        radii = random.uniform(25, 110, 2) if layer else (np.inf, np.inf)
+        radii: Array = random.uniform(25, 110, 2) if layer else (np.inf, np.inf)
         turn = cv2.getRotationMatrix2D(tuple(centre), random.normal() * speed / 12, 1 + random.normal() * speed / 600)
         turn[:, 2] += random.uniform(-speed, speed, 2)
         there = (turn[:, 0] * x[..., None] + turn[:, 1] * y[..., None] + turn[:, 2]).astype(np.float32)

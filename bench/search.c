@@ -178,7 +178,7 @@ int main(int argc, char **argv) {
     double ceiling = 0;
     int status = backend_kind_parse(name, &kind, &error);
     if (status == 0)
-        status = backend_open(kind, &backend, &error);
+        status = backend_open(kind, 0, &backend, &error);
     if (status == 0 && backend_info(backend)->kind == BACKEND_CUDA &&
         (status = ceiling_measure(&ceiling, &error)) == 0)
         printf("%s: the ceiling is %.1f T byte differences a second\n", backend_info(backend)->device,

@@ -1,4 +1,5 @@
 """Fixtures for the tests that run the real programs."""
+import contextlib
 import os
 
 import pytest
@@ -12,6 +13,13 @@ def private_directory(tmp_path, monkeypatch):
     """Each test has its own directory and socket, so none can reach a daemon that it did not start."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MVEC_SOCKET", "mvecd.sock")
+
+
+@pytest.fixture
+def keep():
+    """Passes a server through, and closes it when the test is over."""
+    with contextlib.ExitStack() as stack:
+        yield lambda server: stack.enter_context(contextlib.closing(server))
 
 
 @pytest.fixture

@@ -20,6 +20,14 @@ struct flag_table {
     int own, count;
 };
 
+static const char *argument_of(const struct option_spec *spec) {
+    static const char *const names[] = {
+        [OPTION_SWITCH] = NULL,        [OPTION_NUMBER] = "N",  [OPTION_DECIMAL] = "N",
+        [OPTION_TEXT] = "TEXT",        [OPTION_PATH] = "FILE", [OPTION_SECRET] = "TEXT",
+        [OPTION_FFMPEG] = "NAME=VALUE"};
+    return spec->choices ? spec->choices : names[spec->type];
+}
+
 static void build_table(const struct command_line *line, struct flag_table *table) {
     for (const struct flag *flag = line->flags; flag->name; flag++)
         table->flags[table->count++] = *flag;
@@ -30,9 +38,7 @@ static void build_table(const struct command_line *line, struct flag_table *tabl
         snprintf(name, MAX_NAME, "%s", spec->key);
         for (char *underscore = name; (underscore = strchr(underscore, '_'));)
             *underscore = '-';
-        const char *argument = spec->choices ? spec->choices : "N";
-        table->flags[table->count++] =
-            (struct flag){name, spec->type == OPTION_SWITCH ? NULL : argument, spec->help, NULL};
+        table->flags[table->count++] = (struct flag){name, argument_of(spec), spec->help, NULL};
     }
 }
 
@@ -48,6 +54,8 @@ static void print_help(const struct command_line *line, const struct flag_table 
         print_flag(flag->name, flag->argument, flag->help);
     print_flag("help", NULL, "show this help");
     print_flag("version", NULL, "show the version");
+    if (line->options)
+        puts("\nA stream option that is a switch also takes a value, as in --tls-verify=no.");
 }
 
 void flags_print_version(void) {
@@ -57,6 +65,25 @@ void flags_print_version(void) {
 int flags_refuse(const char *command, const char *mistake) {
     log_error("%s; see '%s --help'", mistake, command);
     return EXIT_USAGE;
+}
+
+static int take_setting(struct command_line *line, const struct option_spec *spec, const char *value,
+                        struct error *error) {
+    struct settings *settings = &line->settings;
+    if (settings->count == MAX_SETTINGS)
+        return FAIL(error, EINVAL, "there can be at most %d stream options", MAX_SETTINGS);
+    char *key = settings->list[settings->count].key;
+    const char *equals = strchr(value, '=');
+    if (spec->type != OPTION_FFMPEG) {
+        snprintf(key, sizeof settings->list->key, "%s", spec->key);
+    } else if (equals) {
+        snprintf(key, sizeof settings->list->key, FFMPEG_PREFIX "%.*s", (int)(equals - value), value);
+        value = equals + 1;
+    } else {
+        return FAIL(error, EINVAL, "--ffmpeg needs NAME=VALUE");
+    }
+    settings->list[settings->count++].value = value;
+    return options_set(line->options, key, value, error);
 }
 
 static int take_flag(struct command_line *line, const struct flag_table *table, int code, const char *word,
@@ -73,7 +100,7 @@ static int take_flag(struct command_line *line, const struct flag_table *table, 
     int index = code - FIRST_FLAG;
     const char *value = optarg ? optarg : "yes";
     if (index >= table->own)
-        return options_set(line->options, option_specs[index - table->own].key, value, error);
+        return take_setting(line, &option_specs[index - table->own], value, error);
     *table->flags[index].value = value;
     return 0;
 }
@@ -95,8 +122,8 @@ bool flags_parse(struct command_line *line, int argc, char **argv) {
                                           {"version", no_argument, NULL, VERSION_FLAG}};
     for (int i = 0; i < table.count; i++) {
         const struct flag *flag = &table.flags[i];
-        known[i + 2] = (struct option){flag->name, flag->argument ? required_argument : no_argument, NULL,
-                                       FIRST_FLAG + i};
+        int takes = flag->argument ? required_argument : i < table.own ? no_argument : optional_argument;
+        known[i + 2] = (struct option){flag->name, takes, NULL, FIRST_FLAG + i};
     }
     struct error error;
     int status = 0;

@@ -5,13 +5,22 @@
 
 #include <stdbool.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, MAX_SETTINGS = 64 };
 
 struct flag {
     const char *name;
     const char *argument; /* as --help shows it; NULL for a switch */
     const char *help;
     const char **value; /* left alone if the flag is absent; "yes" for a switch */
+};
+
+/* The stream options that were given as flags, in order, so that they can be laid over a config file's. */
+struct settings {
+    struct {
+        char key[64];
+        const char *value;
+    } list[MAX_SETTINGS];
+    int count;
 };
 
 struct command_line {
@@ -23,6 +32,7 @@ struct command_line {
     struct stream_options *options; /* if set, every stream option is a flag too */
 
     /* Filled in by flags_parse(). */
+    struct settings settings;
     char **words;
     int word_count;
     int exit_status;

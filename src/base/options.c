@@ -2,6 +2,8 @@
 
 #include "base/integer.h"
 
+#include <ctype.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 32, PYRAMID_RANGES_IN_A_FRAME = 5 };
 
 #define AT(member) offsetof(struct stream_options, member)
+#define TEXT_AT(member, type) AT(input.member), type, .high = sizeof((struct input_options *)0)->member
 
 #define RANGE_RULE "range must be a whole number from 1 to %d with method full, or to %d with method pyramid"
 
@@ -31,6 +34,27 @@ const struct option_spec option_specs[] = {
      .help = "analyse at most N frames in each second of video (all)"},
     {"realtime", AT(realtime), OPTION_SWITCH, .help = "play a file at its own frame rate, as a camera"},
     {"loop", AT(loop), OPTION_SWITCH, .help = "start a file again when it ends"},
+    {"user", TEXT_AT(user, OPTION_TEXT), .help = "log in to the camera with this name"},
+    {"password", TEXT_AT(password, OPTION_SECRET), .help = "and this password, unescaped"},
+    {"password_file", TEXT_AT(password_file, OPTION_PATH), .help = "or the password in this file"},
+    {"transport", AT(input.transport), OPTION_WORD, .choices = "tcp|udp",
+     .help = "how RTSP's video travels (tcp)"},
+    {"timeout", AT(input.timeout), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10, .high = 3600 * DECIMAL_UNIT,
+     .help = "seconds without video before a connection is given up (5)"},
+    {"reconnect", AT(input.reconnect), OPTION_SWITCH,
+     .help = "keep trying a camera that is away (mvecd: yes; mvec estimate: no)"},
+    {"max_delay", AT(input.max_delay), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10, .high = 60 * DECIMAL_UNIT,
+     .help = "seconds that live video may wait for the decoder (1)"},
+    {"tls_verify", AT(input.tls_verify), OPTION_SWITCH, .help = "check the server's certificate (yes)"},
+    {"ca_file", TEXT_AT(ca_file, OPTION_PATH), .help = "trust these certificates, and not the system's"},
+    {"ffmpeg", TEXT_AT(ffmpeg, OPTION_FFMPEG),
+     .help = "one of FFmpeg's input options; as a key, ffmpeg.NAME"},
+    {"decoder", AT(input.decoder), OPTION_WORD, .choices = "auto|software|nvdec",
+     .help = "what decodes (auto)"},
+    {"decoder_threads", AT(input.decoder_threads), OPTION_NUMBER, .low = 1, .high = 16,
+     .help = "software threads, each of which holds a frame back (live: 1)"},
+    {"gpu", AT(gpu), OPTION_NUMBER, .low = 0, .high = MAX_GPUS - 1,
+     .help = "which GPU, from 0 (the least used)"},
 };
 const size_t option_spec_count = COUNT_OF(option_specs);
 
@@ -75,24 +99,75 @@ static int refuse_value(const struct option_spec *spec, const char *value, struc
                 spec->choices ? spec->choices : "yes|no", value);
 }
 
-static int refuse_key(const char *key, struct error *error) {
-    error_format(error, "unknown option '%.40s'; the options are", key);
-    for (size_t i = 0; i < option_spec_count; i++)
-        error_format(error, "%s%s %s", error->text, i ? "," : "", option_specs[i].key);
-    return -ENOENT;
+bool option_key_matches(const char *key, const char *typed) {
+    for (; *key; key++, typed++)
+        if (*key != (*typed == '-' ? '_' : tolower((unsigned char)*typed)))
+            return false;
+    return !*typed;
+}
+
+static bool is_for_ffmpeg(const char *key) {
+    return !strncasecmp(key, FFMPEG_PREFIX, strlen(FFMPEG_PREFIX));
+}
+
+const struct option_spec *option_find(const char *key) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
+        if (spec->type == OPTION_FFMPEG ? is_for_ffmpeg(key) : option_key_matches(spec->key, key))
+            return spec;
+    return NULL;
+}
+
+void options_consider(struct nearest *nearest) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
+        nearest_consider(nearest, spec->type == OPTION_FFMPEG ? FFMPEG_PREFIX "NAME" : spec->key);
+}
+
+static int set_text(struct stream_options *options, const struct option_spec *spec, const char *value,
+                    struct error *error) {
+    if (strlen(value) >= (size_t)spec->high)
+        return FAIL(error, EINVAL, "%s can be at most %d bytes long", spec->key, spec->high - 1);
+    /* Either way to give a password overrides a default that was given the other way. */
+    if (spec->offset == AT(input.password) || spec->offset == AT(input.password_file)) {
+        memset(options->input.password, 0, sizeof options->input.password);
+        memset(options->input.password_file, 0, sizeof options->input.password_file);
+    }
+    strncpy((char *)options + spec->offset, value, (size_t)spec->high);
+    return 0;
+}
+
+static int set_for_ffmpeg(struct stream_options *options, const struct option_spec *spec, const char *name,
+                          const char *value, struct error *error) {
+    char *lower = strdup(name);
+    for (char *letter = lower; letter && *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    json_t *all = *options->input.ffmpeg ? json_loads(options->input.ffmpeg, 0, NULL) : json_object();
+    char *text = json_object_set_new(all, lower, json_string(value)) == 0
+                     ? json_dumps(all, JSON_COMPACT | JSON_SORT_KEYS)
+                     : NULL;
+    int status = text ? set_text(options, spec, text, error)
+                      : FAIL(error, EINVAL, "an option for FFmpeg must be UTF-8");
+    free(text);
+    json_decref(all);
+    free(lower);
+    return status;
 }
 
 int options_set(struct stream_options *options, const char *key, const char *value, struct error *error) {
-    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
-        if (strcasecmp(spec->key, key) != 0)
-            continue;
-        int parsed = parse_value(spec, value);
-        if (parsed < 0)
-            return refuse_value(spec, value, error);
-        memcpy((char *)options + spec->offset, &parsed, sizeof parsed);
-        return 0;
+    const struct option_spec *spec = option_find(key);
+    if (!spec) {
+        struct nearest nearest = {.typed = key};
+        options_consider(&nearest);
+        return nearest_refuse(&nearest, "option", error);
     }
-    return refuse_key(key, error);
+    if (spec->type == OPTION_FFMPEG)
+        return set_for_ffmpeg(options, spec, key + strlen(FFMPEG_PREFIX), value, error);
+    if (spec->type >= OPTION_TEXT)
+        return set_text(options, spec, value, error);
+    int parsed = parse_value(spec, value);
+    if (parsed < 0)
+        return refuse_value(spec, value, error);
+    memcpy((char *)options + spec->offset, &parsed, sizeof parsed);
+    return 0;
 }
 
 int options_check(const struct stream_options *options, struct error *error) {
@@ -106,6 +181,10 @@ int options_get(const struct stream_options *options, const struct option_spec *
     int value = 0;
     memcpy(&value, (const char *)options + spec->offset, sizeof value);
     return value;
+}
+
+const char *options_get_text(const struct stream_options *options, const struct option_spec *spec) {
+    return (const char *)options + spec->offset;
 }
 
 const char *option_word(const struct option_spec *spec, int value, size_t *length) {

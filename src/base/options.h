@@ -1,13 +1,19 @@
-/* The options of a stream, declared once in a table that the flags, the protocol and --help all read. */
+/* The options of a stream, declared once in a table that the flags, the config file, the protocol and
+ * --help all read. */
 #pragma once
 
 #include "base/error.h"
+#include "base/nearest.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum search_method { METHOD_FULL, METHOD_PYRAMID };
 enum search_preset { PRESET_FAST, PRESET_BALANCED, PRESET_ACCURATE, PRESETS };
+enum transport { TRANSPORT_TCP, TRANSPORT_UDP };
+enum decoder_choice { DECODER_AUTO, DECODER_SOFTWARE, DECODER_NVDEC };
 
+enum { MAX_GPUS = 16, ANY_GPU = -1 };
 enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, DECIMAL_UNIT = 1000 };
 
 struct search_options {
@@ -18,32 +24,68 @@ struct search_options {
     int confidence;
 };
 
+/* Texts are padded with zeros, so that two sets of options can be compared as memory. */
+struct input_options {
+    int transport;          /* enum transport */
+    int timeout, max_delay; /* decimals, in seconds */
+    int reconnect, tls_verify;
+    int decoder;         /* enum decoder_choice */
+    int decoder_threads; /* 0 for the default */
+    char user[128], password[256], password_file[1024], ca_file[1024];
+    char ffmpeg[4096]; /* a JSON object of strings, or empty */
+};
+
 struct stream_options {
     struct search_options search;
     int distance;
     int max_fps; /* a decimal; 0 for no cap */
     int realtime;
     int loop;
+    int gpu;
+    struct input_options input;
 };
 
 #define STREAM_OPTIONS_DEFAULT                                                                               \
-    ((struct stream_options){.search = {.method = METHOD_PYRAMID, .block = 16, .preset = PRESET_BALANCED},   \
-                             .distance = 1})
+    ((struct stream_options){                                                                                \
+        .search = {.method = METHOD_PYRAMID, .block = 16, .preset = PRESET_BALANCED},                        \
+        .distance = 1,                                                                                       \
+        .gpu = ANY_GPU,                                                                                      \
+        .input = {.timeout = 5 * DECIMAL_UNIT, .max_delay = DECIMAL_UNIT, .reconnect = 1, .tls_verify = 1}})
 
-/* All are stored as ints; a decimal is multiplied by DECIMAL_UNIT. */
-enum option_type { OPTION_SWITCH, OPTION_NUMBER, OPTION_DECIMAL, OPTION_WORD };
+/* The key FFMPEG_PREFIX + NAME sets one of FFmpeg's own options. */
+#define FFMPEG_PREFIX "ffmpeg."
+
+enum option_type {
+    /* Stored as ints; a decimal is multiplied by DECIMAL_UNIT. */
+    OPTION_SWITCH,
+    OPTION_NUMBER,
+    OPTION_DECIMAL,
+    OPTION_WORD,
+    /* Stored as text. */
+    OPTION_TEXT,
+    OPTION_PATH,
+    OPTION_SECRET,
+    OPTION_FFMPEG,
+};
 
 struct option_spec {
     const char *key; /* its flag has '-' for '_' */
     size_t offset;
     enum option_type type;
-    int low, high;       /* of a number with no choices */
+    int low, high;       /* of a number with no choices; `high` is also the room for a text */
     const char *choices; /* separated by '|'; a word is stored as its position */
     const char *help;
 };
 
 extern const struct option_spec option_specs[];
 extern const size_t option_spec_count;
+
+/* A key may be typed in any letter case, and with '-' for '_'. */
+bool option_key_matches(const char *key, const char *typed);
+
+/* Returns NULL if the key is unknown. */
+const struct option_spec *option_find(const char *key);
+void options_consider(struct nearest *nearest);
 
 /* Fails with -ENOENT for an unknown key and -EINVAL for a bad value, naming what is allowed. */
 int options_set(struct stream_options *options, const char *key, const char *value, struct error *error);
@@ -52,6 +94,7 @@ int options_set(struct stream_options *options, const char *key, const char *val
 int options_check(const struct stream_options *options, struct error *error);
 
 int options_get(const struct stream_options *options, const struct option_spec *spec);
+const char *options_get_text(const struct stream_options *options, const struct option_spec *spec);
 
 /* The word that a stored value of an OPTION_WORD stands for. It is `length` bytes, not terminated. */
 const char *option_word(const struct option_spec *spec, int value, size_t *length);

@@ -1,4 +1,4 @@
-/* A view of 8-bit luma in host memory. It does not own the pixels. */
+/* A view of 8-bit luma. It does not own the pixels. */
 #pragma once
 
 #include "base/integer.h"
@@ -13,6 +13,14 @@ struct plane {
     const uint8_t *data;
     ptrdiff_t stride; /* may be negative */
     int width, height;
+};
+
+/* Luma as a decoder leaves it. */
+struct luma {
+    struct plane plane;
+    /* If set, the plane is in a GPU's memory, and is ready once this CUDA stream reaches it. */
+    struct cuda_stream *gpu_stream;
+    int gpu_step; /* bytes from one pixel to the next there */
 };
 
 static inline bool plane_size_too_large(int width, int height) {

@@ -6,19 +6,44 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The daemon has a working directory of its own. */
-static const char *make_absolute(const char *url, char *buffer, size_t size) {
-    const char *path = url_local_path(url);
+/* The daemon has a working directory of its own. Each returns a copy to free, or NULL. */
+static char *with_absolute_path(const char *prefix, int prefix_length, const char *path) {
     char directory[PATH_MAX];
-    if (!path || !*path || *path == '/' || url_is_stdin(url) || !getcwd(directory, sizeof directory))
-        return url;
-    snprintf(buffer, size, "%s/%s", directory, path);
-    return buffer;
+    bool relative = *path && *path != '/' && getcwd(directory, sizeof directory);
+    char *text = NULL;
+    return asprintf(&text, "%.*s%s%s%s", prefix_length, prefix, relative ? directory : "",
+                    relative ? "/" : "", path) < 0
+               ? NULL
+               : text;
+}
+
+static char *url_for_daemon(const char *url) {
+    const char *path = url_local_path(url);
+    return path && !url_is_stdin(url) ? with_absolute_path("", 0, path) : strdup(url);
+}
+
+static char *option_for_daemon(const char *word) {
+    char key[32];
+    int length = (int)strcspn(word, "=");
+    snprintf(key, sizeof key, "%.*s", length, word);
+    const struct option_spec *spec = option_find(key);
+    bool is_path = word[length] && spec && spec->type == OPTION_PATH;
+    return is_path ? with_absolute_path(word, length + 1, word + length + 1) : strdup(word);
 }
 
 static bool is_usage_mistake(int status) {
     return status == -EINVAL || !strcmp(mvec_error_code(), "unknown_option") ||
            !strcmp(mvec_error_code(), "bad_value");
+}
+
+static int add(const char *socket, const char *name, const char *url, const char *const *options) {
+    mvec_client *client = NULL;
+    int status = mvec_connect(socket, &client);
+    if (status < 0)
+        return command_finish(client, status);
+    status = mvec_add(client, name, url, options);
+    int exit_status = command_finish(client, status);
+    return status < 0 && is_usage_mistake(status) ? EXIT_USAGE : exit_status;
 }
 
 int command_add(int argc, char **argv) {
@@ -36,13 +61,18 @@ int command_add(int argc, char **argv) {
     };
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
-    char absolute[PATH_MAX + URL_MAX_BYTES];
-    const char *url = make_absolute(line.words[1], absolute, sizeof absolute);
-    mvec_client *client = NULL;
-    int status = mvec_connect(socket, &client);
-    if (status < 0)
-        return command_finish(client, status);
-    status = mvec_add(client, line.words[0], url, (const char *const *)line.words + 2);
-    int exit_status = command_finish(client, status);
-    return status < 0 && is_usage_mistake(status) ? EXIT_USAGE : exit_status;
+    char **words = calloc((size_t)line.word_count, sizeof *words); /* the URL, the options, and NULL */
+    bool copied = words;
+    for (int i = 1; copied && i < line.word_count; i++) {
+        words[i - 1] = i == 1 ? url_for_daemon(line.words[i]) : option_for_daemon(line.words[i]);
+        copied = words[i - 1] != NULL;
+    }
+    int exit_status =
+        copied ? add(socket, line.words[0], words[0], (const char *const *)words + 1) : EXIT_FAILURE;
+    if (!copied)
+        log_error("out of memory");
+    for (int i = 0; words && words[i]; i++)
+        free(words[i]);
+    free(words);
+    return exit_status;
 }

@@ -14,6 +14,7 @@ int command_estimate(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_add(int argc, char **argv);
 int command_remove(int argc, char **argv);
+int command_reload(int argc, char **argv);
 int command_status(int argc, char **argv);
 
 /* Closes the client, and turns the result of a libmvec call into an exit status and a message. */

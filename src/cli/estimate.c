@@ -2,7 +2,6 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "pipeline/stream.h"
-#include "video/url.h"
 #include "wire/field_codec.h"
 #include "wire/message.h"
 
@@ -53,20 +52,18 @@ static void post(void *news) {
     sem_post(news);
 }
 
-static int estimate(const char *url, enum backend_kind kind, const struct stream_options *options,
-                    struct output *output) {
+static int estimate(const struct stream_spec *spec, enum backend_kind kind, struct output *output) {
     char name[URL_MAX_BYTES];
-    url_display(name, sizeof name, url);
+    url_display(name, sizeof name, spec->url);
     sem_t news;
     sem_init(&news, 0, 0);
-    /* With 0 threads, FFmpeg chooses by the machine's cores. */
-    struct stream_config config = {
-        .name = name, .url = url, .options = *options, .notify = post, .context = &news};
+    struct stream_config config = {.name = name, .spec = spec, .notify = post, .context = &news};
     struct engine *engine = NULL;
     struct stream *stream = NULL;
     struct error error;
     int exit_status = EXIT_FAILURE;
-    if (engine_start(kind, &engine, &error) < 0 || stream_start(engine, &config, &stream, &error) < 0) {
+    if (engine_start(kind, max_int(spec->options.gpu, 0), &engine, &error) < 0 ||
+        stream_start(engine, &config, &stream, &error) < 0) {
         log_error("%s", error.text);
     } else {
         const struct backend_info *backend = backend_info(engine_backend(engine));
@@ -84,6 +81,7 @@ static int estimate(const char *url, enum backend_kind kind, const struct stream
 int command_estimate(int argc, char **argv) {
     const char *backend = "auto";
     struct stream_options options = STREAM_OPTIONS_DEFAULT;
+    options.input.reconnect = false;
     struct output output = {0};
     struct command_line line = {
         .command = "mvec estimate",
@@ -101,7 +99,10 @@ int command_estimate(int argc, char **argv) {
         return line.exit_status;
     struct error error;
     enum backend_kind kind = BACKEND_AUTO;
-    if (backend_kind_parse(backend, &kind, &error) < 0 || output_prepare(&output, &error) < 0)
+    struct stream_spec spec;
+    if (backend_kind_parse(backend, &kind, &error) < 0 || output_prepare(&output, &error) < 0 ||
+        stream_spec_make(&spec, line.words[0], &options, &error) < 0 ||
+        stream_spec_read_password(&spec, &error) < 0)
         return flags_refuse(line.command, error.text);
-    return estimate(line.words[0], kind, &options, &output);
+    return estimate(&spec, kind, &output);
 }

@@ -18,11 +18,17 @@ static void print_stream(const json_t *stream, int name_width) {
     char size[48] = "-";
     if (number_of(stream, "width"))
         snprintf(size, sizeof size, "%lldx%lld", number_of(stream, "width"), number_of(stream, "height"));
-    printf("%-*s  %-10s  %9s  %9lld  %7lld  %8lld  %s\n", name_width, text_of(stream, "name"),
-           text_of(stream, "state"), size, number_of(stream, "frames"), number_of(stream, "dropped"),
-           number_of(stream, "subscribers"), text_of(stream, "url"));
-    if (*text_of(stream, "error"))
+    printf("%-*s  %-10s  %-12s  %9s  %-8s  %9lld  %7lld  %8lld  %s\n", name_width, text_of(stream, "name"),
+           text_of(stream, "state"), text_of(stream, "origin"), size,
+           *text_of(stream, "decoder") ? text_of(stream, "decoder") : "-", number_of(stream, "frames"),
+           number_of(stream, "dropped"), number_of(stream, "subscribers"), text_of(stream, "url"));
+    double retry_in = json_number_value(json_object_get(stream, "retry_in"));
+    if (retry_in >= 1)
+        printf("%-*s  %s; next try in %.0f s\n", name_width, "", text_of(stream, "error"), retry_in);
+    else if (*text_of(stream, "error"))
         printf("%-*s  %s\n", name_width, "", text_of(stream, "error"));
+    else if (*text_of(stream, "decoder_reason") && json_is_integer(json_object_get(stream, "gpu")))
+        printf("%-*s  in software, as %s\n", name_width, "", text_of(stream, "decoder_reason"));
 }
 
 static void print_table(const json_t *status) {
@@ -40,8 +46,8 @@ static void print_table(const json_t *status) {
     const json_t *stream = NULL;
     json_array_foreach(streams, i, stream)
         name_width = max_int(name_width, (int)strlen(text_of(stream, "name")));
-    printf("\n%-*s  %-10s  %9s  %9s  %7s  %8s  %s\n", name_width, "NAME", "STATE", "SIZE", "FRAMES",
-           "DROPPED", "WATCHERS", "URL");
+    printf("\n%-*s  %-10s  %-12s  %9s  %-8s  %9s  %7s  %8s  %s\n", name_width, "NAME", "STATE", "ORIGIN",
+           "SIZE", "DECODER", "FRAMES", "DROPPED", "WATCHERS", "URL");
     json_array_foreach(streams, i, stream)
         print_stream(stream, name_width);
 }

@@ -38,6 +38,8 @@ static int parse_field(mvec_message *self) {
         .block = field.block,
         .cols = field.cols,
         .rows = field.rows,
+        .capture_time = field.capture_time,
+        .suspect = field.suspect,
     };
     return 0;
 }

@@ -68,6 +68,10 @@ int mvec_unsubscribe(mvec_client *client, const char *const *streams);
 int mvec_add(mvec_client *client, const char *name, const char *url, const char *const *options);
 int mvec_remove(mvec_client *client, const char *name);
 
+/* Has the daemon read its config file and password files again. Unless `json` is NULL, it receives what
+ * changed, as JSON text to release with free(). A bad file fails with the code "bad_config". */
+int mvec_reload(mvec_client *client, char **json);
+
 /* The daemon's status as JSON text. Release it with free(). */
 int mvec_status(mvec_client *client, char **json);
 
@@ -112,6 +116,8 @@ typedef struct mvec_field {
     int32_t width, height;
     int32_t rotation; /* degrees clockwise to turn the picture for display */
     int32_t block, cols, rows;
+    double capture_time; /* Unix seconds by the camera's own clock, or NAN */
+    int32_t suspect;     /* 1 if either frame may be damaged, as after lost packets */
 } mvec_field;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */

@@ -56,6 +56,10 @@ int mvec_remove(mvec_client *client, const char *name) {
     return client_call(client, json_pack("{ss ss}", "request", "remove", "name", name), NULL);
 }
 
+int mvec_reload(mvec_client *client, char **json) {
+    return client_call(client, json_pack("{ss}", "request", "reload"), json);
+}
+
 int mvec_status(mvec_client *client, char **json) {
     return client_call(client, json_pack("{ss}", "request", "status"), json);
 }

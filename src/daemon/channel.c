@@ -1,27 +1,31 @@
 #include "daemon/channel.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "daemon/bounds.h"
+#include "daemon/options_json.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     /* Streams are many, so each decoder gets few threads. */
-    DECODER_THREADS = 4,
+    FILE_THREADS = 4,
     /* Then the loop moves on, so that a fast file cannot keep it. */
     FIELDS_PER_TURN = 16,
 };
 
 struct channel {
     char name[MAX_NAME_BYTES + 1];
-    struct stream_options options;
+    enum origin origin;
+    const struct backend_info *backend;
     struct stream *stream;
     struct audience audience;
     uv_async_t wake;
     uv_timer_t hold_up;
     uint64_t fields;
-    bool played, closing, end_logged;
+    bool played, closing, end_announced;
 };
 
 struct census {
@@ -112,7 +116,7 @@ static void announce_end(struct channel *self, const char *state, const char *er
 }
 
 static const char *state_name(const struct channel *self, const struct stream_status *status) {
-    static const char *const names[] = {"connecting", "running", "ended", "failed"};
+    static const char *const names[] = {"connecting", "running", "retrying", "ended", "failed"};
     struct census census = take_census(self, status->live);
     return status->state == STREAM_RUNNING && is_waiting(self, &census, status->live) ? "waiting"
                                                                                       : names[status->state];
@@ -148,37 +152,43 @@ static void on_wake(uv_async_t *wake) {
         destroy(self);
         return;
     }
-    if (status.state == STREAM_ENDED && !self->end_logged)
+    if (status.state == STREAM_ENDED && !self->end_announced)
         log_info("%s: ended after %llu frames", self->name, (unsigned long long)status.frames);
-    self->end_logged = true;
-    announce_end(self, state_name(self, &status), status.error);
+    self->end_announced = true;
+    struct error cause;
+    stream_status_with_cause(self->stream, &cause);
+    announce_end(self, state_name(self, &status), status.state == STREAM_FAILED ? cause.text : NULL);
 }
 
 static void notify(void *wake) {
     uv_async_send(wake);
 }
 
-int channel_open(uv_loop_t *loop, struct engine *engine, const char *name, const char *url,
-                 const struct stream_options *options, struct channel **channel, struct error *error) {
+int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct channel_config *config,
+                 struct channel **channel, struct error *error) {
     struct channel *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    snprintf(self->name, sizeof self->name, "%s", name);
-    self->options = *options;
+    snprintf(self->name, sizeof self->name, "%s", config->name);
+    self->origin = config->origin;
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
     uv_async_init(loop, &self->wake, on_wake);
     uv_timer_init(loop, &self->hold_up);
     self->wake.data = self->hold_up.data = self;
-    struct stream_config config = {
-        .name = name,
-        .url = url,
+    struct engine *engine = NULL;
+    struct error no_gpu;
+    int status = engine_set_pick(engines, config->spec->options.gpu, &engine, &no_gpu);
+    self->backend = backend_info(engine_backend(engine));
+    struct stream_config stream = {
+        .name = config->name,
+        .spec = config->spec,
+        .refusal = status < 0 ? no_gpu.text : config->refusal,
         .name_in_log = true,
-        .options = *options,
-        .decoder_threads = DECODER_THREADS,
+        .file_threads = FILE_THREADS,
         .notify = notify,
         .context = &self->wake,
     };
-    int status = stream_start(engine, &config, &self->stream, error);
+    status = stream_start(engine, &stream, &self->stream, error);
     if (status < 0)
         destroy(self);
     else
@@ -190,38 +200,51 @@ const char *channel_name(const struct channel *channel) {
     return channel->name;
 }
 
-/* An option that is left to its default is null. */
-static json_t *describe_options(const struct stream_options *options) {
-    json_t *described = json_object();
-    for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
-        int value = options_get(options, spec);
-        json_t *shown = NULL;
-        if (spec->type == OPTION_WORD) {
-            size_t length = 0;
-            const char *word = option_word(spec, value, &length);
-            shown = json_stringn(word, length);
-        } else if (spec->type == OPTION_SWITCH) {
-            shown = json_boolean(value);
-        } else if (!value) {
-            shown = json_null();
-        } else {
-            shown =
-                spec->type == OPTION_DECIMAL ? json_real((double)value / DECIMAL_UNIT) : json_integer(value);
-        }
-        json_object_set_new(described, spec->key, shown);
-    }
-    return described;
+enum origin channel_origin(const struct channel *channel) {
+    return channel->origin;
+}
+
+bool channel_keep(struct channel *channel, const struct channel_config *wanted) {
+    if (memcmp(stream_spec(channel->stream), wanted->spec, sizeof *wanted->spec) != 0 ||
+        stream_status(channel->stream).state == STREAM_FAILED)
+        return false;
+    channel->origin = wanted->origin;
+    stream_hurry(channel->stream);
+    return true;
+}
+
+bool channel_hand_over(struct channel *channel, struct channel *heir) {
+    if (channel->end_announced)
+        return false;
+    while (!LIST_EMPTY(&channel->audience.subscriptions))
+        subscription_move(LIST_FIRST(&channel->audience.subscriptions), &heir->audience);
+    return true;
 }
 
 json_t *channel_describe(const struct channel *channel) {
-    struct stream_status status = stream_status(channel->stream);
-    return json_pack(
-        "{ss ss ss ss? sb sI sI sI sI so? so? si so}", "name", channel->name, "url", status.url, "state",
-        state_name(channel, &status), "error", status.error, "live", status.live, "epoch",
-        (json_int_t)status.epoch, "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped,
-        "fields", (json_int_t)channel->fields, "width", status.width ? json_integer(status.width) : NULL,
-        "height", status.height ? json_integer(status.height) : NULL, "subscribers",
-        take_census(channel, status.live).subscribers, "options", describe_options(&channel->options));
+    static const char *const origins[] = {NULL, "command_line", "config", "added"};
+    struct error cause;
+    struct stream_status status = stream_status_with_cause(channel->stream, &cause);
+    bool retrying = status.state == STREAM_RETRYING;
+    double retry_in = round(10 * fmax(0, status.retry_at - clock_monotonic())) / 10;
+    json_t *described = json_pack(
+        "{ss ss ss ss ss? so? sb sI sI sI sI sI si}", "name", channel->name, "url", status.url, "origin",
+        origins[channel->origin], "state", state_name(channel, &status), "error",
+        retrying || status.state == STREAM_FAILED ? cause.text : NULL, "retry_in",
+        retrying ? json_real(retry_in) : NULL, "live", status.live, "epoch", (json_int_t)status.epoch,
+        "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped, "fields",
+        (json_int_t)channel->fields, "reconnections", (json_int_t)status.reconnections, "subscribers",
+        take_census(channel, status.live).subscribers);
+    const char *decoder = status.software_reason ? "software" : "nvdec";
+    json_object_update_new(
+        described, json_pack("{so? so? sb ss? ss? ss? so? so}", "width",
+                             status.width ? json_integer(status.width) : NULL, "height",
+                             status.height ? json_integer(status.height) : NULL, "suspect", status.suspect,
+                             "codec", status.codec, "decoder", status.codec ? decoder : NULL,
+                             "decoder_reason", status.software_reason, "gpu",
+                             channel->backend->gpu ? json_integer(channel->backend->ordinal) : NULL,
+                             "options", options_to_json(&stream_spec(channel->stream)->options)));
+    return described;
 }
 
 static struct subscription *find_subscription(struct channel *self, const struct subscriber *subscriber) {

@@ -3,14 +3,32 @@
 #pragma once
 
 #include "daemon/subscription.h"
+#include "pipeline/engine_set.h"
 #include "pipeline/stream.h"
 
 struct channel;
 
-int channel_open(uv_loop_t *loop, struct engine *engine, const char *name, const char *url,
-                 const struct stream_options *options, struct channel **channel, struct error *error);
+enum origin { ORIGIN_NONE, ORIGIN_COMMAND_LINE, ORIGIN_CONFIG, ORIGIN_ADDED };
+
+struct channel_config {
+    const char *name;
+    const struct stream_spec *spec;
+    enum origin origin;
+    const char *refusal; /* if set, the stream only shows as failed, with this cause */
+};
+
+int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct channel_config *config,
+                 struct channel **channel, struct error *error);
 
 const char *channel_name(const struct channel *channel);
+enum origin channel_origin(const struct channel *channel);
+
+/* Returns false if it must start again to be as wanted. Otherwise it takes the origin, and if it is waiting
+ * to retry, tries now. */
+bool channel_keep(struct channel *channel, const struct channel_config *wanted);
+
+/* Moves the subscriptions, unless they have been told of the stream's end. Returns whether it did. */
+bool channel_hand_over(struct channel *channel, struct channel *heir);
 
 /* Its entry in the reply to `status`. */
 json_t *channel_describe(const struct channel *channel);

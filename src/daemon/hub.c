@@ -1,49 +1,72 @@
 #include "daemon/hub.h"
 
 #include "base/log.h"
-#include "base/text.h"
-#include "video/url.h"
-
-#include <string.h>
-
-int hub_check_name(const char *name, struct error *error) {
-    char printable[MAX_NAME_BYTES + 1];
-    text_printable(printable, sizeof printable, name);
-    if (!*name || strcmp(printable, name) != 0 || strpbrk(name, "/="))
-        return FAIL(error, EINVAL,
-                    "a stream's name is 1 to %d bytes of UTF-8, with no '/', '=' or control character",
-                    MAX_NAME_BYTES);
-    return 0;
-}
+#include "daemon/descriptors.h"
+#include "daemon/stream_name.h"
 
 /* Returns the channel's place, or an error. */
 static int locate(const struct hub *hub, const char *name, struct error *error) {
     for (int i = 0; i < hub->channel_count; i++)
         if (!strcmp(channel_name(hub->channels[i]), name))
             return i;
-    int status = hub_check_name(name, error);
+    int status = stream_name_check(name, error);
     return status < 0 ? status : FAIL(error, ENOENT, "there is no stream named '%s'", name);
 }
 
-int hub_add(struct hub *hub, const char *name, const char *url, const struct stream_options *options,
-            struct error *error) {
+static int check_place(const struct hub *hub, const char *name, struct error *error) {
     int place = locate(hub, name, error);
     if (place != -ENOENT)
         return place < 0 ? place : FAIL(error, EEXIST, "there is already a stream named '%s'", name);
-    if (!*url || strlen(url) >= URL_MAX_BYTES)
-        return FAIL(error, EINVAL, "%s: a URL is 1 to %d bytes", name, URL_MAX_BYTES - 1);
     if (hub->channel_count == MAX_STREAMS)
-        return FAIL(error, ENOSPC, "%s: the daemon is at its limit of %d streams", name, MAX_STREAMS);
-    struct channel *channel = NULL;
-    int status = channel_open(hub->loop, hub->engine, name, url, options, &channel, error);
-    if (status < 0)
-        return status;
-    hub->channels[hub->channel_count++] = channel;
+        return FAIL(error, ENOSPC, "the daemon is at its limit of %d streams", MAX_STREAMS);
+    return 0;
+}
+
+int hub_check_room(const struct hub *hub, const char *name, struct error *error) {
+    int status = check_place(hub, name, error);
+    if (status == 0 && descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_STREAMS))
+        return FAIL(error, EMFILE, "the daemon is out of file descriptors; raise its limit on open files");
+    return status;
+}
+
+static void subscribe_followers(struct hub *hub, struct channel *channel) {
     struct client *client = NULL;
     LIST_FOREACH(client, &hub->clients, link)
         if (client->follows_all)
             channel_subscribe(channel, &client->subscriber, client->delivery_for_all);
+}
+
+int hub_add(struct hub *hub, const struct channel_config *config, struct error *error) {
+    struct channel *channel = NULL;
+    int status = check_place(hub, config->name, error);
+    if (status == 0)
+        status = channel_open(hub->loop, &hub->engines, config, &channel, error);
+    if (status < 0)
+        return status;
+    hub->channels[hub->channel_count++] = channel;
+    subscribe_followers(hub, channel);
     return 0;
+}
+
+int hub_replace(struct hub *hub, const struct channel_config *config, struct error *error) {
+    int place = locate(hub, config->name, error);
+    struct channel *channel = NULL;
+    int status = place < 0 ? place : channel_open(hub->loop, &hub->engines, config, &channel, error);
+    if (status < 0)
+        return status;
+    bool handed_over = channel_hand_over(hub->channels[place], channel);
+    channel_close(hub->channels[place]);
+    hub->channels[place] = channel;
+    if (!handed_over)
+        subscribe_followers(hub, channel);
+    log_info("%s: started again", config->name);
+    return 0;
+}
+
+enum origin hub_origin(const struct hub *hub, const char *name) {
+    struct error unused;
+    int place = locate(hub, name, &unused);
+    return place < 0 ? ORIGIN_NONE : channel_origin(hub->channels[place]);
 }
 
 int hub_find(const struct hub *hub, const char *name, struct channel **channel, struct error *error) {

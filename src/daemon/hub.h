@@ -16,20 +16,24 @@ struct client {
 
 struct hub {
     uv_loop_t *loop;
-    struct engine *engine;
-    struct stream_options defaults;
+    struct engine_set engines;
+    struct roster *roster;
     struct channel *channels[MAX_STREAMS]; /* in the order they were added */
     int channel_count;
     LIST_HEAD(, client) clients;
     int client_count;
 };
 
-/* The message does not quote the name, which may be a misplaced URL with a password in it. */
-int hub_check_name(const char *name, struct error *error);
+/* Fails with -EINVAL for a bad name, -EEXIST, -ENOSPC at the limit, or -EMFILE. */
+int hub_check_room(const struct hub *hub, const char *name, struct error *error);
 
-/* Fails with -EINVAL for a bad name or URL, -EEXIST, -ENOSPC at the limit, or for want of resources. */
-int hub_add(struct hub *hub, const char *name, const char *url, const struct stream_options *options,
-            struct error *error);
+/* Fails as that does, but for -EMFILE, or for want of resources. */
+int hub_add(struct hub *hub, const struct channel_config *config, struct error *error);
+
+/* Starts the stream of that name again, with its subscribers. The old one stays if this fails. */
+int hub_replace(struct hub *hub, const struct channel_config *config, struct error *error);
+
+enum origin hub_origin(const struct hub *hub, const char *name);
 
 /* Both fail with -EINVAL or -ENOENT. */
 int hub_find(const struct hub *hub, const char *name, struct channel **channel, struct error *error);

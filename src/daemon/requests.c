@@ -1,9 +1,8 @@
 #include "daemon/requests.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "config.h"
-#include "video/url.h"
+#include "daemon/roster.h"
 #include "wire/message.h"
 
 #include <stdio.h>
@@ -56,12 +55,12 @@ static json_t *hello(struct call *call) {
         return refuse(call, "unsupported_version");
     }
     call->client->greeted = true;
-    return json_pack("{si ss s[ss] s{si si si si si si si si si si}}", "version", WIRE_VERSION, "daemon",
-                     PACKAGE_STRING, "capabilities", "subscribe", "manage", "limits", "request_bytes",
-                     WIRE_MAX_REQUEST_BYTES, "message_bytes", WIRE_MAX_MESSAGE_BYTES, "streams", MAX_STREAMS,
-                     "clients", MAX_CLIENTS, "name_bytes", MAX_NAME_BYTES, "frame_side", PLANE_MAX_SIDE,
-                     "frame_pixels", PLANE_MAX_PIXELS, "subscription_fields", SUBSCRIPTION_FIELDS,
-                     "subscription_bytes", SUBSCRIPTION_BYTES, "backlog_bytes", BACKLOG_BYTES);
+    return json_pack(
+        "{si ss s[sss] s{si si si si si si si si si si}}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+        "capabilities", "subscribe", "manage", "reload", "limits", "request_bytes", WIRE_MAX_REQUEST_BYTES,
+        "message_bytes", WIRE_MAX_MESSAGE_BYTES, "streams", MAX_STREAMS, "clients", MAX_CLIENTS, "name_bytes",
+        MAX_NAME_BYTES, "frame_side", PLANE_MAX_SIDE, "frame_pixels", PLANE_MAX_PIXELS, "subscription_fields",
+        SUBSCRIPTION_FIELDS, "subscription_bytes", SUBSCRIPTION_BYTES, "backlog_bytes", BACKLOG_BYTES);
 }
 
 struct selection {
@@ -132,14 +131,6 @@ static json_t *unsubscribe(struct call *call) {
     return reply;
 }
 
-static int set_option(struct stream_options *options, const char *key, const json_t *value,
-                      struct error *error) {
-    char written[32] = "";
-    if (!json_is_string(value))
-        json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);
-    return options_set(options, key, json_is_string(value) ? json_string_value(value) : written, error);
-}
-
 static json_t *add(struct call *call) {
     const char *name = text_of(call, "name");
     const char *url = text_of(call, "url");
@@ -151,39 +142,37 @@ static json_t *add(struct call *call) {
         error_format(&call->error, "standard input can only be given on the daemon's command line");
         return refuse(call, "bad_value");
     }
-    struct stream_options options = call->client->hub->defaults;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(given, key, value) {
-        int status = json_is_null(value) ? 0 : set_option(&options, key, value, &call->error);
-        if (status < 0)
-            return refuse(call, status == -ENOENT ? "unknown_option" : "bad_value");
-    }
-    if (options_check(&options, &call->error) < 0)
-        return refuse(call, "bad_value");
-    int status = hub_add(call->client->hub, name, url, &options, &call->error);
-    if (status == 0)
-        log_info("%s: added", name);
-    return answer_for_hub(call, status);
+    int status = roster_add(call->client->hub->roster, name, url, given, &call->error);
+    return status == -ENOENT ? refuse(call, "unknown_option") : answer_for_hub(call, status);
+}
+
+static json_t *reload(struct call *call) {
+    json_t *result = roster_reload(call->client->hub->roster, &call->error);
+    return result ? result : refuse(call, "bad_config");
 }
 
 static json_t *remove_stream(struct call *call) {
     const char *name = text_of(call, "name");
     if (!name)
         return refuse_malformed(call, "remove needs a string as its 'name'");
-    return answer_for_hub(call, hub_remove(call->client->hub, name, &call->error));
+    return answer_for_hub(call, roster_remove(call->client->hub->roster, name, &call->error));
 }
 
 static json_t *report_status(struct call *call) {
     const struct hub *hub = call->client->hub;
-    const struct backend_info *backend = backend_info(engine_backend(hub->engine));
+    const struct backend_info *backend = backend_info(engine_backend(hub->engines.engines[0]));
     struct error fallback;
     text_printable(fallback.text, sizeof fallback.text, backend->fallback.text);
     json_t *streams = json_array();
     for (int i = 0; i < hub->channel_count; i++)
         json_array_append_new(streams, channel_describe(hub->channels[i]));
-    return json_pack("{ss ss ss ss? si so}", "version", PACKAGE_VERSION, "backend",
-                     backend_kind_name(backend->kind), "device", backend->device, "fallback",
+    json_t *gpus = json_array();
+    for (int i = 0; backend->gpu && i < hub->engines.count; i++) {
+        const struct backend_info *each = backend_info(engine_backend(hub->engines.engines[i]));
+        json_array_append_new(gpus, json_pack("{si ss}", "gpu", each->ordinal, "device", each->device));
+    }
+    return json_pack("{ss ss ss so ss? si so}", "version", PACKAGE_VERSION, "backend",
+                     backend_kind_name(backend->kind), "device", backend->device, "gpus", gpus, "fallback",
                      *fallback.text ? fallback.text : NULL, "clients", hub->client_count, "streams", streams);
 }
 
@@ -197,6 +186,7 @@ static const struct handler {
     {"unsubscribe", unsubscribe, {"streams"}},
     {"add", add, {"name", "url", "options"}},
     {"remove", remove_stream, {"name"}},
+    {"reload", reload, {NULL}},
     {"status", report_status, {NULL}},
 };
 

@@ -1,6 +1,7 @@
 #include "daemon/server.h"
 
 #include "base/log.h"
+#include "daemon/descriptors.h"
 #include "daemon/requests.h"
 #include "daemon/socket_file.h"
 
@@ -11,17 +12,18 @@ enum {
     SWEEP_MS = 1000,
     /* On stopping: the time that clients get to read their `bye`, and then readers get to return. */
     FAREWELL_MS = 250,
-    ABANDON_MS = 2000,
+    ABANDON_MS = 650,
 };
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct server {
     uv_loop_t loop;
     struct hub hub;
+    struct roster roster;
     struct socket_file file;
     uv_pipe_t listener;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(heeded_signals)];
     uv_timer_t timer;
 };
 
@@ -52,10 +54,23 @@ static void on_connection(uv_stream_t *listener, int status) {
     LIST_INSERT_HEAD(&hub->clients, client, link);
     if (++hub->client_count > MAX_CLIENTS)
         connection_dismiss(connection, "limit_reached", "the daemon is at its limit of clients");
+    else if (descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_CLIENTS))
+        connection_dismiss(connection, "no_resources", "the daemon is out of file descriptors");
+}
+
+/* Only a new process can use the GPU again, and cleaning up could hang in the driver. */
+static void exit_if_gpu_is_dead(struct server *self) {
+    struct error error;
+    if (engine_set_check(&error) == 0)
+        return;
+    log_error("%s; exiting, so that the daemon can be restarted", error.text);
+    socket_file_remove(&self->file);
+    _exit(EXIT_FAILURE);
 }
 
 static void on_sweep(uv_timer_t *timer) {
-    const struct server *self = timer->loop->data;
+    struct server *self = timer->loop->data;
+    exit_if_gpu_is_dead(self);
     const struct client *client = NULL;
     LIST_FOREACH(client, &self->hub.clients, link)
         if (!client->greeted && uv_now(timer->loop) - client->connected_at > HELLO_SECONDS * UINT64_C(1000))
@@ -65,7 +80,7 @@ static void on_sweep(uv_timer_t *timer) {
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
 static void on_abandon(uv_timer_t *timer) {
     (void)timer;
-    log_warning("an input is stuck; stopping without it");
+    log_warning("stopping without waiting for the streams that are still busy");
     _exit(EXIT_SUCCESS);
 }
 
@@ -91,15 +106,21 @@ static void begin_stop(struct server *self) {
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
-    log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
-    begin_stop(handle->loop->data);
+    struct server *self = handle->loop->data;
+    struct error logged;
+    if (number != SIGHUP) {
+        log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+        begin_stop(self);
+    } else if (!uv_is_closing((uv_handle_t *)&self->listener)) {
+        json_decref(roster_reload(&self->roster, &logged));
+    }
 }
 
 /* Signals and the timer do not keep the loop running. */
 static void start_handles(struct server *self) {
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(heeded_signals); i++) {
         uv_signal_init(&self->loop, &self->signals[i]);
-        uv_signal_start(&self->signals[i], on_signal, stop_signals[i]);
+        uv_signal_start(&self->signals[i], on_signal, heeded_signals[i]);
         uv_unref((uv_handle_t *)&self->signals[i]);
     }
     uv_timer_init(&self->loop, &self->timer);
@@ -109,7 +130,7 @@ static void start_handles(struct server *self) {
 }
 
 static void close_handles(struct server *self) {
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+    for (size_t i = 0; i < COUNT_OF(heeded_signals); i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
     uv_close((uv_handle_t *)&self->timer, NULL);
     uv_run(&self->loop, UV_RUN_DEFAULT);
@@ -126,22 +147,23 @@ static int start(struct server *self, const struct server_config *config, struct
         status = uv_listen((uv_stream_t *)&self->listener, SOMAXCONN, on_connection);
     if (status < 0)
         return FAIL(error, EIO, "%s: cannot listen: %s", config->socket, uv_strerror(status));
-    status = engine_start(config->backend, &self->hub.engine, error);
+    status = roster_open(&self->roster, &self->hub, config->launch, config->state_directory, error);
+    if (status == 0)
+        status = engine_set_start(&self->hub.engines, config->backend, error);
     if (status < 0)
         return status;
-    const struct backend_info *backend = backend_info(engine_backend(self->hub.engine));
+    const struct backend_info *backend = backend_info(engine_backend(self->hub.engines.engines[0]));
     if (*backend->fallback.text)
         log_warning("searching on the CPU, as %s", backend->fallback.text);
     log_info("listening on %s; backend %s (%s)", config->socket, backend_kind_name(backend->kind),
              backend->device);
-    for (int i = 0; status == 0 && i < config->stream_count; i++)
-        status =
-            hub_add(&self->hub, config->streams[i].name, config->streams[i].url, &config->defaults, error);
-    return status;
+    roster_start(&self->roster, config->config);
+    config_free(config->config);
+    return 0;
 }
 
 int server_run(const struct server_config *config, struct error *error) {
-    struct server self = {.hub = {.loop = &self.loop, .defaults = config->defaults}};
+    struct server self = {.hub = {.loop = &self.loop}};
     int status = uv_loop_init(&self.loop);
     if (status < 0)
         return FAIL(error, EIO, "cannot start the event loop: %s", uv_strerror(status));
@@ -151,7 +173,8 @@ int server_run(const struct server_config *config, struct error *error) {
     if (status < 0)
         begin_stop(&self);
     uv_run(&self.loop, UV_RUN_DEFAULT);
-    engine_stop(self.hub.engine);
+    engine_set_stop(&self.hub.engines);
+    roster_close(&self.roster);
     close_handles(&self);
     return status;
 }

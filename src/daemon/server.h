@@ -1,18 +1,14 @@
-/* The daemon's life: its socket, its clients coming and going, and a clean stop. The main thread. */
+/* The daemon's life: its socket, its clients coming and going, its signals, and a clean stop. The main
+ * thread. */
 #pragma once
 
-#include "motion/backend.h"
-
-struct initial_stream {
-    const char *name, *url;
-};
+#include "daemon/roster.h"
 
 struct server_config {
-    const char *socket;
+    const char *socket, *state_directory; /* the latter may be empty */
     enum backend_kind backend;
-    struct stream_options defaults;
-    const struct initial_stream *streams;
-    int stream_count;
+    const struct launch *launch;
+    struct config *config; /* freed once its streams have started */
 };
 
 /* Returns after SIGTERM or SIGINT, or at once if the daemon cannot start. */

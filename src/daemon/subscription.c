@@ -45,6 +45,13 @@ void subscription_open(struct subscriber *subscriber, struct audience *audience,
     uv_async_send(audience->wake);
 }
 
+void subscription_move(struct subscription *subscription, struct audience *audience) {
+    LIST_REMOVE(subscription, of_audience);
+    LIST_INSERT_HEAD(&audience->subscriptions, subscription, of_audience);
+    subscription->audience = audience;
+    uv_async_send(audience->wake);
+}
+
 bool subscription_is_lossless(const struct subscription *subscription, bool live) {
     return subscription->delivery == DELIVERY_LOSSLESS || (subscription->delivery == DELIVERY_AUTO && !live);
 }

@@ -34,6 +34,9 @@ struct subscription {
 /* Dismisses the client if memory is short. */
 void subscription_open(struct subscriber *subscriber, struct audience *audience, enum delivery delivery);
 
+/* What is queued still goes out first. */
+void subscription_move(struct subscription *subscription, struct audience *audience);
+
 bool subscription_is_lossless(const struct subscription *subscription, bool live);
 bool subscription_is_full(const struct subscription *subscription);
 

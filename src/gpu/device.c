@@ -1,11 +1,16 @@
 #include "gpu/device.h"
 
-int gpu_device_open(struct gpu_device *device, int toolkit_major, struct error *error) {
+int gpu_device_count(void) {
+    int count = 0;
+    return cuda.device_count && cuda.device_count(&count) == 0 ? count : 0;
+}
+
+int gpu_device_open(struct gpu_device *device, int ordinal, int toolkit_major, struct error *error) {
     *device = (struct gpu_device){0};
     int status = cuda_load(toolkit_major, error);
     if (status < 0)
         return status;
-    int result = cuda.device_get(&device->id, 0);
+    int result = cuda.device_get(&device->id, ordinal);
     if (!result)
         result = cuda.device_name(device->name, sizeof device->name, device->id);
     /* Threads that wait for the GPU sleep, and leave their cores to the decoders. */

@@ -14,8 +14,11 @@ struct gpu_device {
     char name[128];
 };
 
-/* Opens the first visible GPU and binds the calling thread to it. */
-int gpu_device_open(struct gpu_device *device, int toolkit_major, struct error *error);
+/* How many GPUs are visible: none until an attempt to open one has started the driver. */
+int gpu_device_count(void);
+
+/* Opens a GPU, counted from 0, and binds the calling thread to it. */
+int gpu_device_open(struct gpu_device *device, int ordinal, int toolkit_major, struct error *error);
 
 /* Every thread must be bound before it calls the driver. If this fails, so does that call. */
 void gpu_device_bind(const struct gpu_device *device);

@@ -3,9 +3,13 @@
 #include "base/integer.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
 
 struct cuda_driver cuda;
+
+static atomic_int fatal_result;
 
 static const struct {
     const char *name;
@@ -13,6 +17,7 @@ static const struct {
 } symbols[] = {
     {"cuInit", &cuda.init},
     {"cuGetErrorString", &cuda.error_string},
+    {"cuDeviceGetCount", &cuda.device_count},
     {"cuDeviceGet", &cuda.device_get},
     {"cuDeviceGetName", &cuda.device_name},
     {"cuDeviceGetAttribute", &cuda.device_attribute},
@@ -59,6 +64,9 @@ static int check_version(void *library, int toolkit_major, struct error *error) 
 }
 
 int cuda_load(int toolkit_major, struct error *error) {
+    static bool loaded;
+    if (loaded)
+        return 0;
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library)
         return FAIL(error, ENODEV, "no NVIDIA driver (%s)", dlerror());
@@ -66,14 +74,33 @@ int cuda_load(int toolkit_major, struct error *error) {
     int status = check_version(library, toolkit_major, error);
     for (size_t i = 0; status == 0 && i < COUNT_OF(symbols); i++)
         status = load_symbol(library, symbols[i].name, symbols[i].slot, error);
-    return status < 0 ? status : cuda_check(cuda.init(0), "cannot start CUDA", error);
+    if (status == 0)
+        status = cuda_check(cuda.init(0), "cannot start CUDA", error);
+    loaded = status == 0;
+    return status;
+}
+
+/* Uncorrectable memory and link errors, a kernel's faults, a lost context, and "unknown", which is what a GPU
+ * that has fallen off the bus gives. */
+static bool is_fatal(int result) {
+    static const int results[] = {214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 999};
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        if (results[i] == result)
+            return true;
+    return false;
 }
 
 int cuda_check(int result, const char *action, struct error *error) {
     if (result == 0)
         return 0;
+    if (is_fatal(result))
+        atomic_store(&fatal_result, result);
     const char *text = NULL;
     cuda.error_string(result, &text);
     error_format(error, "%s: %s (CUDA error %d)", action, text ? text : "unknown cause", result);
     return result == CUDA_OUT_OF_MEMORY ? -ENOMEM : -EIO;
+}
+
+int cuda_check_alive(struct error *error) {
+    return cuda_check(atomic_load(&fatal_result), "the GPU's context is dead", error);
 }

@@ -41,6 +41,7 @@ struct cuda_driver {
     int (*init)(unsigned flags);
     int (*driver_version)(int *version);
     int (*error_string)(int result, const char **text);
+    int (*device_count)(int *count);
     int (*device_get)(int *device, int ordinal);
     int (*device_name)(char *name, int size, int device);
     int (*device_attribute)(int *value, int attribute, int device);
@@ -76,3 +77,6 @@ int cuda_load(int toolkit_major, struct error *error);
 
 /* Turns a driver's result into 0 or a negative errno value, described as "`action`: cause". */
 int cuda_check(int result, const char *action, struct error *error);
+
+/* Fails once cuda_check() has seen an error after which a context is dead for the whole process. */
+int cuda_check_alive(struct error *error);

@@ -23,11 +23,12 @@ void gpu_plane_free(struct gpu_plane *plane) {
 int gpu_buffer_reserve(struct gpu_buffer *buffer, size_t size, struct error *error) {
     if (size <= buffer->size)
         return 0;
-    gpu_buffer_free(buffer);
     struct gpu_buffer grown = {.size = with_headroom(size)};
     int result = cuda.alloc(&grown.data, grown.size);
-    if (!result)
+    if (!result) {
+        gpu_buffer_free(buffer);
         *buffer = grown;
+    }
     return cuda_check(result, "cannot allocate GPU memory", error);
 }
 
@@ -40,11 +41,12 @@ void gpu_buffer_free(struct gpu_buffer *buffer) {
 int pinned_buffer_reserve(struct pinned_buffer *buffer, size_t size, struct error *error) {
     if (size <= buffer->size)
         return 0;
-    pinned_buffer_free(buffer);
     void *data = NULL;
     int result = cuda.alloc_pinned(&data, with_headroom(size), 0);
-    if (!result)
+    if (!result) {
+        pinned_buffer_free(buffer);
         *buffer = (struct pinned_buffer){data, with_headroom(size)};
+    }
     return cuda_check(result, "cannot allocate pinned memory", error);
 }
 

@@ -13,7 +13,7 @@ struct gpu_plane {
 int gpu_plane_alloc(struct gpu_plane *plane, int width, int height, struct error *error);
 void gpu_plane_free(struct gpu_plane *plane);
 
-/* Buffers only grow, and lose their contents when they do. */
+/* Buffers only grow, and lose their contents when they do. One that cannot grow stays as it was. */
 struct gpu_buffer {
     cuda_address data;
     size_t size;

@@ -1,13 +1,13 @@
 #include "motion/backend_ops.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 static const char *const kind_names[] = {"auto", "cuda", "cpu", "scalar"};
 
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
-        if (!strcmp(name, kind_names[i])) {
+        if (!strcasecmp(name, kind_names[i])) {
             *kind = (enum backend_kind)i;
             return 0;
         }
@@ -19,13 +19,14 @@ const char *backend_kind_name(enum backend_kind kind) {
     return kind_names[kind];
 }
 
-static int open_kind(enum backend_kind kind, struct backend **backend, struct error *error) {
+static int open_kind(enum backend_kind kind, int gpu, struct backend **backend, struct error *error) {
     const struct backend_ops *ops = kind == BACKEND_CUDA ? &cuda_backend_ops : &host_backend_ops;
     struct backend *self = calloc(1, ops->backend_size);
     if (!self)
         return FAIL_NO_MEMORY(error);
     self->ops = ops;
     self->info.kind = kind;
+    self->info.ordinal = gpu;
     int status = ops->open(self, error);
     if (status < 0) {
         backend_close(self);
@@ -35,13 +36,13 @@ static int open_kind(enum backend_kind kind, struct backend **backend, struct er
     return 0;
 }
 
-int backend_open(enum backend_kind kind, struct backend **backend, struct error *error) {
+int backend_open(enum backend_kind kind, int gpu, struct backend **backend, struct error *error) {
     if (kind != BACKEND_AUTO)
-        return open_kind(kind, backend, error);
+        return open_kind(kind, gpu, backend, error);
     struct error fallback;
-    if (open_kind(BACKEND_CUDA, backend, &fallback) == 0)
+    if (open_kind(BACKEND_CUDA, gpu, backend, &fallback) == 0)
         return 0;
-    int status = open_kind(BACKEND_CPU, backend, error);
+    int status = open_kind(BACKEND_CPU, gpu, backend, error);
     if (status == 0)
         (*backend)->info.fallback = fallback;
     return status;
@@ -73,6 +74,10 @@ int picture_create(struct backend *backend, int width, int height, struct pictur
 
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
     return picture->backend->ops->picture_load(picture, luma, error);
+}
+
+int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
+    return picture->backend->ops->picture_load_from_gpu(picture, luma, error);
 }
 
 void picture_destroy(struct picture *picture) {

@@ -18,9 +18,11 @@ enum { BACKEND_MAX_BATCH = 64 };
 struct backend_info {
     enum backend_kind kind; /* never auto */
     char device[160];
-    struct error fallback; /* why auto did not choose CUDA, or empty */
-    int searchers;         /* how many at once keep the backend busy */
-    int batch;             /* how many jobs are worth passing to one searcher_run() */
+    const struct gpu_device *gpu; /* NULL on the CPU */
+    int ordinal;                  /* of that GPU */
+    struct error fallback;        /* why auto did not choose CUDA, or empty */
+    int searchers;                /* how many at once keep the backend busy */
+    int batch;                    /* how many jobs are worth passing to one searcher_run() */
 };
 
 struct backend;
@@ -36,7 +38,8 @@ struct search_job {
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error);
 const char *backend_kind_name(enum backend_kind kind);
 
-int backend_open(enum backend_kind kind, struct backend **backend, struct error *error);
+/* `gpu` counts from 0, and only CUDA heeds it. */
+int backend_open(enum backend_kind kind, int gpu, struct backend **backend, struct error *error);
 const struct backend_info *backend_info(const struct backend *backend);
 /* After its pictures and searchers are destroyed. */
 void backend_close(struct backend *backend);
@@ -45,6 +48,8 @@ void backend_close(struct backend *backend);
 int picture_create(struct backend *backend, int width, int height, struct picture **picture,
                    struct error *error);
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error);
+/* The same for luma that is on the backend's GPU. */
+int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error);
 void picture_destroy(struct picture *picture);
 
 int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error);

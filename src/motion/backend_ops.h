@@ -24,6 +24,7 @@ struct backend_ops {
     void (*close)(struct backend *backend); /* optional */
     int (*picture_create)(struct picture *picture, struct error *error);
     int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
+    int (*picture_load_from_gpu)(struct picture *picture, const struct luma *luma, struct error *error);
     void (*picture_destroy)(struct picture *picture);
     int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */
     int (*searcher_run)(struct searcher *searcher, struct search_job *const *jobs, int count,

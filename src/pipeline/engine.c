@@ -1,6 +1,7 @@
 #include "pipeline/engine.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct engine {
     pthread_cond_t wake;
     TAILQ_HEAD(, engine_feed) ready;
     bool stopping;
+    atomic_int feeds;
     struct worker *workers;
     int worker_count;
 };
@@ -70,8 +72,13 @@ static void *work(void *argument) {
     while (take_batch(worker->engine, &batch)) {
         struct error error;
         int status = searcher_run(worker->searcher, batch.jobs, batch.count, &error);
-        for (int i = 0; i < batch.count; i++)
+        /* One by one, only a job that is itself too large for the memory fails. */
+        bool singly = status == -ENOMEM && batch.count > 1;
+        for (int i = 0; i < batch.count; i++) {
+            if (singly)
+                status = searcher_run(worker->searcher, &batch.jobs[i], 1, &error);
             batch.feeds[i]->finish(batch.feeds[i], batch.jobs[i], status < 0 ? &error : NULL);
+        }
     }
     return NULL;
 }
@@ -96,14 +103,14 @@ static int start_workers(struct engine *self, struct error *error) {
     return 0;
 }
 
-int engine_start(enum backend_kind kind, struct engine **engine, struct error *error) {
+int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error) {
     struct engine *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->wake, NULL);
     TAILQ_INIT(&self->ready);
-    int status = backend_open(kind, &self->backend, error);
+    int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
         status = start_workers(self, error);
     if (status < 0)
@@ -117,6 +124,14 @@ struct backend *engine_backend(const struct engine *engine) {
     return engine->backend;
 }
 
+void engine_attach(struct engine *engine) {
+    engine->feeds++;
+}
+
+int engine_feeds(struct engine *engine) {
+    return engine->feeds;
+}
+
 void engine_notify(struct engine *engine, struct engine_feed *feed) {
     pthread_mutex_lock(&engine->lock);
     set_listed(engine, feed, true);
@@ -125,6 +140,7 @@ void engine_notify(struct engine *engine, struct engine_feed *feed) {
 }
 
 void engine_detach(struct engine *engine, struct engine_feed *feed) {
+    engine->feeds--;
     pthread_mutex_lock(&engine->lock);
     set_listed(engine, feed, false);
     pthread_mutex_unlock(&engine->lock);

@@ -19,8 +19,12 @@ struct engine_feed {
     TAILQ_ENTRY(engine_feed) link;
 };
 
-int engine_start(enum backend_kind kind, struct engine **engine, struct error *error);
+int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error);
 struct backend *engine_backend(const struct engine *engine);
+
+/* Counts a feed as the engine's until it is detached. */
+void engine_attach(struct engine *engine);
+int engine_feeds(struct engine *engine);
 
 /* Says that the feed has a job ready. */
 void engine_notify(struct engine *engine, struct engine_feed *feed);

@@ -27,14 +27,16 @@ static int resize(struct frame *self, struct backend *backend, int width, int he
     return picture_create(backend, width, height, &self->picture, error);
 }
 
-int frame_load(struct frame *frame, struct backend *backend, const struct plane *luma, struct error *error) {
-    if (!frame->picture || frame->width != luma->width || frame->height != luma->height) {
-        int status = resize(frame, backend, luma->width, luma->height, error);
+int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error) {
+    const struct plane *plane = &luma->plane;
+    if (!frame->picture || frame->width != plane->width || frame->height != plane->height) {
+        int status = resize(frame, backend, plane->width, plane->height, error);
         if (status < 0)
             return status;
     }
     frame->job.current = frame->picture;
-    return picture_load(frame->picture, luma, error);
+    return luma->gpu_stream ? picture_load_from_gpu(frame->picture, luma, error)
+                            : picture_load(frame->picture, plane, error);
 }
 
 void frame_describe(const struct frame *frame, struct field *field) {
@@ -45,6 +47,8 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .pts = frame->stamp.pts,
         .ref_pts = frame->reference->stamp.pts,
         .time = frame->stamp.time,
+        .capture_time = frame->stamp.capture_time,
+        .suspect = frame->stamp.suspect || frame->reference->stamp.suspect,
         .width = frame->width,
         .height = frame->height,
         .rotation = frame->stamp.rotation,

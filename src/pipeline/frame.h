@@ -8,8 +8,10 @@
 
 struct frame_stamp {
     uint64_t number;
-    double pts, time;
+    uint64_t skipped; /* frames so far that were dropped before the decoder */
+    double pts, time, capture_time;
     int rotation;
+    bool suspect;
 };
 
 struct frame {
@@ -26,7 +28,7 @@ struct frame {
 };
 
 struct frame *frame_create(const struct search_options *options);
-int frame_load(struct frame *frame, struct backend *backend, const struct plane *luma, struct error *error);
+int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error);
 
 /* Fills in all that the frame and its reference know. */
 void frame_describe(const struct frame *frame, struct field *field);

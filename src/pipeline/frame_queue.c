@@ -6,6 +6,10 @@
  * A frame meets its reference only when the engine takes it, so a waiting frame can be dropped. */
 #include "pipeline/frame_queue.h"
 
+#include "base/clock.h"
+
+#include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -21,13 +25,15 @@ TAILQ_HEAD(frame_list, frame);
 struct frame_queue {
     struct engine_feed feed; /* first, so that it leads back here */
     struct engine *engine;
-    struct stream_options options;
+    struct search_options search;
+    int distance;
     void (*on_field)(void *context);
     void *context;
 
     /* The reader's own. */
     int width, height;
     uint64_t segment;
+    int affordable; /* the depth at which memory ran out */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -48,7 +54,7 @@ static void retire(struct frame_queue *self, struct frame *frame) {
 /* The newest frame that is at least the stream's distance before frame `number`, from `newest` back. */
 static struct frame *far_enough_back(const struct frame_queue *self, struct frame *newest, uint64_t number) {
     struct frame *frame = newest;
-    while (frame && frame->stamp.number + (uint64_t)self->options.distance > number)
+    while (frame && frame->stamp.number + (uint64_t)self->distance > number)
         frame = TAILQ_PREV(frame, frame_list, link);
     return frame;
 }
@@ -118,19 +124,23 @@ struct frame_queue *frame_queue_create(struct engine *engine, const struct strea
         return NULL;
     self->feed = (struct engine_feed){.take = take_job, .finish = finish_job};
     self->engine = engine;
-    self->options = *options;
+    self->search = options->search;
+    self->distance = options->distance;
+    self->affordable = INT_MAX;
     self->on_field = on_field;
     self->context = context;
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
     TAILQ_INIT(&self->frames);
     TAILQ_INIT(&self->spare);
+    engine_attach(engine);
     return self;
 }
 
 static int depth_for(const struct frame_queue *self, const struct plane *luma) {
     int useful = backend_info(engine_backend(self->engine))->searchers + MIN_DEPTH;
-    return clamp_int(DEPTH_PIXELS / (luma->width * luma->height), MIN_DEPTH, useful);
+    return min_int(self->affordable,
+                   clamp_int(DEPTH_PIXELS / (luma->width * luma->height), MIN_DEPTH, useful));
 }
 
 static int check_open(const struct frame_queue *self, struct error *error) {
@@ -152,11 +162,13 @@ static bool drop_oldest_waiting(struct frame_queue *self) {
     return true;
 }
 
-/* Returns 1 if there is room, with a spare frame if there is one, or 0 if the new frame is dropped. */
-static int make_room(struct frame_queue *self, int depth, bool may_drop, struct frame **spare,
+/* Returns 0 if the new frame is dropped, or 1 with any spare frame and the number that are pending. */
+static int make_room(struct frame_queue *self, int depth, double deadline, struct frame **spare, int *ahead,
                      struct error *error) {
-    while (!may_drop && self->pending >= depth && !self->cancelled && !self->failed)
-        pthread_cond_wait(&self->changed, &self->lock);
+    struct timespec until = clock_timespec(fmin(deadline, INT_MAX));
+    while (self->pending >= depth && !self->cancelled && !self->failed &&
+           pthread_cond_clockwait(&self->changed, &self->lock, CLOCK_MONOTONIC, &until) == 0)
+        continue;
     int status = check_open(self, error);
     if (status < 0)
         return status;
@@ -165,6 +177,7 @@ static int make_room(struct frame_queue *self, int depth, bool may_drop, struct 
         if (!drop_oldest_waiting(self))
             return 0;
     }
+    *ahead = self->pending;
     *spare = TAILQ_FIRST(&self->spare);
     if (*spare)
         TAILQ_REMOVE(&self->spare, *spare, link);
@@ -183,30 +196,52 @@ static void append(struct frame_queue *self, struct frame *frame) {
     engine_notify(self->engine, &self->feed);
 }
 
-int frame_queue_put(struct frame_queue *queue, const struct plane *luma, const struct frame_stamp *stamp,
-                    bool may_drop, struct error *error) {
-    queue->segment += luma->width != queue->width || luma->height != queue->height;
-    queue->width = luma->width;
-    queue->height = luma->height;
+/* Returns as make_room() does, with the frame loaded. */
+static int load(struct frame_queue *self, const struct luma *luma, double deadline, struct frame **frame,
+                struct error *error) {
+    for (;;) {
+        int ahead = 0;
+        pthread_mutex_lock(&self->lock);
+        int status = make_room(self, depth_for(self, &luma->plane), deadline, frame, &ahead, error);
+        pthread_mutex_unlock(&self->lock);
+        if (status <= 0)
+            return status;
+        if (!*frame)
+            *frame = frame_create(&self->search);
+        status =
+            *frame ? frame_load(*frame, engine_backend(self->engine), luma, error) : FAIL_NO_MEMORY(error);
+        if (status == 0)
+            return 1;
+        frame_destroy(*frame);
+        if (status != -ENOMEM || !ahead)
+            return status;
+        self->affordable = ahead; /* it can go on with the frames that it has */
+    }
+}
 
+int frame_queue_put(struct frame_queue *queue, const struct luma *luma, const struct frame_stamp *stamp,
+                    double deadline, struct error *error) {
+    queue->segment += luma->plane.width != queue->width || luma->plane.height != queue->height;
+    queue->width = luma->plane.width;
+    queue->height = luma->plane.height;
     struct frame *frame = NULL;
-    pthread_mutex_lock(&queue->lock);
-    int status = make_room(queue, depth_for(queue, luma), may_drop, &frame, error);
-    pthread_mutex_unlock(&queue->lock);
+    int status = load(queue, luma, deadline, &frame, error);
     if (status <= 0)
         return status;
-    if (!frame)
-        frame = frame_create(&queue->options.search);
-    status = frame ? frame_load(frame, engine_backend(queue->engine), luma, error) : FAIL_NO_MEMORY(error);
-    if (status < 0) {
-        frame_destroy(frame);
-        return status;
-    }
     frame->stamp = *stamp;
     frame->segment = queue->segment;
     frame->done = false;
     append(queue, frame);
     return 0;
+}
+
+void frame_queue_break(struct frame_queue *queue) {
+    queue->segment++;
+    queue->affordable = INT_MAX;
+    pthread_mutex_lock(&queue->lock);
+    queue->failed = false;
+    pthread_mutex_unlock(&queue->lock);
+    engine_notify(queue->engine, &queue->feed);
 }
 
 static bool has_fields_to_come(const struct frame_queue *self) {
@@ -236,7 +271,7 @@ bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
     bool ready = !queue->cancelled && queue->undelivered && queue->undelivered->done;
     if (ready) {
         frame_describe(queue->undelivered, field);
-        field->dropped = queue->dropped;
+        field->dropped = queue->dropped + queue->undelivered->stamp.skipped;
     }
     pthread_mutex_unlock(&queue->lock);
     return ready;

@@ -11,10 +11,12 @@ struct frame_queue;
 struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context);
 
-/* The reader's calls. When the queue is full, put() waits, or with `may_drop` drops the oldest frame that
- * has not been searched. It fails if a search has. */
-int frame_queue_put(struct frame_queue *queue, const struct plane *luma, const struct frame_stamp *stamp,
-                    bool may_drop, struct error *error);
+/* The reader's calls. When the queue is full, put() waits until `deadline` on the monotonic clock, which may
+ * be INFINITY, and then drops the oldest frame that has not been searched. It fails if a search has. */
+int frame_queue_put(struct frame_queue *queue, const struct luma *luma, const struct frame_stamp *stamp,
+                    double deadline, struct error *error);
+/* No later frame is compared with an earlier one, and a failed search is forgotten. */
+void frame_queue_break(struct frame_queue *queue);
 /* Waits until the last field is taken or the queue is cancelled, then frees the frames. */
 int frame_queue_finish(struct frame_queue *queue, struct error *error);
 
@@ -24,5 +26,5 @@ void frame_queue_pop(struct frame_queue *queue);
 void frame_queue_cancel(struct frame_queue *queue);
 uint64_t frame_queue_dropped(struct frame_queue *queue);
 
-/* After finish(), if a frame was ever put. */
+/* After finish(). */
 void frame_queue_destroy(struct frame_queue *queue);

@@ -3,34 +3,44 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "pipeline/backoff.h"
 #include "pipeline/frame_queue.h"
 #include "pipeline/playback.h"
+#include "video/access.h"
 #include "video/source.h"
-#include "video/url.h"
 
+#include <libavutil/random_seed.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* How long a live frame may wait for the search before one is dropped. It covers a burst or a hiccup. */
+static const double search_patience_seconds = 0.2;
+
 struct stream {
     struct stream_config config;
-    char *name, *url;
+    struct stream_spec spec;
+    char *name;
     char shown_url[URL_MAX_BYTES];
+    struct engine *engine;
     struct frame_queue *queue;
     pthread_t thread;
     atomic_bool cancelled;
 
     /* The reader's own. */
     struct playback playback;
-    double playback_origin;
-    bool damage_logged;
-    struct error failure;
+    double playback_origin, last_arrival;
+    struct backoff backoff;
+    int logged_failure; /* of this outage, or 0 */
+    bool damage_logged, skipping_logged;
 
     pthread_mutex_t lock;
     pthread_cond_t woken;
-    bool playing;
-    struct stream_status status; /* written by the reader only */
+    bool playing, hurried;
+    /* Written by the reader only. `dropped` holds just the frames that were not decoded. */
+    struct stream_status status;
+    struct error failure;
 };
 
 /* Microseconds, so that it also rises across a quick restart. */
@@ -46,92 +56,179 @@ static uint64_t next_epoch(void) {
 static void log_about(const struct stream *self, enum log_level level, const char *text) {
     bool named = self->config.name_in_log;
     log_line(level, "%s%s%s: %s", named ? self->name : "", named ? ": " : "",
-             url_is_stdin(self->url) ? "standard input" : self->shown_url, text);
+             url_is_stdin(self->spec.url) ? "standard input" : self->shown_url, text);
 }
 
-static void begin_running(struct stream *self, bool live) {
+static void set_state(struct stream *self, enum stream_state state, const char *cause, double retry_at) {
     pthread_mutex_lock(&self->lock);
-    self->status.state = STREAM_RUNNING;
-    self->status.live = live;
-    self->config.notify(self->config.context);
-    while (!live && !self->playing && !atomic_load(&self->cancelled))
-        pthread_cond_wait(&self->woken, &self->lock);
+    self->status.state = state;
+    self->status.retry_at = retry_at;
+    text_printable(self->failure.text, sizeof self->failure.text, cause);
+    self->hurried = false;
     pthread_mutex_unlock(&self->lock);
+    self->config.notify(self->config.context);
 }
 
-static void wait_for_turn(struct stream *self) {
-    /* After a stall, carry on from now as a camera would, and do not rush to catch up. */
-    const double max_lag_seconds = 1;
-    double now = clock_monotonic();
-    if (!self->status.frames || now > self->playback_origin + self->playback.position + max_lag_seconds)
-        self->playback_origin = now - self->playback.position;
-    struct timespec due = clock_timespec(self->playback_origin + self->playback.position);
+static void sleep_until(struct stream *self, double time) {
+    struct timespec due = clock_timespec(time);
     pthread_mutex_lock(&self->lock);
-    while (!atomic_load(&self->cancelled) &&
+    while (!atomic_load(&self->cancelled) && !self->hurried &&
            pthread_cond_clockwait(&self->woken, &self->lock, CLOCK_MONOTONIC, &due) == 0)
         continue;
     pthread_mutex_unlock(&self->lock);
 }
 
-static int submit(struct stream *self, const struct source_frame *frame, const struct source_info *info,
-                  struct error *error) {
-    if (frame->after_damage && !self->damage_logged) {
-        log_about(self, LOG_LEVEL_WARNING, "some of the video is damaged; decoding what there is");
-        self->damage_logged = true;
-    }
-    double pts = playback_advance(&self->playback, frame->pts, info->frame_rate);
-    if (self->config.options.realtime && !info->live)
-        wait_for_turn(self);
-    struct frame_stamp stamp = {self->status.frames, pts, clock_unix(), frame->rotation};
-
+static void begin_running(struct stream *self, bool live) {
+    if (self->logged_failure)
+        log_about(self, LOG_LEVEL_INFO, "running again");
+    self->logged_failure = 0;
     pthread_mutex_lock(&self->lock);
-    self->status.frames++;
-    self->status.width = frame->luma.width;
-    self->status.height = frame->luma.height;
-    self->status.progress = frame->progress;
+    self->status.live = live;
+    self->status.reconnections += self->status.state == STREAM_RETRYING && self->status.frames;
     pthread_mutex_unlock(&self->lock);
-    double cap = (double)self->config.options.max_fps / DECIMAL_UNIT;
-    if (cap > 0 && !playback_take(&self->playback, cap))
-        return 0;
-    return frame_queue_put(self->queue, &frame->luma, &stamp, self->status.live, error);
+    set_state(self, STREAM_RUNNING, "", 0);
+    pthread_mutex_lock(&self->lock);
+    while (!live && !self->playing && !atomic_load(&self->cancelled))
+        pthread_cond_wait(&self->woken, &self->lock);
+    pthread_mutex_unlock(&self->lock);
 }
 
-/* Returns 1 if the input is to be played again. */
-static int play_once(struct stream *self, struct error *error) {
+/* Returns when the frame was due. */
+static double wait_for_turn(struct stream *self) {
+    /* After a stall, carry on from now as a camera would, and do not rush to catch up. */
+    const double max_lag_seconds = 1;
+    double now = clock_monotonic();
+    if (!self->status.frames || now > self->playback_origin + self->playback.position + max_lag_seconds)
+        self->playback_origin = now - self->playback.position;
+    sleep_until(self, self->playback_origin + self->playback.position);
+    return self->playback_origin + self->playback.position;
+}
+
+static void warn_once(struct stream *self, bool happened, bool *logged, const char *text) {
+    if (happened && !*logged)
+        log_about(self, LOG_LEVEL_WARNING, text);
+    *logged |= happened;
+}
+
+static void count_frame(struct stream *self, const struct source_frame *frame,
+                        const struct source_info *info) {
+    warn_once(self, frame->suspect, &self->damage_logged,
+              "some of the video is damaged; decoding what there is");
+    warn_once(self, frame->skipped, &self->skipping_logged,
+              "the decoder cannot keep up; skipping to keyframes");
+    pthread_mutex_lock(&self->lock);
+    self->status.frames += frame->skipped + 1;
+    self->status.dropped += frame->skipped;
+    self->status.width = frame->luma.plane.width;
+    self->status.height = frame->luma.plane.height;
+    self->status.progress = frame->progress;
+    self->status.suspect = frame->suspect;
+    self->status.codec = info->codec;
+    self->status.software_reason = frame->software_reason;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static int submit(struct stream *self, const struct source_frame *frame, const struct source_info *info,
+                  struct error *error) {
+    const struct stream_options *options = &self->spec.options;
+    /* Where a camera's timestamps make no sense, its frames' arrival gives the pace. */
+    double rate = info->live ? 1 / fmax(frame->arrival - self->last_arrival, 1e-6) : info->frame_rate;
+    self->last_arrival = frame->arrival;
+    double pts = playback_advance(&self->playback, frame->pts, rate);
+    double arrival = info->live          ? frame->arrival
+                     : options->realtime ? wait_for_turn(self)
+                                         : clock_monotonic();
+    if (self->status.state != STREAM_RUNNING)
+        begin_running(self, true);
+    count_frame(self, frame, info);
+    if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
+        return 0;
+    struct frame_stamp stamp = {
+        .number = self->status.frames - 1,
+        .skipped = self->status.dropped,
+        .pts = pts,
+        .time = clock_unix() - (clock_monotonic() - arrival),
+        .capture_time = frame->capture_time,
+        .rotation = frame->rotation,
+        .suspect = frame->suspect,
+    };
+    double deadline = self->status.live ? arrival + search_patience_seconds : INFINITY;
+    return frame_queue_put(self->queue, &frame->luma, &stamp, deadline, error);
+}
+
+/* `info` is left alone if the input does not open. A camera counts as running from its first frame. */
+static int play_once(struct stream *self, struct source_info *info, struct error *error) {
+    struct source_config config = {self->spec.url, &self->spec.options.input,
+                                   backend_info(engine_backend(self->engine))->gpu, self->config.file_threads,
+                                   &self->cancelled};
     struct source *source = NULL;
-    int status = source_open(self->url, self->config.decoder_threads, &self->cancelled, &source, error);
+    int status = source_open(&config, &source, error);
     if (status < 0)
         return status;
-    struct source_info info = source_info(source);
-    begin_running(self, info.live || self->config.options.realtime);
+    *info = source_info(source);
+    if (!info->live)
+        begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
     while ((status = source_read(source, &frame, error)) > 0)
-        if ((status = submit(self, &frame, &info, error)) < 0)
+        if ((status = submit(self, &frame, info, error)) < 0)
             break;
     source_close(source);
-    return status < 0 ? status : self->config.options.loop && info.repeatable;
+    return status;
+}
+
+/* An outage is logged once, and again only if its cause becomes one that needs a person. */
+static void wait_to_retry(struct stream *self, int status, const struct error *error,
+                          struct attempt attempt) {
+    double seconds = backoff_after(&self->backoff, attempt, av_get_random_seed() / 0x1p32);
+    double due = clock_monotonic() + seconds;
+    const char *cause = status < 0 ? error->text : "the camera ended the stream";
+    int kind = status == -EACCES || status == -EKEYREJECTED ? status : -EIO;
+    if (!self->logged_failure || (kind != -EIO && kind != self->logged_failure)) {
+        struct error line;
+        error_format(&line, attempt.login_refused ? "%s; retrying in %.0f s" : "%s; retrying", cause,
+                     seconds);
+        log_about(self, LOG_LEVEL_WARNING, line.text);
+        self->logged_failure = kind;
+    }
+    frame_queue_break(self->queue);
+    set_state(self, STREAM_RETRYING, cause, due);
+    sleep_until(self, due);
+}
+
+static int play(struct stream *self, struct error *error) {
+    const struct stream_options *options = &self->spec.options;
+    for (;;) {
+        /* A URL that does not open is taken for a camera. */
+        struct source_info info = {.live =
+                                       !url_local_path(self->spec.url) || url_device_path(self->spec.url)};
+        double start = clock_monotonic();
+        uint64_t frames = self->status.frames;
+        int status = play_once(self, &info, error);
+        bool hopeless = status == -EPERM || status == -EINVAL || atomic_load(&self->cancelled);
+        if (status == 0 && options->loop && info.repeatable)
+            playback_rewind(&self->playback);
+        else if (info.live && options->input.reconnect && !hopeless)
+            wait_to_retry(
+                self, status, error,
+                (struct attempt){clock_monotonic() - start, self->status.frames > frames, status == -EACCES});
+        else
+            return status;
+        if (atomic_load(&self->cancelled))
+            return 0;
+    }
 }
 
 static void *read_input(void *argument) {
     struct stream *self = argument;
     pthread_setname_np(pthread_self(), "mvec-read");
-    struct error error;
-    int status = 0;
-    while ((status = play_once(self, &error)) > 0)
-        playback_rewind(&self->playback);
+    struct error error = self->failure;
+    int status = *error.text ? -EINVAL : play(self, &error);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
     bool failed = (status < 0 || finished < 0) && !atomic_load(&self->cancelled);
-    if (failed) {
-        text_printable(self->failure.text, sizeof self->failure.text, error.text);
-        log_about(self, LOG_LEVEL_ERROR, self->failure.text);
-    }
-
-    pthread_mutex_lock(&self->lock);
-    self->status.state = failed ? STREAM_FAILED : STREAM_ENDED;
-    self->status.error = failed ? self->failure.text : NULL;
-    pthread_mutex_unlock(&self->lock);
-    self->config.notify(self->config.context);
+    if (failed)
+        log_about(self, LOG_LEVEL_ERROR, error.text);
+    set_state(self, failed ? STREAM_FAILED : STREAM_ENDED, failed ? error.text : "", 0);
     return NULL;
 }
 
@@ -140,7 +237,6 @@ static void release(struct stream *self) {
     pthread_cond_destroy(&self->woken);
     pthread_mutex_destroy(&self->lock);
     free(self->name);
-    free(self->url);
     free(self);
 }
 
@@ -151,15 +247,21 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
         return FAIL_NO_MEMORY(error);
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->woken, NULL);
+    self->engine = engine;
     self->config = *config;
-    self->config.name = self->name = strdup(config->name);
-    self->config.url = self->url = strdup(config->url);
-    url_display(self->shown_url, sizeof self->shown_url, config->url);
-    self->status = (struct stream_status){.epoch = next_epoch(), .progress = NAN, .url = self->shown_url};
-    self->queue = frame_queue_create(engine, &config->options, config->notify, config->context);
-    int code = self->name && self->url && self->queue ? pthread_create(&self->thread, NULL, read_input, self)
-                                                      : ENOMEM;
+    self->spec = *config->spec;
+    self->name = strdup(config->name);
+    error_format(&self->failure, "%s", config->refusal ? config->refusal : "");
+    url_display(self->shown_url, sizeof self->shown_url, self->spec.url);
+    self->status = (struct stream_status){.epoch = next_epoch(),
+                                          .progress = NAN,
+                                          .url = self->shown_url,
+                                          .live = access_is_live(self->spec.url)};
+    self->queue = frame_queue_create(engine, &self->spec.options, config->notify, config->context);
+    int code = self->name && self->queue ? pthread_create(&self->thread, NULL, read_input, self) : ENOMEM;
     if (code) {
+        if (self->queue)
+            frame_queue_finish(self->queue, error);
         release(self);
         return FAIL(error, EAGAIN, "cannot start a stream: %s", strerror(code));
     }
@@ -186,12 +288,29 @@ void stream_pop(struct stream *stream) {
     frame_queue_pop(stream->queue);
 }
 
-struct stream_status stream_status(struct stream *stream) {
+struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause) {
     pthread_mutex_lock(&stream->lock);
     struct stream_status status = stream->status;
+    if (cause)
+        *cause = stream->failure;
     pthread_mutex_unlock(&stream->lock);
-    status.dropped = frame_queue_dropped(stream->queue);
+    status.dropped += frame_queue_dropped(stream->queue);
     return status;
+}
+
+struct stream_status stream_status(struct stream *stream) {
+    return stream_status_with_cause(stream, NULL);
+}
+
+const struct stream_spec *stream_spec(const struct stream *stream) {
+    return &stream->spec;
+}
+
+void stream_hurry(struct stream *stream) {
+    pthread_mutex_lock(&stream->lock);
+    stream->hurried = stream->status.state == STREAM_RETRYING;
+    pthread_cond_signal(&stream->woken);
+    pthread_mutex_unlock(&stream->lock);
 }
 
 void stream_cancel(struct stream *stream) {

@@ -1,32 +1,40 @@
-/* One input, read and decoded on a thread of its own, and its fields. All calls belong to the consumer's
+/* One input, read and decoded on a thread of its own, and its fields. A camera that is away is tried
+ * again for ever. All calls belong to the consumer's
  * thread, and only stream_destroy() can block. */
 #pragma once
 
 #include "pipeline/engine.h"
+#include "pipeline/stream_spec.h"
 
 struct stream;
 
 struct stream_config {
     const char *name; /* in fields */
-    const char *url;
-    bool name_in_log; /* errors always give the URL; this puts the name before it */
-    struct stream_options options;
-    int decoder_threads;
+    const struct stream_spec *spec;
+    const char *refusal; /* if set, the stream only fails with this */
+    bool name_in_log;    /* errors always give the URL; this puts the name before it */
+    int file_threads;    /* to decode a file, by default; 0 for as many as there are cores */
     /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */
     void (*notify)(void *context);
     void *context;
 };
 
-enum stream_state { STREAM_CONNECTING, STREAM_RUNNING, STREAM_ENDED, STREAM_FAILED };
+enum stream_state { STREAM_CONNECTING, STREAM_RUNNING, STREAM_RETRYING, STREAM_ENDED, STREAM_FAILED };
 
 struct stream_status {
     enum stream_state state; /* ended or failed only once the last field has been taken */
     bool live;               /* it drops frames, where a file would wait for its consumer */
     uint64_t epoch, frames, dropped;
-    int width, height; /* 0 until the first frame */
-    double progress;   /* from 0 to 1, or NAN */
-    const char *url;   /* without secrets */
-    const char *error; /* if failed */
+    uint64_t reconnections;
+    double retry_at; /* if retrying: when the latest wait ends, on the monotonic clock */
+    const char *url; /* without secrets */
+
+    /* Of the latest frame; zero until there is one. */
+    int width, height;
+    double progress; /* from 0 to 1, or NAN */
+    bool suspect;
+    const char *codec;
+    const char *software_reason; /* NULL if NVDEC decoded it */
 };
 
 /* The stream logs its own failures. */
@@ -42,6 +50,14 @@ void stream_pop(struct stream *stream);
 
 /* Its strings last as long as the stream. */
 struct stream_status stream_status(struct stream *stream);
+
+/* The same, with the cause if it is retrying or has failed. */
+struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause);
+
+const struct stream_spec *stream_spec(const struct stream *stream);
+
+/* Ends the wait of a stream that is retrying. */
+void stream_hurry(struct stream *stream);
 
 /* Asks the stream to end now. */
 void stream_cancel(struct stream *stream);

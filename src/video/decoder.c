@@ -1,17 +1,31 @@
 #include "video/decoder.h"
 
+#include "video/ffmpeg_log.h"
 #include "video/frame_limit.h"
+#include "video/luma.h"
+#include "video/nvdec.h"
 
-#include <libavcodec/avcodec.h>
 #include <stdatomic.h>
 
 /* A decoder that fails this often in a row, with no new input, is stuck. */
 enum { MAX_FAILURES_IN_A_ROW = 100 };
 
+static const char nvdec_refusal[] = "NVDEC refused its size or profile, or is out of memory";
+
 struct decoder {
+    struct decoder_config config;
+    AVCodecParameters *parameters;
+    const AVCodec *codec;
     AVCodecContext *context;
-    uint64_t damage;
+    AVFrame *frame;
+    struct luma_converter converter;
+    struct ffmpeg_log log;
+    uint64_t sent, last_damage;
     _Atomic uint64_t refused_size; /* width << 32 | height, from any of FFmpeg's threads */
+
+    struct nvdec nvdec;
+    const char *software_reason; /* NULL while NVDEC is offered */
+    enum AVPixelFormat chosen;   /* while it is: the latest format, or none yet */
 };
 
 static bool refuse_size(AVCodecContext *context) {
@@ -24,50 +38,103 @@ static bool refuse_size(AVCodecContext *context) {
     return refuse;
 }
 
-/* Modern decoders ask this before they size their tables; older ones are stopped at the frame. */
+/* Modern decoders ask this before they size their tables; older ones are stopped at the frame. If NVDEC then
+ * fails to start, they ask again without it. */
 static enum AVPixelFormat choose_format(AVCodecContext *context, const enum AVPixelFormat *formats) {
-    return refuse_size(context) ? AV_PIX_FMT_NONE : avcodec_default_get_format(context, formats);
+    struct decoder *self = context->opaque;
+    if (refuse_size(context))
+        return AV_PIX_FMT_NONE;
+    enum AVPixelFormat format = avcodec_default_get_format(context, formats);
+    if (context->hw_device_ctx)
+        self->chosen = format;
+    return format;
 }
 
 static int allocate_frame(AVCodecContext *context, AVFrame *frame, int flags) {
     return refuse_size(context) ? AVERROR(ERANGE) : avcodec_default_get_buffer2(context, frame, flags);
 }
 
-static int configure(struct decoder *self, const AVCodec *codec, const AVStream *stream, int threads,
-                     bool live) {
-    AVCodecContext *context = self->context = avcodec_alloc_context3(codec);
-    int code = context ? avcodec_parameters_to_context(context, stream->codecpar) : AVERROR(ENOMEM);
+/* A packet's number travels through the decoder to its frame. */
+#ifdef AV_CODEC_FLAG_COPY_OPAQUE
+enum { CARRY_NUMBERS = AV_CODEC_FLAG_COPY_OPAQUE };
+#define PUT_NUMBER(context, packet, number) ((packet)->opaque = (void *)(uintptr_t)(number))
+#define NUMBER_OF(frame) ((uint64_t)(uintptr_t)(frame)->opaque)
+#else
+enum { CARRY_NUMBERS = 0 };
+#define PUT_NUMBER(context, packet, number) ((context)->reordered_opaque = (int64_t)(number))
+#define NUMBER_OF(frame) ((uint64_t)(frame)->reordered_opaque)
+#endif
+
+#ifdef AV_FRAME_FLAG_KEY
+#define IS_KEY(frame) ((frame)->flags & AV_FRAME_FLAG_KEY)
+#else
+#define IS_KEY(frame) ((frame)->key_frame)
+#endif
+
+static int configure(struct decoder *self) {
+    AVCodecContext *context = self->context = avcodec_alloc_context3(self->codec);
+    int code = context ? avcodec_parameters_to_context(context, self->parameters) : AVERROR(ENOMEM);
     if (code < 0)
         return code;
     context->opaque = self;
     context->get_format = choose_format;
     context->get_buffer2 = allocate_frame;
     /* Decoders that allocate their own frames obey only this, and do not tell the size. */
-    if (!(codec->capabilities & AV_CODEC_CAP_DR1))
+    if (!(self->codec->capabilities & AV_CODEC_CAP_DR1))
         context->max_pixels = FRAME_LIMIT_PADDED_PIXELS;
-    context->pkt_timebase = stream->time_base;
-    context->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a left crop is rounded away */
-    context->thread_count = threads;
-    context->thread_type = live ? FF_THREAD_SLICE : FF_THREAD_FRAME | FF_THREAD_SLICE;
-    return avcodec_open2(context, codec, NULL);
+    context->pkt_timebase = self->config.unit;
+    context->flags |= CARRY_NUMBERS | AV_CODEC_FLAG_UNALIGNED; /* or a left crop is rounded away */
+    context->thread_count = self->software_reason ? self->config.threads : 1;
+    if (!self->software_reason && !(context->hw_device_ctx = av_buffer_ref(self->nvdec.device)))
+        return AVERROR(ENOMEM);
+    return avcodec_open2(context, self->codec, NULL);
 }
 
-int decoder_open(const AVStream *stream, int threads, bool live, struct decoder **decoder,
-                 struct error *error) {
-    const char *name = avcodec_get_name(stream->codecpar->codec_id);
-    const AVCodec *codec = avcodec_find_decoder(stream->codecpar->codec_id);
-    if (!codec)
-        return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", name);
+static int check_choice(const struct decoder *self, const char *software_reason, struct error *error) {
+    if (software_reason && self->config.choice == DECODER_NVDEC)
+        return FAIL(error, ENOTSUP, "decoder = nvdec, but %s", software_reason);
+    return 0;
+}
+
+static int start(struct decoder *self, const char *software_reason, struct error *error) {
+    int status = check_choice(self, software_reason, error);
+    if (status < 0)
+        return status;
+    self->software_reason = software_reason;
+    avcodec_free_context(&self->context);
+    if (software_reason)
+        nvdec_close(&self->nvdec);
+    int code = configure(self);
+    if (code >= 0)
+        return 0;
+    avcodec_free_context(&self->context);
+    return FAIL(error, EIO, "cannot start the %s decoder: %s", self->codec->name, av_err2str(code));
+}
+
+static int prepare(struct decoder *self, struct error *error) {
+    enum AVCodecID id = self->config.codec->codec_id;
+    if (!(self->codec = avcodec_find_decoder(id)))
+        return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", avcodec_get_name(id));
+    self->frame = av_frame_alloc();
+    self->parameters = avcodec_parameters_alloc();
+    if (!self->frame || !self->parameters ||
+        avcodec_parameters_copy(self->parameters, self->config.codec) < 0)
+        return FAIL_NO_MEMORY(error);
+    return start(self, nvdec_open(&self->nvdec, self->config.gpu, self->codec, self->config.choice), error);
+}
+
+int decoder_open(const struct decoder_config *config, struct decoder **decoder, struct error *error) {
     struct decoder *self = av_mallocz(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    int code = configure(self, codec, stream, threads, live);
-    if (code < 0) {
+    self->config = *config;
+    self->chosen = AV_PIX_FMT_NONE;
+    int status = prepare(self, error);
+    if (status < 0)
         decoder_close(self);
-        return FAIL(error, EIO, "cannot start the %s decoder: %s", name, av_err2str(code));
-    }
-    *decoder = self;
-    return 0;
+    else
+        *decoder = self;
+    return status;
 }
 
 /* Returns 0 if decoding can go on. */
@@ -79,44 +146,87 @@ static int judge_failure(struct decoder *self, int code, struct error *error) {
         return FAIL(error, EFBIG, "a frame is larger than " FRAME_LIMIT_TEXT);
     if (code == AVERROR(ENOMEM))
         return FAIL_NO_MEMORY(error);
-    self->damage++;
+    self->last_damage = self->sent;
     return 0;
 }
 
-int decoder_send(struct decoder *decoder, const AVPacket *packet, struct error *error) {
+static int send_packet(struct decoder *self, AVPacket *packet) {
+    if (packet)
+        PUT_NUMBER(self->context, packet, self->sent);
+    self->log.loss = false;
+    ffmpeg_log_listen(&self->log);
+    int code = avcodec_send_packet(self->context, packet);
+    ffmpeg_log_listen(NULL);
+    if (self->log.loss)
+        self->last_damage = self->sent;
+    return code;
+}
+
+int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, struct error *error) {
     /* An empty packet repeats a frame in some containers, but FFmpeg would take it for the end. */
-    if (packet && !packet->size)
+    if (!decoder->context || (packet && !packet->size))
         return 0;
-    int code = avcodec_send_packet(decoder->context, packet);
+    decoder->sent = number;
+    bool untried = !decoder->software_reason && decoder->chosen == AV_PIX_FMT_NONE;
+    int code = send_packet(decoder, packet);
+    /* If NVDEC does not take the first picture, software starts again from it, with its threads. */
+    if (untried && packet && decoder->chosen != AV_PIX_FMT_NONE &&
+        (code < 0 || decoder->chosen != AV_PIX_FMT_CUDA)) {
+        int status = start(decoder, nvdec_refusal, error);
+        if (status < 0)
+            return status;
+        code = send_packet(decoder, packet);
+    }
     return code < 0 ? judge_failure(decoder, code, error) : 0;
 }
 
-int decoder_receive(struct decoder *decoder, AVFrame *frame, struct error *error) {
+static int describe(struct decoder *self, struct decoded_frame *out, struct error *error) {
+    const AVFrame *frame = self->frame;
+    *out = (struct decoded_frame){
+        .timestamp = frame->best_effort_timestamp, .packet = NUMBER_OF(frame), .key = IS_KEY(frame)};
+    if ((frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT) && out->packet <= self->sent)
+        self->last_damage = FFMAX(self->last_damage, out->packet);
+    int status = 0;
+    if (frame->format == AV_PIX_FMT_CUDA) {
+        out->luma = nvdec_luma(&self->nvdec, frame);
+    } else {
+        out->software_reason = self->software_reason ? self->software_reason : nvdec_refusal;
+        status = check_choice(self, out->software_reason, error);
+        if (status == 0)
+            status = luma_extract(&self->converter, frame, &out->luma.plane, error);
+    }
+    return status < 0 ? status : 1;
+}
+
+int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct error *error) {
     int code = 0;
     for (int failures = 0; failures < MAX_FAILURES_IN_A_ROW; failures++) {
-        code = avcodec_receive_frame(decoder->context, frame);
+        code = decoder->context ? avcodec_receive_frame(decoder->context, decoder->frame) : AVERROR_EOF;
         if (code == AVERROR(EAGAIN))
             return 0;
         if (code == AVERROR_EOF)
             return atomic_load(&decoder->refused_size) ? judge_failure(decoder, code, error) : 0;
         int status = code < 0 ? judge_failure(decoder, code, error)
-                              : frame_limit_check(frame->width, frame->height, error);
+                              : frame_limit_check(decoder->frame->width, decoder->frame->height, error);
         if (status < 0)
             return status;
-        if (code == 0) {
-            decoder->damage += frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT;
-            return 1;
-        }
+        if (code == 0)
+            return describe(decoder, frame, error);
     }
     return FAIL(error, EIO, "cannot decode: %s", av_err2str(code));
 }
 
-uint64_t decoder_damage(const struct decoder *decoder) {
-    return decoder->damage;
+uint64_t decoder_last_damage(const struct decoder *decoder) {
+    return decoder->last_damage;
 }
 
 void decoder_close(struct decoder *decoder) {
-    if (decoder)
-        avcodec_free_context(&decoder->context);
+    if (!decoder)
+        return;
+    av_frame_free(&decoder->frame);
+    avcodec_free_context(&decoder->context);
+    avcodec_parameters_free(&decoder->parameters);
+    nvdec_close(&decoder->nvdec);
+    luma_converter_free(&decoder->converter);
     av_free(decoder);
 }

@@ -1,24 +1,40 @@
-/* Packets in, cropped frames in display order out. Damage is counted and decoded past. One thread. */
+/* Packets in, cropped luma in display order out, from NVDEC where it can and software where it cannot. Damage
+ * is noted and decoded past. One thread. */
 #pragma once
 
-#include "base/error.h"
+#include "base/options.h"
+#include "base/plane.h"
 
-#include <libavformat/avformat.h>
-#include <stdbool.h>
+#include <libavcodec/avcodec.h>
 
 struct decoder;
+struct gpu_device;
 
-/* Frame threads are faster, but each holds a frame back, which a `live` stream cannot afford. */
-int decoder_open(const AVStream *stream, int threads, bool live, struct decoder **decoder,
-                 struct error *error);
+struct decoder_config {
+    const AVCodecParameters *codec;
+    AVRational unit;
+    enum decoder_choice choice;
+    const struct gpu_device *gpu; /* NULL if the search is on the CPU */
+    int threads;                  /* for software; 0 for as many as there are cores */
+};
+
+struct decoded_frame {
+    struct luma luma; /* lasts until the next call */
+    int64_t timestamp;
+    uint64_t packet; /* the number that it was sent with */
+    bool key;
+    const char *software_reason; /* NULL if NVDEC decoded it; never freed */
+};
+
+int decoder_open(const struct decoder_config *config, struct decoder **decoder, struct error *error);
 
 /* Call when decoder_receive() has returned 0. A NULL packet ends the input. */
-int decoder_send(struct decoder *decoder, const AVPacket *packet, struct error *error);
+int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, struct error *error);
 
 /* Returns 1 with a frame, 0 if it needs a packet or has ended, or an error. */
-int decoder_receive(struct decoder *decoder, AVFrame *frame, struct error *error);
+int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct error *error);
 
-/* How many packets were refused and frames patched up. */
-uint64_t decoder_damage(const struct decoder *decoder);
+/* The number of the latest packet that was refused, incomplete or without its references, or 0. */
+uint64_t decoder_last_damage(const struct decoder *decoder);
 
 void decoder_close(struct decoder *decoder);

@@ -1,28 +1,43 @@
-/* A URL in, the packets of its main video stream out. One thread, from open to close. */
+/* A URL in, the packets of its main video stream out. One thread at a time. */
 #pragma once
 
-#include "base/error.h"
+#include "base/options.h"
 
 #include <libavformat/avformat.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 struct demuxer;
 
 struct demuxer_info {
-    const AVStream *stream;
+    const AVCodecParameters *codec;     /* only until the first read */
+    AVRational unit;                    /* of timestamps */
     bool live;                          /* it arrives at its own pace */
+    bool segmented;                     /* it is live, but comes several seconds at a time */
+    bool timeless;                      /* it is live, and has no timestamps of its own */
     bool repeatable;                    /* opening it again gives the same video */
     int rotation;                       /* degrees clockwise */
     double frame_rate, start, duration; /* NAN where unknown */
 };
 
-/* Calls fail with -ECANCELED soon after another thread sets `*cancelled`. */
-int demuxer_open(const char *url, const atomic_bool *cancelled, struct demuxer **demuxer,
-                 struct error *error);
+/* What is known of a packet beyond its bytes. */
+struct packet_facts {
+    double arrival;      /* monotonic seconds */
+    double capture_time; /* Unix seconds by the camera's clock, or NAN */
+    uint64_t skipped;    /* packets just before it that were given up to save time */
+    bool damaged;        /* some of it, or something just before it, may have been lost */
+};
+
+/* Calls fail with -ECANCELED soon after another thread sets `*cancelled`. This one fails with -EACCES if the
+ * login is refused, and with -EPERM or -EINVAL if trying again cannot help. `input` must outlast the demuxer.
+ */
+int demuxer_open(const char *url, const struct input_options *input, const atomic_bool *cancelled,
+                 struct demuxer **demuxer, struct error *error);
 const struct demuxer_info *demuxer_info(const struct demuxer *demuxer);
 
 /* Returns 1 with a packet, 0 at a clean end, or an error, which a truncated input gives at its end. */
-int demuxer_read(struct demuxer *demuxer, AVPacket *packet, struct error *error);
+int demuxer_read(struct demuxer *demuxer, AVPacket *packet, struct packet_facts *facts, struct error *error);
+
+/* Makes reads fail soon. Any thread. */
+void demuxer_interrupt(struct demuxer *demuxer);
 
 void demuxer_close(struct demuxer *demuxer);

@@ -1,40 +1,57 @@
 #include "video/source.h"
 
 #include "video/decoder.h"
-#include "video/demuxer.h"
-#include "video/luma.h"
+#include "video/receiver.h"
 
 #include <math.h>
 
+/* More packets than a decoder holds back, for reordering and in its threads. */
+enum { PACKETS_IN_FLIGHT = 64 };
+
 struct source {
+    struct source_config config;
     struct demuxer *demuxer;
+    struct receiver *receiver; /* if live */
     struct decoder *decoder;
-    struct luma_converter converter;
-    const atomic_bool *cancelled;
+    const char *codec;
     AVPacket *packet;
-    AVFrame *frame;
-    uint64_t frames;
-    uint64_t damage_at_last_frame, damage_before_last_packet;
+
+    /* Packets are numbered from 1. */
+    struct packet_facts facts[PACKETS_IN_FLIGHT];
+    uint64_t packets, last_loss, last_key, sent_at_last_frame;
+    uint64_t frames, skipped, skipped_before;
+    double first_arrival, fruitless_since;
+
     /* Why the input ended, held back while the decoder gives up its last frames. */
     bool draining;
     int end_status;
     struct error end_error;
 };
 
-int source_open(const char *url, int decoder_threads, const atomic_bool *cancelled, struct source **source,
-                struct error *error) {
+static int start(struct source *self, struct error *error) {
+    const struct input_options *input = self->config.input;
+    int status = demuxer_open(self->config.url, input, self->config.cancelled, &self->demuxer, error);
+    if (status < 0)
+        return status;
+    const struct demuxer_info *info = demuxer_info(self->demuxer);
+    self->codec = avcodec_get_name(info->codec->codec_id);
+    int usual_threads = info->live ? 1 : self->config.file_threads;
+    struct decoder_config decoding = {info->codec, info->unit, (enum decoder_choice)input->decoder,
+                                      self->config.gpu,
+                                      input->decoder_threads ? input->decoder_threads : usual_threads};
+    status = decoder_open(&decoding, &self->decoder, error);
+    if (status < 0 || !info->live)
+        return status;
+    return receiver_start(self->demuxer, (double)input->max_delay / DECIMAL_UNIT, &self->receiver, error);
+}
+
+int source_open(const struct source_config *config, struct source **source, struct error *error) {
     struct source *self = av_mallocz(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    self->cancelled = cancelled;
+    self->config = *config;
     self->packet = av_packet_alloc();
-    self->frame = av_frame_alloc();
-    int status = self->packet && self->frame ? demuxer_open(url, cancelled, &self->demuxer, error)
-                                             : FAIL_NO_MEMORY(error);
-    if (status == 0) {
-        const struct demuxer_info *info = demuxer_info(self->demuxer);
-        status = decoder_open(info->stream, decoder_threads, info->live, &self->decoder, error);
-    }
+    int status = self->packet ? start(self, error) : FAIL_NO_MEMORY(error);
     if (status < 0)
         source_close(self);
     else
@@ -44,7 +61,7 @@ int source_open(const char *url, int decoder_threads, const atomic_bool *cancell
 
 struct source_info source_info(const struct source *source) {
     const struct demuxer_info *info = demuxer_info(source->demuxer);
-    return (struct source_info){info->live, info->repeatable, info->frame_rate};
+    return (struct source_info){info->live, info->repeatable, info->frame_rate, source->codec};
 }
 
 static void begin_draining(struct source *self, int status, const struct error *error) {
@@ -53,17 +70,44 @@ static void begin_draining(struct source *self, int status, const struct error *
     self->end_status = status;
     if (status < 0)
         self->end_error = *error;
-    decoder_send(self->decoder, NULL, &ignored);
+    decoder_send(self->decoder, NULL, self->packets, &ignored);
+}
+
+/* A camera can change its codec or its parameters without saying so; connecting again asks for them. */
+static int check_progress(struct source *self, double now, struct error *error) {
+    double timeout = (double)self->config.input->timeout / DECIMAL_UNIT;
+    uint64_t fruitless = self->packets - self->sent_at_last_frame;
+    if (fruitless == 1)
+        self->fruitless_since = now;
+    if (self->receiver && fruitless > PACKETS_IN_FLIGHT / 2 && now - self->fruitless_since > timeout)
+        return FAIL(error, EIO, "nothing that it sent for %g s could be decoded", timeout);
+    return 0;
+}
+
+static void note_packet(struct source *self, const struct packet_facts *facts) {
+    self->facts[++self->packets % PACKETS_IN_FLIGHT] = *facts;
+    if (self->packets == 1)
+        self->first_arrival = facts->arrival;
+    if (facts->skipped) {
+        self->skipped += facts->skipped;
+        self->skipped_before = self->packets;
+    }
+    if (facts->damaged)
+        self->last_loss = self->packets;
 }
 
 static void feed_decoder(struct source *self, struct error *error) {
-    int status = demuxer_read(self->demuxer, self->packet, error);
+    struct packet_facts facts;
+    int status = self->receiver ? receiver_read(self->receiver, self->packet, &facts, error)
+                                : demuxer_read(self->demuxer, self->packet, &facts, error);
     if (status <= 0) {
         begin_draining(self, status, error);
         return;
     }
-    self->damage_before_last_packet = decoder_damage(self->decoder);
-    status = decoder_send(self->decoder, self->packet, error);
+    note_packet(self, &facts);
+    status = check_progress(self, facts.arrival, error);
+    if (status == 0)
+        status = decoder_send(self->decoder, self->packet, self->packets, error);
     av_packet_unref(self->packet);
     if (status < 0)
         begin_draining(self, status, error);
@@ -75,33 +119,58 @@ static int report_end(const struct source *self, struct error *error) {
         return self->end_status;
     }
     if (!self->frames)
-        return FAIL(error, ENODATA, "no frame could be decoded: not a video, or truncated");
+        return FAIL(error, ENODATA,
+                    self->receiver ? "it ended before a frame could be decoded"
+                                   : "no frame could be decoded: not a video, or truncated");
     /* A raw stream has no container to show that it was cut. */
-    if (decoder_damage(self->decoder) > self->damage_before_last_packet)
+    if (!self->receiver && decoder_last_damage(self->decoder) == self->packets)
         return FAIL(error, EIO, "truncated, or damaged at its end");
     return 0;
 }
 
-static int describe_frame(struct source *self, struct source_frame *frame, struct error *error) {
+/* Decoders' own flags miss much, so all is distrusted until a keyframe that was sent after the damage. Frames
+ * that are shown before the keyframe that ends a skip may refer to what was skipped. */
+static bool is_suspect(struct source *self, const struct decoded_frame *decoded, uint64_t packet) {
+    if (decoded->key)
+        self->last_key = packet;
+    uint64_t damage = FFMAX(self->last_loss, decoder_last_damage(self->decoder));
+    return (damage && damage >= self->last_key) ||
+           (packet >= self->skipped_before && self->last_key < self->skipped_before);
+}
+
+static void describe_frame(struct source *self, const struct decoded_frame *decoded,
+                           struct source_frame *frame) {
     const struct demuxer_info *info = demuxer_info(self->demuxer);
-    int64_t timestamp = self->frame->best_effort_timestamp;
-    AVRational unit = info->stream->time_base;
-    uint64_t damage = decoder_damage(self->decoder);
-    frame->pts = timestamp == AV_NOPTS_VALUE ? NAN : (double)timestamp * unit.num / unit.den;
-    frame->progress = (frame->pts - (isnan(info->start) ? 0 : info->start)) / info->duration;
-    frame->rotation = info->rotation;
-    frame->after_damage = damage > self->damage_at_last_frame;
-    self->damage_at_last_frame = damage;
+    /* A decoder that does not carry numbers through does not reorder either. */
+    uint64_t packet = self->packets - decoded->packet < PACKETS_IN_FLIGHT ? decoded->packet : self->packets;
+    const struct packet_facts *facts = &self->facts[packet % PACKETS_IN_FLIGHT];
+    double pts = decoded->timestamp == AV_NOPTS_VALUE
+                     ? NAN
+                     : (double)decoded->timestamp * info->unit.num / info->unit.den;
+    *frame = (struct source_frame){
+        .luma = decoded->luma,
+        .pts = info->timeless ? facts->arrival - self->first_arrival : pts,
+        .arrival = facts->arrival,
+        .capture_time = facts->capture_time,
+        .progress = (pts - (isnan(info->start) ? 0 : info->start)) / info->duration,
+        .rotation = info->rotation,
+        .skipped = packet >= self->skipped_before ? self->skipped : 0,
+        .suspect = is_suspect(self, decoded, packet),
+        .software_reason = decoded->software_reason,
+    };
+    self->skipped -= frame->skipped;
+    self->sent_at_last_frame = self->packets;
     self->frames++;
-    int status = luma_extract(&self->converter, self->frame, &frame->luma, error);
-    return status < 0 ? status : 1;
 }
 
 int source_read(struct source *source, struct source_frame *frame, struct error *error) {
-    while (!atomic_load(source->cancelled)) {
-        int status = decoder_receive(source->decoder, source->frame, error);
+    while (!atomic_load(source->config.cancelled)) {
+        struct decoded_frame decoded;
+        int status = decoder_receive(source->decoder, &decoded, error);
+        if (status > 0)
+            describe_frame(source, &decoded, frame);
         if (status != 0)
-            return status < 0 ? status : describe_frame(source, frame, error);
+            return status;
         if (source->draining)
             return report_end(source, error);
         feed_decoder(source, error);
@@ -112,9 +181,8 @@ int source_read(struct source *source, struct source_frame *frame, struct error 
 void source_close(struct source *source) {
     if (!source)
         return;
-    av_frame_free(&source->frame);
+    receiver_stop(source->receiver);
     av_packet_free(&source->packet);
-    luma_converter_free(&source->converter);
     decoder_close(source->decoder);
     demuxer_close(source->demuxer);
     av_free(source);

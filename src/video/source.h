@@ -1,31 +1,45 @@
-/* A URL in, luma planes out. Calls block, and belong to the thread that opened the source. An error gives
- * the cause only; the caller names the input. */
+/* A URL in, luma planes out: one connection, or one pass over a file. Calls block, and belong to the thread
+ * that opened the source. An error gives the cause only; the caller names the input. */
 #pragma once
 
-#include "base/error.h"
+#include "base/options.h"
 #include "base/plane.h"
 
 #include <stdatomic.h>
 
 struct source;
+struct gpu_device;
+
+/* What it points to must outlast the source. */
+struct source_config {
+    const char *url;
+    const struct input_options *input;
+    const struct gpu_device *gpu; /* where frames may be decoded, or NULL */
+    int file_threads;             /* to decode a file, by default; 0 for as many as there are cores */
+    const atomic_bool *cancelled; /* calls fail with -ECANCELED soon after another thread sets it */
+};
 
 struct source_info {
     bool live;         /* it arrives at its own pace, and cannot wait */
     bool repeatable;   /* opening it again gives the same video */
     double frame_rate; /* NAN if unknown */
+    const char *codec; /* never freed */
 };
 
 struct source_frame {
-    struct plane luma; /* lasts until the next call */
-    double pts;        /* seconds, or NAN */
-    double progress;   /* from 0 to 1, or NAN */
-    int rotation;      /* degrees clockwise */
-    bool after_damage; /* the decoder has met damage since the frame before */
+    struct luma luma;            /* lasts until the next call */
+    double pts;                  /* seconds, or NAN */
+    double arrival;              /* monotonic seconds */
+    double capture_time;         /* Unix seconds by the camera's clock, or NAN */
+    double progress;             /* from 0 to 1, or NAN */
+    int rotation;                /* degrees clockwise */
+    uint64_t skipped;            /* frames just before it that there was no time to decode */
+    bool suspect;                /* there has been damage since the last whole keyframe */
+    const char *software_reason; /* NULL if NVDEC decoded it; never freed */
 };
 
-/* Calls fail with -ECANCELED soon after another thread sets `*cancelled`. */
-int source_open(const char *url, int decoder_threads, const atomic_bool *cancelled, struct source **source,
-                struct error *error);
+/* Fails with -EACCES if the login is refused, and with -EPERM or -EINVAL if trying again cannot help. */
+int source_open(const struct source_config *config, struct source **source, struct error *error);
 
 struct source_info source_info(const struct source *source);
 

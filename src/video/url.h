@@ -1,6 +1,7 @@
 /* What an input's name means, and how it may be shown. Any thread. */
 #pragma once
 
+#include <libavutil/bprint.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -12,8 +13,14 @@ bool url_is_stdin(const char *url);
  * file's name may hold colons. */
 const char *url_local_path(const char *url);
 
-/* The protocols that FFmpeg may use on its behalf. A network input never leads to a local file. */
-const char *url_allowed_protocols(const char *url);
+/* The V4L2 device that `url` names, or NULL. */
+const char *url_device_path(const char *url);
 
-/* Printable text, with the password and the query's values replaced by "***". */
+/* Writes a network URL as FFmpeg needs it: with its login escaped, and `user` and `password` filling in what
+ * the login lacks. Returns the login's length. */
+size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password);
+bool url_has_user(const char *url);
+bool url_has_password(const char *url);
+
+/* Printable text, with "***" for the password, the query's values and an RTMP key. */
 void url_display(char *out, size_t size, const char *url);

@@ -23,8 +23,11 @@ enum header_offset {
     AT_BLOCK = 76,
     AT_COLS = 80,
     AT_ROWS = 84,
-    HEADER_BYTES = 88,
+    AT_CAPTURE_TIME = 88,
+    HEADER_BYTES = 96,
 };
+
+enum { FLAG_SUSPECT = 1 };
 
 enum { TAG_BYTES = 4, PLANE_PREFIX_BYTES = 8, ALIGNMENT = 8, MAX_DIMENSION = 65535 };
 
@@ -32,13 +35,20 @@ enum { TAG_BYTES = 4, PLANE_PREFIX_BYTES = 8, ALIGNMENT = 8, MAX_DIMENSION = 655
 static const struct {
     size_t wire, member, size;
 } numbers[] = {
-    {AT_EPOCH, offsetof(struct field, epoch), 8},   {AT_FRAME, offsetof(struct field, frame), 8},
-    {AT_REF, offsetof(struct field, ref), 8},       {AT_DROPPED, offsetof(struct field, dropped), 8},
-    {AT_PTS, offsetof(struct field, pts), 8},       {AT_REF_PTS, offsetof(struct field, ref_pts), 8},
-    {AT_TIME, offsetof(struct field, time), 8},     {AT_WIDTH, offsetof(struct field, width), 4},
-    {AT_HEIGHT, offsetof(struct field, height), 4}, {AT_ROTATION, offsetof(struct field, rotation), 4},
-    {AT_BLOCK, offsetof(struct field, block), 4},   {AT_COLS, offsetof(struct field, cols), 4},
+    {AT_EPOCH, offsetof(struct field, epoch), 8},
+    {AT_FRAME, offsetof(struct field, frame), 8},
+    {AT_REF, offsetof(struct field, ref), 8},
+    {AT_DROPPED, offsetof(struct field, dropped), 8},
+    {AT_PTS, offsetof(struct field, pts), 8},
+    {AT_REF_PTS, offsetof(struct field, ref_pts), 8},
+    {AT_TIME, offsetof(struct field, time), 8},
+    {AT_WIDTH, offsetof(struct field, width), 4},
+    {AT_HEIGHT, offsetof(struct field, height), 4},
+    {AT_ROTATION, offsetof(struct field, rotation), 4},
+    {AT_BLOCK, offsetof(struct field, block), 4},
+    {AT_COLS, offsetof(struct field, cols), 4},
     {AT_ROWS, offsetof(struct field, rows), 4},
+    {AT_CAPTURE_TIME, offsetof(struct field, capture_time), 8},
 };
 
 struct tagged_plane {
@@ -70,7 +80,7 @@ size_t wire_field_size(const struct field *field) {
 
 void wire_field_encode(const struct field *field, uint8_t *body) {
     wire_put32(body + AT_HEADER_SIZE, HEADER_BYTES);
-    wire_put32(body + AT_FLAGS, 0);
+    wire_put32(body + AT_FLAGS, field->suspect ? FLAG_SUSPECT : 0);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy(body + numbers[i].wire, (const char *)field + numbers[i].member, numbers[i].size);
     body += HEADER_BYTES;
@@ -121,7 +131,7 @@ int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct er
     size_t offset = size < HEADER_BYTES ? 0 : wire_get32(body + AT_HEADER_SIZE);
     if (offset < HEADER_BYTES || offset > size || offset % ALIGNMENT || size % ALIGNMENT)
         return FAIL(error, EPROTO, "a field's header has the wrong size");
-    *field = (struct field){0};
+    *field = (struct field){.suspect = wire_get32(body + AT_FLAGS) & FLAG_SUSPECT};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy((char *)field + numbers[i].member, body + numbers[i].wire, numbers[i].size);
     if (!grid_is_sound(field))

@@ -2,7 +2,7 @@ import pytest
 
 from programs import mvec, run
 
-COMMANDS = [["mvecd"], ["mvec"], *(["mvec", name] for name in ("estimate", "watch", "add", "remove", "status"))]
+COMMANDS = [["mvecd"], ["mvec"], *(["mvec", name] for name in ("estimate", "watch", "add", "remove", "status", "reload"))]
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
@@ -45,6 +45,6 @@ def test_wrong_usage_exits_with_2_and_says_why(command, cause):
     assert done.returncode == 2 and cause in done.stderr and not done.stdout and "hunter2" not in done.stderr
 
 
-@pytest.mark.parametrize("command", ["watch", "status", "add a b", "remove a"])
+@pytest.mark.parametrize("command", ["watch", "status", "add a b", "remove a", "reload"])
 def test_a_missing_daemon_is_named(command):
     assert "mvecd.sock: No such file or directory; is mvecd running?" in mvec(*command.split(), status=1).stderr

@@ -1,6 +1,7 @@
 #include "pipeline/frame_queue.h"
 #include "support/unit.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static int set_up(void **state) {
     struct error error;
     sem_init(&rig.news, 0, 0);
     *state = &rig;
-    if (engine_start(BACKEND_CPU, &rig.engine, &error) < 0)
+    if (engine_start(BACKEND_CPU, 0, &rig.engine, &error) < 0)
         return -1;
     struct stream_options options = STREAM_OPTIONS_DEFAULT;
     rig.queue = frame_queue_create(rig.engine, &options, post, &rig.news);
@@ -44,8 +45,9 @@ static int put(struct rig *rig, int number, bool may_drop) {
     uint8_t pixels[SIDE * SIDE];
     memset(pixels, number, sizeof pixels);
     struct error error;
-    return frame_queue_put(rig->queue, &(struct plane){pixels, SIDE, SIDE, SIDE},
-                           &(struct frame_stamp){.number = (uint64_t)number}, may_drop, &error);
+    return frame_queue_put(rig->queue, &(struct luma){.plane = {pixels, SIDE, SIDE, SIDE}},
+                           &(struct frame_stamp){.number = (uint64_t)number}, may_drop ? 0 : INFINITY,
+                           &error);
 }
 
 static struct field take(struct rig *rig) {

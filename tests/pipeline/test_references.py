@@ -41,6 +41,7 @@ def test_the_daemon_gives_what_estimate_gives_with_the_same_options(daemon, clip
     options = {"preset": "accurate", "block": 4, "subpel": 2, "confidence": True, "distance": 2, "max_fps": 12.5}
     assert "result" in client.request("add", name="a", url=clip, options=options)
     found = fields(client.subscribe("a").until("end"))
-    wanted = estimate(*"--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5".split(), clip)
+    flags = "--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5"
+    wanted = estimate(*flags.split(), clip)
     assert len(found) == 5 and motion(found) == motion(wanted)
     assert [field["confidence"] for field in found] == [record["confidence"] for record in wanted]

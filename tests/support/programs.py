@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("MVEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
-PATIENCE = 120
+PATIENCE = float(os.environ.get("MVEC_PATIENCE", 120))
 # Large fields at little cost.
 BULKY = ("--method", "full", "--block", "4", "--range", "1")
 
@@ -93,4 +93,10 @@ class Daemon:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.process.kill()
-        assert "stuck" not in self.log()
+        assert "still busy" not in self.log()
+
+    def usage(self):
+        """Resident bytes, threads and descriptors."""
+        facts = Path(f"/proc/{self.process.pid}")
+        pages = int((facts / "statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE"), len(os.listdir(facts / "task")), len(os.listdir(facts / "fd"))

@@ -1,11 +1,15 @@
 """A client written from docs/protocol.md, which shares no code with libmvec."""
 import collections
 import json
+import math
 import socket
 import struct
+import time
 
-HEADER = struct.Struct("<IIQQQQdddIIIIII")
-HEADER_KEYS = "size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows".split()
+from programs import PATIENCE
+
+HEADER = struct.Struct("<IIQQQQdddIIIIIId")
+HEADER_KEYS = "size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows capture_time".split()
 
 
 def pack(message, kind=1):
@@ -14,7 +18,7 @@ def pack(message, kind=1):
 
 
 def parse_field(body):
-    field = dict(zip(HEADER_KEYS, HEADER.unpack_from(body)))
+    field = {key: None if math.isnan(value) else value for key, value in zip(HEADER_KEYS, HEADER.unpack_from(body))}
     planes, offset = {}, field["size"]
     while offset < len(body):
         tag, size = struct.unpack_from("<4sI", body, offset)
@@ -22,6 +26,7 @@ def parse_field(body):
         offset += 8 + (size + 7) // 8 * 8
     blocks = field["cols"] * field["rows"]
     quarters = struct.unpack(f"<{2 * blocks}h", planes[b"VECS"])
+    field["suspect"] = bool(field["flags"] & 1)
     field["stream"] = planes[b"NAME"][:-1].decode()
     field["dx"] = [value / 4 for value in quarters[0::2]]
     field["dy"] = [value / 4 for value in quarters[1::2]]
@@ -34,7 +39,7 @@ def parse_field(body):
 class Client:
     def __init__(self, greet=True):
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(120)
+        self.socket.settimeout(PATIENCE)
         self.socket.connect("mvecd.sock")
         self.reader = self.socket.makefile("rb")
         self.kept = collections.deque()
@@ -71,6 +76,19 @@ class Client:
 
     def receive(self):
         return self.kept.popleft() if self.kept else self.read()
+
+    def take_until(self, condition):
+        """All fields up to and including the first that meets the condition."""
+        found, deadline = [], time.monotonic() + PATIENCE
+        while not (found and condition(found[-1])):
+            assert time.monotonic() < deadline, "no field met the condition"
+            message = self.receive()
+            assert message.get("notice") not in ("end", "bye"), message
+            found += fields([message])
+        return found
+
+    def take(self, count):
+        return [self.take_until(bool)[0] for _ in range(count)]
 
     def until(self, notice):
         """All messages up to and including that notice."""

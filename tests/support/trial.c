@@ -20,7 +20,7 @@ void trial_free(struct trial *trial) {
 struct backend *trial_backend(enum backend_kind kind) {
     static struct backend *opened[BACKEND_SCALAR + 1];
     struct error error;
-    if (opened[kind] || backend_open(kind, &opened[kind], &error) == 0)
+    if (opened[kind] || backend_open(kind, 0, &opened[kind], &error) == 0)
         return opened[kind];
     if (kind != BACKEND_CUDA || getenv("MVEC_REQUIRE_GPU"))
         fail_msg("%s", error.text);

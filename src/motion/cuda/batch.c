@@ -71,6 +71,15 @@ static int reserve(struct batch_runner *self, const struct round *round, struct 
     return status < 0 ? status : pinned_buffer_reserve(&self->host_plans, sizeof(struct plans), error);
 }
 
+int batch_runner_prepare(struct batch_runner *runner, struct error *error) {
+    const struct device_job job = {
+        .luma = {.pitch = 1920, .width = 1920, .height = 1088},
+        .options = {.method = METHOD_PYRAMID, .block = 4, .preset = PRESET_ACCURATE, .confidence = true},
+    };
+    struct round round = next_round(&job, 1);
+    return reserve(runner, &round, error);
+}
+
 /* Returns the number of finishes, and in `starts` where each preset's pyramids begin and the last ends. */
 static int make_plans(struct batch_runner *self, const struct device_job *jobs, int count, int *starts) {
     struct plans *plans = (struct plans *)self->host_plans.data;
@@ -82,10 +91,11 @@ static int make_plans(struct batch_runner *self, const struct device_job *jobs, 
         for (const struct device_job *job = jobs; job < jobs + count; job++) {
             if (job->options.preset != preset)
                 continue;
-            struct pyramid_plan *pyramid =
-                job->options.method == METHOD_PYRAMID ? &plans->pyramids[pyramids++] : NULL;
-            if (pyramid)
+            struct pyramid_plan *pyramid = NULL;
+            if (job->options.method == METHOD_PYRAMID) {
+                pyramid = &plans->pyramids[pyramids++];
                 scratch += plan_pyramid(pyramid, &job->luma, &job->options, scratch);
+            }
             plans->finishes[finishes] = plan_finish(&job->luma, &job->options, pyramid, &job->result);
             finishes += finish_moves_vectors(&plans->finishes[finishes]) || job->options.confidence;
         }

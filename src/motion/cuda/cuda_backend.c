@@ -1,5 +1,6 @@
 /* The cuda backend: pictures in pitched device memory, a batch of jobs to a launch. */
 #include "gpu/uploader.h"
+#include "kernels/copy_luma.h"
 #include "motion/backend_ops.h"
 #include "motion/cuda/batch.h"
 
@@ -34,10 +35,11 @@ static struct cuda_backend *bind_thread(struct backend *backend) {
 
 static int cuda_open(struct backend *backend, struct error *error) {
     struct cuda_backend *self = (struct cuda_backend *)backend;
-    int status = kernels_load(&self->kernels, &self->device, error);
+    int status = kernels_load(&self->kernels, &self->device, backend->info.ordinal, error);
     if (status < 0)
         return status;
     snprintf(backend->info.device, sizeof backend->info.device, "%s", self->device.name);
+    backend->info.gpu = &self->device;
     backend->info.searchers = SEARCHERS;
     backend->info.batch = BACKEND_MAX_BATCH;
     return uploader_create(&self->uploader, error);
@@ -59,15 +61,29 @@ static int cuda_picture_load(struct picture *picture, const struct plane *luma, 
     return uploader_copy(backend->uploader, luma, &((struct cuda_picture *)picture)->plane, error);
 }
 
+static int cuda_picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
+    const struct cuda_backend *backend = bind_thread(picture->backend);
+    const struct gpu_plane *to = &((struct cuda_picture *)picture)->plane;
+    struct luma_copy copy = {luma->plane.data, pointer_to(to->data), (int)luma->plane.stride, luma->gpu_step,
+                             (int)to->pitch,   picture->width,       picture->height};
+    int result = cuda.launch(backend->kernels.copy_luma,
+                             (unsigned)divide_up(copy.width, COPY_THREADS_ACROSS * COPY_PIXELS_A_THREAD),
+                             (unsigned)divide_up(copy.height, COPY_THREADS_DOWN), 1, COPY_THREADS_ACROSS,
+                             COPY_THREADS_DOWN, 1, 0, luma->gpu_stream, (void *[]){&copy}, NULL);
+    return cuda_check(result ? result : cuda.stream_wait(luma->gpu_stream), "cannot copy a decoded frame",
+                      error);
+}
+
 static void cuda_picture_destroy(struct picture *picture) {
     bind_thread(picture->backend);
     gpu_plane_free(&((struct cuda_picture *)picture)->plane);
 }
 
 static int cuda_searcher_create(struct searcher *searcher, struct error *error) {
-    struct launcher *launcher = &((struct cuda_searcher *)searcher)->runner.launcher;
-    launcher->kernels = &bind_thread(searcher->backend)->kernels;
-    return gpu_stream_create(&launcher->stream, error);
+    struct batch_runner *runner = &((struct cuda_searcher *)searcher)->runner;
+    runner->launcher.kernels = &bind_thread(searcher->backend)->kernels;
+    int status = gpu_stream_create(&runner->launcher.stream, error);
+    return status < 0 ? status : batch_runner_prepare(runner, error);
 }
 
 static struct luma_pair luma_of(const struct search_job *job) {
@@ -104,6 +120,7 @@ const struct backend_ops cuda_backend_ops = {
     .close = cuda_close,
     .picture_create = cuda_picture_create,
     .picture_load = cuda_picture_load,
+    .picture_load_from_gpu = cuda_picture_load_from_gpu,
     .picture_destroy = cuda_picture_destroy,
     .searcher_create = cuda_searcher_create,
     .searcher_run = cuda_run,

@@ -8,9 +8,11 @@
 GPU_EMBED(full_search_image, "kernels/full_search.fatbin");
 GPU_EMBED(pyramid_image, "kernels/pyramid.fatbin");
 GPU_EMBED(finish_image, "kernels/finish.fatbin");
+GPU_EMBED(copy_luma_image, "kernels/copy_luma.fatbin");
 
-int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error) {
-    static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image};
+int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error) {
+    static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image,
+                                                     copy_luma_image};
     const struct {
         cuda_function *function;
         enum kernel_file file;
@@ -31,8 +33,9 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, struct erro
         {&kernels->steps[STEP_MEDIAN], KERNELS_PYRAMID, "pyramid_median"},
         {&kernels->finish, KERNELS_FINISH, "finish_blocks"},
         {&kernels->rate, KERNELS_FINISH, "rate_blocks"},
+        {&kernels->copy_luma, KERNELS_COPY_LUMA, "copy_luma"},
     };
-    int status = gpu_device_open(device, CUDA_TOOLKIT_MAJOR, error);
+    int status = gpu_device_open(device, ordinal, CUDA_TOOLKIT_MAJOR, error);
     if (status < 0)
         return status;
     int result = 0;
@@ -46,9 +49,10 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, struct erro
 
 #else
 
-int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error) {
+int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error) {
     (void)kernels;
     (void)device;
+    (void)ordinal;
     return FAIL(error, ENOTSUP, "this program was built without CUDA");
 }
 

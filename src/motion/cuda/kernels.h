@@ -6,15 +6,15 @@
 
 enum { BLOCK_SIZES = 4 }; /* 4 << i */
 
-enum kernel_file { KERNELS_FULL_SEARCH, KERNELS_PYRAMID, KERNELS_FINISH, KERNEL_FILES };
+enum kernel_file { KERNELS_FULL_SEARCH, KERNELS_PYRAMID, KERNELS_FINISH, KERNELS_COPY_LUMA, KERNEL_FILES };
 
 struct kernels {
     cuda_module modules[KERNEL_FILES];
     cuda_function full_search[BLOCK_SIZES];
     cuda_function halve, features, steps[STEP_MEDIAN + 1];
-    cuda_function finish, rate;
+    cuda_function finish, rate, copy_luma;
 };
 
 /* Opens `device` and loads the kernels onto it. `kernels` starts zeroed; unload it after a failure too. */
-int kernels_load(struct kernels *kernels, struct gpu_device *device, struct error *error);
+int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error);
 void kernels_unload(struct kernels *kernels, struct gpu_device *device);

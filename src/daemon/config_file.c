@@ -1,0 +1,282 @@
+/* The text is read twice, so that [defaults] may stand anywhere: first all but the streams, then those. */
+#include "daemon/config_file.h"
+
+#include "base/text_file.h"
+#include "daemon/ini_text.h"
+#include "daemon/stream_name.h"
+#include "video/access.h"
+
+#include <jansson.h>
+#include <libavutil/avstring.h>
+
+enum section { OUTSIDE, DAEMON, DEFAULTS, STREAM };
+
+static const char *const section_names[] = {
+    [DAEMON] = "daemon", [DEFAULTS] = "defaults", [STREAM] = "stream"};
+
+static const struct daemon_key {
+    const char *name;
+    size_t offset;
+    bool is_path;
+} daemon_keys[] = {
+    {"socket", offsetof(struct daemon_settings, socket), true},
+    {"backend", offsetof(struct daemon_settings, backend), false},
+    {"state_directory", offsetof(struct daemon_settings, state_directory), true},
+};
+
+struct parser {
+    struct ini_visitor visitor; /* first, so that it leads back here */
+    const char *path;
+    struct config *config;
+    bool reading_streams;
+    int titled_streams;
+    json_t *section_lines, *key_lines; /* where each was met; the keys are this section's */
+    int default_password_line;
+
+    enum section section;
+    int section_line;
+    struct configured_stream *stream;
+    struct stream_options options;
+    char url[INI_TEXT_LINE_BYTES + PATH_MAX];
+};
+
+static int line_of(const json_t *lines, const char *name) {
+    return (int)json_integer_value(json_object_get(lines, name));
+}
+
+static int note_line(struct parser *self, json_t *lines, const char *name, struct error *error) {
+    if (line_of(lines, name))
+        return FAIL(error, EINVAL, "%s is already on line %d", name, line_of(lines, name));
+    return json_object_set_new(lines, name, json_integer(self->visitor.line)) < 0 ? FAIL_NO_MEMORY(error) : 0;
+}
+
+/* A relative path starts at the config's directory. */
+static void resolve_path(const struct parser *self, const char *path, char *out, size_t size) {
+    const char *slash = strrchr(self->path, '/');
+    int directory = slash && *path && *path != '/' ? (int)(slash - self->path) + 1 : 0;
+    snprintf(out, size, "%.*s%s", directory, self->path, path);
+}
+
+static const struct daemon_key *find_daemon_key(const char *key) {
+    for (size_t i = 0; i < COUNT_OF(daemon_keys); i++)
+        if (option_key_matches(daemon_keys[i].name, key))
+            return &daemon_keys[i];
+    return NULL;
+}
+
+static int refuse_key(const struct parser *self, const char *key, struct error *error) {
+    const struct daemon_key *for_daemon = find_daemon_key(key);
+    const struct option_spec *option = option_find(key);
+    if (for_daemon)
+        return FAIL(error, EINVAL, "%s belongs in [daemon]", for_daemon->name);
+    if (option)
+        return FAIL(error, EINVAL, "%s belongs in [defaults] or in [stream NAME]", option->key);
+    if (option_key_matches("url", key))
+        return FAIL(error, EINVAL, "url belongs in [stream NAME]");
+    if (self->section == OUTSIDE)
+        return FAIL(error, EINVAL, "expected [daemon], [defaults] or [stream NAME]");
+    struct nearest nearest = {.typed = key};
+    for (size_t i = 0; self->section == DAEMON && i < COUNT_OF(daemon_keys); i++)
+        nearest_consider(&nearest, daemon_keys[i].name);
+    if (self->section == STREAM)
+        nearest_consider(&nearest, "url");
+    if (self->section != DAEMON)
+        options_consider(&nearest);
+    return nearest_refuse(&nearest, "key", error);
+}
+
+static int set_for_daemon(struct parser *self, const struct daemon_key *key, const char *value,
+                          struct error *error) {
+    char *slot = (char *)&self->config->daemon + key->offset;
+    if (key->is_path) {
+        resolve_path(self, value, slot, PATH_MAX);
+        if (strlen(slot) == PATH_MAX - 1)
+            return FAIL(error, EINVAL, "%s is too long", key->name);
+    } else {
+        enum backend_kind kind = BACKEND_AUTO;
+        if (backend_kind_parse(value, &kind, error) < 0)
+            return -EINVAL;
+        snprintf(slot, PATH_MAX, "%s", backend_kind_name(kind));
+    }
+    return note_line(self, self->key_lines, key->name, error);
+}
+
+static int set_url(struct parser *self, const char *value, struct error *error) {
+    if (url_is_stdin(value))
+        return FAIL(error, EINVAL, "standard input can only be given on the daemon's command line");
+    if (url_local_path(value) && !url_device_path(value))
+        resolve_path(self, url_local_path(value), self->url, sizeof self->url);
+    else
+        snprintf(self->url, sizeof self->url, "%s", value);
+    struct stream_spec alone;
+    int status = stream_spec_make(&alone, self->url, &STREAM_OPTIONS_DEFAULT, error);
+    return status < 0 ? status : note_line(self, self->key_lines, "url", error);
+}
+
+static int set_option(struct parser *self, const struct option_spec *spec, const char *key, const char *value,
+                      struct error *error) {
+    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
+    resolve_path(self, value, path, sizeof path);
+    int status =
+        spec->type == OPTION_FFMPEG ? access_check_ffmpeg_option(key + strlen(FFMPEG_PREFIX), error) : 0;
+    if (status == 0)
+        status = options_set(self->section == STREAM ? &self->options : &self->config->defaults, key,
+                             spec->type == OPTION_PATH ? path : value, error);
+    return status < 0
+               ? status
+               : note_line(self, self->key_lines, spec->type == OPTION_FFMPEG ? key : spec->key, error);
+}
+
+static int on_setting(struct ini_visitor *visitor, const char *key, const char *value, struct error *error) {
+    struct parser *self = (struct parser *)visitor;
+    if (self->reading_streams != (self->section == STREAM))
+        return 0;
+    if (self->section == DAEMON && find_daemon_key(key))
+        return set_for_daemon(self, find_daemon_key(key), value, error);
+    if (self->section == STREAM && option_key_matches("url", key))
+        return set_url(self, value, error);
+    if (self->section >= DEFAULTS && option_find(key))
+        return set_option(self, option_find(key), key, value, error);
+    return refuse_key(self, key, error);
+}
+
+static int fail_at(struct parser *self, int line) {
+    self->visitor.line = line;
+    return -EINVAL;
+}
+
+static int end_stream(struct parser *self, int password_line, struct error *error) {
+    if (!line_of(self->key_lines, "url")) {
+        error_format(error, "stream '%s' has no url", self->stream->name);
+        return fail_at(self, self->section_line);
+    }
+    if (password_line && url_has_password(self->url)) {
+        error_format(error, "the url has a password already");
+        return fail_at(self, password_line);
+    }
+    self->stream->password_line = password_line ? password_line : self->default_password_line;
+    if (stream_spec_make(&self->stream->spec, self->url, &self->options, error) == 0)
+        return 0;
+    error_format(error, "stream '%s': %s", self->stream->name, error->text);
+    return fail_at(self, self->section_line);
+}
+
+static int end_section(struct parser *self, struct error *error) {
+    int typed = line_of(self->key_lines, "password");
+    int filed = line_of(self->key_lines, "password_file");
+    if (typed && filed) {
+        error_format(error, "give either password or password_file");
+        return fail_at(self, max_int(typed, filed));
+    }
+    if (self->section == DEFAULTS && !self->reading_streams)
+        self->default_password_line = typed + filed;
+    int status =
+        self->section == STREAM && self->reading_streams ? end_stream(self, typed + filed, error) : 0;
+    json_object_clear(self->key_lines);
+    return status;
+}
+
+static int check_title(struct parser *self, const char *name, struct error *error) {
+    if (self->section != STREAM && *name)
+        return FAIL(error, EINVAL, "[%s] takes no name", section_names[self->section]);
+    if (self->section == STREAM && stream_name_check(name, error) < 0)
+        return FAIL(error, EINVAL, "expected [stream NAME]: %s", error->text);
+    if (self->section == STREAM && ++self->titled_streams > MAX_STREAMS)
+        return FAIL(error, EINVAL, "there can be at most %d streams", MAX_STREAMS);
+    char title[MAX_NAME_BYTES + 16];
+    snprintf(title, sizeof title, "[%s%s%s]", section_names[self->section], *name ? " " : "", name);
+    return note_line(self, self->section_lines, title, error);
+}
+
+static int on_section(struct ini_visitor *visitor, char *title, struct error *error) {
+    struct parser *self = (struct parser *)visitor;
+    int status = end_section(self, error);
+    if (status < 0)
+        return status;
+    char *name = title + strcspn(title, " \t");
+    if (*name)
+        *name++ = '\0';
+    name = ini_text_unquote(name);
+    struct nearest nearest = {.typed = title};
+    self->section = OUTSIDE;
+    self->section_line = visitor->line;
+    for (enum section section = DAEMON; section <= STREAM; section++) {
+        nearest_consider(&nearest, section_names[section]);
+        if (!av_strcasecmp(title, section_names[section]))
+            self->section = section;
+    }
+    if (self->section == OUTSIDE) {
+        nearest_refuse(&nearest, "section", error);
+        return FAIL(error, EINVAL, "%s The sections are [daemon], [defaults] and [stream NAME]", error->text);
+    }
+    if (!self->reading_streams)
+        return check_title(self, name, error);
+    if (self->section == STREAM) {
+        self->stream = &self->config->streams[self->config->stream_count++];
+        snprintf(self->stream->name, sizeof self->stream->name, "%s", name);
+        self->options = self->config->defaults;
+    }
+    return 0;
+}
+
+static bool is_free_text(const char *key) {
+    const struct option_spec *spec = option_find(key);
+    return spec && (spec->type == OPTION_SECRET || (spec->type == OPTION_FFMPEG && av_stristr(key, "pass")));
+}
+
+static int visit(struct parser *self, const char *text, struct error *error) {
+    self->section = OUTSIDE;
+    int status = ini_text_visit(text, &self->visitor, error);
+    if (status == 0)
+        status = end_section(self, error);
+    return status < 0 ? FAIL(error, EINVAL, "%s:%d: %s", self->path, self->visitor.line, error->text) : 0;
+}
+
+int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
+                 struct error *error) {
+    *config = (struct config){.defaults = STREAM_OPTIONS_DEFAULT};
+    struct parser parser = {.visitor = {on_section, on_setting, is_free_text, 0},
+                            .path = path,
+                            .config = config,
+                            .section_lines = json_object(),
+                            .key_lines = json_object()};
+    int status = visit(&parser, text, error);
+    for (int i = 0; status == 0 && i < flags->count; i++)
+        status = options_set(&config->defaults, flags->list[i].key, flags->list[i].value, error);
+    if (status == 0 &&
+        !(config->streams = calloc((size_t)parser.titled_streams + 1, sizeof *config->streams)))
+        status = FAIL_NO_MEMORY(error);
+    parser.reading_streams = true;
+    if (status == 0)
+        status = visit(&parser, text, error);
+    json_decref(parser.section_lines);
+    json_decref(parser.key_lines);
+    return status;
+}
+
+int config_load(const char *path, const struct settings *flags, struct config *config, struct error *error) {
+    *config = (struct config){0};
+    char *text = NULL;
+    if (path && text_file_read(path, MAX_CONFIG_BYTES, &text, error) < 0)
+        return FAIL(error, EINVAL, "%s: %s", path, error->text);
+    int status = config_parse(path ? path : "", text ? text : "", flags, config, error);
+    free(text);
+    for (int i = 0; status == 0 && i < config->stream_count; i++)
+        if (stream_spec_read_password(&config->streams[i].spec, error) < 0)
+            status = FAIL(error, EINVAL, "%s:%d: %s", path, config->streams[i].password_line, error->text);
+    return status;
+}
+
+void config_differences(const struct daemon_settings *a, const struct daemon_settings *b,
+                        const char *keys[static 4]) {
+    for (size_t i = 0; i < COUNT_OF(daemon_keys); i++)
+        if (strcmp((const char *)a + daemon_keys[i].offset, (const char *)b + daemon_keys[i].offset) != 0)
+            *keys++ = daemon_keys[i].name;
+    *keys = NULL;
+}
+
+void config_free(struct config *config) {
+    free(config->streams);
+    config->streams = NULL;
+    config->stream_count = 0;
+}

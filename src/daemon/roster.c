@@ -1,0 +1,217 @@
+#include "daemon/roster.h"
+
+#include "base/log.h"
+
+#include <string.h>
+
+/* Lists of names. */
+struct changes {
+    json_t *added, *changed, *removed;
+};
+
+static int make_spec(struct stream_spec *spec, const char *url, const struct stream_options *options,
+                     struct error *error) {
+    int status = stream_spec_make(spec, url, options, error);
+    return status < 0 ? status : stream_spec_read_password(spec, error);
+}
+
+static int make_spec_of_added(const struct roster *self, json_t *entry, struct stream_spec *spec,
+                              struct error *error) {
+    const char *url = json_string_value(json_object_get(entry, "url"));
+    struct stream_options options = self->defaults;
+    const char *key = NULL;
+    json_t *value = NULL;
+    int status = 0;
+    json_object_foreach(json_object_get(entry, "options"), key, value) {
+        char written[32] = "";
+        if (!json_is_string(value))
+            json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);
+        if (status == 0 && !json_is_null(value))
+            status =
+                options_set(&options, key, json_is_string(value) ? json_string_value(value) : written, error);
+    }
+    struct error unused;
+    int made = make_spec(spec, url, &options, status < 0 ? &unused : error);
+    return status < 0 ? status : made;
+}
+
+static bool is_configured(const struct config *config, const char *name) {
+    for (int i = 0; i < config->stream_count; i++)
+        if (!strcmp(config->streams[i].name, name))
+            return true;
+    return false;
+}
+
+int roster_load_config(const struct launch *launch, struct config *config, struct error *error) {
+    int status = config_load(launch->config_path, launch->flags, config, error);
+    for (int i = 0; status == 0 && i < launch->stream_count; i++) {
+        const struct named_url *stream = &launch->streams[i];
+        struct stream_spec spec;
+        if (is_configured(config, stream->name))
+            return FAIL(error, EINVAL, "%s: stream '%s' is on the command line too", launch->config_path,
+                        stream->name);
+        if (make_spec(&spec, stream->url, &config->defaults, error) < 0)
+            return FAIL(error, EINVAL, "stream '%s': %s", stream->name, error->text);
+    }
+    return status;
+}
+
+int roster_open(struct roster *roster, struct hub *hub, const struct launch *launch,
+                const char *state_directory, struct error *error) {
+    roster->hub = hub;
+    roster->launch = launch;
+    hub->roster = roster;
+    return added_streams_open(&roster->added, state_directory, error);
+}
+
+/* Leaves the stream alone if it already is as wanted. One that has failed gets another try. */
+static void ensure(struct roster *self, const struct channel_config *wanted, const struct changes *changes) {
+    struct channel *channel = NULL;
+    struct error error;
+    bool exists = hub_find(self->hub, wanted->name, &channel, &error) == 0;
+    if (exists && wanted->refusal) {
+        log_warning("%s: left as it is, as %s", wanted->name, wanted->refusal);
+    } else if (exists && channel_keep(channel, wanted)) {
+        return;
+    } else if ((exists ? hub_replace : hub_add)(self->hub, wanted, &error) < 0) {
+        log_error("%s: %s", wanted->name, error.text);
+    } else {
+        json_array_append_new(exists ? changes->changed : changes->added, json_string(wanted->name));
+    }
+}
+
+static void ensure_launched(struct roster *self, bool starting, const struct changes *changes) {
+    for (int i = 0; i < self->launch->stream_count; i++) {
+        const struct named_url *stream = &self->launch->streams[i];
+        struct stream_spec spec;
+        struct error error;
+        /* One that was removed stays so, and standard input cannot be read again. */
+        if (!starting &&
+            (hub_origin(self->hub, stream->name) != ORIGIN_COMMAND_LINE || url_is_stdin(stream->url)))
+            continue;
+        int status = make_spec(&spec, stream->url, &self->defaults, &error);
+        ensure(self,
+               &(struct channel_config){stream->name, &spec, ORIGIN_COMMAND_LINE,
+                                        status < 0 ? error.text : NULL},
+               changes);
+    }
+}
+
+static void ensure_added(struct roster *self, const struct changes *changes) {
+    json_t *list = json_incref(self->added.list); /* dropping makes a new one */
+    size_t i = 0;
+    json_t *entry = NULL;
+    json_array_foreach(list, i, entry) {
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        enum origin origin = hub_origin(self->hub, name);
+        struct stream_spec spec;
+        struct error error;
+        if (origin == ORIGIN_NONE || origin == ORIGIN_ADDED) {
+            int status = make_spec_of_added(self, entry, &spec, &error);
+            ensure(self, &(struct channel_config){name, &spec, ORIGIN_ADDED, status < 0 ? error.text : NULL},
+                   changes);
+        } else if (origin == ORIGIN_CONFIG) {
+            log_info("%s: the config's stream takes the place of the one that was added", name);
+            if (added_streams_drop(&self->added, name, &error) < 0)
+                log_warning("%s", error.text);
+        }
+    }
+    json_decref(list);
+}
+
+static void apply(struct roster *self, const struct config *config, bool starting,
+                  const struct changes *changes) {
+    self->defaults = config->defaults;
+    for (int i = self->hub->channel_count - 1; i >= 0; i--) {
+        const struct channel *channel = self->hub->channels[i];
+        struct error error;
+        if (channel_origin(channel) == ORIGIN_CONFIG && !is_configured(config, channel_name(channel))) {
+            json_array_insert_new(changes->removed, 0, json_string(channel_name(channel)));
+            hub_remove(self->hub, channel_name(channel), &error);
+        }
+    }
+    ensure_launched(self, starting, changes);
+    for (const struct configured_stream *stream = config->streams;
+         stream < config->streams + config->stream_count; stream++)
+        ensure(self, &(struct channel_config){stream->name, &stream->spec, ORIGIN_CONFIG, NULL}, changes);
+    ensure_added(self, changes);
+}
+
+void roster_start(struct roster *roster, const struct config *config) {
+    roster->daemon = config->daemon;
+    apply(roster, config, true, &(struct changes){0});
+}
+
+int roster_add(struct roster *roster, const char *name, const char *url, json_t *options,
+               struct error *error) {
+    json_t *entry = json_pack("{ss ss so}", "name", name, "url", url, "options",
+                              options ? json_incref(options) : json_object());
+    struct stream_spec spec;
+    int status = entry ? hub_check_room(roster->hub, name, error) : FAIL_NO_MEMORY(error);
+    if (status == 0)
+        status = make_spec_of_added(roster, entry, &spec, error);
+    if (status == 0)
+        status = added_streams_put(&roster->added, entry, error);
+    json_decref(entry);
+    if (status < 0)
+        return status;
+    status = hub_add(roster->hub, &(struct channel_config){name, &spec, ORIGIN_ADDED, NULL}, error);
+    struct error unused;
+    if (status < 0)
+        added_streams_drop(&roster->added, name, &unused);
+    else
+        log_info("%s: added", name);
+    return status;
+}
+
+int roster_remove(struct roster *roster, const char *name, struct error *error) {
+    int status = added_streams_drop(&roster->added, name, error);
+    return status < 0 ? status : hub_remove(roster->hub, name, error);
+}
+
+static int check_count(const struct roster *self, const struct config *config, struct error *error) {
+    int count = config->stream_count;
+    for (int i = 0; i < self->hub->channel_count; i++) {
+        const struct channel *channel = self->hub->channels[i];
+        count += channel_origin(channel) != ORIGIN_CONFIG && !is_configured(config, channel_name(channel));
+    }
+    if (count > MAX_STREAMS)
+        return FAIL(error, ENOSPC, "%s: with the other streams, that makes more than %d",
+                    self->launch->config_path, MAX_STREAMS);
+    return 0;
+}
+
+static json_t *list_unapplied(const struct roster *self, const struct config *config) {
+    const char *keys[4];
+    config_differences(&self->daemon, &config->daemon, keys);
+    json_t *list = json_array();
+    for (const char **key = keys; *key; key++) {
+        log_warning("the new %s takes effect when the daemon is restarted", *key);
+        json_array_append_new(list, json_string(*key));
+    }
+    return list;
+}
+
+json_t *roster_reload(struct roster *roster, struct error *error) {
+    struct config config;
+    json_t *result = NULL;
+    if (roster_load_config(roster->launch, &config, error) < 0 || check_count(roster, &config, error) < 0) {
+        log_error("%s; the running config stays in force", error->text);
+    } else {
+        struct changes changes = {json_array(), json_array(), json_array()};
+        apply(roster, &config, false, &changes);
+        log_info("reloaded: %zu added, %zu changed, %zu removed", json_array_size(changes.added),
+                 json_array_size(changes.changed), json_array_size(changes.removed));
+        result = json_pack("{so so so so}", "added", changes.added, "changed", changes.changed, "removed",
+                           changes.removed, "needs_restart", list_unapplied(roster, &config));
+        if (!result)
+            error_format(error, "out of memory");
+    }
+    config_free(&config);
+    return result;
+}
+
+void roster_close(struct roster *roster) {
+    if (roster->hub)
+        added_streams_close(&roster->added);
+}

@@ -1,0 +1,47 @@
+/* Which streams should run, from the command line, the config file and clients, and keeping the hub to that.
+ * The loop's thread. */
+#pragma once
+
+#include "daemon/added_streams.h"
+#include "daemon/config_file.h"
+#include "daemon/hub.h"
+
+struct named_url {
+    const char *name, *url;
+};
+
+/* What the daemon was started with. It must outlast the roster. */
+struct launch {
+    const char *config_path; /* or NULL */
+    const struct settings *flags;
+    const struct named_url *streams;
+    int stream_count;
+};
+
+struct roster {
+    struct hub *hub;
+    const struct launch *launch;
+    struct daemon_settings daemon; /* as at the start */
+    struct stream_options defaults;
+    struct added_streams added;
+};
+
+/* Reads the config, and checks the command line's streams with it. Free the config after a failure too. */
+int roster_load_config(const struct launch *launch, struct config *config, struct error *error);
+
+/* Close it after a failure too. */
+int roster_open(struct roster *roster, struct hub *hub, const struct launch *launch,
+                const char *state_directory, struct error *error);
+
+/* A stream that cannot start is logged, and harms no other. */
+void roster_start(struct roster *roster, const struct config *config);
+
+/* `options` is an object, or NULL. Fails with -ENOENT for an unknown option, or as hub_check_room() does. */
+int roster_add(struct roster *roster, const char *name, const char *url, json_t *options,
+               struct error *error);
+int roster_remove(struct roster *roster, const char *name, struct error *error);
+
+/* Applies the difference, and logs it. Returns the result of `reload`, or NULL having changed nothing. */
+json_t *roster_reload(struct roster *roster, struct error *error);
+
+void roster_close(struct roster *roster);

@@ -1,0 +1,67 @@
+#include "video/nvdec.h"
+
+/* FFmpeg's header then takes these for CUDA's own. */
+#define CUDA_VERSION 12000
+typedef cuda_context CUcontext;
+typedef cuda_stream CUstream;
+
+#include <libavutil/hwcontext.h>
+#include <libavutil/hwcontext_cuda.h>
+#include <libavutil/pixdesc.h>
+
+static bool has_nvdec(const AVCodec *codec) {
+    const AVCodecHWConfig *config = NULL;
+    for (int i = 0; (config = avcodec_get_hw_config(codec, i)); i++)
+        if (config->pix_fmt == AV_PIX_FMT_CUDA && config->methods & AV_CODEC_HW_CONFIG_METHOD_HW_DEVICE_CTX)
+            return true;
+    return false;
+}
+
+/* The older standards leave the inverse transform's rounding to the decoder. */
+static bool decodes_exactly(enum AVCodecID codec) {
+    return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC || codec == AV_CODEC_ID_VP8 ||
+           codec == AV_CODEC_ID_VP9;
+}
+
+const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const AVCodec *codec,
+                       enum decoder_choice choice) {
+    if (choice == DECODER_SOFTWARE)
+        return "the stream's options ask for software";
+    if (!gpu)
+        return "the search is not on a GPU";
+    if (!has_nvdec(codec))
+        return "this FFmpeg has no NVDEC for this codec";
+    if (choice == DECODER_AUTO && !decodes_exactly(codec->id))
+        return "NVDEC would round this codec's pixels differently";
+    nvdec->gpu = gpu;
+    gpu_device_bind(gpu);
+    struct error error;
+    if (gpu_stream_create(&nvdec->stream, &error) < 0)
+        return "the GPU has no room for another stream";
+    if (!(nvdec->device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA)))
+        return "this FFmpeg cannot use CUDA";
+    AVCUDADeviceContext *shared = ((AVHWDeviceContext *)nvdec->device->data)->hwctx;
+    shared->cuda_ctx = gpu->context;
+    shared->stream = nvdec->stream;
+    return av_hwdevice_ctx_init(nvdec->device) < 0 ? "this FFmpeg cannot use CUDA" : NULL;
+}
+
+struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame) {
+    const AVHWFramesContext *frames = (const AVHWFramesContext *)frame->hw_frames_ctx->data;
+    int step = av_pix_fmt_desc_get(frames->sw_format)->comp[0].step;
+    /* FFmpeg has cropped only the right and bottom. Deep samples have their top bits in the second byte. */
+    int left = (int)frame->crop_left;
+    int top = (int)frame->crop_top;
+    const uint8_t *first = frame->data[0] + top * frame->linesize[0] + left * step + (step - 1);
+    return (struct luma){
+        {first, frame->linesize[0], frame->width - left, frame->height - top}, nvdec->stream, step};
+}
+
+void nvdec_close(struct nvdec *nvdec) {
+    av_buffer_unref(&nvdec->device);
+    if (nvdec->stream) {
+        gpu_device_bind(nvdec->gpu);
+        cuda.stream_destroy(nvdec->stream);
+    }
+    *nvdec = (struct nvdec){0};
+}

@@ -1,0 +1,25 @@
+/* Decoding on the GPU, through FFmpeg, in the context that the search uses. One thread. */
+#pragma once
+
+#include "base/options.h"
+#include "base/plane.h"
+#include "gpu/device.h"
+
+#include <libavcodec/avcodec.h>
+
+/* Starts zeroed. */
+struct nvdec {
+    const struct gpu_device *gpu;
+    cuda_stream stream;
+    AVBufferRef *device; /* for a decoder's `hw_device_ctx` */
+};
+
+/* Returns NULL, or the reason why this video is to be decoded in software. `gpu` may be NULL. */
+const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const AVCodec *codec,
+                       enum decoder_choice choice);
+
+/* The luma of a frame whose format is AV_PIX_FMT_CUDA. */
+struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame);
+
+/* After the decoder and its frames are freed. */
+void nvdec_close(struct nvdec *nvdec);

@@ -1,0 +1,21 @@
+/* Which of a container's streams is the video, and what the container says of it. Any thread. */
+#pragma once
+
+#include "base/error.h"
+
+#include <libavformat/avformat.h>
+#include <stdbool.h>
+
+bool video_stream_is_one(const AVStream *stream);
+
+/* Refuses an input whose header says that all its video is too large. */
+int video_stream_check_sizes(const AVFormatContext *format, struct error *error);
+
+/* Returns NULL if there is none. Otherwise the other streams are no longer read. */
+AVStream *video_stream_choose(AVFormatContext *format);
+
+/* Degrees clockwise. */
+int video_stream_rotation(const AVStream *stream);
+
+/* Call at the end of a file, with the end of the last packet that was read. */
+bool video_stream_is_truncated(AVFormatContext *format, AVStream *stream, int64_t last_packet_end);
