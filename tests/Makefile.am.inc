@@ -1,5 +1,6 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/conftest.py tests/pytest.ini tests/support/old_driver.c \
-	tests/support/programs.py tests/support/protocol_client.py tests/support/scenes.py
+	tests/cameras/conftest.py tests/support/cameras.py tests/support/footage.py tests/support/programs.py \
+	tests/support/protocol_client.py tests/support/relay.py tests/support/rtsp_server.py tests/support/scenes.py
 TEST_EXTENSIONS = .py
 TESTS =
 
@@ -31,6 +32,7 @@ tests/old-driver/libcuda.so.1: tests/support/old_driver.c
 endif
 
 PROGRAM_TESTS = \
+	tests/cameras/test_outages.py tests/cameras/test_pictures.py \
 	tests/cli/test_estimate.py tests/cli/test_usage.py tests/client/test_library.py \
 	tests/daemon/test_clients.py tests/daemon/test_lifecycle.py tests/daemon/test_protocol.py \
 	tests/daemon/test_streams.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
