@@ -1,6 +1,7 @@
-EXTRA_DIST += $(PROGRAM_TESTS) tests/conftest.py tests/pytest.ini tests/support/old_driver.c \
-	tests/cameras/conftest.py tests/support/cameras.py tests/support/footage.py tests/support/programs.py \
-	tests/support/protocol_client.py tests/support/relay.py tests/support/rtsp_server.py tests/support/scenes.py
+EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
+	tests/support/cameras.py tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
+	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
+	tests/support/rtsp_server.py tests/support/scenes.py
 TEST_EXTENSIONS = .py
 TESTS =
 
@@ -8,12 +9,12 @@ TESTS =
 AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 
 if HAVE_CMOCKA
-UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_frame_queue \
-	tests/video/test_url tests/wire/test_field_codec
+UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
+	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
-check_DATA = tests/old-driver/libcuda.so.1
+check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1
 CLEANFILES += $(check_DATA)
 
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
@@ -21,23 +22,34 @@ tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h test
 UNIT_LDADD = tests/libsupport.la $(LDADD) $(CMOCKA_LIBS)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)
+tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
+tests_video_test_backlog_LDADD = $(UNIT_LDADD)
 tests_video_test_url_LDADD = $(UNIT_LDADD)
 tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
 tests_client_library_checks_LDADD = libmvec.la $(CMOCKA_LIBS)
 tests_client_library_checks_LDFLAGS = $(AM_LDFLAGS) -no-install
 
-tests/old-driver/libcuda.so.1: tests/support/old_driver.c
+tests/%-driver/libcuda.so.1: tests/support/%_driver.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@
 endif
 
+# Built by scripts/fuzz.
+EXTRA_PROGRAMS = tests/fuzz/config tests/fuzz/wire
+tests_fuzz_config_SOURCES = tests/fuzz/config.c $(CONFIG_SOURCES)
+tests_fuzz_config_LDADD = $(LDADD) $(INIH_LIBS)
+tests_fuzz_config_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+tests_fuzz_wire_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+
 PROGRAM_TESTS = \
-	tests/cameras/test_outages.py tests/cameras/test_pictures.py \
-	tests/cli/test_estimate.py tests/cli/test_usage.py tests/client/test_library.py \
-	tests/daemon/test_clients.py tests/daemon/test_lifecycle.py tests/daemon/test_protocol.py \
-	tests/daemon/test_streams.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
-	tests/video/test_bad_input.py tests/video/test_corpus.py \
-	tests/video/test_formats.py
+	tests/cameras/test_outages.py tests/cameras/test_overload.py tests/cameras/test_pictures.py \
+	tests/cameras/test_protocols.py tests/cameras/test_trust.py tests/cli/test_estimate.py \
+	tests/cli/test_usage.py tests/client/test_library.py tests/daemon/test_clients.py \
+	tests/daemon/test_config.py tests/daemon/test_lifecycle.py tests/daemon/test_limits.py \
+	tests/daemon/test_protocol.py tests/daemon/test_reload.py tests/daemon/test_streams.py \
+	tests/gpu/test_devices.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
+	tests/video/test_bad_input.py tests/video/test_corpus.py tests/video/test_formats.py \
+	tests/video/test_nvdec.py
 
 if HAVE_PYTEST
 TESTS += $(PROGRAM_TESTS)

@@ -7,6 +7,8 @@ import pytest
 import programs
 import scenes
 
+pytest.register_assert_rewrite("footage")
+
 
 @pytest.fixture(autouse=True)
 def private_directory(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 #include "base/options.h"
 
 #include "base/integer.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -88,15 +89,17 @@ static int parse_value(const struct option_spec *spec, const char *value) {
 
 static int refuse_value(const struct option_spec *spec, const char *value, struct error *error) {
     if (spec->offset == AT(search.range))
-        return FAIL(error, EINVAL, RANGE_RULE ", not '%.40s'", FULL_MAX_RANGE, PYRAMID_MAX_RANGE, value);
+        return FAIL(error, EINVAL, RANGE_RULE ", not '%.*s'", FULL_MAX_RANGE, PYRAMID_MAX_RANGE,
+                    text_quotable(value), value);
     if (spec->type == OPTION_DECIMAL)
-        return FAIL(error, EINVAL, "%s must be a number from %g to %g, not '%.40s'", spec->key,
-                    (double)spec->low / DECIMAL_UNIT, (double)spec->high / DECIMAL_UNIT, value);
+        return FAIL(error, EINVAL, "%s must be a number from %g to %g, not '%.*s'", spec->key,
+                    (double)spec->low / DECIMAL_UNIT, (double)spec->high / DECIMAL_UNIT, text_quotable(value),
+                    value);
     if (spec->type == OPTION_NUMBER && !spec->choices)
-        return FAIL(error, EINVAL, "%s must be a whole number from %d to %d, not '%.40s'", spec->key,
-                    spec->low, spec->high, value);
-    return FAIL(error, EINVAL, "%s must be %s, not '%.40s'", spec->key,
-                spec->choices ? spec->choices : "yes|no", value);
+        return FAIL(error, EINVAL, "%s must be a whole number from %d to %d, not '%.*s'", spec->key,
+                    spec->low, spec->high, text_quotable(value), value);
+    return FAIL(error, EINVAL, "%s must be %s, not '%.*s'", spec->key,
+                spec->choices ? spec->choices : "yes|no", text_quotable(value), value);
 }
 
 bool option_key_matches(const char *key, const char *typed) {

@@ -20,3 +20,8 @@ void text_printable(char *out, size_t size, const char *text) {
     }
     out[used] = '\0';
 }
+
+int text_quotable(const char *value) {
+    const char *scheme_end = strstr(value, "://");
+    return (int)strnlen(value, scheme_end && scheme_end - value < 40 ? (size_t)(scheme_end - value) + 3 : 40);
+}

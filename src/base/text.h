@@ -6,3 +6,7 @@
 /* Copies text as valid UTF-8 on one line: a control character or a stray byte becomes '?'. What does
  * not fit is cut between characters. */
 void text_printable(char *out, size_t size, const char *text);
+
+/* How much of a refused value to quote. It stops short of the secrets in a URL that was put in the wrong
+ * place. */
+int text_quotable(const char *value);

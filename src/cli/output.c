@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/print.h"
 
 #include <limits.h>
@@ -13,7 +14,8 @@ int output_prepare(struct output *output, struct error *error) {
     char *end = "";
     output->limit = output->count ? strtoll(output->count, &end, 10) : LLONG_MAX;
     if (*end || output->limit < 1)
-        return FAIL(error, EINVAL, "count must be a whole number from 1, not '%.40s'", output->count);
+        return FAIL(error, EINVAL, "count must be a whole number from 1, not '%.*s'",
+                    text_quotable(output->count), output->count);
     return 0;
 }
 

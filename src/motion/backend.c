@@ -1,5 +1,6 @@
 #include "motion/backend_ops.h"
 
+#include "base/text.h"
 #include <stdlib.h>
 #include <strings.h>
 
@@ -12,7 +13,7 @@ int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *
             return 0;
         }
     }
-    return FAIL(error, EINVAL, "backend must be " BACKEND_CHOICES ", not '%.40s'", name);
+    return FAIL(error, EINVAL, "backend must be " BACKEND_CHOICES ", not '%.*s'", text_quotable(name), name);
 }
 
 const char *backend_kind_name(enum backend_kind kind) {

@@ -44,6 +44,7 @@ void frame_describe(const struct frame *frame, struct field *field) {
     *field = (struct field){
         .frame = frame->stamp.number,
         .ref = frame->reference->stamp.number,
+        .dropped = frame->stamp.dropped,
         .pts = frame->stamp.pts,
         .ref_pts = frame->reference->stamp.pts,
         .time = frame->stamp.time,

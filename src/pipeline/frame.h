@@ -8,7 +8,7 @@
 
 struct frame_stamp {
     uint64_t number;
-    uint64_t skipped; /* frames so far that were dropped before the decoder */
+    uint64_t dropped; /* earlier frames; the queue adds those that it drops itself */
     double pts, time, capture_time;
     int rotation;
     bool suspect;

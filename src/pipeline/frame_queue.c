@@ -86,6 +86,7 @@ static struct search_job *take_job(struct engine_feed *feed) {
     while (!job && self->unsearched && !self->cancelled && !self->failed) {
         struct frame *frame = self->unsearched;
         self->unsearched = TAILQ_NEXT(frame, link);
+        frame->stamp.dropped += self->dropped; /* all of which came before it */
         frame->reference = find_reference(self, frame);
         frame->done = !frame->reference;
         if (frame->reference) {
@@ -269,10 +270,8 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error) {
 bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
     pthread_mutex_lock(&queue->lock);
     bool ready = !queue->cancelled && queue->undelivered && queue->undelivered->done;
-    if (ready) {
+    if (ready)
         frame_describe(queue->undelivered, field);
-        field->dropped = queue->dropped + queue->undelivered->stamp.skipped;
-    }
     pthread_mutex_unlock(&queue->lock);
     return ready;
 }

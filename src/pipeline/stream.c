@@ -145,7 +145,7 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
         return 0;
     struct frame_stamp stamp = {
         .number = self->status.frames - 1,
-        .skipped = self->status.dropped,
+        .dropped = self->status.dropped,
         .pts = pts,
         .time = clock_unix() - (clock_monotonic() - arrival),
         .capture_time = frame->capture_time,

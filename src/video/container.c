@@ -54,6 +54,8 @@ int container_explain(const struct container *container, int code, const char *i
                     container->patience);
     if (av_strstart(container->log.last_error, "Error setting option", NULL))
         return FAIL(error, EINVAL, "FFmpeg refuses the value of one of its options");
+    if (code == AVERROR(EIO) && av_strstart(container->access.name, "srt:", NULL))
+        return FAIL(error, EIO, "the connection broke, or its passphrase or streamid was refused");
     bool invalid = code == AVERROR_INVALIDDATA || code == AVERROR_EOF || code == AVERROR(EINVAL);
     error_format(error, "%s", invalid ? if_invalid : av_err2str(code));
     /* FFmpeg's words about a network input may quote its secrets. */
@@ -93,6 +95,13 @@ static bool is_multipart(AVIOContext *http) {
     return multipart;
 }
 
+/* Probing such a stream would wait for a megabyte of it. */
+static bool is_endless_jpeg(AVIOContext *http) {
+    bool jpeg = avio_size(http) <= 0 && avio_rb16(http) == 0xffd8;
+    avio_seek(http, 0, SEEK_SET); /* within the buffer */
+    return jpeg;
+}
+
 /* Connects and tells the format here, as some formats need other treatment before FFmpeg reads on. */
 static int prepare_http(struct container *self, const AVInputFormat **kind, struct error *error) {
     AVDictionary *options = NULL;
@@ -101,7 +110,7 @@ static int prepare_http(struct container *self, const AVInputFormat **kind, stru
         code = avio_open2(&self->http, self->access.name, AVIO_FLAG_READ, &self->format->interrupt_callback,
                           &options);
     av_dict_free(&options);
-    if (code >= 0 && !is_multipart(self->http))
+    if (code >= 0 && !is_multipart(self->http) && !is_endless_jpeg(self->http))
         code = av_probe_input_buffer2(self->http, kind, self->access.name, NULL, 0, 0);
     if (code < 0)
         return container_explain(self, code, "not a video that FFmpeg can read", error);

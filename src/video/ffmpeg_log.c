@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 
+#include <dlfcn.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <pthread.h>
@@ -44,6 +45,12 @@ __attribute__((format(printf, 3, 0))) static void on_message(void *context, int 
 
 static void install(void) {
     av_log_set_callback(on_message);
+    /* libsrt, if FFmpeg has it, would write a line of its own for every failed attempt. */
+    void (*set_srt_level)(int) = NULL;
+    void *address = dlsym(RTLD_DEFAULT, "srt_setloglevel");
+    memcpy(&set_srt_level, &address, sizeof address);
+    if (set_srt_level)
+        set_srt_level(0);
 }
 
 void ffmpeg_log_listen(struct ffmpeg_log *log) {

@@ -1,4 +1,4 @@
-"""Cameras that are away, or will not let us in. bench/cameras.py times the same things."""
+"""Cameras that are away, or will not let us in. bench/live.py times the same things."""
 import pytest
 
 import footage

@@ -7,14 +7,10 @@ import pytest
 
 import footage
 from cameras import HttpCamera, RtspCamera, mjpeg, paced
+from footage import assert_sound
 from relay import Relay, ends_frame
 
 NTP_TO_UNIX = 2208988800
-
-
-def assert_sound(fields):
-    assert all(footage.is_right(field) and not field["suspect"] for field in fields)
-    assert all(before["frame"] < after["frame"] for before, after in itertools.pairwise(fields))
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])

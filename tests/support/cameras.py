@@ -3,6 +3,7 @@ import http.server
 import importlib.util
 import itertools
 import pickle
+import socket
 import ssl
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import footage
+from programs import ffmpeg
 
 
 def certificate(name, host="localhost"):
@@ -93,3 +95,41 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def free_port(kind):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Sender:
+    """The ffmpeg command, playing the pan at its own pace to `url`, in which {port} stands for a free port."""
+
+    def __init__(self, url, container, *options):
+        self.port = free_port(socket.SOCK_STREAM if url.startswith(("rtmp", "tcp")) else socket.SOCK_DGRAM)
+        clip = Path(f"sent-{self.port}.mp4")
+        clip.write_bytes(footage.remux(footage.pan(), "h264", "mp4", "-movflags", "frag_keyframe+empty_moov"))
+        self.process = subprocess.Popen(["ffmpeg", "-v", "fatal", "-re", "-stream_loop", "-1", "-i", clip, "-c", "copy",
+                                         *options, "-f", container, url.format(port=self.port)], stdin=subprocess.DEVNULL)
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def hls(segments_at=""):
+    """The pages of a live playlist, /live.m3u8, which gains a segment each time that it is read."""
+    frames, pages, readings = footage.pan() * 2, {}, itertools.count(2)
+    Path("hls").mkdir(exist_ok=True)
+    ffmpeg("-r", "25", "-f", "h264", "-i", "-", "-c", "copy", "-bsf:v", "setts=ts=N/25/TB", "-hls_time", "0.3", "hls/.m3u8",
+           input=b"".join(frames))
+    for segment in Path("hls").glob("*.ts"):
+        pages["/" + segment.name] = document(segment.read_bytes())
+    count = len(pages)
+
+    def playlist(request):
+        listed = "".join(f"#EXTINF:0.32,\n{segments_at}/{i}.ts\n" for i in range(min(next(readings), count)))
+        return document(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:0\n{listed}".encode())(request)
+
+    return pages | {"/live.m3u8": playlist}

@@ -13,7 +13,7 @@ ENCODERS = {
     "h264": ("-c:v", "libx264", "-qp", "20", "-bf", "0", "-x264-params", "aud=1:keyint={gop}:scenecut=0"),
     "hevc": ("-c:v", "libx265", "-x265-params",
              "qp=20:bframes=0:aud=1:repeat-headers=1:keyint={gop}:scenecut=0:open-gop=0:log-level=error"),
-    "mjpeg": ("-c:v", "mjpeg", "-q:v", "3", "-pix_fmt", "yuvj420p"),
+    "mjpeg": ("-c:v", "mjpeg", "-q:v", "3", "-huffman", "default", "-force_duplicated_matrix", "1", "-pix_fmt", "yuvj420p"),
 }
 FRAME_STARTS = {"h264": b"\0\0\0\x01\x09", "hevc": b"\0\0\0\x01\x46\x01", "mjpeg": b"\xff\xd8"}
 
@@ -37,3 +37,8 @@ def is_right(field):
     period = STEP * COUNT
     return ((statistics.median_low(field["dx"]) - STEP * (field["frame"] - field["ref"])) % period == 0
             and statistics.median_low(field["dy"]) == 0)
+
+
+def assert_sound(fields):
+    assert [(field["frame"], is_right(field), field["suspect"]) for field in fields] == [
+        (frame, True, False) for frame in sorted({field["frame"] for field in fields})]

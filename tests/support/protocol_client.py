@@ -1,5 +1,6 @@
 """A client written from docs/protocol.md, which shares no code with libmvec."""
 import collections
+import contextlib
 import json
 import math
 import socket
@@ -68,6 +69,12 @@ class Client:
         while (message := self.read()).get("id") != self.last_id:
             self.kept.append(message)
         return message
+
+    def ask(self, request, **keys):
+        """Whatever comes next, as a daemon that has already said `bye` sends no reply."""
+        with contextlib.suppress(BrokenPipeError):
+            self.socket.sendall(pack({"id": 1, "request": request, **keys}))
+        return self.read()
 
     def subscribe(self, *streams, **keys):
         reply = self.request("subscribe", **({"streams": streams} if streams else {}), **keys)

@@ -1,0 +1,112 @@
+"""Each way to reach a camera, against a real server."""
+import base64
+import urllib.parse
+from pathlib import Path
+
+import pytest
+
+import footage
+from cameras import HttpCamera, RtspCamera, Sender, document, hls, mjpeg, paced
+from footage import assert_sound
+from programs import estimate, mvec
+
+AWKWARD = "p;a#s@s%41 w/o?r:d"
+
+
+@pytest.mark.parametrize("transport", ["tcp", "udp"])
+@pytest.mark.parametrize("codec", ["h264", "hevc", "mjpeg"])
+def test_rtsp(site, keep, codec, transport):
+    assert_sound(site.add(keep(RtspCamera(codec=codec)).url, transport=transport).take(10))
+    sockets = {link.readlink().name for link in Path(f"/proc/{site.daemon.process.pid}/fd").iterdir()}
+    datagram_sockets = {f"socket:[{line.split()[9]}]" for line in Path("/proc/net/udp").read_text().splitlines()}
+    assert bool(sockets & datagram_sockets) == (transport == "udp")
+
+
+@pytest.mark.parametrize("digest", [False, True], ids=["basic", "digest"])
+@pytest.mark.parametrize("given", ["by key", "in a file", "escaped in the URL", "as it is in the URL"])
+def test_an_rtsp_login_may_hold_any_character(site, keep, digest, given):
+    password = "p;a#s@s%w" if given == "as it is in the URL" else AWKWARD
+    url = keep(RtspCamera(login=("admin", password), digest=digest)).url
+    Path("secret").write_text(password + "\n")
+    client = {
+        "by key": lambda: site.add(url, user="admin", password=password),
+        "in a file": lambda: site.add(url, user="admin", password_file="secret"),
+        "escaped in the URL": lambda: site.add(url.replace("//", f"//admin:{urllib.parse.quote(password, safe='')}@")),
+        "as it is in the URL": lambda: site.add(url.replace("//", f"//admin:{password}@")),
+    }[given]()
+    assert_sound(client.take(3))
+
+
+def test_an_http_login(site, keep):
+    def page(request):
+        if request.headers["Authorization"] == "Basic " + base64.b64encode(f"admin:{AWKWARD}".encode()).decode():
+            return mjpeg()(request)
+        return 401, {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": 0}, []
+
+    assert_sound(site.add(keep(HttpCamera({"/": page})).url + "/", user="admin", password=AWKWARD).take(3))
+
+
+@pytest.mark.parametrize("sent_to, read_from, how", [
+    ("udp://127.0.0.1:{port}?pkt_size=1316&localaddr=127.0.0.1", "udp://127.0.0.1:{port}?localaddr=127.0.0.1", ["mpegts"]),
+    ("tcp://127.0.0.1:{port}?listen", "tcp://127.0.0.1:{port}", ["mpegts"]),
+    ("rtmp://127.0.0.1:{port}/live/key", "rtmp://127.0.0.1:{port}/live/key", ["flv", "-listen", "1"]),
+    ("srt://127.0.0.1:{port}?mode=listener&passphrase=0123456789", "srt://127.0.0.1:{port}?passphrase=0123456789", ["mpegts"]),
+], ids=["udp", "tcp", "rtmp", "srt"])
+def test_broadcast_protocols(site, keep, sent_to, read_from, how):
+    sender = keep(Sender(sent_to, *how))
+    assert_sound(site.add(read_from.format(port=sender.port)).take(20))
+    assert site.camera()["live"]
+
+
+def test_a_live_playlist(site, keep):
+    fields = site.add(keep(HttpCamera(hls())).url + "/live.m3u8").take(30)
+    assert_sound(fields)
+    assert site.camera()["live"] and fields[-1]["dropped"] == 0
+
+
+def test_a_file_on_a_web_server_is_a_file(keep):
+    server = keep(HttpCamera({"/clip.mkv": document(footage.remux(footage.pan(), "h264", "matroska"))}))
+    assert [field["frame"] for field in estimate(server.url + "/clip.mkv")] == list(range(1, footage.COUNT))
+
+
+def test_estimate_reads_a_camera_until_it_ends(keep):
+    server = keep(HttpCamera({"/": lambda request: (200, {"Content-Type": "multipart/x-mixed-replace"}, jpegs())}))
+
+    def jpegs():
+        yield from (jpeg for jpeg, _ in zip(paced(footage.pan("mjpeg")), range(5)))
+
+    fields = estimate(server.url + "/")
+    assert_sound(fields)
+    assert fields[-1]["frame"] == 4
+
+
+@pytest.mark.parametrize("url, cause", [("/dev/video63", "No such file"), ("v4l2:///dev/null", "Inappropriate ioctl")])
+def test_a_device_that_is_not_there_is_waited_for(site, url, cause):
+    site.add(url)
+    assert cause in site.trouble() and site.camera()["live"]
+
+
+def test_options_reach_ffmpeg(site, keep):
+    camera = keep(HttpCamera({"/": mjpeg()}))
+    site.add(camera.url + "/", **{"ffmpeg.user_agent": "yard/1", "ffmpeg.headers": r"X-A: 1\r\nX-B: 2"}).take(1)
+    assert [camera.requests[0].headers[name] for name in ("User-Agent", "X-A", "X-B")] == ["yard/1", "1", "2"]
+
+
+@pytest.mark.parametrize("option, cause", [
+    ("protocol_whitelist=ALL", "cannot be set"), ("Protocol_WhiteList=ALL", "cannot be set"), ("safe=0", "cannot be set"),
+    ("tls_verify=0", "use the keys tls_verify"), ("user_agnet=x", "no input option 'user_agnet'"),
+])
+def test_options_for_ffmpeg_cannot_widen_what_is_allowed(site, option, cause):
+    assert cause in mvec("add", "cam", "http://127.0.0.1:1/", "ffmpeg." + option, status=2).stderr
+
+
+@pytest.mark.parametrize("way", ["playlist", "redirection"])
+def test_a_server_cannot_point_at_a_local_file(keep, way):
+    local = Path("private.ts").resolve()
+    local.write_bytes(footage.remux(footage.pan(), "h264", "mpegts"))
+    server = keep(HttpCamera({
+        "/playlist.m3u8": document(f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nfile:{local}\n#EXT-X-ENDLIST\n".encode()),
+        "/redirection.m3u8": lambda request: (302, {"Location": f"file:{local}"}, []),
+    }))
+    assert estimate(local)
+    assert mvec("estimate", "--json", f"{server.url}/{way}.m3u8", status=1).stdout == "" and server.requests

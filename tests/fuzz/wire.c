@@ -1,0 +1,48 @@
+/* libFuzzer's target for the wire decoder. Any field that decodes must survive encoding unchanged. */
+#include "client/message.h"
+#include "wire/field_codec.h"
+
+#include <stdlib.h>
+
+static uint8_t *encode_again(uint8_t *body, size_t *size) {
+    struct field field;
+    struct error error;
+    if (wire_field_decode(body, *size, &field, &error) < 0)
+        abort();
+    *size = wire_field_size(&field);
+    uint8_t *encoded = malloc(*size);
+    wire_field_encode(&field, encoded);
+    return encoded;
+}
+
+static void check_field(mvec_message *message) {
+    size_t size = message->prefix.size;
+    uint8_t *once = encode_again(message->body, &size);
+    size_t first_size = size;
+    uint8_t *twice = encode_again(once, &size);
+    if (size != first_size || size > message->prefix.size || memcmp(once, twice, size) != 0)
+        abort();
+    free(once);
+    free(twice);
+}
+
+/* The input is a kind in one byte, and a body. The prefix is made here, or most mutations would break it. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    mvec_message *message = NULL;
+    if (mvec_message_decode(data, size, &message) == 0)
+        mvec_message_free(message);
+    if (!size)
+        return 0;
+    uint8_t *bytes = malloc(WIRE_PREFIX_BYTES + size - 1);
+    wire_prefix_put(bytes, size - 1, data[0]);
+    memcpy(bytes + WIRE_PREFIX_BYTES, data + 1, size - 1);
+    if (mvec_message_decode(bytes, WIRE_PREFIX_BYTES + size - 1, &message) == 0) {
+        if (mvec_message_type(message) == MVEC_FIELD)
+            check_field(message);
+        else if (mvec_message_json(message) && strlen(mvec_message_json(message)) != size - 1)
+            abort();
+        mvec_message_free(message);
+    }
+    free(bytes);
+    return 0;
+}

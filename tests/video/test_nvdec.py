@@ -1,0 +1,81 @@
+"""NVDEC gives the vectors that software gives, and software takes over where NVDEC cannot go."""
+from pathlib import Path
+
+import pytest
+
+import footage
+from cameras import HttpCamera, paced
+from programs import estimate, motion, mvec, records
+
+pytestmark = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+SIZE = 322, 242
+
+
+def write(frames, codec):
+    Path("clip." + codec).write_bytes(b"".join(frames))
+    return "clip." + codec
+
+
+def watch(daemon, backend, clip, *flags):
+    """Holds the daemon's fields against those of software on the CPU, and returns the stream's status."""
+    server = daemon("--backend", backend, "--confidence", *flags, "yard=" + clip)
+    found = records(mvec("watch", "--json").stdout)
+    expected = estimate("--backend", "cpu", "--confidence", clip)
+    assert len(found) >= footage.COUNT - 2 and motion(found) == motion(expected)
+    for key in ("pts", "suspect", "confidence"):
+        assert [field[key] for field in found] == [field[key] for field in expected]
+    return server.stream("yard")
+
+
+def crop(codec):
+    return "-bsf:v", f"{codec}_metadata=crop_left=6:crop_top=10:crop_right=22:crop_bottom=30"
+
+
+@pytest.mark.parametrize("codec, options", [
+    pytest.param("h264", (), id="h264"),
+    pytest.param("h264", ("-bf", "3"), id="h264 reordered"),
+    pytest.param("h264", crop("h264"), id="h264 cropped"),
+    pytest.param("h264", ("-flags", "+ildct+ilme", "-s", "322x240"), id="h264 interlaced"),
+    pytest.param("h264", ("-pix_fmt", "yuvj420p"), id="h264 full range"),
+    pytest.param("hevc", (), id="hevc"),
+    pytest.param("hevc", crop("hevc"), id="hevc cropped"),
+    pytest.param("hevc", ("-pix_fmt", "yuv420p10le"), id="hevc 10-bit"),
+    pytest.param("hevc", ("-pix_fmt", "yuv420p10le", *crop("hevc")), id="hevc 10-bit cropped"),
+    pytest.param("hevc", ("-pix_fmt", "yuv420p12le"), id="hevc 12-bit"),
+])
+def test_nvdec_equals_software(daemon, backend, codec, options):
+    stream = watch(daemon, backend, write(footage.pan(codec, SIZE, options=options), codec))
+    assert (stream["decoder"], stream["decoder_reason"]) == ("nvdec", None)
+
+
+@pytest.mark.parametrize("codec, options", [
+    ("h264", ("-pix_fmt", "yuv420p10le")), ("h264", ("-pix_fmt", "yuv444p")), ("h264", ("-pix_fmt", "gray")),
+    ("hevc", ("-pix_fmt", "yuv422p")), ("hevc", ("-pix_fmt", "yuv444p10le")), ("hevc", ("-pix_fmt", "gray")),
+])
+def test_formats_that_only_some_gpus_decode(daemon, backend, codec, options):
+    stream = watch(daemon, backend, write(footage.pan(codec, SIZE, options=options), codec))
+    assert (stream["decoder"] == "software") == bool(stream["decoder_reason"])
+
+
+@pytest.mark.parametrize("codec, size, flags, reason", [
+    ("h264", (32, 32), (), "NVDEC refused"), ("hevc", (64, 64), (), "NVDEC refused"), ("mjpeg", SIZE, (), "round"),
+    ("h264", SIZE, ("--decoder", "software"), "options ask"),
+])
+def test_software_takes_over(daemon, backend, codec, size, flags, reason):
+    stream = watch(daemon, backend, write(footage.pan(codec, size), codec), *flags)
+    assert stream["decoder"] == "software" and reason in stream["decoder_reason"]
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_a_size_may_change_to_one_that_nvdec_refuses_and_back(daemon, backend, codec):
+    frames = [frame for size in (SIZE, (640, 360), (32, 32), SIZE) for frame in footage.pan(codec, size)]
+    assert watch(daemon, backend, write(frames, codec))["decoder"] == "nvdec"
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_a_camera_that_loses_a_frame(keep, backend, codec):
+    frames = footage.pan(codec, SIZE, gop=16)
+    camera = keep(HttpCamera({"/": lambda request: (200, {}, paced(frames[:20] + frames[21:], 100))}))
+    found = estimate("--backend", backend, "--decoder", "nvdec", "--max-delay", "60", "--count", "50", camera.url + "/")
+    assert any(field["suspect"] for field in found) and not found[-1]["suspect"]
+    footage.assert_sound([field for field in found if not field["suspect"]])
