@@ -55,7 +55,8 @@ libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 if HAVE_AVX2
 noinst_LTLIBRARIES += libavx2.la
 libavx2_la_SOURCES = src/motion/x86/full_avx2.c src/motion/x86/primitives_avx2.h src/motion/x86/pyramid_avx2.c
-libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mbmi -mbmi2 -mlzcnt -fno-tree-slp-vectorize
+# Under ThreadSanitizer these loops, which one thread runs alone, could not keep up with a camera.
+libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mbmi -mbmi2 -mlzcnt -fno-tree-slp-vectorize -fno-sanitize=thread
 libcore_la_LIBADD += libavx2.la
 endif
 

@@ -1,7 +1,7 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
 	tests/support/cameras.py tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
-	tests/support/rtsp_server.py tests/support/scenes.py
+	tests/support/rtsp_server.py tests/support/scenes.py tests/tsan.supp
 TEST_EXTENSIONS = .py
 TESTS =
 
@@ -51,8 +51,12 @@ PROGRAM_TESTS = \
 	tests/video/test_bad_input.py tests/video/test_corpus.py tests/video/test_formats.py \
 	tests/video/test_nvdec.py
 
+# What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
+THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/pipeline/%,\
+	$(UNIT_TESTS) $(PROGRAM_TESTS)))
+
 if HAVE_PYTEST
 TESTS += $(PROGRAM_TESTS)
 PY_LOG_COMPILER = $(PYTHON) -B -m pytest
-AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)';
+AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)' TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/tsan.supp';
 endif

@@ -10,14 +10,14 @@ from programs import mvec, wait_for
 from protocol_client import Client
 from relay import Relay
 
-SLOW_SEARCH = {"method": "full", "range": 32, "block": 4}
+SLOW_SEARCH = {"method": "full", "range": 64, "block": 4}
 
 
 def test_cameras_that_outrun_the_search_each_drop_and_count(daemon, keep):
-    server = daemon("--backend", "scalar")
-    url = keep(HttpCamera({"/": lambda request: (200, {}, paced(footage.pan("mjpeg"), 100))})).url + "/"
+    server = daemon("--backend", "cpu", preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    url = keep(HttpCamera({"/": lambda request: (200, {}, paced(footage.pan("mjpeg", (256, 128)), 100))})).url + "/"
     client = Client().subscribe(delivery="lossless")
-    names = [f"cam{i}" for i in range(min(2 * os.cpu_count(), 8))]
+    names = [f"cam{i}" for i in range(4)]
     for name in names:
         client.request("add", name=name, url=url, options=SLOW_SEARCH)
     found = {name: [] for name in names}

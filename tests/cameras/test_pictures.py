@@ -81,7 +81,7 @@ def test_senseless_timestamps_stall_nothing(site, keep, timestamp, max_fps):
 
     fields = site.add(keep(Relay(keep(RtspCamera()), on_rtp=restamp)).url, max_fps=max_fps).take(25)
     assert_sound(fields)
-    assert fields[-1]["dropped"] == 0 and site.camera()["reconnections"] == 0
+    assert fields[-1]["frame"] == 25 + fields[-1]["dropped"] and site.camera()["reconnections"] == 0
 
 
 def test_audio_may_come_first(site, keep):

@@ -57,7 +57,8 @@ def test_a_file_means_the_same_however_it_is_typed(daemon, clip, text):
 
 
 @pytest.mark.parametrize("typed, password", [
-    ("a;b#c@d%41", "a;b#c@d%41"), (";start", ";start"), ("#1", "#1"), ('" a ; b " ; why', " a ; b "), ("it's=\"so\"", "it's=\"so\""),
+    ("a;b#c@d%41", "a;b#c@d%41"), (";start", ";start"), ("#1", "#1"), ('" a ; b " ; why', " a ; b "),
+    ("it's=\"so\"", "it's=\"so\""),
 ])
 def test_a_password_needs_no_escaping(daemon, keep, typed, password):
     camera = keep(RtspCamera(login=("admin", password), digest=True))
@@ -126,7 +127,9 @@ def test_a_mistake_gives_file_line_and_cause(text, message):
     assert run("mvecd", "--config", "mvecd.ini").stderr == done.stderr
 
 
-@pytest.mark.parametrize("path, cause", [("missing.ini", "No such file"), (".", "not a regular file"), ("/dev/zero", "not a regular file")])
+@pytest.mark.parametrize("path, cause", [
+    ("missing.ini", "No such file"), (".", "not a regular file"), ("/dev/zero", "not a regular file"),
+])
 def test_a_file_that_cannot_be_read_is_named(path, cause):
     done = run("mvecd", "--check", "--config", path)
     assert done.returncode == 1 and done.stderr.startswith(path + ": ") and cause in done.stderr

@@ -25,7 +25,7 @@ def origins(server):
 
 @pytest.mark.parametrize("by_signal", [False, True])
 def test_only_the_difference_is_applied(daemon, keep, by_signal):
-    url = "url = " + keep(RtspCamera()).url
+    url = "url = " + keep(RtspCamera(rate=5)).url
     configure(same=url, changed=url, removed=url)
     server = daemon("--config", "mvecd.ini")
     same, changed, removed = (Client().subscribe(name, delivery="lossless") for name in ("same", "changed", "removed"))

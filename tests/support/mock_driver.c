@@ -75,7 +75,7 @@ int cuStreamSynchronize(void *stream) {
 
 /* An address is the size of what is there. */
 int cuMemAlloc_v2(uint64_t *address, size_t size) {
-    if ((*current += size) > MEMORY_BYTES) {
+    if (atomic_fetch_add(current, size) + size > MEMORY_BYTES) {
         *current -= size;
         return OUT_OF_MEMORY;
     }
