@@ -15,10 +15,10 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import footage  # noqa: E402
-from cameras import HttpCamera, RtspCamera, paced  # noqa: E402
 from programs import Daemon, wait_for  # noqa: E402
 from protocol_client import Client  # noqa: E402
 from relay import Relay  # noqa: E402
+from servers import HttpCamera, RtspCamera, paced  # noqa: E402
 
 
 def timed(action: Callable[[], object]) -> float:

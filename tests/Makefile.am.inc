@@ -1,7 +1,7 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
-	tests/support/cameras.py tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
+	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
-	tests/support/rtsp_server.py tests/support/scenes.py tests/tsan.supp
+	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
 TEST_EXTENSIONS = .py
 TESTS =
 

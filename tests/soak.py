@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 
 import footage
-from cameras import HttpCamera, RtspCamera, mjpeg
 from programs import mvec, wait_for
 from protocol_client import Client, pack
 from relay import Relay
+from servers import HttpCamera, RtspCamera, mjpeg
 
 SECONDS = float(os.environ.get("MVEC_SOAK_SECONDS", 600))
 SLOTS, STEPS_A_ROUND = 6, 60

@@ -25,7 +25,11 @@ struct decoder {
 
     struct nvdec nvdec;
     const char *software_reason; /* NULL while NVDEC is offered */
-    enum AVPixelFormat chosen;   /* while it is: the latest format, or none yet */
+    /* While it is: whether it has decoded anything, and whether FFmpeg has asked it to. */
+    bool proven, asked;
+    /* Once NVDEC has met a packet that it cannot take, that waits until NVDEC has given up its frames. */
+    const char *refusal;
+    AVPacket *refused;
 };
 
 static bool refuse_size(AVCodecContext *context) {
@@ -45,9 +49,14 @@ static enum AVPixelFormat choose_format(AVCodecContext *context, const enum AVPi
     if (refuse_size(context))
         return AV_PIX_FMT_NONE;
     enum AVPixelFormat format = avcodec_default_get_format(context, formats);
-    if (context->hw_device_ctx)
-        self->chosen = format;
-    return format;
+    if (!context->hw_device_ctx)
+        return format;
+    self->asked = true;
+    if (format == AV_PIX_FMT_CUDA)
+        return format;
+    /* FFmpeg's HEVC decoder crashes if it goes on in software, so another is started. */
+    self->refusal = nvdec_refusal;
+    return AV_PIX_FMT_NONE;
 }
 
 static int allocate_frame(AVCodecContext *context, AVFrame *frame, int flags) {
@@ -90,16 +99,9 @@ static int configure(struct decoder *self) {
     return avcodec_open2(context, self->codec, NULL);
 }
 
-static int check_choice(const struct decoder *self, const char *software_reason, struct error *error) {
+static int start(struct decoder *self, const char *software_reason, struct error *error) {
     if (software_reason && self->config.choice == DECODER_NVDEC)
         return FAIL(error, ENOTSUP, "decoder = nvdec, but %s", software_reason);
-    return 0;
-}
-
-static int start(struct decoder *self, const char *software_reason, struct error *error) {
-    int status = check_choice(self, software_reason, error);
-    if (status < 0)
-        return status;
     self->software_reason = software_reason;
     avcodec_free_context(&self->context);
     if (software_reason)
@@ -116,8 +118,9 @@ static int prepare(struct decoder *self, struct error *error) {
     if (!(self->codec = avcodec_find_decoder(id)))
         return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", avcodec_get_name(id));
     self->frame = av_frame_alloc();
+    self->refused = av_packet_alloc();
     self->parameters = avcodec_parameters_alloc();
-    if (!self->frame || !self->parameters ||
+    if (!self->frame || !self->refused || !self->parameters ||
         avcodec_parameters_copy(self->parameters, self->config.codec) < 0)
         return FAIL_NO_MEMORY(error);
     return start(self, nvdec_open(&self->nvdec, self->config.gpu, self->codec, self->config.choice), error);
@@ -128,7 +131,6 @@ int decoder_open(const struct decoder_config *config, struct decoder **decoder, 
     if (!self)
         return FAIL_NO_MEMORY(error);
     self->config = *config;
-    self->chosen = AV_PIX_FMT_NONE;
     int status = prepare(self, error);
     if (status < 0)
         decoder_close(self);
@@ -167,17 +169,26 @@ int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, str
     if (!decoder->context || (packet && !packet->size))
         return 0;
     decoder->sent = number;
-    bool untried = !decoder->software_reason && decoder->chosen == AV_PIX_FMT_NONE;
-    int code = send_packet(decoder, packet);
-    /* If NVDEC does not take the first picture, software starts again from it, with its threads. */
-    if (untried && packet && decoder->chosen != AV_PIX_FMT_NONE &&
-        (code < 0 || decoder->chosen != AV_PIX_FMT_CUDA)) {
-        int status = start(decoder, nvdec_refusal, error);
-        if (status < 0)
-            return status;
-        code = send_packet(decoder, packet);
-    }
-    return code < 0 ? judge_failure(decoder, code, error) : 0;
+    bool on_nvdec = packet && !decoder->software_reason;
+    if (on_nvdec && nvdec_would_garble(decoder->parameters, packet))
+        decoder->refusal = "NVDEC cannot decode H.264 that has no colour";
+    int code = decoder->refusal ? 0 : send_packet(decoder, packet);
+    if (on_nvdec && code < 0 && decoder->asked && !decoder->proven)
+        decoder->refusal = nvdec_refusal;
+    decoder->proven |= decoder->asked && code >= 0;
+    if (!decoder->refusal)
+        return code < 0 ? judge_failure(decoder, code, error) : 0;
+    send_packet(decoder, NULL);
+    return !packet || av_packet_ref(decoder->refused, packet) == 0 ? 0 : FAIL_NO_MEMORY(error);
+}
+
+static int resume_in_software(struct decoder *self, struct error *error) {
+    int status = start(self, self->refusal, error);
+    self->refusal = NULL;
+    if (status == 0)
+        status = decoder_send(self, self->refused, self->sent, error);
+    av_packet_unref(self->refused);
+    return status;
 }
 
 static int describe(struct decoder *self, struct decoded_frame *out, struct error *error) {
@@ -190,10 +201,8 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
     if (frame->format == AV_PIX_FMT_CUDA) {
         out->luma = nvdec_luma(&self->nvdec, frame);
     } else {
-        out->software_reason = self->software_reason ? self->software_reason : nvdec_refusal;
-        status = check_choice(self, out->software_reason, error);
-        if (status == 0)
-            status = luma_extract(&self->converter, frame, &out->luma.plane, error);
+        out->software_reason = self->software_reason;
+        status = luma_extract(&self->converter, frame, &out->luma.plane, error);
     }
     return status < 0 ? status : 1;
 }
@@ -202,6 +211,12 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
     int code = 0;
     for (int failures = 0; failures < MAX_FAILURES_IN_A_ROW; failures++) {
         code = decoder->context ? avcodec_receive_frame(decoder->context, decoder->frame) : AVERROR_EOF;
+        if (code < 0 && decoder->refusal) {
+            int status = resume_in_software(decoder, error);
+            if (status < 0)
+                return status;
+            continue;
+        }
         if (code == AVERROR(EAGAIN))
             return 0;
         if (code == AVERROR_EOF)
@@ -224,6 +239,7 @@ void decoder_close(struct decoder *decoder) {
     if (!decoder)
         return;
     av_frame_free(&decoder->frame);
+    av_packet_free(&decoder->refused);
     avcodec_free_context(&decoder->context);
     avcodec_parameters_free(&decoder->parameters);
     nvdec_close(&decoder->nvdec);

@@ -7,6 +7,7 @@ typedef cuda_stream CUstream;
 
 #include <libavutil/hwcontext.h>
 #include <libavutil/hwcontext_cuda.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/pixdesc.h>
 
 static bool has_nvdec(const AVCodec *codec) {
@@ -44,6 +45,41 @@ const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const 
     shared->cuda_ctx = gpu->context;
     shared->stream = nvdec->stream;
     return av_hwdevice_ctx_init(nvdec->device) < 0 ? "this FFmpeg cannot use CUDA" : NULL;
+}
+
+static bool is_monochrome_sps(const uint8_t *unit, const uint8_t *end) {
+    enum { SPS = 7, HIGH_PROFILE = 100 };
+    if (end - unit < 6 || (unit[0] & 0x1f) != SPS || unit[1] < HIGH_PROFILE)
+        return false;
+    /* Two Exp-Golomb numbers: the set's own, and the chroma format, in which 0 is a single set bit. */
+    unsigned bits = AV_RB16(unit + 4);
+    int zeros = 15 - av_log2(bits);
+    return zeros < 7 && bits >> (14 - 2 * zeros) & 1;
+}
+
+/* Looks at what comes before the first slice. */
+static bool holds_monochrome_sps(const uint8_t *data, int size) {
+    enum { FIRST_NON_SLICE = 6 };
+    const uint8_t *end = data + size;
+    for (const uint8_t *unit = data; (unit = memmem(unit, (size_t)(end - unit), "\0\0\1", 3));) {
+        unit += 3;
+        if (unit == end || (*unit & 0x1f) < FIRST_NON_SLICE)
+            return false;
+        if (is_monochrome_sps(unit, end))
+            return true;
+    }
+    return false;
+}
+
+bool nvdec_would_garble(const AVCodecParameters *codec, const AVPacket *packet) {
+    enum { AVCC_VERSION = 1, AVCC_FIRST_SPS = 8 };
+    if (codec->codec_id != AV_CODEC_ID_H264)
+        return false;
+    const uint8_t *extra = codec->extradata;
+    if (codec->extradata_size > AVCC_FIRST_SPS && *extra == AVCC_VERSION)
+        return is_monochrome_sps(extra + AVCC_FIRST_SPS, extra + codec->extradata_size);
+    return (extra && holds_monochrome_sps(extra, codec->extradata_size)) ||
+           holds_monochrome_sps(packet->data, packet->size);
 }
 
 struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame) {

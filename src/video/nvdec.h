@@ -21,5 +21,8 @@ const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const 
 /* The luma of a frame whose format is AV_PIX_FMT_CUDA. */
 struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame);
 
+/* FFmpeg hands monochrome H.264 to NVDEC as 4:2:0, which then decodes rubbish without a word. */
+bool nvdec_would_garble(const AVCodecParameters *codec, const AVPacket *packet);
+
 /* After the decoder and its frames are freed. */
 void nvdec_close(struct nvdec *nvdec);

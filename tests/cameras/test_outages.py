@@ -2,9 +2,9 @@
 import pytest
 
 import footage
-from cameras import HttpCamera, RtspCamera, mjpeg
 from programs import PATIENCE, mvec, wait_for
 from relay import Relay
+from servers import HttpCamera, RtspCamera, mjpeg
 
 NEVER = 3600
 

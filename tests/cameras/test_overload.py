@@ -5,10 +5,10 @@ import os
 import resource
 
 import footage
-from cameras import HttpCamera, mjpeg, paced
 from programs import mvec, wait_for
 from protocol_client import Client
 from relay import Relay
+from servers import HttpCamera, mjpeg, paced
 
 SLOW_SEARCH = {"method": "full", "range": 64, "block": 4}
 

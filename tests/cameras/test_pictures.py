@@ -6,9 +6,9 @@ import time
 import pytest
 
 import footage
-from cameras import HttpCamera, RtspCamera, mjpeg, paced
 from footage import assert_sound
 from relay import Relay, ends_frame
+from servers import HttpCamera, RtspCamera, mjpeg, paced
 
 NTP_TO_UNIX = 2208988800
 

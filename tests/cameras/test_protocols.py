@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import footage
-from cameras import HttpCamera, RtspCamera, Sender, document, hls, mjpeg, paced
 from footage import assert_sound
 from programs import estimate, mvec
+from servers import HttpCamera, RtspCamera, Sender, document, hls, mjpeg, paced
 
 AWKWARD = "p;a#s@s%41 w/o?r:d"
 

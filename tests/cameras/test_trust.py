@@ -1,10 +1,10 @@
 """Certificates are verified, and secrets are never shown."""
 import pytest
 
-from cameras import HttpCamera, RtspCamera, Sender, certificate, hls, mjpeg
 from footage import assert_sound
 from programs import mvec, run, wait_for
 from relay import Relay
+from servers import HttpCamera, RtspCamera, Sender, certificate, hls, mjpeg
 
 UNTRUSTED = "its certificate is not trusted, or is for another host; see ca_file"
 

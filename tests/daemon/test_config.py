@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from cameras import RtspCamera
 from footage import assert_sound
 from programs import run
 from protocol_client import Client
+from servers import RtspCamera
 
 CLEAN = """[daemon]
 backend = scalar

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from cameras import RtspCamera
 from footage import assert_sound
 from programs import mvec, run, wait_for
 from protocol_client import Client
+from servers import RtspCamera
 
 STATE = Path("state/streams.json")
 

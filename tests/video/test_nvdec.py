@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import footage
-from cameras import HttpCamera, paced
 from programs import estimate, motion, mvec, records
+from servers import HttpCamera, paced
 
 pytestmark = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
 SIZE = 322, 242
@@ -37,6 +37,7 @@ def crop(codec):
     pytest.param("h264", crop("h264"), id="h264 cropped"),
     pytest.param("h264", ("-flags", "+ildct+ilme", "-s", "322x240"), id="h264 interlaced"),
     pytest.param("h264", ("-pix_fmt", "yuvj420p"), id="h264 full range"),
+    pytest.param("h264", ("-profile:v", "baseline"), id="h264 baseline"),
     pytest.param("hevc", (), id="hevc"),
     pytest.param("hevc", crop("hevc"), id="hevc cropped"),
     pytest.param("hevc", ("-pix_fmt", "yuv420p10le"), id="hevc 10-bit"),
@@ -49,7 +50,7 @@ def test_nvdec_equals_software(daemon, backend, codec, options):
 
 
 @pytest.mark.parametrize("codec, options", [
-    ("h264", ("-pix_fmt", "yuv420p10le")), ("h264", ("-pix_fmt", "yuv444p")), ("h264", ("-pix_fmt", "gray")),
+    ("h264", ("-pix_fmt", "yuv420p10le")), ("h264", ("-pix_fmt", "yuv444p")), ("h264", ("-qp", "0")),
     ("hevc", ("-pix_fmt", "yuv422p")), ("hevc", ("-pix_fmt", "yuv444p10le")), ("hevc", ("-pix_fmt", "gray")),
 ])
 def test_formats_that_only_some_gpus_decode(daemon, backend, codec, options):
@@ -67,9 +68,19 @@ def test_software_takes_over(daemon, backend, codec, size, flags, reason):
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
-def test_a_size_may_change_to_one_that_nvdec_refuses_and_back(daemon, backend, codec):
-    frames = [frame for size in (SIZE, (640, 360), (32, 32), SIZE) for frame in footage.pan(codec, size)]
-    assert watch(daemon, backend, write(frames, codec))["decoder"] == "nvdec"
+@pytest.mark.parametrize("size, decoder", [((640, 360), "nvdec"), ((32, 32), "software")])
+@pytest.mark.parametrize("options", [(), ("-x264-params", "aud=1:bframes=3", "-x265-params", "aud=1:log-level=error")],
+                         ids=["in order", "reordered"])
+def test_no_frame_is_lost_when_the_size_changes(daemon, backend, codec, size, decoder, options):
+    frames = [frame for each in (SIZE, size, SIZE) for frame in footage.pan(codec, each, options=options)]
+    assert watch(daemon, backend, write(frames, codec))["decoder"] == decoder
+
+
+@pytest.mark.parametrize("container", ["h264", "matroska", "h264 that had colour"])
+def test_monochrome_h264_is_left_to_software(daemon, backend, container):
+    frames = footage.pan("h264", SIZE) * ("colour" in container) + footage.pan("h264", SIZE, options=("-pix_fmt", "gray"))
+    clip = write([footage.remux(frames, "h264", container)], "mkv") if container == "matroska" else write(frames, "h264")
+    assert "no colour" in watch(daemon, backend, clip)["decoder_reason"]
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
