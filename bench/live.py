@@ -38,7 +38,8 @@ def running(*arguments: str, **options: Any) -> Iterator[tuple[Any, Any]]:
         daemon.wait_until_listening()
         yield daemon, Client().subscribe()
     finally:
-        daemon.stop()
+        daemon.process.kill()
+        daemon.process.wait()
 
 
 def outages() -> None:

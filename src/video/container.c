@@ -6,10 +6,13 @@
 
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
+#include <math.h>
 #include <sys/stat.h>
 
 /* Less than all of the time-out, so that a camera which returns during a hung attempt is back within it. */
 static const double connect_share = 0.8;
+/* How often FFmpeg asks whether to give up. */
+static const double poll_seconds = 0.1;
 /* Enough to say TEARDOWN, so that a camera stops sending. */
 static const double farewell_seconds = 0.2;
 
@@ -32,7 +35,7 @@ static int should_interrupt(void *self) {
 
 void container_begin(struct container *container, double patience) {
     container->patience = patience;
-    container->deadline = clock_monotonic() + patience;
+    container->deadline = clock_monotonic() + patience - fmin(poll_seconds, patience / 10);
     container->log.last_error[0] = '\0';
     ffmpeg_log_listen(&container->log);
 }

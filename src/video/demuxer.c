@@ -25,7 +25,7 @@ struct demuxer {
     enum AVCodecID codec;
     AVPacket *first; /* read in order to find a live input's video, and not yet handed out */
     struct camera_clock clock;
-    bool loss_before;
+    bool loss_before, overdue;
     bool last_packet_short;
     int64_t last_packet_end;
 };
@@ -49,7 +49,9 @@ static int read_any(struct demuxer *self, AVPacket *packet) {
 }
 
 static int read_video(struct demuxer *self, AVPacket *packet) {
-    begin_call(self);
+    /* At a time-out FFmpeg first gives up the frame that its parser held, which must not renew the time. */
+    if (!self->overdue)
+        begin_call(self);
     int code = 0;
     for (; (code = read_any(self, packet)) >= 0; av_packet_unref(packet)) {
         AVFormatContext *format = self->container.format;
@@ -58,6 +60,7 @@ static int read_video(struct demuxer *self, AVPacket *packet) {
         if (self->stream && packet->stream_index == self->stream->index)
             break;
     }
+    self->overdue = container_should_stop(&self->container);
     return code;
 }
 

@@ -1,9 +1,11 @@
 """Cameras that are away, or will not let us in. bench/live.py times the same things."""
+import time
+
 import pytest
 
 import footage
 from programs import PATIENCE, mvec, wait_for
-from relay import Relay
+from relay import Relay, ends_frame
 from servers import HttpCamera, RtspCamera, mjpeg
 
 NEVER = 3600
@@ -76,11 +78,12 @@ def test_a_camera_that_loses_power_is_noticed_and_comes_back(site, keep, protoco
     assert (site.camera()["state"], site.camera()["reconnections"]) == ("running", 1)
 
 
-def test_without_reconnect_a_lost_camera_fails(site, keep):
-    relay = keep(Relay(keep(RtspCamera())))
-    client = site.add(relay.url, timeout=2, reconnect=False)
-    client.take(1)
-    relay.cut_power()
+def test_without_reconnect_a_camera_fails_after_one_time_out_not_two(site, keep):
+    def stall(frame, packet):
+        time.sleep(3.6 * (frame == 5 and ends_frame(packet)))
+        return packet
+
+    client = site.add(keep(Relay(keep(RtspCamera()), on_rtp=stall)).url, timeout=2, reconnect=False)
     assert client.until("end")[-1]["error"] == site.trouble("failed") == "timed out: no video for 2 s"
 
 

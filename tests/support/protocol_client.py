@@ -99,8 +99,9 @@ class Client:
 
     def until(self, notice):
         """All messages up to and including that notice."""
-        messages = [self.receive()]
+        messages, deadline = [self.receive()], time.monotonic() + PATIENCE
         while messages[-1].get("notice") != notice:
+            assert time.monotonic() < deadline, f"no '{notice}' came"
             messages.append(self.receive())
         return messages
 
