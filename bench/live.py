@@ -114,6 +114,7 @@ def overload(cameras: int = 24, seconds: float = 60) -> None:
                 delays[field["stream"]].append(time.time() - field["capture_time"])
         streams = daemon.status()["streams"]
     os.sched_setaffinity(0, cores)
+    print(f"{sum(stream['fields'] for stream in streams) / seconds:.0f} fields a second")
     shares = sorted(stream["dropped"] / stream["frames"] for stream in streams)
     print(f"{cameras} cameras of 1080p25 on one core: each dropped {shares[0]:.0%} to {shares[-1]:.0%}, with",
           sum(stream["reconnections"] for stream in streams), "reconnections")

@@ -45,7 +45,7 @@ const struct option_spec option_specs[] = {
     {"reconnect", AT(input.reconnect), OPTION_SWITCH,
      .help = "keep trying a camera that is away (mvecd: yes; mvec estimate: no)"},
     {"max_delay", AT(input.max_delay), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10, .high = 60 * DECIMAL_UNIT,
-     .help = "seconds that live video may wait for the decoder (1)"},
+     .help = "seconds that live video may wait before it is skipped (1)"},
     {"tls_verify", AT(input.tls_verify), OPTION_SWITCH, .help = "check the server's certificate (yes)"},
     {"ca_file", TEXT_AT(ca_file, OPTION_PATH), .help = "trust these certificates, and not the system's"},
     {"ffmpeg", TEXT_AT(ffmpeg, OPTION_FFMPEG),

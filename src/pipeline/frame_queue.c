@@ -79,10 +79,32 @@ static void pass_frames_without_field(struct frame_queue *self) {
         mark_delivered(self);
 }
 
+/* Returns false if no frame was waiting. */
+static bool drop_oldest_waiting(struct frame_queue *self) {
+    struct frame *frame = self->unsearched;
+    if (!frame)
+        return false;
+    self->unsearched = TAILQ_NEXT(frame, link);
+    if (self->undelivered == frame)
+        self->undelivered = self->unsearched;
+    self->pending--;
+    retire(self, frame);
+    return true;
+}
+
+static void drop_stale(struct frame_queue *self) {
+    while (self->unsearched && TAILQ_NEXT(self->unsearched, link) && self->unsearched->stamp.stale_at != 0 &&
+           self->unsearched->stamp.stale_at < clock_monotonic()) {
+        self->dropped += drop_oldest_waiting(self);
+        pthread_cond_signal(&self->changed);
+    }
+}
+
 static struct search_job *take_job(struct engine_feed *feed) {
     struct frame_queue *self = (struct frame_queue *)feed;
     struct search_job *job = NULL;
     pthread_mutex_lock(&self->lock);
+    drop_stale(self);
     while (!job && self->unsearched && !self->cancelled && !self->failed) {
         struct frame *frame = self->unsearched;
         self->unsearched = TAILQ_NEXT(frame, link);
@@ -148,19 +170,6 @@ static int check_open(const struct frame_queue *self, struct error *error) {
     if (self->cancelled)
         return FAIL(error, ECANCELED, "stopped");
     return self->failed ? FAIL(error, EIO, "%s", self->failure.text) : 0;
-}
-
-/* Returns false if no frame was waiting. */
-static bool drop_oldest_waiting(struct frame_queue *self) {
-    struct frame *frame = self->unsearched;
-    if (!frame)
-        return false;
-    self->unsearched = TAILQ_NEXT(frame, link);
-    if (self->undelivered == frame)
-        self->undelivered = self->unsearched;
-    self->pending--;
-    retire(self, frame);
-    return true;
 }
 
 /* Returns 0 if the new frame is dropped, or 1 with any spare frame and the number that are pending. */

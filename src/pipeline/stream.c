@@ -149,6 +149,7 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
         .pts = pts,
         .time = clock_unix() - (clock_monotonic() - arrival),
         .capture_time = frame->capture_time,
+        .stale_at = self->status.live ? arrival + (double)options->input.max_delay / DECIMAL_UNIT : 0,
         .rotation = frame->rotation,
         .suspect = frame->suspect,
     };

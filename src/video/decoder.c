@@ -231,6 +231,10 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
     return FAIL(error, EIO, "cannot decode: %s", av_err2str(code));
 }
 
+bool decoder_is_software(const struct decoder *decoder) {
+    return decoder->software_reason;
+}
+
 uint64_t decoder_last_damage(const struct decoder *decoder) {
     return decoder->last_damage;
 }

@@ -37,4 +37,6 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
 /* The number of the latest packet that was refused, incomplete or without its references, or 0. */
 uint64_t decoder_last_damage(const struct decoder *decoder);
 
+bool decoder_is_software(const struct decoder *decoder);
+
 void decoder_close(struct decoder *decoder);

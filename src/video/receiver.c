@@ -81,15 +81,21 @@ int receiver_start(struct demuxer *demuxer, double max_delay, struct receiver **
     return 0;
 }
 
+void receiver_wait(struct receiver *receiver) {
+    pthread_mutex_lock(&receiver->lock);
+    while (!receiver->backlog.bytes && receiver->status > 0)
+        pthread_cond_wait(&receiver->changed, &receiver->lock);
+    pthread_mutex_unlock(&receiver->lock);
+}
+
 int receiver_read(struct receiver *receiver, AVPacket *packet, struct packet_facts *facts,
                   struct error *error) {
     pthread_mutex_lock(&receiver->lock);
-    bool found = false;
-    while (!(found = backlog_pop(&receiver->backlog, clock_monotonic(), packet, facts)) &&
-           receiver->status > 0)
-        pthread_cond_wait(&receiver->changed, &receiver->lock);
-    int status = found ? 1 : receiver->status;
+    bool found = backlog_pop(&receiver->backlog, clock_monotonic(), packet, facts);
+    int status = receiver->status;
     pthread_mutex_unlock(&receiver->lock);
+    if (found || status > 0)
+        return found ? 1 : -EAGAIN;
     if (status < 0)
         *error = receiver->failure;
     return status;

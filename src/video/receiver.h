@@ -10,7 +10,9 @@ struct receiver;
 int receiver_start(struct demuxer *demuxer, double max_delay, struct receiver **receiver,
                    struct error *error);
 
-/* As demuxer_read(). */
+void receiver_wait(struct receiver *receiver);
+
+/* As demuxer_read(), but it does not block: -EAGAIN means that no packet is fresh enough. */
 int receiver_read(struct receiver *receiver, AVPacket *packet, struct packet_facts *facts,
                   struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "video/decoder.h"
 #include "video/receiver.h"
+#include "video/turnstile.h"
 
 #include <math.h>
 
@@ -15,6 +16,7 @@ struct source {
     struct decoder *decoder;
     const char *codec;
     AVPacket *packet;
+    struct turnstile_pass pass;
 
     /* Packets are numbered from 1. */
     struct packet_facts facts[PACKETS_IN_FLIGHT];
@@ -100,6 +102,8 @@ static void feed_decoder(struct source *self, struct error *error) {
     struct packet_facts facts;
     int status = self->receiver ? receiver_read(self->receiver, self->packet, &facts, error)
                                 : demuxer_read(self->demuxer, self->packet, &facts, error);
+    if (status == -EAGAIN)
+        return;
     if (status <= 0) {
         begin_draining(self, status, error);
         return;
@@ -111,6 +115,19 @@ static void feed_decoder(struct source *self, struct error *error) {
     av_packet_unref(self->packet);
     if (status < 0)
         begin_draining(self, status, error);
+}
+
+/* The packet is chosen only once it can be decoded, so it grows no older while it waits for a core. */
+static void feed_in_turn(struct source *self, struct error *error) {
+    bool takes_turns = self->receiver && decoder_is_software(self->decoder);
+    if (self->receiver)
+        receiver_wait(self->receiver);
+    if (takes_turns)
+        turnstile_enter(&self->pass);
+    if (!atomic_load(self->config.cancelled))
+        feed_decoder(self, error);
+    if (takes_turns)
+        turnstile_leave(&self->pass);
 }
 
 static int report_end(const struct source *self, struct error *error) {
@@ -173,7 +190,7 @@ int source_read(struct source *source, struct source_frame *frame, struct error 
             return status;
         if (source->draining)
             return report_end(source, error);
-        feed_decoder(source, error);
+        feed_in_turn(source, error);
     }
     return FAIL(error, ECANCELED, "stopped");
 }

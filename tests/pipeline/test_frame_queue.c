@@ -12,6 +12,7 @@ struct rig {
     struct engine *engine;
     struct frame_queue *queue;
     sem_t news;
+    double stale_at;
 };
 
 static void post(void *news) {
@@ -21,6 +22,7 @@ static void post(void *news) {
 static int set_up(void **state) {
     static struct rig rig;
     struct error error;
+    rig.stale_at = 0;
     sem_init(&rig.news, 0, 0);
     *state = &rig;
     if (engine_start(BACKEND_CPU, 0, &rig.engine, &error) < 0)
@@ -46,8 +48,8 @@ static int put(struct rig *rig, int number, bool may_drop) {
     memset(pixels, number, sizeof pixels);
     struct error error;
     return frame_queue_put(rig->queue, &(struct luma){.plane = {pixels, SIDE, SIDE, SIDE}},
-                           &(struct frame_stamp){.number = (uint64_t)number}, may_drop ? 0 : INFINITY,
-                           &error);
+                           &(struct frame_stamp){.number = (uint64_t)number, .stale_at = rig->stale_at},
+                           may_drop ? 0 : INFINITY, &error);
 }
 
 static struct field take(struct rig *rig) {
@@ -95,6 +97,74 @@ static void a_live_stream_drops_counts_and_names_the_real_reference(void **state
     assert_int_equal(after.dropped, dropped);
 }
 
+/* Keeps one of the engine's threads busy until it is released. */
+struct blocker {
+    struct engine_feed feed; /* first, so that it leads back here */
+    struct frame *frame;
+    bool taken;
+    sem_t reached, released;
+};
+
+static struct search_job *take_once(struct engine_feed *feed) {
+    struct blocker *blocker = (struct blocker *)feed;
+    struct search_job *job = blocker->taken ? NULL : &blocker->frame->job;
+    blocker->taken = true;
+    return job;
+}
+
+static void block(struct engine_feed *feed, struct search_job *job, const struct error *failure) {
+    (void)job;
+    (void)failure;
+    struct blocker *blocker = (struct blocker *)feed;
+    sem_post(&blocker->reached);
+    sem_wait(&blocker->released);
+    sem_post(&blocker->reached);
+}
+
+static void start_blocking(struct blocker *blocker, struct engine *engine) {
+    static const uint8_t pixel;
+    struct error error;
+    *blocker = (struct blocker){.feed = {.take = take_once, .finish = block},
+                                .frame = frame_create(&STREAM_OPTIONS_DEFAULT.search)};
+    sem_init(&blocker->reached, 0, 0);
+    sem_init(&blocker->released, 0, 0);
+    assert_int_equal(frame_load(blocker->frame, engine_backend(engine),
+                                &(struct luma){.plane = {&pixel, 1, 1, 1}}, &error),
+                     0);
+    blocker->frame->job.reference = blocker->frame->picture;
+    engine_attach(engine);
+    engine_notify(engine, &blocker->feed);
+    sem_wait(&blocker->reached);
+}
+
+static void stop_blocking(struct blocker *blocker, struct engine *engine) {
+    sem_post(&blocker->released);
+    sem_wait(&blocker->reached);
+    engine_detach(engine, &blocker->feed);
+    frame_destroy(blocker->frame);
+}
+
+static void a_search_that_comes_late_takes_the_newest_frame(void **state) {
+    struct rig *rig = *state;
+    put(rig, 0, false);
+    put(rig, 1, false);
+    take(rig);
+    int threads = backend_info(engine_backend(rig->engine))->searchers;
+    struct blocker *blockers = test_calloc((size_t)threads, sizeof *blockers);
+    for (int i = 0; i < threads; i++)
+        start_blocking(&blockers[i], rig->engine);
+    rig->stale_at = 1;
+    for (int number = 2; number <= 4; number++)
+        put(rig, number, false);
+    for (int i = 0; i < threads; i++)
+        stop_blocking(&blockers[i], rig->engine);
+    test_free(blockers);
+    struct field field = take(rig);
+    assert_int_equal(field.frame, 4);
+    assert_int_equal(field.ref, 1);
+    assert_int_equal(field.dropped, 2);
+}
+
 static void cancelling_frees_a_waiting_reader(void **state) {
     struct rig *rig = *state;
     pthread_t reader;
@@ -110,6 +180,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_file_loses_nothing_and_keeps_its_order, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_live_stream_drops_counts_and_names_the_real_reference, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(a_search_that_comes_late_takes_the_newest_frame, set_up, tear_down),
         cmocka_unit_test_setup_teardown(cancelling_frees_a_waiting_reader, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
