@@ -1,14 +1,15 @@
 #include "video/camera_clock.h"
 
 #include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
 #include <math.h>
 
 double camera_clock_read(struct camera_clock *clock, const AVPacket *packet, AVRational unit, bool parsed) {
     const AVProducerReferenceTime *report =
         (const void *)av_packet_get_side_data(packet, AV_PKT_DATA_PRFT, NULL);
     double attached = report ? (double)report->wallclock / AV_TIME_BASE : 0;
-    /* A parser gives up a frame when the next one begins, and with that one's time. */
-    double own = parsed ? clock->held : attached;
+    /* A parser gives up a frame when the next one begins, and before FFmpeg 8.1 with that one's time. */
+    double own = parsed && avformat_version() < AV_VERSION_INT(62, 12, 0) ? clock->held : attached;
     clock->held = attached;
     if (packet->pts == AV_NOPTS_VALUE)
         return NAN;

@@ -93,6 +93,9 @@ static int configure(struct decoder *self) {
         context->max_pixels = FRAME_LIMIT_PADDED_PIXELS;
     context->pkt_timebase = self->config.unit;
     context->flags |= CARRY_NUMBERS | AV_CODEC_FLAG_UNALIGNED; /* or a left crop is rounded away */
+    /* Or a later FFmpeg passes over the frames after a loss, which would then not be counted. */
+    if (self->codec->id == AV_CODEC_ID_HEVC)
+        context->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     context->thread_count = self->software_reason ? self->config.threads : 1;
     if (!self->software_reason && !(context->hw_device_ctx = av_buffer_ref(self->nvdec.device)))
         return AVERROR(ENOMEM);
