@@ -18,9 +18,8 @@ NOISE_BYTES = 4 << 20
 
 
 class Churn:
-    def __init__(self, cameras, clip):
-        self.random, self.cameras = random.Random(1), cameras
-        self.relays = {codec: Relay(camera) for codec, camera in cameras.items()}
+    def __init__(self, cameras, relays, clip):
+        self.random, self.cameras, self.relays = random.Random(1), cameras, relays
         self.urls = [clip, "missing.mp4", self.relays["h264"].url, self.relays["hevc"].url,
                      self.relays["mjpeg"].url.replace("rtsp", "http")]
         self.manager, self.idle_clients = Client(), []
@@ -50,7 +49,8 @@ class Churn:
 
     def watch_and_leave(self):
         with contextlib.closing(Client()) as client:
-            client.subscribe().take(3)
+            client.subscribe()
+            assert all(client.receive() for _ in range(20))
 
     def send_garbage(self):
         with contextlib.closing(Client()) as client:
@@ -79,12 +79,11 @@ def configure(steady, others):
 
 def test_soak(daemon, keep, clip):
     size = 640, 360
-    churn = Churn({"h264": keep(RtspCamera(footage.pan(size=size))), "mjpeg": keep(HttpCamera({"/main": mjpeg()})),
-                   "hevc": keep(RtspCamera(footage.pan("hevc", size), "hevc"))}, clip)
-    for relay in churn.relays.values():
-        keep(relay)
-    configure(churn.cameras["h264"].url, [])
+    cameras = {"h264": keep(RtspCamera(footage.pan(size=size))), "hevc": keep(RtspCamera(footage.pan("hevc", size), "hevc")),
+               "mjpeg": keep(HttpCamera({"/main": mjpeg()}))}
+    configure(cameras["h264"].url, [])
     server = daemon("--config", "mvecd.ini", "--state-directory", "state")
+    churn = Churn(cameras, {codec: keep(Relay(camera)) for codec, camera in cameras.items()}, clip)
     mvec("watch", "--count", "10")
     time.sleep(1)
     _, threads, descriptors = server.usage()

@@ -8,8 +8,10 @@ double camera_clock_read(struct camera_clock *clock, const AVPacket *packet, AVR
     const AVProducerReferenceTime *report =
         (const void *)av_packet_get_side_data(packet, AV_PKT_DATA_PRFT, NULL);
     double attached = report ? (double)report->wallclock / AV_TIME_BASE : 0;
-    /* A parser gives up a frame when the next one begins, and before FFmpeg 8.1 with that one's time. */
-    double own = parsed && avformat_version() < AV_VERSION_INT(62, 12, 0) ? clock->held : attached;
+    /* A parser gives up a frame when the next one begins. Before FFmpeg 8.1 it comes with that one's time,
+     * and since then only the first to have a time may. */
+    bool late = avformat_version() < AV_VERSION_INT(62, 12, 0) || clock->held == 0;
+    double own = parsed && late ? clock->held : attached;
     clock->held = attached;
     if (packet->pts == AV_NOPTS_VALUE)
         return NAN;
