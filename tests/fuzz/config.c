@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 static void check_mistake(const char *message, size_t size) {
     static const char file[] = "etc/mvecd.ini:";
     char *cause = NULL;

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 static uint8_t *encode_again(uint8_t *body, size_t *size) {
     struct field field;
     struct error error;
