@@ -47,7 +47,9 @@ static int parse_field(mvec_message *self) {
 int message_parse(mvec_message *message) {
     if (message->prefix.kind != WIRE_JSON)
         return message->prefix.kind == WIRE_FIELD ? parse_field(message) : 0;
-    message->json = json_loadb((const char *)message->body, message->prefix.size, 0, NULL);
+    /* jansson lets a NUL pass after a number, and the text would end there for mvec_message_json(). */
+    if (!memchr(message->body, 0, message->prefix.size))
+        message->json = json_loadb((const char *)message->body, message->prefix.size, 0, NULL);
     return json_is_object(message->json) ? 0
                                          : FAIL(local_failure(), EPROTO, "a message is not a JSON object");
 }

@@ -94,6 +94,16 @@ TEST(a_missing_daemon_is_named) {
     assert_non_null(strstr(mvec_error(), "/nonexistent/mvecd.sock"));
 }
 
+TEST(json_with_a_nul_in_it_is_refused) {
+    char bytes[] = "\10\0\0\0\1\0\0\0{\"a\":2 }";
+    mvec_message *message = NULL;
+    assert_int_equal(mvec_message_decode(bytes, sizeof bytes - 1, &message), 0);
+    assert_string_equal(mvec_message_json(message), bytes + 8);
+    mvec_message_free(message);
+    bytes[14] = '\0';
+    assert_int_equal(mvec_message_decode(bytes, sizeof bytes - 1, &message), -EPROTO);
+}
+
 int main(int argc, char **argv) {
     video = argv[argc - 1];
     const struct CMUnitTest tests[] = {
@@ -103,6 +113,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup_teardown(a_refusal_has_a_code_and_leaves_the_connection_usable, connect_client,
                                         close_client),
         cmocka_unit_test(a_missing_daemon_is_named),
+        cmocka_unit_test(json_with_a_nul_in_it_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
