@@ -10,6 +10,7 @@
 #include "video/source.h"
 
 #include <libavutil/random_seed.h>
+#include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -226,6 +227,9 @@ static void *read_input(void *argument) {
     int status = *error.text ? -EINVAL : play(self, &error);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
+    /* Or each of malloc's arenas would keep the most that any stream ever needed from it. */
+    if (self->status.frames)
+        malloc_trim(0);
     bool failed = (status < 0 || finished < 0) && !atomic_load(&self->cancelled);
     if (failed)
         log_about(self, LOG_LEVEL_ERROR, error.text);
