@@ -220,6 +220,15 @@ static int play(struct stream *self, struct error *error) {
     }
 }
 
+/* Or each of malloc's arenas would keep the most that any stream ever needed from it. Where another allocator
+ * has replaced glibc's, this call is what first sets glibc's up, and two threads doing so crash. */
+static void return_memory(void) {
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&one_at_a_time);
+    malloc_trim(0);
+    pthread_mutex_unlock(&one_at_a_time);
+}
+
 static void *read_input(void *argument) {
     struct stream *self = argument;
     pthread_setname_np(pthread_self(), "mvec-read");
@@ -227,9 +236,8 @@ static void *read_input(void *argument) {
     int status = *error.text ? -EINVAL : play(self, &error);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
-    /* Or each of malloc's arenas would keep the most that any stream ever needed from it. */
     if (self->status.frames)
-        malloc_trim(0);
+        return_memory();
     bool failed = (status < 0 || finished < 0) && !atomic_load(&self->cancelled);
     if (failed)
         log_about(self, LOG_LEVEL_ERROR, error.text);
