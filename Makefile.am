@@ -34,7 +34,8 @@ libcore_la_SOURCES = \
 	src/base/field.c src/base/flags.c src/base/flags.h src/base/log.c src/base/log.h src/base/nearest.c \
 	src/base/nearest.h src/base/options.c src/base/options.h src/base/plane.c src/base/plane.h src/base/text.c \
 	src/base/text.h src/base/text_file.c src/base/text_file.h src/gpu/device.c src/gpu/device.h src/gpu/driver.c \
-	src/gpu/driver.h src/gpu/memory.c src/gpu/memory.h src/gpu/uploader.c src/gpu/uploader.h src/video/access.c \
+	src/gpu/driver.h src/gpu/graph.c src/gpu/graph.h \
+	src/gpu/memory.c src/gpu/memory.h src/gpu/uploader.c src/gpu/uploader.h src/video/access.c \
 	src/video/access.h src/video/backlog.c src/video/backlog.h src/video/camera_clock.c src/video/camera_clock.h \
 	src/video/container.c src/video/container.h src/video/decoder.c src/video/decoder.h src/video/demuxer.c \
 	src/video/demuxer.h src/video/ffmpeg_log.c src/video/ffmpeg_log.h src/video/frame_limit.h \
@@ -45,7 +46,8 @@ libcore_la_SOURCES = \
 	src/video/video_stream.h src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c \
 	src/motion/full.h src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h \
 	src/motion/routines.h src/motion/scalar.c src/motion/cuda/batch.c src/motion/cuda/batch.h \
-	src/motion/cuda/cuda_backend.c src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
+	src/motion/cuda/cuda_backend.c src/motion/cuda/graph_cache.c src/motion/cuda/graph_cache.h \
+	src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
 	src/motion/cuda/launch_full.c src/motion/cuda/launch_pyramid.c src/pipeline/backoff.c src/pipeline/backoff.h \
 	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/engine_set.c src/pipeline/engine_set.h \
 	src/pipeline/frame.c src/pipeline/frame.h src/pipeline/frame_queue.c src/pipeline/frame_queue.h \

@@ -36,10 +36,16 @@ static const struct {
     {"cuMemcpy2DAsync_v2", &cuda.copy_2d},
     {"cuMemcpyHtoDAsync_v2", &cuda.upload},
     {"cuMemcpyDtoHAsync_v2", &cuda.download},
-    {"cuStreamCreate", &cuda.stream_create},
+    {"cuStreamCreateWithPriority", &cuda.stream_create},
     {"cuStreamDestroy_v2", &cuda.stream_destroy},
     {"cuStreamSynchronize", &cuda.stream_wait},
     {"cuLaunchKernel", &cuda.launch},
+    {"cuGraphCreate", &cuda.graph_create},
+    {"cuGraphAddKernelNode", &cuda.graph_add_kernel},
+    {"cuGraphInstantiateWithFlags", &cuda.graph_instantiate},
+    {"cuGraphDestroy", &cuda.graph_destroy},
+    {"cuGraphLaunch", &cuda.executable_launch},
+    {"cuGraphExecDestroy", &cuda.executable_destroy},
 };
 
 static int load_symbol(void *library, const char *name, void *slot, struct error *error) {

@@ -12,6 +12,9 @@ typedef struct cuda_context *cuda_context;
 typedef struct cuda_module *cuda_module;
 typedef struct cuda_function *cuda_function;
 typedef struct cuda_stream *cuda_stream;
+typedef struct cuda_graph *cuda_graph;
+typedef struct cuda_graph_node *cuda_graph_node;
+typedef struct cuda_executable *cuda_executable;
 
 enum {
     CUDA_OUT_OF_MEMORY = 2,
@@ -34,6 +37,12 @@ struct cuda_copy_end {
 struct cuda_copy_2d {
     struct cuda_copy_end from, to;
     size_t width, height;
+};
+
+struct cuda_kernel_call {
+    cuda_function function;
+    unsigned grid[3], block[3], shared_bytes;
+    void **arguments, **extra;
 };
 
 /* Every function returns 0 or a CUDA error, for cuda_check(). */
@@ -60,12 +69,19 @@ struct cuda_driver {
     int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
     int (*upload)(cuda_address to, const void *from, size_t size, cuda_stream stream);
     int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);
-    int (*stream_create)(cuda_stream *stream, unsigned flags);
+    int (*stream_create)(cuda_stream *stream, unsigned flags, int priority);
     int (*stream_destroy)(cuda_stream stream);
     int (*stream_wait)(cuda_stream stream);
     int (*launch)(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                   unsigned block_y, unsigned block_z, unsigned shared_bytes, cuda_stream stream,
                   void **arguments, void **extra);
+    int (*graph_create)(cuda_graph *graph, unsigned flags);
+    int (*graph_add_kernel)(cuda_graph_node *node, cuda_graph graph, const cuda_graph_node *after,
+                            size_t count, const struct cuda_kernel_call *call);
+    int (*graph_instantiate)(cuda_executable *executable, cuda_graph graph, unsigned long long flags);
+    int (*graph_destroy)(cuda_graph graph);
+    int (*executable_launch)(cuda_executable executable, cuda_stream stream);
+    int (*executable_destroy)(cuda_executable executable);
 };
 
 /* Valid once cuda_load() has succeeded. */

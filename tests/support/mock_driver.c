@@ -28,6 +28,12 @@ SUCCEEDS(cuMemcpyHtoDAsync_v2)
 SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuLaunchKernel)
+SUCCEEDS(cuGraphCreate)
+SUCCEEDS(cuGraphAddKernelNode)
+SUCCEEDS(cuGraphInstantiateWithFlags)
+SUCCEEDS(cuGraphDestroy)
+SUCCEEDS(cuGraphLaunch)
+SUCCEEDS(cuGraphExecDestroy)
 
 int cuDriverGetVersion(int *version) {
     *version = 99000;
@@ -64,7 +70,7 @@ int cuCtxSetCurrent(void *context) {
     return 0;
 }
 
-int cuStreamCreate(void **stream) {
+int cuStreamCreateWithPriority(void **stream) {
     *stream = current;
     return 0;
 }

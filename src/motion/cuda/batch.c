@@ -114,7 +114,7 @@ static int queue_round(struct batch_runner *self, const struct round *round) {
     int starts[PRESETS + 1];
     int finishes = make_plans(self, jobs, round->count, starts);
     const struct plans *plans = (const struct plans *)self->host_plans.data;
-    const struct launcher *launcher = &self->launcher;
+    struct launcher *launcher = &self->launcher;
     size_t offsets[PRESETS + 1];
     for (int i = 0; i <= PRESETS; i++)
         offsets[i] = offsetof(struct plans, pyramids) + (size_t)starts[i] * sizeof(struct pyramid_plan);
@@ -161,6 +161,7 @@ int batch_run(struct batch_runner *runner, const struct device_job *jobs, int co
 }
 
 void batch_runner_free(struct batch_runner *runner) {
+    graph_cache_free(&runner->launcher.graphs);
     gpu_buffer_free(&runner->results);
     gpu_buffer_free(&runner->scratch);
     gpu_buffer_free(&runner->plans);

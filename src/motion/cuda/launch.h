@@ -1,6 +1,7 @@
 /* Queues the kernels of each method on a CUDA stream. Each returns the driver's result. A bound thread. */
 #pragma once
 
+#include "motion/cuda/graph_cache.h"
 #include "motion/cuda/kernels.h"
 #include "motion/plan.h"
 
@@ -14,13 +15,14 @@ struct device_job {
 struct launcher {
     const struct kernels *kernels;
     cuda_stream stream;
+    struct graph_cache graphs;
 };
 
 /* Searches the jobs whose method is full, with one launch for each block size among them. */
 int launch_full_search(const struct launcher *launcher, const struct device_job *jobs, int count);
 
 /* Each takes plans on the host, and the address of their copy on the device. */
-int launch_pyramids(const struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy,
-                    int count, enum search_preset preset);
+int launch_pyramids(struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy, int count,
+                    enum search_preset preset);
 int launch_finish(const struct launcher *launcher, const struct finish_plan *plans, cuda_address copy,
                   int count);

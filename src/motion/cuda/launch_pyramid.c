@@ -2,19 +2,25 @@
 #include "kernels/cell_launch.h"
 #include "motion/cuda/launch.h"
 
-static int launch(const struct launcher *launcher, cuda_function kernel, int threads, int frames, int jobs,
-                  void **arguments) {
-    return cuda.launch(kernel, (unsigned)divide_up(threads, CELL_THREADS), (unsigned)frames, (unsigned)jobs,
-                       CELL_THREADS, 1, 1, 0, launcher->stream, arguments, NULL);
+/* Larger batches hide the cost of launching. */
+enum { MAX_JOBS_IN_GRAPH = 32 };
+
+/* Queues the kernel, or appends it to `graph` if there is one. */
+static int launch(const struct launcher *launcher, struct gpu_graph *graph, cuda_function kernel, int threads,
+                  int frames, int jobs, void **arguments) {
+    const struct cuda_kernel_call call = {
+        .function = kernel,
+        .grid = {(unsigned)divide_up(threads, CELL_THREADS), (unsigned)frames, (unsigned)jobs},
+        .block = {CELL_THREADS, 1, 1},
+        .arguments = arguments,
+    };
+    return graph ? gpu_graph_append(graph, &call)
+                 : cuda.launch(kernel, call.grid[0], call.grid[1], call.grid[2], CELL_THREADS, 1, 1, 0,
+                               launcher->stream, arguments, NULL);
 }
 
-/* The most that any job has on a level. */
-struct extent {
-    int halved_words, feature_threads, cells, scan_radius;
-};
-
-static struct extent extent_of(const struct pyramid_plan *plans, int count, int index) {
-    struct extent extent = {0};
+static struct level_extent extent_of(const struct pyramid_plan *plans, int count, int index) {
+    struct level_extent extent = {0};
     for (int i = 0; i < count; i++) {
         const struct pyramid_level *level = &plans[i].levels[index];
         int bands = divide_up(level->luma.height + 2 * FEATURE_BORDER, FEATURE_ROWS);
@@ -32,32 +38,47 @@ static int scan_lanes(int radius) {
     return radius <= 2 ? 1 : radius <= 4 ? 4 : 32;
 }
 
-int launch_pyramids(const struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy,
-                    int count, enum search_preset preset) {
+static int launch_shape(const struct launcher *launcher, struct gpu_graph *graph,
+                        struct pyramid_shape *shape) {
     const struct kernels *kernels = launcher->kernels;
-    int top = -1;
-    for (int i = 0; i < count; i++)
-        top = max_int(top, plans[i].top);
-    struct extent extents[PYRAMID_MAX_LEVELS];
+    const int count = (int)shape->count;
     int result = 0;
-    for (int level = 0; !result && level <= top; level++) {
-        extents[level] = extent_of(plans, count, level);
-        void *arguments[] = {&copy, &level};
+    for (int level = 0; !result && level <= shape->top; level++) {
+        const struct level_extent *extent = &shape->extents[level];
+        void *arguments[] = {&shape->plans, &level};
         if (level)
             result =
-                launch(launcher, kernels->halve, extents[level].halved_words, DIRECTIONS, count, arguments);
+                launch(launcher, graph, kernels->halve, extent->halved_words, DIRECTIONS, count, arguments);
         if (!result)
-            result = launch(launcher, kernels->features, extents[level].feature_threads, DIRECTIONS, count,
+            result = launch(launcher, graph, kernels->features, extent->feature_threads, DIRECTIONS, count,
                             arguments);
     }
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
-    for (int i = 0, total = plan_steps(steps, top, preset); !result && i < total; i++) {
-        const struct extent *extent = &extents[steps[i].level];
+    int total = plan_steps(steps, shape->top, (enum search_preset)shape->preset);
+    for (int i = 0; !result && i < total; i++) {
+        const struct level_extent *extent = &shape->extents[steps[i].level];
         int lanes = steps[i].kind == STEP_SCAN ? scan_lanes(extent->scan_radius) : 1;
-        result = launch(launcher, kernels->steps[steps[i].kind], extent->cells * lanes, steps[i].directions,
-                        count, (void *[]){&copy, &steps[i], &lanes});
+        result = launch(launcher, graph, kernels->steps[steps[i].kind], extent->cells * lanes,
+                        steps[i].directions, count, (void *[]){&shape->plans, &steps[i], &lanes});
     }
     return result;
+}
+
+int launch_pyramids(struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy, int count,
+                    enum search_preset preset) {
+    if (!count)
+        return 0;
+    struct pyramid_shape shape = {.plans = copy, .count = count, .preset = (int)preset};
+    for (int i = 0; i < count; i++)
+        shape.top = max_int(shape.top, plans[i].top);
+    for (int level = 0; level <= shape.top; level++)
+        shape.extents[level] = extent_of(plans, count, level);
+    struct gpu_graph *graph = count <= MAX_JOBS_IN_GRAPH ? graph_cache_find(&launcher->graphs, &shape) : NULL;
+    /* A graph needs memory of its own, and with none left the plain launches still work. */
+    if (graph && !graph->executable && (launch_shape(launcher, graph, &shape) || gpu_graph_seal(graph)))
+        gpu_graph_free(graph);
+    return graph && graph->executable ? cuda.executable_launch(graph->executable, launcher->stream)
+                                      : launch_shape(launcher, NULL, &shape);
 }
 
 int launch_finish(const struct launcher *launcher, const struct finish_plan *plans, cuda_address copy,
@@ -71,8 +92,8 @@ int launch_finish(const struct launcher *launcher, const struct finish_plan *pla
             to_rate = max_int(to_rate, plan->cols * plan->rows);
     }
     int result =
-        to_move ? launch(launcher, launcher->kernels->finish, to_move, 1, count, (void *[]){&copy}) : 0;
+        to_move ? launch(launcher, NULL, launcher->kernels->finish, to_move, 1, count, (void *[]){&copy}) : 0;
     if (!result && to_rate)
-        result = launch(launcher, launcher->kernels->rate, to_rate, 1, count, (void *[]){&copy});
+        result = launch(launcher, NULL, launcher->kernels->rate, to_rate, 1, count, (void *[]){&copy});
     return result;
 }
