@@ -29,8 +29,8 @@ void field_planes_free(struct field_planes *planes);
 struct field {
     const char *stream;
     uint64_t epoch, frame, ref, dropped;
-    double pts, ref_pts, time, capture_time; /* seconds; NAN where unknown */
-    bool suspect;                            /* one of the two frames may be damaged */
+    double pts, ref_pts, time, capture_time, decoded_time; /* seconds; NAN where unknown */
+    bool suspect;                                          /* one of the two frames may be damaged */
     int width, height, rotation;
     int block, cols, rows;
     struct field_planes planes;

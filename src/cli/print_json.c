@@ -58,12 +58,12 @@ static json_t *seconds(double value) {
 
 int print_json(FILE *out, const mvec_field *field) {
     json_t *head = json_pack(
-        "{ss sI sI sI so so so so sI sb si si si si si si}", "stream", field->stream, "epoch",
+        "{ss sI sI sI so so so so so sI sb si si si si si si}", "stream", field->stream, "epoch",
         (json_int_t)field->epoch, "frame", (json_int_t)field->frame, "ref", (json_int_t)field->ref, "pts",
         seconds(field->pts), "ref_pts", seconds(field->ref_pts), "time", seconds(field->time), "capture_time",
-        seconds(field->capture_time), "dropped", (json_int_t)field->dropped, "suspect", field->suspect,
-        "width", field->width, "height", field->height, "rotation", field->rotation, "block", field->block,
-        "cols", field->cols, "rows", field->rows);
+        seconds(field->capture_time), "decoded_time", seconds(field->decoded_time), "dropped",
+        (json_int_t)field->dropped, "suspect", field->suspect, "width", field->width, "height", field->height,
+        "rotation", field->rotation, "block", field->block, "cols", field->cols, "rows", field->rows);
     char *buffer = malloc((size_t)field->cols * (size_t)field->rows * MAX_ENTRY_BYTES);
     int status = head && buffer ? 0 : -ENOMEM;
     if (status == 0) {

@@ -40,6 +40,7 @@ static int parse_field(mvec_message *self) {
         .rows = field.rows,
         .capture_time = field.capture_time,
         .suspect = field.suspect,
+        .decoded_time = field.decoded_time,
     };
     return 0;
 }

@@ -49,6 +49,7 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .ref_pts = frame->reference->stamp.pts,
         .time = frame->stamp.time,
         .capture_time = frame->stamp.capture_time,
+        .decoded_time = frame->stamp.decoded_time,
         .suspect = frame->stamp.suspect || frame->reference->stamp.suspect,
         .width = frame->width,
         .height = frame->height,

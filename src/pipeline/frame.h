@@ -9,7 +9,7 @@
 struct frame_stamp {
     uint64_t number;
     uint64_t dropped; /* earlier frames; the queue adds those that it drops itself */
-    double pts, time, capture_time;
+    double pts, time, capture_time, decoded_time;
     double stale_at; /* from then on a newer frame is searched in its place; 0 for never */
     int rotation;
     bool suspect;

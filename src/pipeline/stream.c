@@ -144,11 +144,14 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
     count_frame(self, frame, info);
     if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
         return 0;
+    double waited = clock_monotonic() - arrival;
+    double now = clock_unix();
     struct frame_stamp stamp = {
         .number = self->status.frames - 1,
         .dropped = self->status.dropped,
         .pts = pts,
-        .time = clock_unix() - (clock_monotonic() - arrival),
+        .time = now - fmax(waited, 0),
+        .decoded_time = now,
         .capture_time = frame->capture_time,
         .stale_at = self->status.live ? arrival + (double)options->input.max_delay / DECIMAL_UNIT : 0,
         .rotation = frame->rotation,

@@ -24,7 +24,8 @@ enum header_offset {
     AT_COLS = 80,
     AT_ROWS = 84,
     AT_CAPTURE_TIME = 88,
-    HEADER_BYTES = 96,
+    AT_DECODED_TIME = 96,
+    HEADER_BYTES = 104,
 };
 
 enum { FLAG_SUSPECT = 1 };
@@ -49,6 +50,7 @@ static const struct {
     {AT_COLS, offsetof(struct field, cols), 4},
     {AT_ROWS, offsetof(struct field, rows), 4},
     {AT_CAPTURE_TIME, offsetof(struct field, capture_time), 8},
+    {AT_DECODED_TIME, offsetof(struct field, decoded_time), 8},
 };
 
 struct tagged_plane {

@@ -142,6 +142,7 @@ def test_fields_carry_their_arrival_and_the_cameras_clock(site, keep):
     before = time.time()
     client = site.add(keep(Relay(keep(RtspCamera(footage.pan(gop=1))), on_rtp=restamp, on_rtcp=report)).url)
     fields = client.take_until(lambda field: field["capture_time"]) + client.take(5)
-    assert fields[0]["capture_time"] is None and all(before < field["time"] < time.time() for field in fields)
+    assert fields[0]["capture_time"] is None
+    assert all(before < field["time"] < field["decoded_time"] < time.time() for field in fields)
     for field in fields[-6:]:
         assert field["capture_time"] == pytest.approx(start + field["frame"] / 25, abs=0.001)

@@ -9,8 +9,9 @@ import time
 
 from programs import PATIENCE
 
-HEADER = struct.Struct("<IIQQQQdddIIIIIId")
-HEADER_KEYS = "size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows capture_time".split()
+HEADER = struct.Struct("<IIQQQQdddIIIIIIdd")
+HEADER_KEYS = ("size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows capture_time "
+               "decoded_time").split()
 
 
 def pack(message, kind=1):

@@ -15,6 +15,7 @@ static const struct field sample = {
     .ref_pts = 0.44,
     .time = 1798230541.12,
     .capture_time = 1798230541.05,
+    .decoded_time = 1798230541.13,
     .suspect = true,
     .width = 40,
     .height = 9,
