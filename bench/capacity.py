@@ -1,0 +1,158 @@
+"""The whole daemon beside decoding alone: frames a second, cameras held, their delay, and memory."""
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rig import FPS, FULL, Program, Rig, Row, gpu_memory_mib, wait_for
+
+SETTINGS = {"full ±16": FULL, "defaults": ()}
+SAMPLE_SECONDS = 4
+# Enough to keep all of a GPU's decoders busy.
+GPU_STREAMS = 32
+# A file is opened again, with a new decoder, each time that it loops, so it is made long.
+LONG_CLIP_BYTES = 100_000_000
+# The share of the flat-out rate that is tried first as cameras, and of each failed try that is tried next.
+HEADROOM = 0.85
+
+
+@dataclass
+class Memory:
+    """In MiB."""
+    host: float
+    gpu: float
+
+
+@dataclass
+class Hold:
+    cameras: int
+    dropped: int
+    received: Any
+    cores: float
+    memory: Memory
+
+    @property
+    def held(self) -> bool:
+        return not self.dropped and not self.received["lost"] and not self.received["suspect"]
+
+
+@contextlib.contextmanager
+def decoders(rig: Rig, streams: int, fps: int = 0) -> Iterator[Program]:
+    with rig.start("bench/decode", *["--nvdec"] * (rig.backend == "cuda"), "--fps", fps, rig.clip, streams) as decode:
+        wait_for("the decoders", lambda: decode.ask()["started"] == streams)
+        time.sleep(1)
+        yield decode
+
+
+def busy_streams(rig: Rig) -> int:
+    return GPU_STREAMS if rig.backend == "cuda" else len(os.sched_getaffinity(0))
+
+
+def decoding_rate(rig: Rig) -> float:
+    with decoders(rig, busy_streams(rig)) as decode:
+        before = decode.ask()
+        time.sleep(SAMPLE_SECONDS)
+        after = decode.ask()
+    return float((after["frames"] - before["frames"]) / (after["time"] - before["time"]))
+
+
+@contextlib.contextmanager
+def watched(rig: Rig, urls: list[str], *options: str) -> Iterator[tuple[Program, Program]]:
+    """A daemon and its subscriber, once every stream has given a field."""
+    with rig.daemon(urls, *options) as daemon, rig.start("bench/subscriber", rig.socket) as subscriber:
+        wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()))
+        if rig.backend == "cuda" and (reasons := {stream["decoder_reason"] for stream in rig.streams()} - {None}):
+            raise ChildProcessError(f"the daemon decodes in software: {reasons.pop()}")
+        time.sleep(1)
+        yield daemon, subscriber
+
+
+def receive(subscriber: Program, seconds: float) -> Any:
+    start = subscriber.ask()["time"]
+    time.sleep(seconds)
+    received = subscriber.ask()
+    received["seconds"] = received.pop("time") - start
+    return received
+
+
+def long_clip(rig: Rig) -> str:
+    path = rig.folder / "long.h264"
+    if not path.exists():
+        path.write_bytes(rig.clip.read_bytes() * (1 + LONG_CLIP_BYTES // rig.clip.stat().st_size))
+    return str(path)
+
+
+def daemon_rate(rig: Rig, options: tuple[str, ...]) -> float:
+    with watched(rig, [long_clip(rig)] * busy_streams(rig), "--loop", "--decoder-threads", "1", *options) as (_, subscriber):
+        received = receive(subscriber, SAMPLE_SECONDS)
+    return float(received["fields"] / received["seconds"])
+
+
+def throughput(rig: Rig) -> Iterator[Row]:
+    alone = decoding_rate(rig)
+    yield Row("decoding alone", alone, "fps")
+    for name, options in SETTINGS.items():
+        rate = daemon_rate(rig, options)
+        yield Row(f"the daemon to a subscriber, {name}", rate, "fps", f"{rate / alone:.0%} of decoding alone")
+
+
+@contextlib.contextmanager
+def with_cameras(rig: Rig, count: int, *options: str) -> Iterator[tuple[Program, Program]]:
+    with rig.start("bench/cameras", rig.clip, FPS) as server:
+        with watched(rig, [f"rtsp://127.0.0.1:{server.read()}/camera"] * count, *options) as programs:
+            time.sleep(3)  # to work off what came while the decoders were being made
+            yield programs
+
+
+def hold(rig: Rig, count: int, options: tuple[str, ...], seconds: float) -> Hold:
+    def mishaps(streams: list[Any]) -> int:
+        return sum(stream["dropped"] + stream["reconnections"] + (stream["state"] != "running") for stream in streams)
+
+    gpu_before = gpu_memory_mib()
+    with with_cameras(rig, count, *options) as (daemon, subscriber):
+        before, cpu = mishaps(rig.streams()), daemon.cpu_seconds()
+        received = receive(subscriber, seconds)
+        cores = (daemon.cpu_seconds() - cpu) / received["seconds"]
+        dropped = mishaps(rig.streams()) - before
+        # Frames that are only falling behind would be dropped sooner or later.
+        behind = received["fields"] < count * (FPS * received["seconds"] * 0.99 - 1)
+        return Hold(count, dropped or behind, received, cores, Memory(daemon.resident_mib(), gpu_memory_mib() - gpu_before))
+
+
+def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
+    count = max(1, int(HEADROOM * daemon_rate(rig, options) / FPS))
+    while not (result := hold(rig, count, options, seconds)).held and count > 1:
+        count = int(HEADROOM * count)
+    return result
+
+
+def decoding_memory(rig: Rig, count: int) -> Memory:
+    gpu_before = gpu_memory_mib()
+    with decoders(rig, count, FPS) as decode:
+        return Memory(decode.resident_mib(), gpu_memory_mib() - gpu_before)
+
+
+def memory_rows(rig: Rig, name: str, result: Hold, alone: Memory) -> Iterator[Row]:
+    for kind in ["host", "gpu"] if rig.backend == "cuda" else ["host"]:
+        ours, theirs = (getattr(memory, kind) / result.cameras for memory in (result.memory, alone))
+        yield Row(f"{kind} memory a stream, {result.cameras} streams, {name}", ours, "MiB",
+                  f"{ours / theirs:.2f} x decoding alone, {theirs:.1f}")
+
+
+def cameras(rig: Rig, count: int | None, seconds: float) -> Iterator[Row]:
+    """Memory is also measured with a tenth of the cameras, to show that it grows in proportion."""
+    alone: dict[int, Memory] = {}
+    for name, options in SETTINGS.items():
+        result = hold(rig, count, options, seconds) if count else most_held(rig, options, seconds)
+        yield Row(f"cameras held for {seconds:g} s, {name}", result.cameras if result.held else 0, "cameras",
+                  f"of {result.cameras} tried: {result.dropped:d} dropped, {result.received['lost']} lost; "
+                  f"{result.cores:.1f} cores", result.received)
+        for origin in ("decoder", "arrival", "camera"):
+            delay = result.received[f"from_{origin}"]
+            yield Row(f"p99 delay from the {origin}, {name}", delay["p99"], "ms", f"median {delay['p50']}, worst {delay['max']}")
+        for each in [result] + ([hold(rig, result.cameras // 10, options, 1)] if result.cameras >= 10 else []):
+            if each.cameras not in alone:
+                alone[each.cameras] = decoding_memory(rig, each.cameras)
+            yield from memory_rows(rig, name, each, alone[each.cameras])

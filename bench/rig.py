@@ -1,0 +1,107 @@
+"""Starts the daemon and the benchmarks' own programs, and reads what they use."""
+import contextlib
+import json
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+FPS = 30
+FULL = ("--method", "full", "--range", "16")
+PATIENCE = 120
+MIB = 1 << 20
+
+
+@dataclass
+class Row:
+    """One line of the results. `detail` is shown only in JSON."""
+    name: str
+    value: float
+    unit: str
+    beside: str = ""
+    detail: Any = None
+
+
+def wait_for(what: str, condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+        time.sleep(0.2)
+
+
+class Program:
+    def __init__(self, process: "subprocess.Popen[bytes]"):
+        self.process = process
+
+    def read(self) -> Any:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            raise ChildProcessError(f"{self.process.args!r:.200} has stopped")
+        return json.loads(line)
+
+    def ask(self) -> Any:
+        assert self.process.stdin
+        self.process.stdin.write(b"\n")
+        self.process.stdin.flush()
+        return self.read()
+
+    def resident_mib(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads. The clock's number is the one that clock_getcpuclockid() would give."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def main_thread_seconds(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def gpu_memory_mib() -> float:
+    """In use by all programs, on all GPUs."""
+    if not shutil.which("nvidia-smi"):
+        return 0
+    done = subprocess.run(["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"], capture_output=True)
+    return sum(int(word) for word in done.stdout.split() if word.isdigit())
+
+
+@dataclass
+class Rig:
+    build: Path
+    folder: Path
+    clip: Path
+    backend: str
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "mvecd.sock"
+
+    @contextlib.contextmanager
+    def start(self, name: str, *arguments: object, **options: Any) -> Iterator[Program]:
+        with subprocess.Popen([self.build / name, *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              **options) as process:
+            try:
+                yield Program(process)
+            finally:
+                process.kill()
+
+    def output(self, name: str, *arguments: object) -> bytes:
+        return subprocess.check_output([self.build / name, *map(str, arguments)])
+
+    @contextlib.contextmanager
+    def daemon(self, urls: list[str], *options: str) -> Iterator[Program]:
+        streams = [f"s{index}={url}" for index, url in enumerate(urls)]
+        log_path = self.folder / "mvecd.log"
+        with log_path.open("wb") as log, self.start("mvecd", "--socket", self.socket, "--backend", self.backend, *options,
+                                                    *streams, stderr=log) as daemon:
+            wait_for("the daemon", lambda: "listening on" in log_path.read_text() or daemon.process.poll() is not None)
+            if daemon.process.poll() is not None:
+                raise ChildProcessError(log_path.read_text())
+            yield daemon
+
+    def streams(self) -> list[Any]:
+        return list(json.loads(self.output("mvec", "status", "--socket", self.socket, "--json"))["streams"])

@@ -1,0 +1,108 @@
+/* Subscribes to all of a daemon's streams. Each line on standard input is answered with what has come since
+ * the last: how many fields, and how long after their frames. */
+#include "base/clock.h"
+#include "base/flags.h"
+#include "base/integer.h"
+#include "base/log.h"
+#include "client/mvec.h"
+
+#include <math.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Steps of 10 microseconds, up to 4 seconds. */
+enum { BINS_PER_SECOND = 100000, BINS = 4 * BINS_PER_SECOND };
+
+struct delays {
+    long count;
+    uint32_t bins[BINS];
+};
+
+static struct {
+    long fields, lost, suspect;
+    struct delays from_decoder, from_arrival, from_camera;
+} tally;
+
+static void add_delay(struct delays *delays, double seconds) {
+    if (isnan(seconds))
+        return;
+    delays->bins[(int)fmin(fmax(ceil(seconds * BINS_PER_SECOND), 0), BINS - 1)]++;
+    delays->count++;
+}
+
+static double percentile_ms(const struct delays *delays, double share) {
+    int bin = 0;
+    for (long below = delays->bins[0]; (double)below < share * (double)delays->count;)
+        below += delays->bins[++bin];
+    return 1000.0 * bin / BINS_PER_SECOND;
+}
+
+static void print_delays(const char *name, const struct delays *delays) {
+    printf(", \"%s\": {\"p50\": %.2f, \"p99\": %.2f, \"max\": %.2f}", name, percentile_ms(delays, 0.5),
+           percentile_ms(delays, 0.99), percentile_ms(delays, 1));
+}
+
+static void report(void) {
+    printf("{\"time\": %.6f, \"fields\": %ld, \"lost\": %ld, \"suspect\": %ld", clock_monotonic(),
+           tally.fields, tally.lost, tally.suspect);
+    print_delays("from_decoder", &tally.from_decoder);
+    print_delays("from_arrival", &tally.from_arrival);
+    print_delays("from_camera", &tally.from_camera);
+    puts("}");
+    fflush(stdout);
+    memset(&tally, 0, sizeof tally);
+}
+
+static void count(const mvec_message *message) {
+    const mvec_field *field = mvec_message_field(message);
+    tally.lost += (long)mvec_message_lost(message);
+    if (!field)
+        return;
+    double now = clock_unix();
+    tally.fields++;
+    tally.suspect += field->suspect;
+    add_delay(&tally.from_decoder, now - field->decoded_time);
+    add_delay(&tally.from_arrival, now - field->time);
+    add_delay(&tally.from_camera, now - field->capture_time);
+}
+
+static int receive(mvec_client *client) {
+    struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {mvec_fd(client), POLLIN, 0}};
+    while (poll(sources, COUNT_OF(sources), -1) > 0) {
+        char line = 0;
+        if (sources[0].revents && read(STDIN_FILENO, &line, 1) != 1)
+            break;
+        if (line)
+            report();
+        mvec_message *message = NULL;
+        int status = mvec_next(client, 0, &message);
+        if (status < 0)
+            return status;
+        if (status > 0)
+            count(message);
+        mvec_message_free(message);
+    }
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    struct command_line line = {
+        .command = "bench/subscriber",
+        .operands = "SOCKET",
+        .about = "Counts a daemon's fields, and measures their delays.",
+        .min_operands = 1,
+        .max_operands = 1,
+        .flags = (const struct flag[]){{0}},
+    };
+    if (!flags_parse(&line, argc, argv))
+        return line.exit_status;
+    mvec_client *client = NULL;
+    bool failed = mvec_connect(line.words[0], &client) < 0 || mvec_subscribe(client, NULL, MVEC_AUTO) < 0 ||
+                  receive(client) < 0;
+    if (failed)
+        log_error("%s", mvec_error());
+    mvec_close(client);
+    return failed;
+}
