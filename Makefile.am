@@ -56,11 +56,13 @@ libcore_la_SOURCES = \
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
-noinst_LTLIBRARIES += libavx2.la
+noinst_LTLIBRARIES += libavx2.la libavx512.la
 libavx2_la_SOURCES = src/motion/x86/full_avx2.c src/motion/x86/primitives_avx2.h src/motion/x86/pyramid_avx2.c
 # Under ThreadSanitizer these loops, which one thread runs alone, could not keep up with a camera.
 libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mbmi -mbmi2 -mlzcnt -fno-tree-slp-vectorize -fno-sanitize=thread
-libcore_la_LIBADD += libavx2.la
+libavx512_la_SOURCES = src/motion/x86/full_avx512.c
+libavx512_la_CFLAGS = $(libavx2_la_CFLAGS) -mavx512bw
+libcore_la_LIBADD += libavx2.la libavx512.la
 endif
 
 LDADD = libcore.la

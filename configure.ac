@@ -56,7 +56,7 @@ AC_MSG_NOTICE([
   compiler       $CC $CFLAGS
   FFmpeg         libavcodec $($PKG_CONFIG --modversion libavcodec)
   CUDA           $cuda_summary
-  AVX2           $have_avx2
+  AVX2, AVX-512  $have_avx2
   sanitizers     $enable_sanitizers
   unit tests     $have_cmocka (cmocka)
   program tests  $python_summary

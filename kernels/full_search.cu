@@ -10,9 +10,10 @@
 //     |      +----+----+----+        |
 //     +------------------------------+
 //
-// A thread owns one block and one dx at a time. It loads a column of the block and a column of the window
-// into registers, four rows to a load, and slides one along the other for up to 17 values of dy, each with
-// a sum in a register. That is 272 SAD instructions for 12 loads, and no index arithmetic.
+// A thread owns a strip: one block at one dx. It loads a column of the block and a column of the window into
+// registers, four rows to a load, and slides one along the other for up to 33 values of dy, each with a sum
+// in a register. That is 528 SAD instructions for 16 loads, and no index arithmetic. Strips that would leave
+// most of a last warp idle are cut into pieces of dy, which fill it.
 //
 // Banks: a 16-byte load serves eight lanes at once. They have consecutive dx, so they read consecutive
 // columns, which lie an odd number of 16-byte groups apart and so in different banks. They read the same
@@ -28,10 +29,17 @@ namespace {
 constexpr int THREADS = FULL_SEARCH_THREADS;
 constexpr int TILE_STRIDE = FULL_SEARCH_TILE_STRIDE;
 constexpr int WINDOW_STRIDE = FULL_SEARCH_WINDOW_STRIDE;
-// Values of dy in one slide. More would not fit the registers of four thread blocks.
-constexpr int SLIDE = 16;
+constexpr int BAND = FULL_SEARCH_BAND;
+// A piece tries one more dy than this, so that four cover a band.
+constexpr int PIECE = 8;
+// With more left over, whole strips waste less than pieces do.
+constexpr int MAX_STRIPS_IN_PIECES = 20;
+// The rank of a dy beyond the range, which the last piece may reach. It outweighs any SAD.
+constexpr uint32_t NO_CANDIDATE = 1u << 31;
 constexpr int MAX_RANGE = 64;
 constexpr int SPAN = 2 * MAX_RANGE + 1;
+static_assert(MAX_STRIPS_IN_PIECES * BAND / PIECE <= THREADS);
+static_assert(SPAN + PIECE - 1 <= FULL_SEARCH_RANK_WORDS);
 
 // A candidate as one number, ordered by SAD and then by the tie rule.
 template <int BLOCK> struct KeyOf { using Type = uint32_t; };
@@ -69,37 +77,44 @@ struct Divisor {
 
 // Where the word of pixels x to x + 3 comes from, for any x that is a multiple of four.
 struct ClampedWord {
-    uint32_t offset, selector;
-    __device__ ClampedWord(int x, int width) {
-        offset = min(max(x, 0), (width - 1) & ~3);
+    const uint8_t *first_row;
+    uint32_t selector;
+    __device__ ClampedWord(uint64_t plane, int x, int width) {
+        first_row = reinterpret_cast<const uint8_t *>(plane) + min(max(x, 0), (width - 1) & ~3);
         selector = x < 0 ? 0x0000 : x >= width ? 0x3333 : 0x3210;
     }
-    __device__ uint32_t load(const uint8_t *plane, uint32_t row_offset) const {
-        return __byte_perm(__ldg(reinterpret_cast<const uint32_t *>(plane + (row_offset + offset))), 0,
-                           selector);
+    __device__ uint32_t load(uint32_t row, uint32_t pitch) const {
+        return __ldg(reinterpret_cast<const uint32_t *>(first_row + uint64_t{row} * pitch));
     }
 };
 
+// __byte_perm() without the masking of its selector.
+__device__ uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+    uint32_t result;
+    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
+    return result;
+}
+
 // Copies a rectangle to shared memory by columns: one for each word, or with SHIFTS = 4 one for each pixel.
 template <int SHIFTS, int STRIDE>
-__device__ void stage(uint32_t *columns, const full_search_job &job, uint64_t address, int x, int y,
-                      int words, int rows) {
-    const uint8_t *plane = reinterpret_cast<const uint8_t *>(address);
+__device__ void stage(uint32_t *columns, const full_search_job &job, uint64_t plane, int x, int y, int words,
+                      int rows) {
     // Eight lanes cover two words by four groups of rows, which spreads the window's stores over all banks.
     for (int word = threadIdx.x / 8 * 2 + threadIdx.x % 2; word < words; word += THREADS / 4) {
-        ClampedWord left(x + 4 * word, job.width), right(x + 4 * word + 4, job.width);
+        ClampedWord left(plane, x + 4 * word, job.width), right(plane, x + 4 * word + 4, job.width);
+        const uint32_t selectors = (right.selector + 0x4444) * 0x10000 + left.selector;
 #pragma unroll 2
         for (int row = threadIdx.x / 2 % 4 * 4; row < rows; row += 16) {
             uint32_t low[4], high[4];
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                uint32_t row_offset = min(max(y + row + i, 0), job.height - 1) * job.pitch;
-                low[i] = left.load(plane, row_offset);
-                high[i] = SHIFTS > 1 ? right.load(plane, row_offset) : 0;
+                uint32_t clamped = max(min(y + row + i, job.height - 1), 0);
+                low[i] = left.load(clamped, job.pitch);
+                high[i] = SHIFTS > 1 ? right.load(clamped, job.pitch) : 0;
             }
 #pragma unroll
             for (int shift = 0; shift < SHIFTS; shift++) {
-                auto shifted = [&](int i) { return __funnelshift_r(low[i], high[i], 8 * shift); };
+                auto shifted = [&](int i) { return pick_bytes(low[i], high[i], selectors >> 4 * shift); };
                 *reinterpret_cast<uint4 *>(columns + (word * SHIFTS + shift) * STRIDE + row) =
                     make_uint4(shifted(0), shifted(1), shifted(2), shifted(3));
             }
@@ -128,7 +143,8 @@ struct Strip {
 // Returns the least SAD x 256 + rank among COUNT values of dy.
 template <int BLOCK, bool GUARDED, int COUNT> __device__ __forceinline__ uint32_t slide(const Strip &strip) {
     constexpr int ROWS = BLOCK < 16 ? BLOCK : 16;
-    constexpr int UNROLL = GUARDED || BLOCK > 16 ? 1 : BLOCK / 4;
+    // Unrolled, a block of 16 outgrows the instruction cache, which costs an eighth of the speed.
+    constexpr int UNROLL = GUARDED || BLOCK > 8 ? 1 : BLOCK / 4;
     uint32_t sums[COUNT] = {};
 #pragma unroll UNROLL
     for (int x = 0; x < (GUARDED ? strip.width : BLOCK); x += 4) {
@@ -155,21 +171,18 @@ template <int BLOCK, bool GUARDED, int COUNT> __device__ __forceinline__ uint32_
     return least;
 }
 
-// The number of dy is odd, so the last slide has one of nine lengths, and no candidate is wasted.
-template <int BLOCK, bool GUARDED, int COUNT = SLIDE + 1>
-__device__ __forceinline__ uint32_t last_slide(const Strip &strip, int count) {
+// The number of dy is odd, so the last band has one of 17 lengths, and no candidate is wasted.
+template <int BLOCK, bool GUARDED, int COUNT = BAND + 1>
+__device__ __forceinline__ uint32_t slide_odd(const Strip &strip, int count) {
     if constexpr (COUNT > 1)
         if (count != COUNT)
-            return last_slide<BLOCK, GUARDED, COUNT - 2>(strip, count);
+            return slide_odd<BLOCK, GUARDED, COUNT - 2>(strip, count);
     return slide<BLOCK, GUARDED, COUNT>(strip);
 }
 
-template <int BLOCK, bool GUARDED> __device__ __forceinline__ uint32_t search_strip(Strip strip, int count) {
-    uint32_t least = ~0u;
-#pragma unroll 1
-    for (; count == SLIDE || count > SLIDE + 1; count -= SLIDE, strip.window += SLIDE, strip.ranks += SLIDE)
-        least = min(least, slide<BLOCK, GUARDED, SLIDE>(strip));
-    return count ? min(least, last_slide<BLOCK, GUARDED>(strip, count)) : least;
+template <int BLOCK, bool GUARDED>
+__device__ __forceinline__ uint32_t slide_band(const Strip &strip, int count) {
+    return count == BAND ? slide<BLOCK, GUARDED, BAND>(strip) : slide_odd<BLOCK, GUARDED>(strip, count);
 }
 
 __device__ const full_search_job &find_job(const full_search_batch &batch) {
@@ -199,30 +212,47 @@ template <int BLOCK> __device__ __forceinline__ void search_tile(const full_sear
     uint32_t *window = blocks + cols * BLOCK / 4 * TILE_STRIDE;
     Key *best = reinterpret_cast<Key *>(window + window_words * 4 * WINDOW_STRIDE);
 
-    for (int i = threadIdx.x; i < span; i += THREADS)
-        ranks[i] = rank_of(i - range);
+    for (int i = threadIdx.x; i < span + PIECE - 1; i += THREADS)
+        ranks[i] = i < span ? rank_of(i - range) : NO_CANDIDATE;
     for (int i = threadIdx.x; i < cols * rows; i += THREADS)
         best[i] = ~Key(0);
     stage<1, TILE_STRIDE>(blocks, job, job.current, left, top, cols * BLOCK / 4, rows * BLOCK);
 
     const Divisor by_span(span), by_cols(cols);
-    // The strips seldom divide evenly. Rotating the warps spreads the extra one over the schedulers.
-    const int first_strip = (threadIdx.x + blockIdx.x * 32) % THREADS;
+    const int strips = cols * rows * span;
     for (int done = 0, count; done < span; done += count) {
-        count = span - done <= FULL_SEARCH_BAND + 1 ? span - done : FULL_SEARCH_BAND;
+        count = span - done <= BAND + 1 ? span - done : BAND;
+        // This is whole groups of four rows, so it also holds the one row that a piece takes from the next
+        // band.
         stage<4, WINDOW_STRIDE>(window, job, job.reference, left - margin, top - range + done, window_words,
                                 rows * BLOCK + count - 1);
         __syncthreads();
-#pragma unroll 1
-        for (int i = first_strip; i < cols * rows * span; i += THREADS) {
-            int block = by_span.quotient(i), dx = i - block * span - range;
+        auto search = [&](int index, int first_dy, auto slide_over) {
+            int block = by_span.quotient(index), dx = index - block * span - range;
             int row = by_cols.quotient(block), x = (block - row * cols) * BLOCK, y = row * BLOCK;
-            Strip strip = {blocks + x / 4 * TILE_STRIDE + y, window + (margin + x + dx) * WINDOW_STRIDE + y,
-                           ranks + done, min(BLOCK, job.width - left - x), min(BLOCK, job.height - top - y)};
-            uint32_t least = __any_sync(__activemask(), strip.width + strip.height < 2 * BLOCK)
-                                 ? search_strip<BLOCK, true>(strip, count)
-                                 : search_strip<BLOCK, false>(strip, count);
+            Strip strip = {blocks + x / 4 * TILE_STRIDE + y,
+                           window + (margin + x + dx) * WINDOW_STRIDE + y + first_dy, ranks + done + first_dy,
+                           min(BLOCK, job.width - left - x), min(BLOCK, job.height - top - y)};
+            uint32_t least =
+                slide_over(strip, __any_sync(__activemask(), strip.width + strip.height < 2 * BLOCK));
             atomicMin(&best[block], make_key<Key>(least >> 8, dx, dy_of(least & 255)));
+        };
+        const int rest = strips % 32 <= MAX_STRIPS_IN_PIECES && count > PIECE + 1 ? strips % 32 : 0;
+#pragma unroll 1
+        for (int i = threadIdx.x; i < strips - rest; i += THREADS)
+            search(i, 0, [&](const Strip &strip, bool guarded) {
+                return guarded ? slide_band<BLOCK, true>(strip, count)
+                               : slide_band<BLOCK, false>(strip, count);
+            });
+        // The last warps go first, as they had the fewest strips.
+        const int piece_index = threadIdx.x ^ (THREADS - 32);
+        if (piece_index < rest * ((count + PIECE - 2) / PIECE)) {
+            int piece = Divisor(rest).quotient(piece_index);
+            search(strips - rest + piece_index - piece * rest, piece * PIECE,
+                   [](const Strip &strip, bool guarded) {
+                       return guarded ? slide<BLOCK, true, PIECE + 1>(strip)
+                                      : slide<BLOCK, false, PIECE + 1>(strip);
+                   });
         }
         __syncthreads();
     }

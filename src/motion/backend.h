@@ -13,7 +13,8 @@ enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
 
 #define BACKEND_CHOICES "auto|cuda|cpu|scalar"
 
-enum { BACKEND_MAX_BATCH = 64 };
+/* Fewer small frames than this would be searched before the host could queue the next batch. */
+enum { BACKEND_MAX_BATCH = 256 };
 
 struct backend_info {
     enum backend_kind kind; /* never auto */

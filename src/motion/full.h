@@ -23,4 +23,8 @@ static inline void candidate_store(struct candidate best, const struct field_pla
 typedef void full_search_fn(const struct plane *current, const struct plane *reference, int block, int range,
                             const struct field_planes *result);
 
-full_search_fn full_search_scalar, full_search_avx2;
+full_search_fn full_search_scalar, full_search_avx2, full_search_avx512;
+
+/* Only the blocks from pixel column `first` on. */
+void full_search_avx2_from(int first, const struct plane *current, const struct plane *reference, int block,
+                           int range, const struct field_planes *result);

@@ -29,8 +29,10 @@ static int host_open(struct backend *backend, struct error *error) {
     struct host_backend *self = (struct host_backend *)backend;
     self->routines = &scalar_routines;
 #ifdef HAVE_AVX2
-    if (backend->info.kind == BACKEND_CPU && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        self->routines = &avx2_routines;
+    const int needed = AV_CPU_FLAG_AVX2 | AV_CPU_FLAG_BMI2;
+    const int flags = av_get_cpu_flags();
+    if (backend->info.kind == BACKEND_CPU && (flags & needed) == needed)
+        self->routines = flags & AV_CPU_FLAG_AVX512 ? &avx512_routines : &avx2_routines;
 #endif
     backend->info.searchers = av_cpu_count();
     backend->info.batch = 1;

@@ -15,4 +15,4 @@ struct routines {
     void (*finish)(const struct finish_plan *plan);
 };
 
-extern const struct routines scalar_routines, avx2_routines;
+extern const struct routines scalar_routines, avx2_routines, avx512_routines;

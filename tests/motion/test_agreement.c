@@ -1,8 +1,12 @@
 /* Holds each backend against the scalar one, on seeded random cases. $MVEC_ROUNDS runs more of them. */
+#include "config.h"
+#include "motion/cuda/graph_cache.h"
+#include "motion/full.h"
 #include "support/trial.h"
 #include "support/unit.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Pixel comparisons that one case may cost the scalar code. */
 enum { CASE_BUDGET = 6 * 1000 * 1000 };
@@ -77,21 +81,50 @@ static struct search_options random_options(uint64_t *random, enum search_method
     return options;
 }
 
+static struct trial trial_of_range(uint64_t *random, int range) {
+    int area = CASE_BUDGET / ((2 * range + 1) * (2 * range + 1)) + 2048;
+    int width = random_between(random, 1, min_int(400, 2 * (int)sqrt(area)));
+    int height = random_between(random, 1, min_int(150, area / width));
+    return random_trial(random, width, height, full(4 << random_between(random, 0, 3), range));
+}
+
 /* Each batch has every range, and mixes sizes and blocks. */
 static void full_search_matches_scalar(void **state) {
     struct backend *backend = backend_of(state);
     uint64_t random = random_seed();
     for (int round = 0; round < rounds(); round++) {
         struct trial trials[FULL_MAX_RANGE];
-        for (int range = 1; range <= FULL_MAX_RANGE; range++) {
-            int area = CASE_BUDGET / ((2 * range + 1) * (2 * range + 1)) + 2048;
-            int width = random_between(&random, 1, min_int(400, 2 * (int)sqrt(area)));
-            int height = random_between(&random, 1, min_int(150, area / width));
-            trials[range - 1] =
-                random_trial(&random, width, height, full(4 << random_between(&random, 0, 3), range));
-        }
+        for (int range = 1; range <= FULL_MAX_RANGE; range++)
+            trials[range - 1] = trial_of_range(&random, range);
         compare(backend, BACKEND_SCALAR, trials, FULL_MAX_RANGE);
     }
+}
+
+/* On such a CPU the backend leaves it only a few blocks. */
+TEST(avx2_matches_avx512) {
+#ifdef HAVE_AVX2
+    uint64_t random = random_seed();
+    struct backend *backend = trial_backend(BACKEND_CPU);
+    if (strstr(backend_info(backend)->device, "AVX-512")) {
+        for (int i = 0; i < rounds() * FULL_MAX_RANGE; i++) {
+            struct trial trial = trial_of_range(&random, 1 + i % FULL_MAX_RANGE);
+            struct field_planes got;
+            struct field_planes wanted;
+            struct error error;
+            assert_int_equal(field_planes_alloc(&got, (size_t)trial.blocks, false, &error), 0);
+            full_search_avx2(&trial.current.plane, &trial.reference.plane, trial.options.block,
+                             trial.options.range, &got);
+            trials_run(backend, &trial, 1, &wanted);
+            expect_same(&trial, &got, &wanted);
+            field_planes_free(&got);
+            field_planes_free(&wanted);
+            trial_free(&trial);
+        }
+        return;
+    }
+#endif
+    print_message("SKIPPED: there is no AVX-512\n");
+    skip();
 }
 
 /* Each batch mixes the methods and all their options. Long, thin frames have the deepest pyramids. */
@@ -120,13 +153,35 @@ static void tiny_frames_match_scalar(void **state) {
     uint64_t random = random_seed();
     const int sides[] = {1, 2, 3, 4, 5, 16, 17, 33};
     for (int round = 0; round < 8; round++) {
-        struct trial trials[64];
-        for (int i = 0; i < 64; i++) {
+        /* One round fills a batch, which takes several launches. */
+        const int count = round == 1 ? BACKEND_MAX_BATCH : 64;
+        struct trial trials[BACKEND_MAX_BATCH];
+        for (int i = 0; i < count; i++) {
             struct search_options options = random_options(&random, round % 2 ? METHOD_FULL : METHOD_PYRAMID);
             options.block = 4 << round / 2;
-            trials[i] = random_trial(&random, sides[i % 8], sides[i / 8], options);
+            trials[i] = random_trial(&random, sides[i % 8], sides[i / 8 % 8], options);
         }
-        compare(backend, BACKEND_SCALAR, trials, 64);
+        compare(backend, BACKEND_SCALAR, trials, count);
+    }
+}
+
+/* Small batches of pyramids are replayed from graphs. These come round again with other pictures and
+ * options, and are of more shapes than are kept. */
+static void recurring_shapes_match_scalar(void **state) {
+    enum { SHAPES = CACHED_GRAPHS + 6, MOST = 3 };
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int i = 0; i < 2 * SHAPES; i++) {
+        const int shape = i % SHAPES;
+        struct trial trials[MOST];
+        for (int job = 0; job <= shape % MOST; job++) {
+            struct search_options options = random_options(&random, METHOD_PYRAMID);
+            options.block = 8 << random_between(&random, 0, 2);
+            options.range = 16;
+            options.preset = (shape + job) / 2 % PRESETS;
+            trials[job] = random_trial(&random, 20 + 4 * shape, 24, options);
+        }
+        compare(backend, BACKEND_SCALAR, trials, 1 + shape % MOST);
     }
 }
 
@@ -157,6 +212,8 @@ int main(int argc, char **argv) {
         ON(CPU, full_search_matches_scalar),
         ON(CPU, all_options_match_scalar),
         ON(CPU, tiny_frames_match_scalar),
+        cmocka_unit_test(avx2_matches_avx512),
+        ON(CUDA, recurring_shapes_match_scalar),
         ON(CUDA, full_search_matches_scalar),
         ON(CUDA, all_options_match_scalar),
         ON(CUDA, tiny_frames_match_scalar),

@@ -63,11 +63,13 @@ void trials_run(struct backend *backend, const struct trial *trials, int count,
         jobs[i] = (struct search_job){pictures[i][0], pictures[i][1], trials[i].options, results[i]};
         batch[i] = &jobs[i];
     }
+    /* It is kept, as an engine's is, so that what one batch leaves behind meets the next. */
+    static struct searcher *searchers[BACKEND_SCALAR + 1];
+    struct searcher **searcher = &searchers[backend_info(backend)->kind];
     struct error error;
-    struct searcher *searcher = NULL;
-    expect_success(searcher_create(backend, &searcher, &error), &error);
-    expect_success(searcher_run(searcher, batch, count, &error), &error);
-    searcher_destroy(searcher);
+    if (!*searcher)
+        expect_success(searcher_create(backend, searcher, &error), &error);
+    expect_success(searcher_run(*searcher, batch, count, &error), &error);
     for (int i = 0; i < count; i++) {
         picture_destroy(pictures[i][0]);
         picture_destroy(pictures[i][1]);

@@ -108,15 +108,15 @@ static void load_blocks(struct strip *strip, const struct plane *current, int le
         strip->rows[y] = _mm256_and_si256(strip->rows[y], strip->mask);
 }
 
-void full_search_avx2(const struct plane *current, const struct plane *reference, int block, int range,
-                      const struct field_planes *result) {
+void full_search_avx2_from(int first, const struct plane *current, const struct plane *reference, int block,
+                           int range, const struct field_planes *result) {
     struct strip strip = {.range = range};
     for (int dy = -range; dy <= range; dy++)
         strip.ranks[dy + range] = 2 * abs(dy) - (dy < 0);
     int cols = divide_up(current->width, block);
     for (int top = 0; top < current->height; top += block) {
         strip.height = min_int(block, current->height - top);
-        for (int left = 0; left < current->width; left += STRIP) {
+        for (int left = first; left < current->width; left += STRIP) {
             int width = min_int(STRIP, current->width - left);
             plane_copy(reference, left - range, top - range, STRIP + 2 * range, strip.height + 2 * range,
                        strip.window[0], WINDOW);
@@ -131,4 +131,9 @@ void full_search_avx2(const struct plane *current, const struct plane *reference
             }
         }
     }
+}
+
+void full_search_avx2(const struct plane *current, const struct plane *reference, int block, int range,
+                      const struct field_planes *result) {
+    full_search_avx2_from(0, current, reference, block, range, result);
 }

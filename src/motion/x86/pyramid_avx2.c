@@ -148,3 +148,6 @@ static void any_step(const struct pyramid_plan *plan, const struct pyramid_step 
 }
 
 const struct routines avx2_routines = {"AVX2", full_search_avx2, halve, features, any_step, run_finish};
+/* Only the full search has code of its own. */
+const struct routines avx512_routines = {"AVX-512", full_search_avx512, halve,
+                                         features,  any_step,           run_finish};

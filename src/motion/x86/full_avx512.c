@@ -1,0 +1,165 @@
+/* Full search with AVX-512. A register holds a row of a strip of eight columns, each 8 pixels wide. One
+ * vdbpsadbw tries four pixels of each column at four values of dx, which is twice the work of a vpsadbw.
+ * Eight or nine values of dy share each load of the reference. */
+#include "base/options.h"
+#include "motion/full.h"
+
+#include <immintrin.h>
+#include <stdalign.h>
+
+enum {
+    STRIP = 64,
+    COLUMN = 8,
+    DX_AT_ONCE = 4,
+    MAX_BLOCK = 32,
+    SLIDE = 8,
+    /* The last group of dx reads past the range. */
+    OVERRUN = 8,
+    WINDOW = 2 * STRIP + 2 * FULL_MAX_RANGE,
+    IN_ORDER = _MM_SHUFFLE(3, 2, 1, 0),
+};
+
+struct strip {
+    alignas(64) uint8_t window[MAX_BLOCK + 2 * FULL_MAX_RANGE][WINDOW];
+    __m512i halves[2][MAX_BLOCK];          /* the left or right four pixels of each column, twice over */
+    int32_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy: for one dx, ties go in the order 0, -1, 1, -2 ... */
+    int height, range;
+};
+
+/* The least SAD x 256 + rank at each dx. A 128-bit lane has two columns, and so two blocks of 8; a larger
+ * block is in `even` alone. */
+struct lowest {
+    __m512i even, odd;
+};
+
+RULE __m512i lower(__m512i lowest, __m512i sad, int32_t rank) {
+    return _mm512_min_epu32(lowest, _mm512_or_si512(_mm512_slli_epi32(sad, 8), _mm512_set1_epi32(rank)));
+}
+
+/* A column's sum always fits 16 bits. */
+RULE void fold(struct lowest *lowest, __m512i sums, int block, int32_t rank) {
+    __m512i even = _mm512_unpacklo_epi16(sums, _mm512_setzero_si512());
+    __m512i odd = _mm512_unpackhi_epi16(sums, _mm512_setzero_si512());
+    if (block == COLUMN)
+        lowest->odd = lower(lowest->odd, odd, rank);
+    else
+        even = _mm512_add_epi32(even, odd);
+    if (block == MAX_BLOCK)
+        even = _mm512_add_epi32(even, _mm512_shuffle_i32x4(even, even, _MM_SHUFFLE(2, 3, 0, 1)));
+    lowest->even = lower(lowest->even, even, rank);
+}
+
+RULE void add_rows(__m512i *sums, int count, const __m512i *rows, int height, const uint8_t *window) {
+#pragma GCC unroll 24
+    for (int y = 0; y < height + count - 1; y++) {
+        __m512i reference = _mm512_loadu_si512(window + (ptrdiff_t)y * WINDOW);
+        /* Keeps it in a register: a load across two cache lines is too slow to repeat. */
+        __asm__("" : "+v"(reference));
+#pragma GCC unroll 9
+        for (int i = 0; i < count; i++) {
+            if (y - i < 0 || y - i >= height)
+                continue;
+            sums[i] = _mm512_add_epi16(sums[i], _mm512_dbsad_epu8(rows[y - i], reference, IN_ORDER));
+            /* Keeps the additions in order; regrouped, they spill to memory. */
+            __asm__("" : "+v"(sums[i]));
+        }
+    }
+}
+
+/* Tries `count` values of dy, `rows` rows of the blocks at a time. */
+RULE void slide(const struct strip *strip, int x, int y, int block, int rows, int count,
+                struct lowest *lowest) {
+    __m512i sums[SLIDE + 1] = {{0}};
+    for (int top = 0; top < strip->height; top += rows)
+#pragma GCC unroll 1
+        for (int half = 0; half < 2; half++)
+            add_rows(sums, count, &strip->halves[half][top], rows,
+                     &strip->window[y + top][x + half * COLUMN / 2]);
+#pragma GCC unroll 9
+    for (int i = 0; i < count; i++)
+        fold(lowest, sums[i], block, strip->ranks[y + i]);
+}
+
+RULE struct lowest search_dy(const struct strip *strip, int x, int block) {
+    const int span = 2 * strip->range + 1;
+    const int rows = min_int(block, 16);
+    struct lowest lowest = {_mm512_set1_epi32(-1), _mm512_set1_epi32(-1)};
+    if (span <= SLIDE) {
+        for (int y = 0; y < span; y++)
+            slide(strip, x, y, block, 1, 1, &lowest);
+        return lowest;
+    }
+    if (strip->height != block) {
+        for (int y = 0; y < span; y += SLIDE)
+            slide(strip, x, min_int(y, span - SLIDE), block, 1, SLIDE, &lowest);
+        return lowest;
+    }
+    /* The last slide may go back over some dy, which does no harm. */
+    for (int y = 0; y < span - SLIDE - 1; y += SLIDE)
+        slide(strip, x, y, block, rows, SLIDE, &lowest);
+    slide(strip, x, span - SLIDE - 1, block, rows, SLIDE + 1, &lowest);
+    return lowest;
+}
+
+/* `best` has an entry for each column; a block's result is in its first. */
+RULE void search_strip(const struct strip *strip, int block, struct candidate *best) {
+    const int span = 2 * strip->range + 1;
+    for (int x = 0; x < span; x += DX_AT_ONCE) {
+        struct lowest lowest = search_dy(strip, x, block);
+        uint32_t keys[2][STRIP / COLUMN / 2][DX_AT_ONCE];
+        _mm512_storeu_si512(keys[0], lowest.even);
+        _mm512_storeu_si512(keys[1], lowest.odd);
+        for (int column = 0; column < STRIP / COLUMN; column += block / COLUMN) {
+            for (int i = 0; i < min_int(DX_AT_ONCE, span - x); i++) {
+                uint32_t key = keys[column % 2][column / 2][i];
+                int rank = (uint8_t)key;
+                if (key >> 8 <= best[column].sad)
+                    candidate_offer(&best[column], key >> 8, x + i - strip->range,
+                                    rank & 1 ? ~(rank / 2) : rank / 2);
+            }
+        }
+    }
+}
+
+static void search_strip_of(const struct strip *strip, int block, struct candidate *best) {
+    if (block == 8)
+        search_strip(strip, 8, best);
+    else if (block == 16)
+        search_strip(strip, 16, best);
+    else
+        search_strip(strip, 32, best);
+}
+
+static void load_blocks(struct strip *strip, const struct plane *current, int left, int top) {
+    plane_copy(current, left, top, STRIP, strip->height, (uint8_t *)strip->halves[0], STRIP);
+    for (int y = 0; y < strip->height; y++) {
+        strip->halves[1][y] = _mm512_shuffle_epi32(strip->halves[0][y], _MM_PERM_DDBB);
+        strip->halves[0][y] = _mm512_shuffle_epi32(strip->halves[0][y], _MM_PERM_CCAA);
+    }
+}
+
+void full_search_avx512(const struct plane *current, const struct plane *reference, int block, int range,
+                        const struct field_planes *result) {
+    /* vdbpsadbw cannot mask pixels, so AVX2 takes the partial blocks at the right, and all blocks of 4. */
+    const int whole = block < COLUMN ? 0 : current->width / block * block;
+    full_search_avx2_from(whole, current, reference, block, range, result);
+
+    struct strip strip = {.range = range};
+    for (int dy = -range; dy <= range; dy++)
+        strip.ranks[dy + range] = 2 * abs(dy) - (dy < 0);
+    int cols = divide_up(current->width, block);
+    for (int top = 0; top < current->height; top += block) {
+        strip.height = min_int(block, current->height - top);
+        for (int left = 0; left < whole; left += STRIP) {
+            plane_copy(reference, left - range, top - range, STRIP + 2 * range + OVERRUN,
+                       strip.height + 2 * range, strip.window[0], WINDOW);
+            load_blocks(&strip, current, left, top);
+            struct candidate best[STRIP / COLUMN];
+            for (size_t column = 0; column < COUNT_OF(best); column++)
+                best[column] = (struct candidate){.sad = UINT32_MAX};
+            search_strip_of(&strip, block, best);
+            for (int x = 0; x < min_int(STRIP, whole - left); x += block)
+                candidate_store(best[x / COLUMN], result, top / block * cols + (left + x) / block);
+        }
+    }
+}
