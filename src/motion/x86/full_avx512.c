@@ -49,20 +49,24 @@ RULE void fold(struct lowest *lowest, __m512i sums, int block, int32_t rank) {
     lowest->even = lower(lowest->even, even, rank);
 }
 
+/* In assembly, as compilers otherwise regroup the additions and spill them to memory. */
+RULE void add_differences(__m512i *sums, __m512i pixels, __m512i reference) {
+    __m512i differences;
+    __asm__ volatile("vdbpsadbw %4, %3, %2, %1\n\tvpaddw %1, %0, %0"
+                     : "+v"(*sums), "=&v"(differences)
+                     : "v"(pixels), "v"(reference), "i"(IN_ORDER));
+}
+
 RULE void add_rows(__m512i *sums, int count, const __m512i *rows, int height, const uint8_t *window) {
+    /* Or the rows' loads are hoisted out of the callers' loops, into more registers than there are. */
+    __asm__ volatile("" : "+r"(rows));
 #pragma GCC unroll 24
     for (int y = 0; y < height + count - 1; y++) {
         __m512i reference = _mm512_loadu_si512(window + (ptrdiff_t)y * WINDOW);
-        /* Keeps it in a register: a load across two cache lines is too slow to repeat. */
-        __asm__("" : "+v"(reference));
 #pragma GCC unroll 9
-        for (int i = 0; i < count; i++) {
-            if (y - i < 0 || y - i >= height)
-                continue;
-            sums[i] = _mm512_add_epi16(sums[i], _mm512_dbsad_epu8(rows[y - i], reference, IN_ORDER));
-            /* Keeps the additions in order; regrouped, they spill to memory. */
-            __asm__("" : "+v"(sums[i]));
-        }
+        for (int i = 0; i < count; i++)
+            if (y - i >= 0 && y - i < height)
+                add_differences(&sums[i], rows[y - i], reference);
     }
 }
 
@@ -71,7 +75,6 @@ RULE void slide(const struct strip *strip, int x, int y, int block, int rows, in
                 struct lowest *lowest) {
     __m512i sums[SLIDE + 1] = {{0}};
     for (int top = 0; top < strip->height; top += rows)
-#pragma GCC unroll 1
         for (int half = 0; half < 2; half++)
             add_rows(sums, count, &strip->halves[half][top], rows,
                      &strip->window[y + top][x + half * COLUMN / 2]);
