@@ -89,10 +89,11 @@ KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fat
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/kernels/rules/*.h) \
 	src/base/field.h
 
+NVCC_COMPILE = $(NVCC) -std=c++17 -lineinfo --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) \
+	$(NVCC_WERROR) $(NVCCFLAGS)
+
 %.fatbin: %.cu $(KERNEL_INCLUDES) config.h
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	$(NVCC) -std=c++17 -lineinfo --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) $(NVCC_WERROR) \
-		$(NVCCFLAGS) -fatbin $< -o $@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) -fatbin $< -o $@
 
 src/motion/cuda/kernels.lo: $(KERNELS)
 endif

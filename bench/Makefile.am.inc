@@ -3,9 +3,20 @@ bench_bare_writes_SOURCES = bench/bare_writes.c bench/clip.c bench/clip.h
 bench_cameras_SOURCES = bench/cameras.c bench/clip.c bench/clip.h
 bench_decode_SOURCES = bench/clip.c bench/clip.h bench/decode.c
 bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/search.c
-EXTRA_DIST += bench/accuracy.py bench/ceiling.cu bench/cpu_peers.py bench/live.py bench/pairs.py
-CLEANFILES += bench/ceiling.fatbin
+EXTRA_DIST += bench/accuracy.py bench/capacity.py bench/ceiling.cu bench/cpu_peers.py bench/delivery.py \
+	bench/live.py bench/pairs.py bench/plot.py bench/rig.py bench/searches.py bench/study.cu bench/suite.py
+CLEANFILES += bench/ceiling.fatbin $(STUDY)
 
 if HAVE_CUDA
 bench/ceiling.$(OBJEXT): bench/ceiling.fatbin
+
+# It takes long to compile, so only `make check` and `make bench` do.
+STUDY = bench/study
+check_SCRIPTS = $(STUDY)
+bench/study: bench/study.cu $(KERNEL_INCLUDES) config.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC_COMPILE) $< -o $@
 endif
+
+.PHONY: bench
+bench: all $(STUDY)
+	@python3 -B $(srcdir)/bench/suite.py . $(BENCH_FLAGS)

@@ -29,13 +29,16 @@ class Memory:
 class Hold:
     cameras: int
     dropped: int
+    in_software: int
     received: Any
     cores: float
     memory: Memory
 
     @property
     def held(self) -> bool:
-        return not self.dropped and not self.received["lost"] and not self.received["suspect"]
+        """Frames that are only falling behind would be dropped sooner or later."""
+        behind = self.received["fields"] < self.cameras * (0.99 * FPS * self.received["seconds"] - 1)
+        return not (self.dropped or self.received["lost"] or self.received["suspect"] or behind)
 
 
 @contextlib.contextmanager
@@ -63,8 +66,6 @@ def watched(rig: Rig, urls: list[str], *options: str) -> Iterator[tuple[Program,
     """A daemon and its subscriber, once every stream has given a field."""
     with rig.daemon(urls, *options) as daemon, rig.start("bench/subscriber", rig.socket) as subscriber:
         wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()))
-        if rig.backend == "cuda" and (reasons := {stream["decoder_reason"] for stream in rig.streams()} - {None}):
-            raise ChildProcessError(f"the daemon decodes in software: {reasons.pop()}")
         time.sleep(1)
         yield daemon, subscriber
 
@@ -115,10 +116,9 @@ def hold(rig: Rig, count: int, options: tuple[str, ...], seconds: float) -> Hold
         before, cpu = mishaps(rig.streams()), daemon.cpu_seconds()
         received = receive(subscriber, seconds)
         cores = (daemon.cpu_seconds() - cpu) / received["seconds"]
-        dropped = mishaps(rig.streams()) - before
-        # Frames that are only falling behind would be dropped sooner or later.
-        behind = received["fields"] < count * (FPS * received["seconds"] * 0.99 - 1)
-        return Hold(count, dropped or behind, received, cores, Memory(daemon.resident_mib(), gpu_memory_mib() - gpu_before))
+        streams = rig.streams()
+        return Hold(count, mishaps(streams) - before, sum(stream["decoder"] == "software" for stream in streams), received,
+                    cores, Memory(daemon.resident_mib(), gpu_memory_mib() - gpu_before))
 
 
 def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
@@ -147,8 +147,8 @@ def cameras(rig: Rig, count: int | None, seconds: float) -> Iterator[Row]:
     for name, options in SETTINGS.items():
         result = hold(rig, count, options, seconds) if count else most_held(rig, options, seconds)
         yield Row(f"cameras held for {seconds:g} s, {name}", result.cameras if result.held else 0, "cameras",
-                  f"of {result.cameras} tried: {result.dropped:d} dropped, {result.received['lost']} lost; "
-                  f"{result.cores:.1f} cores", result.received)
+                  f"of {result.cameras} tried: {result.dropped} dropped, {result.received['lost']} lost; "
+                  f"{result.in_software} decoded in software; {result.cores:.1f} cores", result.received)
         for origin in ("decoder", "arrival", "camera"):
             delay = result.received[f"from_{origin}"]
             yield Row(f"p99 delay from the {origin}, {name}", delay["p99"], "ms", f"median {delay['p50']}, worst {delay['max']}")

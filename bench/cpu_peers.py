@@ -1,8 +1,8 @@
 #!/usr/bin/python3
-"""Times the CPU search beside its peers, at 720p on one core.
+"""Times the pyramid beside OpenCV's DIS, at 720p on one core.
 
 Usage: cpu_peers.py BUILD_DIRECTORY [VIDEO ...]
-The pyramid is timed on the start of each video, and on a generated scene.
+It is timed on the start of each video, and on a generated scene.
 """
 import os
 import subprocess
@@ -32,22 +32,6 @@ def ffmpeg(*arguments: str) -> bytes:
     return subprocess.check_output(["ffmpeg", "-nostdin", "-v", "error", *arguments, "-"])
 
 
-def esa_ms() -> float:
-    """Each further frame costs two directions. The scene is noisy, as esa stops early at a perfect match."""
-    def run(frames: int, filters: str) -> float:
-        scene = f"testsrc2=s=1280x720:r=1:d={frames},noise=alls=10:allf=t"
-        return milliseconds(lambda: ffmpeg("-f", "lavfi", "-i", scene, "-vf", filters, "-f", "null"))
-
-    esa = "mestimate=method=esa:mb_size=16:search_param=16"
-    return (run(4, esa) - run(2, esa) - run(4, "null") + run(2, "null")) / 4
-
-
-def compare_full(build: str) -> None:
-    line = subprocess.check_output([f"{build}/bench/search", "--backend", "cpu", "1280x720,method=full,block=16,range=16"])
-    ours, peer = 1000 / float(line.split()[1]), esa_ms()
-    print(f"full, 16x16, range 16: {ours:.1f} ms; FFmpeg esa: {peer:.0f} ms a direction; {peer / ours:.0f} times as fast")
-
-
 def compare_pyramid(build: str, name: str, frames: Array) -> None:
     """Neither side's start-up counts. Ours includes reading the frames; DIS has them in memory, and its flow is dense."""
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
@@ -69,7 +53,6 @@ def compare_pyramid(build: str, name: str, frames: Array) -> None:
 def main(build: str, *videos: str) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     cv2.setNumThreads(1)
-    compare_full(build)
     pair = generate_pair(1, "quick", 30, SHAPE)
     compare_pyramid(build, "generated", [pair.reference, pair.current] * (FRAMES // 2))
     for video in videos:

@@ -10,9 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RUNNERS = 8, SAMPLES = 3 };
+enum {
+    MAX_RUNNERS = 8,
+    SAMPLES = 3,
+    /* A batch has at least this many frames, and more of small ones. */
+    BATCH = 64,
+    BATCH_PIXELS = BATCH * 1280 * 720,
+};
 
-static const double sample_seconds = 0.4;
+static double sample_seconds;
 
 /* One thread's searcher and batch. Every job has pictures of its own, so the cache does not flatter. */
 struct runner {
@@ -23,6 +29,14 @@ struct runner {
     long frames;
     int status;
     struct error error;
+};
+
+/* The pictures serve one case after another while the size stays. A GPU gets the engine's threads, and a CPU
+ * one core. */
+struct team {
+    struct backend *backend;
+    struct runner runners[MAX_RUNNERS];
+    int count, width, height;
 };
 
 struct workload {
@@ -46,34 +60,45 @@ static void draw(uint8_t *pixels, int width, int height, int frame) {
     }
 }
 
-static int prepare(struct runner *self, struct backend *backend, const struct workload *work) {
-    struct plane luma = {NULL, work->width, work->width, work->height};
-    uint8_t *pixels = malloc((size_t)work->width * (size_t)work->height);
-    luma.data = pixels;
-    self->count = backend_info(backend)->batch;
-    int status =
-        pixels ? searcher_create(backend, &self->searcher, &self->error) : FAIL_NO_MEMORY(&self->error);
-    for (int i = 0; status == 0 && i <= self->count; i++) {
-        draw(pixels, work->width, work->height, i);
-        status = picture_create(backend, work->width, work->height, &self->pictures[i], &self->error);
-        if (status == 0)
-            status = picture_load(self->pictures[i], &luma, &self->error);
+static void release_pictures(struct team *self) {
+    for (struct runner *runner = self->runners; runner < self->runners + self->count; runner++) {
+        for (int i = 0; i <= runner->count; i++) {
+            picture_destroy(runner->pictures[i]);
+            runner->pictures[i] = NULL;
+        }
+    }
+}
+
+static int load_pictures(struct team *self, int width, int height, struct error *error) {
+    release_pictures(self);
+    self->width = width;
+    self->height = height;
+    int count = min_int(backend_info(self->backend)->batch, max_int(BATCH, BATCH_PIXELS / (width * height)));
+    uint8_t *pixels = malloc((size_t)width * (size_t)height);
+    int status = pixels ? 0 : FAIL_NO_MEMORY(error);
+    for (int i = 0; status == 0 && i <= count; i++) {
+        draw(pixels, width, height, abs((i + BATCH) % (2 * BATCH) - BATCH));
+        for (struct runner *runner = self->runners; status == 0 && runner < self->runners + self->count;
+             runner++) {
+            runner->count = count;
+            status = picture_create(self->backend, width, height, &runner->pictures[i], error);
+            if (status == 0)
+                status =
+                    picture_load(runner->pictures[i], &(struct plane){pixels, width, width, height}, error);
+        }
     }
     free(pixels);
-    size_t blocks = blocks_in(work->width, work->height, work->options.block);
-    for (int i = 0; status == 0 && i < self->count; i++) {
-        self->jobs[i] = (struct search_job){self->pictures[i + 1], self->pictures[i], work->options, {0}};
-        status = field_planes_alloc(&self->jobs[i].result, blocks, work->options.confidence, &self->error);
-    }
     return status;
 }
 
-static void release(struct runner *self) {
-    for (int i = 0; i < self->count; i++)
-        field_planes_free(&self->jobs[i].result);
-    for (int i = 0; i <= self->count; i++)
-        picture_destroy(self->pictures[i]);
-    searcher_destroy(self->searcher);
+static void prepare_jobs(struct runner *self, const struct workload *work) {
+    size_t blocks = blocks_in(work->width, work->height, work->options.block);
+    for (int i = 0; i < self->count; i++) {
+        self->jobs[i] = (struct search_job){self->pictures[i + 1], self->pictures[i], work->options, {0}};
+        if (self->status == 0)
+            self->status =
+                field_planes_alloc(&self->jobs[i].result, blocks, work->options.confidence, &self->error);
+    }
 }
 
 static void *run_sample(void *argument) {
@@ -105,26 +130,44 @@ static int compare_rates(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median of the samples, after one to warm up. A GPU gets the engine's threads, and a CPU one core. */
-static int measure(struct backend *backend, const struct workload *work, double *rate, struct error *error) {
-    static struct runner runners[MAX_RUNNERS];
-    const struct backend_info *info = backend_info(backend);
-    int count = info->kind == BACKEND_CUDA ? min_int(info->searchers, MAX_RUNNERS) : 1;
-    memset(runners, 0, sizeof runners);
-    for (int i = 0; i < count; i++)
-        runners[i].status = prepare(&runners[i], backend, work);
+/* The median of the samples, after one to warm up. */
+static int measure(struct team *self, const struct workload *work, double *rate, struct error *error) {
+    bool loaded = work->width == self->width && work->height == self->height;
+    int status = loaded ? 0 : load_pictures(self, work->width, work->height, error);
+    if (status < 0)
+        return status;
+    for (int i = 0; i < self->count; i++)
+        prepare_jobs(&self->runners[i], work);
     double rates[1 + SAMPLES];
     for (int i = 0; i <= SAMPLES; i++)
-        rates[i] = sample_rate(runners, count);
+        rates[i] = sample_rate(self->runners, self->count);
     qsort(rates + 1, SAMPLES, sizeof rates[0], compare_rates);
     *rate = rates[1 + SAMPLES / 2];
-    int status = 0;
-    for (int i = 0; i < count; i++) {
-        if (runners[i].status < 0)
-            status = FAIL(error, EIO, "%s", runners[i].error.text);
-        release(&runners[i]);
+    for (struct runner *runner = self->runners; runner < self->runners + self->count; runner++) {
+        if (runner->status < 0)
+            status = FAIL(error, EIO, "%s", runner->error.text);
+        for (int i = 0; i < runner->count; i++)
+            field_planes_free(&runner->jobs[i].result);
     }
     return status;
+}
+
+static int team_open(struct team *self, enum backend_kind kind, struct error *error) {
+    int status = backend_open(kind, 0, &self->backend, error);
+    if (status < 0)
+        return status;
+    const struct backend_info *info = backend_info(self->backend);
+    self->count = info->gpu ? min_int(info->searchers, MAX_RUNNERS) : 1;
+    for (int i = 0; status == 0 && i < self->count; i++)
+        status = searcher_create(self->backend, &self->runners[i].searcher, error);
+    return status;
+}
+
+static void team_close(struct team *self) {
+    release_pictures(self);
+    for (int i = 0; i < self->count; i++)
+        searcher_destroy(self->runners[i].searcher);
+    backend_close(self->backend);
 }
 
 static int parse_workload(char *text, struct workload *work, struct error *error) {
@@ -143,49 +186,55 @@ static int parse_workload(char *text, struct workload *work, struct error *error
     return status < 0 ? status : options_check(&options, error);
 }
 
-static int report(struct backend *backend, double ceiling, char *text, struct error *error) {
+static int report(struct team *team, double ceiling, char *text, struct error *error) {
     struct workload work;
     double rate = 0;
-    printf("%-52s", text);
     int status = parse_workload(text, &work, error);
     if (status == 0)
-        status = measure(backend, &work, &rate, error);
+        status = measure(team, &work, &rate, error);
     if (status < 0)
         return status;
-    printf(" %10.1f fps %10.1f us", rate, 1e6 / rate);
     double span = 2 * search_range(&work.options, work.width, work.height) + 1;
+    printf("{\"fps\": %.1f", rate);
     if (ceiling > 0 && work.options.method == METHOD_FULL)
-        printf(" %5.1f%% of the ceiling", 100 * rate * work.width * work.height * span * span / ceiling);
-    putchar('\n');
+        printf(", \"share\": %.3f", rate * work.width * work.height * span * span / ceiling);
+    puts("}");
     return 0;
 }
 
 int main(int argc, char **argv) {
     const char *name = "auto";
+    const char *seconds = "0.4";
     struct command_line line = {
         .command = "bench/search",
-        .operands = "WIDTHxHEIGHT[,KEY=VALUE ...] ...",
-        .about = "Measures the search on a whole GPU, or on one CPU core.",
-        .min_operands = 1,
+        .operands = "[WIDTHxHEIGHT[,KEY=VALUE ...] ...]",
+        .about = "Measures the search on a whole GPU, or on one CPU core. Prints a line of JSON about the "
+                 "device,\n"
+                 "with its ceiling in byte differences a second, and then one for each case.",
         .max_operands = argc,
-        .flags = (const struct flag[]){{"backend", BACKEND_CHOICES, "what searches (auto)", &name}, {0}},
+        .flags = (const struct flag[]){{"backend", BACKEND_CHOICES, "what searches (auto)", &name},
+                                       {"seconds", "N", "of each sample (0.4)", &seconds},
+                                       {0}},
     };
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
+    sample_seconds = strtod(seconds, NULL);
+    static struct team team;
     struct error error;
     enum backend_kind kind = BACKEND_AUTO;
-    struct backend *backend = NULL;
     double ceiling = 0;
     int status = backend_kind_parse(name, &kind, &error);
     if (status == 0)
-        status = backend_open(kind, 0, &backend, &error);
-    if (status == 0 && backend_info(backend)->kind == BACKEND_CUDA &&
-        (status = ceiling_measure(&ceiling, &error)) == 0)
-        printf("%s: the ceiling is %.1f T byte differences a second\n", backend_info(backend)->device,
-               ceiling / 1e12);
+        status = team_open(&team, kind, &error);
+    const struct backend_info *info = status == 0 ? backend_info(team.backend) : NULL;
+    if (info && info->gpu)
+        status = ceiling_measure(&ceiling, &error);
+    if (status == 0)
+        printf("{\"backend\": \"%s\", \"device\": \"%s\", \"ceiling\": %.4g}\n",
+               backend_kind_name(info->kind), info->device, ceiling);
     for (int i = 0; status == 0 && i < line.word_count; i++)
-        status = report(backend, ceiling, line.words[i], &error);
-    backend_close(backend);
+        status = report(&team, ceiling, line.words[i], &error);
+    team_close(&team);
     if (status < 0)
         log_error("%s", error.text);
     return status < 0;
