@@ -81,24 +81,47 @@ static void on_written(uv_write_t *write, int status) {
         handle_input(self);
 }
 
-static void flush(struct connection *self) {
-    if (self->writing_count || uv_is_closing((uv_handle_t *)&self->pipe))
-        return;
-    uv_buf_t buffers[WRITE_PACKETS];
+/* Takes the next packets, and returns their size. */
+static size_t gather(struct connection *self, uv_buf_t *buffers) {
+    size_t bytes = 0;
     struct packet *packet = NULL;
-    for (size_t bytes = 0;
-         self->writing_count < WRITE_PACKETS && bytes < WRITE_BYTES && (packet = next_packet(self));) {
+    while (self->writing_count < WRITE_PACKETS && bytes < WRITE_BYTES && (packet = next_packet(self))) {
         buffers[self->writing_count] = (uv_buf_t){(char *)packet->bytes, packet->size};
         self->writing[self->writing_count++] = packet;
         bytes += packet->size;
     }
-    if (self->writing_count &&
-        uv_write(&self->write, stream_of(self), buffers, self->writing_count, on_written) < 0) {
+    return bytes;
+}
+
+static void write_later(struct connection *self, uv_buf_t *buffers, size_t written) {
+    unsigned count = self->writing_count;
+    for (; written >= buffers->len; count--)
+        written -= buffers++->len;
+    *buffers = (uv_buf_t){buffers->base + written, buffers->len - written};
+    if (uv_write(&self->write, stream_of(self), buffers, count, on_written) < 0) {
         release_written(self);
-        self->leaving = true;
-    }
-    if (self->leaving && !self->writing_count)
         connection_close(self);
+    }
+}
+
+/* Writes until the socket is full. With one write to each turn of the loop, a client of many streams would
+ * fall behind them, however fast it read. */
+static void flush(struct connection *self) {
+    while (!self->writing_count && !uv_is_closing((uv_handle_t *)&self->pipe)) {
+        uv_buf_t buffers[WRITE_PACKETS];
+        size_t bytes = gather(self, buffers);
+        if (!bytes) {
+            if (self->leaving)
+                connection_close(self);
+            return;
+        }
+        /* A failure shows again in the later write. */
+        size_t written = (size_t)max_int(0, uv_try_write(stream_of(self), buffers, self->writing_count));
+        if (written == bytes)
+            release_written(self);
+        else
+            write_later(self, buffers, written);
+    }
 }
 
 static void leave(struct connection *self) {
