@@ -34,6 +34,6 @@ void gpu_device_close(struct gpu_device *device) {
 }
 
 int gpu_stream_create(cuda_stream *stream, struct error *error) {
-    return cuda_check(cuda.stream_create(stream, CUDA_STREAM_NON_BLOCKING, 0), "cannot create a CUDA stream",
+    return cuda_check(cuda.stream_create(stream, CUDA_STREAM_NON_BLOCKING), "cannot create a CUDA stream",
                       error);
 }

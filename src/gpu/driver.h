@@ -62,14 +62,13 @@ struct cuda_driver {
     int (*module_unload)(cuda_module module);
     int (*module_function)(cuda_function *function, cuda_module module, const char *name);
     int (*alloc)(cuda_address *address, size_t size);
-    int (*alloc_pitched)(cuda_address *address, size_t *pitch, size_t width, size_t height, unsigned element);
     int (*free)(cuda_address address);
     int (*alloc_pinned)(void **memory, size_t size, unsigned flags);
     int (*free_pinned)(void *memory);
     int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
     int (*upload)(cuda_address to, const void *from, size_t size, cuda_stream stream);
     int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);
-    int (*stream_create)(cuda_stream *stream, unsigned flags, int priority);
+    int (*stream_create)(cuda_stream *stream, unsigned flags);
     int (*stream_destroy)(cuda_stream stream);
     int (*stream_wait)(cuda_stream stream);
     int (*launch)(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,

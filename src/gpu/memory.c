@@ -1,16 +1,13 @@
 #include "gpu/memory.h"
 
-/* The widest load that a kernel makes from a plane. */
-enum { PLANE_ELEMENT_BYTES = 16 };
-
 /* Freeing stalls the whole GPU, so a buffer grows in few steps. */
 static size_t with_headroom(size_t size) {
     return size + size / 2;
 }
 
 int gpu_plane_alloc(struct gpu_plane *plane, int width, int height, struct error *error) {
-    int result =
-        cuda.alloc_pitched(&plane->data, &plane->pitch, (size_t)width, (size_t)height, PLANE_ELEMENT_BYTES);
+    plane->pitch = gpu_plane_pitch(width);
+    int result = cuda.alloc(&plane->data, plane->pitch * (size_t)height);
     return cuda_check(result, "cannot allocate a frame on the GPU", error);
 }
 

@@ -2,6 +2,7 @@
  * to one bound thread at a time. */
 #pragma once
 
+#include "base/integer.h"
 #include "gpu/driver.h"
 
 /* A luma plane in pitched device memory. */
@@ -9,6 +10,12 @@ struct gpu_plane {
     cuda_address data;
     size_t pitch;
 };
+
+/* Rows start on cache lines. The driver's own pitch, of 512, would take 720p just past 1 MiB and 1080p past
+ * 2 MiB, and its allocator would then double each. */
+static inline size_t gpu_plane_pitch(int width) {
+    return align_up((size_t)width, 128);
+}
 
 int gpu_plane_alloc(struct gpu_plane *plane, int width, int height, struct error *error);
 void gpu_plane_free(struct gpu_plane *plane);

@@ -13,8 +13,7 @@ enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
 
 #define BACKEND_CHOICES "auto|cuda|cpu|scalar"
 
-/* Fewer small frames than this would be searched before the host could queue the next batch. */
-enum { BACKEND_MAX_BATCH = 256 };
+enum { BACKEND_MAX_BATCH = 64 };
 
 struct backend_info {
     enum backend_kind kind; /* never auto */

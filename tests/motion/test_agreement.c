@@ -153,15 +153,13 @@ static void tiny_frames_match_scalar(void **state) {
     uint64_t random = random_seed();
     const int sides[] = {1, 2, 3, 4, 5, 16, 17, 33};
     for (int round = 0; round < 8; round++) {
-        /* One round fills a batch, which takes several launches. */
-        const int count = round == 1 ? BACKEND_MAX_BATCH : 64;
-        struct trial trials[BACKEND_MAX_BATCH];
-        for (int i = 0; i < count; i++) {
+        struct trial trials[64];
+        for (int i = 0; i < 64; i++) {
             struct search_options options = random_options(&random, round % 2 ? METHOD_FULL : METHOD_PYRAMID);
             options.block = 4 << round / 2;
-            trials[i] = random_trial(&random, sides[i % 8], sides[i / 8 % 8], options);
+            trials[i] = random_trial(&random, sides[i % 8], sides[i / 8], options);
         }
-        compare(backend, BACKEND_SCALAR, trials, count);
+        compare(backend, BACKEND_SCALAR, trials, 64);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Stands in for the libcuda.so.1 of a machine with two GPUs of 256 MiB. It counts memory, and computes
+/* Stands in for the libcuda.so.1 of a machine with two GPUs of 384 MiB. It counts memory, and computes
  * nothing. Its contexts die once there is a file named "dead". */
 #include <stdatomic.h>
 #include <stdint.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { GPUS = 2, MEMORY_BYTES = 256 << 20, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
+enum { GPUS = 2, MEMORY_BYTES = 384 << 20, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
 
 /* A context is its GPU's count of bytes in use, and a stream is its context. */
 static _Atomic size_t contexts[GPUS];
@@ -70,7 +70,7 @@ int cuCtxSetCurrent(void *context) {
     return 0;
 }
 
-int cuStreamCreateWithPriority(void **stream) {
+int cuStreamCreate(void **stream) {
     *stream = current;
     return 0;
 }
@@ -87,11 +87,6 @@ int cuMemAlloc_v2(uint64_t *address, size_t size) {
     }
     *address = size;
     return 0;
-}
-
-int cuMemAllocPitch_v2(uint64_t *address, size_t *pitch, size_t width, size_t height) {
-    *pitch = (width + 511) / 512 * 512;
-    return cuMemAlloc_v2(address, *pitch * height);
 }
 
 int cuMemFree_v2(uint64_t address) {

@@ -4,8 +4,11 @@
 
 #include <string.h>
 
-/* About thirty pyramids of 720p, which fill the GPU. More wait for another round. */
-static const size_t scratch_budget = (size_t)256 << 20;
+/* A round takes as many jobs as fit the buffers, which are made at the start: allocating later would stall
+ * every stream on the GPU. Only a single job that is too large makes them grow. They hold about eight
+ * pyramids of 720p, which with the other searchers' fill the GPU, and a whole batch of its fields. */
+static const size_t first_scratch_bytes = (size_t)48 << 20;
+static const size_t first_result_bytes = (size_t)6 << 20;
 
 /* Pyramids come last and are sorted by preset, so a round uploads only as much of this as it uses. */
 struct plans {
@@ -42,21 +45,23 @@ static struct field_planes place_results(const struct device_job *job, struct cu
     return planes;
 }
 
-static struct round next_round(const struct device_job *jobs, int count) {
+static struct round next_round(const struct batch_runner *self, const struct device_job *jobs, int count) {
     struct round round = {.jobs = jobs};
     struct cursor results = {0};
     for (; round.count < count; round.count++) {
         const struct device_job *job = &jobs[round.count];
         struct pyramid_plan plan;
-        size_t scratch =
-            job->options.method == METHOD_PYRAMID ? plan_pyramid(&plan, &job->luma, &job->options, 0) : 0;
-        if (round.count && round.scratch_bytes + scratch > scratch_budget)
-            break;
-        round.scratch_bytes += scratch;
+        size_t scratch = round.scratch_bytes;
+        if (job->options.method == METHOD_PYRAMID)
+            scratch += plan_pyramid(&plan, &job->luma, &job->options, 0);
         place_results(job, &results);
+        if (round.count &&
+            (scratch > self->scratch.size || results.words + results.bytes > self->host_results.size))
+            break;
+        round.scratch_bytes = scratch;
+        round.word_bytes = results.words;
+        round.result_bytes = results.words + results.bytes;
     }
-    round.word_bytes = results.words;
-    round.result_bytes = results.words + results.bytes;
     return round;
 }
 
@@ -72,11 +77,7 @@ static int reserve(struct batch_runner *self, const struct round *round, struct 
 }
 
 int batch_runner_prepare(struct batch_runner *runner, struct error *error) {
-    const struct device_job job = {
-        .luma = {.pitch = 1920, .width = 1920, .height = 1088},
-        .options = {.method = METHOD_PYRAMID, .block = 4, .preset = PRESET_ACCURATE, .confidence = true},
-    };
-    struct round round = next_round(&job, 1);
+    const struct round round = {.scratch_bytes = first_scratch_bytes, .result_bytes = first_result_bytes};
     return reserve(runner, &round, error);
 }
 
@@ -145,7 +146,7 @@ static void hand_out(const struct batch_runner *self, const struct round *round)
 
 int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, struct error *error) {
     for (int done = 0; done < count;) {
-        struct round round = next_round(jobs + done, count - done);
+        struct round round = next_round(runner, jobs + done, count - done);
         int status = reserve(runner, &round, error);
         if (status < 0)
             return status;

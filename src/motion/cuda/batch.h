@@ -11,7 +11,7 @@ struct batch_runner {
     struct pinned_buffer host_results, host_plans;
 };
 
-/* Takes room for one job of up to 1080p, so that such streams go on when the GPU's memory is full. */
+/* Takes room for any job of up to 1080p, so that such streams go on when the GPU's memory is full. */
 int batch_runner_prepare(struct batch_runner *runner, struct error *error);
 
 /* A job's frames are on the device, and its `result` is on the host. */

@@ -18,7 +18,7 @@ struct launcher {
     struct graph_cache graphs;
 };
 
-/* Searches the jobs whose method is full, in one launch for each block size and each 64 jobs. */
+/* Searches the jobs whose method is full, with one launch for each block size among them. */
 int launch_full_search(const struct launcher *launcher, const struct device_job *jobs, int count);
 
 /* Each takes plans on the host, and the address of their copy on the device. */

@@ -1,5 +1,8 @@
 #include "kernels/full_search.h"
+#include "motion/backend.h"
 #include "motion/cuda/launch.h"
+
+_Static_assert((int)BACKEND_MAX_BATCH <= (int)FULL_SEARCH_MAX_JOBS, "a batch must fit one launch");
 
 struct launch {
     struct full_search_batch batch;
@@ -31,17 +34,14 @@ static void add_job(struct launch *launch, const struct device_job *job) {
 
 static int launch_block_size(cuda_function kernel, int block, cuda_stream stream,
                              const struct device_job *jobs, int count) {
-    int result = 0;
-    for (const struct device_job *job = jobs; !result && job < jobs + count;) {
-        struct launch launch = {0};
-        for (; job < jobs + count && launch.batch.count < FULL_SEARCH_MAX_JOBS; job++)
-            if (job->options.method == METHOD_FULL && job->options.block == block)
-                add_job(&launch, job);
-        if (launch.tiles)
-            result = cuda.launch(kernel, (unsigned)launch.tiles, 1, 1, FULL_SEARCH_THREADS, 1, 1,
-                                 (unsigned)launch.shared_bytes, stream, (void *[]){&launch.batch}, NULL);
-    }
-    return result;
+    struct launch launch = {0};
+    for (const struct device_job *job = jobs; job < jobs + count; job++)
+        if (job->options.method == METHOD_FULL && job->options.block == block)
+            add_job(&launch, job);
+    if (!launch.tiles)
+        return 0;
+    return cuda.launch(kernel, (unsigned)launch.tiles, 1, 1, FULL_SEARCH_THREADS, 1, 1,
+                       (unsigned)launch.shared_bytes, stream, (void *[]){&launch.batch}, NULL);
 }
 
 int launch_full_search(const struct launcher *launcher, const struct device_job *jobs, int count) {
