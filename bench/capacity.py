@@ -53,12 +53,13 @@ def busy_streams(rig: Rig) -> int:
     return GPU_STREAMS if rig.backend == "cuda" else len(os.sched_getaffinity(0))
 
 
-def decoding_rate(rig: Rig) -> float:
+def decoding_rate(rig: Rig) -> Row:
     with decoders(rig, busy_streams(rig)) as decode:
         before = decode.ask()
         time.sleep(SAMPLE_SECONDS)
         after = decode.ask()
-    return float((after["frames"] - before["frames"]) / (after["time"] - before["time"]))
+    return Row("decoding alone", (after["frames"] - before["frames"]) / (after["time"] - before["time"]), "fps",
+               f"{after['started']} streams, {after['in_software']} in software")
 
 
 @contextlib.contextmanager
@@ -93,10 +94,10 @@ def daemon_rate(rig: Rig, options: tuple[str, ...]) -> float:
 
 def throughput(rig: Rig) -> Iterator[Row]:
     alone = decoding_rate(rig)
-    yield Row("decoding alone", alone, "fps")
+    yield alone
     for name, options in SETTINGS.items():
         rate = daemon_rate(rig, options)
-        yield Row(f"the daemon to a subscriber, {name}", rate, "fps", f"{rate / alone:.0%} of decoding alone")
+        yield Row(f"the daemon to a subscriber, {name}", rate, "fps", f"{rate / alone.value:.0%} of decoding alone")
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 /* The daemon's baseline: FFmpeg decodes a clip from memory, on a thread for each stream, and nothing is done
- * with the frames. Each line on standard input is answered with the counts so far. */
+ * with the frames. Streams that NVDEC refuses go on in software. Each line on standard input is answered with
+ * the counts so far. */
 #include "base/clock.h"
 #include "base/flags.h"
 #include "base/log.h"
@@ -13,7 +14,7 @@
 static struct clip clip;
 static const struct gpu_device *gpu;
 static double frame_rate;
-static atomic_int opened, started;
+static atomic_int opened, started, in_software;
 static atomic_long frames;
 
 static _Noreturn void give_up(const char *cause) {
@@ -44,10 +45,10 @@ static void *decode(void *unused) {
             clip_sleep_until(start + (double)sent / frame_rate);
         if (avcodec_send_packet(context, clip.packets[sent % clip.count]) < 0)
             give_up("the clip cannot be decoded");
-        for (; avcodec_receive_frame(context, frame) == 0; frames++) {
-            if (gpu && frame->format != AV_PIX_FMT_CUDA)
-                give_up("NVDEC refused the clip");
-            started += !received++;
+        for (; avcodec_receive_frame(context, frame) == 0; received++) {
+            frames++;
+            in_software += !received && frame->format != AV_PIX_FMT_CUDA;
+            started += !received;
         }
     }
     return unused;
@@ -68,6 +69,7 @@ int main(int argc, char **argv) {
     };
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
+    av_log_set_level(AV_LOG_FATAL);
     static struct gpu_device device;
     struct error error;
     if (clip_load(line.words[0], &clip, &error) < 0 || (nvdec && gpu_device_open(&device, 0, 0, &error) < 0))
@@ -79,7 +81,8 @@ int main(int argc, char **argv) {
         if (pthread_create(&thread, NULL, decode, NULL))
             give_up("cannot start a thread");
     while (getchar() != EOF) {
-        printf("{\"started\": %d, \"frames\": %ld, \"time\": %.6f}\n", started, frames, clock_monotonic());
+        printf("{\"started\": %d, \"in_software\": %d, \"frames\": %ld, \"time\": %.6f}\n", started,
+               in_software, frames, clock_monotonic());
         fflush(stdout);
     }
     _exit(EXIT_SUCCESS);

@@ -3,6 +3,7 @@
 #include "base/flags.h"
 #include "base/log.h"
 #include "ceiling.h"
+#include "kernel_rate.h"
 #include "motion/backend.h"
 
 #include <pthread.h>
@@ -10,13 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_RUNNERS = 8,
-    SAMPLES = 3,
-    /* A batch has at least this many frames, and more of small ones. */
-    BATCH = 64,
-    BATCH_PIXELS = BATCH * 1280 * 720,
-};
+enum { MAX_RUNNERS = 8, SAMPLES = 3 };
 
 static double sample_seconds;
 
@@ -73,11 +68,11 @@ static int load_pictures(struct team *self, int width, int height, struct error 
     release_pictures(self);
     self->width = width;
     self->height = height;
-    int count = min_int(backend_info(self->backend)->batch, max_int(BATCH, BATCH_PIXELS / (width * height)));
+    int count = backend_info(self->backend)->batch;
     uint8_t *pixels = malloc((size_t)width * (size_t)height);
     int status = pixels ? 0 : FAIL_NO_MEMORY(error);
     for (int i = 0; status == 0 && i <= count; i++) {
-        draw(pixels, width, height, abs((i + BATCH) % (2 * BATCH) - BATCH));
+        draw(pixels, width, height, i);
         for (struct runner *runner = self->runners; status == 0 && runner < self->runners + self->count;
              runner++) {
             runner->count = count;
@@ -194,12 +189,18 @@ static int report(struct team *team, double ceiling, char *text, struct error *e
         status = measure(team, &work, &rate, error);
     if (status < 0)
         return status;
+    if (ceiling == 0 || work.options.method != METHOD_FULL) {
+        printf("{\"fps\": %.1f}\n", rate);
+        return 0;
+    }
     double span = 2 * search_range(&work.options, work.width, work.height) + 1;
-    printf("{\"fps\": %.1f", rate);
-    if (ceiling > 0 && work.options.method == METHOD_FULL)
-        printf(", \"share\": %.3f", rate * work.width * work.height * span * span / ceiling);
-    puts("}");
-    return 0;
+    double most = ceiling / (span * span * work.width * work.height);
+    double kernel_rate = 0;
+    status = kernel_rate_measure(work.width, work.height, &work.options, sample_seconds, &kernel_rate, error);
+    if (status == 0)
+        printf("{\"fps\": %.1f, \"share\": %.3f, \"kernel_share\": %.3f}\n", rate, rate / most,
+               kernel_rate / most);
+    return status;
 }
 
 int main(int argc, char **argv) {

@@ -21,10 +21,14 @@ PROFILED = {
 DIFFERENCES_PER_INSTRUCTION = 4 * 32
 
 
-def measure(rig: Rig, backend: str, cases: list[str], seconds: float = 0.1) -> tuple[Any, dict[str, Any]]:
+def measure(rig: Rig, backend: str, cases: list[str], seconds: float = 0.05) -> tuple[Any, dict[str, Any]]:
     lines = rig.output("bench/search", "--backend", backend, "--seconds", seconds, *cases).splitlines()
     device, *results = map(json.loads, lines)
     return device, dict(zip(cases, results))
+
+
+def share_of(result: Any) -> str:
+    return f"{result['share']:.1%} of the ceiling; the kernel alone {result['kernel_share']:.1%}"
 
 
 def on_gpu(rig: Rig) -> Iterator[Row]:
@@ -38,13 +42,13 @@ def on_gpu(rig: Rig) -> Iterator[Row]:
     device, results = measure(rig, "cuda", cases)
     yield Row("the ceiling", device["ceiling"] / 1e12, "T differences/s")
     for case, result in results.items():
-        yield Row(case, result["fps"], "fps", f"{result['share']:.1%} of the ceiling" if "share" in result else "")
-    _, results = measure(rig, "cuda", [full("1280x720", block, reach) for block in (16, 8) for reach in RANGES], 0.02)
+        yield Row(case, result["fps"], "fps", share_of(result) if "share" in result else "", result)
     for block in (16, 8):
-        shares = {reach: results[full("1280x720", block, reach)]["share"] for reach in RANGES}
-        worst = min(shares, key=shares.__getitem__)
-        yield Row(f"1280x720,method=full,block={block}, the worst range of 8 to 64", 100 * shares[worst], "% of the ceiling",
-                  f"at {worst}", shares)
+        _, results = measure(rig, "cuda", [full("1280x720", block, reach) for reach in RANGES], 0.01)
+        by_range = dict(zip(RANGES, results.values()))
+        worst = min(RANGES, key=lambda reach: by_range[reach]["kernel_share"])
+        yield Row(f"1280x720,method=full,block={block}, the worst range: {worst}", by_range[worst]["fps"], "fps",
+                  share_of(by_range[worst]), by_range)
 
 
 def profile(rig: Rig) -> list[dict[str, float]]:

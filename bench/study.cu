@@ -18,6 +18,7 @@ constexpr int COLS = WIDTH / SIDE, ROWS = HEIGHT / SIDE, BLOCKS = COLS * ROWS, S
 // The frames lie one below another, with their edges repeated around them, so the simple ways need no guards.
 constexpr int PITCH = 1536, PADDED_HEIGHT = HEIGHT + 2 * RANGE;
 constexpr int WINDOW_ROWS = SIDE + 2 * RANGE, WINDOW_WORDS = WINDOW_ROWS / 4;
+static_assert(STEPS == 32 + 1);
 // Five turns of these cover the candidates with 3% to spare.
 constexpr int CANDIDATE_THREADS = 224;
 
@@ -44,14 +45,6 @@ __global__ void __launch_bounds__(CANDIDATE_THREADS) by_candidate(const Frames f
         for (int i = threadIdx.x; i < WINDOW_ROWS * WINDOW_WORDS; i += CANDIDATE_THREADS)
             window[i / WINDOW_WORDS * STRIDE + i % WINDOW_WORDS] =
                 reference[i / WINDOW_WORDS * (PITCH / 4) + i % WINDOW_WORDS];
-    auto fetch = [&](int word, int row) {
-        if constexpr (MEMORY == Memory::GLOBAL)
-            return __ldg(reference + row * (PITCH / 4) + word);
-        else if constexpr (MEMORY == Memory::TEXTURE)
-            return tex2D<uint32_t>(frames.words, left + word, top + row);
-        else
-            return window[row * STRIDE + word];
-    };
     uint4 block[SIDE];
 #pragma unroll
     for (int y = 0; y < SIDE; y++)
@@ -64,16 +57,28 @@ __global__ void __launch_bounds__(CANDIDATE_THREADS) by_candidate(const Frames f
     uint32_t least = ~0u;
 #pragma unroll 1
     for (int i = threadIdx.x; i < STEPS * STEPS; i += CANDIDATE_THREADS) {
-        const int x = LANES == Lanes::ACROSS ? i % STEPS : i / STEPS;
-        const int y = LANES == Lanes::ACROSS ? i / STEPS : i % STEPS;
+        // A warp takes 32 candidates in a line, and the last of each line is left to the end.
+        const int line = i < 32 * STEPS ? i / 32 : i - 32 * STEPS, place = i < 32 * STEPS ? i % 32 : 32;
+        const int x = LANES == Lanes::ACROSS ? place : line, y = LANES == Lanes::ACROSS ? line : place;
+        const uint32_t *corner = reference + y * (PITCH / 4) + x / 4;
+        // Or the compiler takes all 80 offsets out of the loop, as addresses that it has no room for.
+        asm("" : "+l"(corner));
+        auto fetch = [&](int word, int row) {
+            if constexpr (MEMORY == Memory::GLOBAL)
+                return __ldg(corner + (row * (PITCH / 4) + word));
+            else if constexpr (MEMORY == Memory::TEXTURE)
+                return tex2D<uint32_t>(frames.words, float(left + x / 4) + word, float(top + y) + row);
+            else
+                return window[(y + row) * STRIDE + x / 4 + word];
+        };
         uint32_t sad = 0;
 #pragma unroll
         for (int row = 0; row < SIDE; row++) {
             const uint32_t pixels[] = {block[row].x, block[row].y, block[row].z, block[row].w};
-            uint32_t low = fetch(x / 4, y + row);
+            uint32_t low = fetch(0, row);
 #pragma unroll
             for (int word = 0; word < SIDE / 4; word++) {
-                uint32_t high = fetch(x / 4 + word + 1, y + row);
+                uint32_t high = fetch(word + 1, row);
                 sad = sad4(pixels[word], __funnelshift_r(low, high, 8 * x), sad);
                 low = high;
             }
