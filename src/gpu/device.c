@@ -1,5 +1,9 @@
 #include "gpu/device.h"
 
+#include "base/integer.h"
+
+#include <time.h>
+
 int gpu_device_count(void) {
     int count = 0;
     return cuda.device_count && cuda.device_count(&count) == 0 ? count : 0;
@@ -36,4 +40,14 @@ void gpu_device_close(struct gpu_device *device) {
 int gpu_stream_create(cuda_stream *stream, struct error *error) {
     return cuda_check(cuda.stream_create(stream, CUDA_STREAM_NON_BLOCKING), "cannot create a CUDA stream",
                       error);
+}
+
+int gpu_stream_poll(cuda_stream stream) {
+    enum { FIRST_PAUSE_NS = 25 * 1000, LONGEST_PAUSE_NS = 2 * 1000 * 1000 };
+    int result = CUDA_NOT_READY;
+    for (int pause = FIRST_PAUSE_NS; result == CUDA_NOT_READY; pause = min_int(2 * pause, LONGEST_PAUSE_NS)) {
+        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+        result = cuda.stream_query(stream);
+    }
+    return result;
 }

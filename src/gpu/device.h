@@ -27,3 +27,7 @@ void gpu_device_bind(const struct gpu_device *device);
 void gpu_device_close(struct gpu_device *device);
 
 int gpu_stream_create(cuda_stream *stream, struct error *error);
+
+/* Waits as cuda.stream_wait() does, for threads that are many. In that call, once hundreds are waiting, they
+ * get through hardly faster than cameras bring more, and the searches wait among them. */
+int gpu_stream_poll(cuda_stream stream);

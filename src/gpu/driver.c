@@ -38,6 +38,7 @@ static const struct {
     {"cuStreamCreate", &cuda.stream_create},
     {"cuStreamDestroy_v2", &cuda.stream_destroy},
     {"cuStreamSynchronize", &cuda.stream_wait},
+    {"cuStreamQuery", &cuda.stream_query},
     {"cuLaunchKernel", &cuda.launch},
     {"cuGraphCreate", &cuda.graph_create},
     {"cuGraphAddKernelNode", &cuda.graph_add_kernel},

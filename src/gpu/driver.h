@@ -18,6 +18,7 @@ typedef struct cuda_executable *cuda_executable;
 
 enum {
     CUDA_OUT_OF_MEMORY = 2,
+    CUDA_NOT_READY = 600,
     CUDA_STREAM_NON_BLOCKING = 1,
     CUDA_CONTEXT_BLOCKING_SYNC = 4,
     CUDA_MEMORY_HOST = 1,
@@ -71,6 +72,7 @@ struct cuda_driver {
     int (*stream_create)(cuda_stream *stream, unsigned flags);
     int (*stream_destroy)(cuda_stream stream);
     int (*stream_wait)(cuda_stream stream);
+    int (*stream_query)(cuda_stream stream);
     int (*launch)(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                   unsigned block_y, unsigned block_z, unsigned shared_bytes, cuda_stream stream,
                   void **arguments, void **extra);

@@ -70,7 +70,7 @@ static int cuda_picture_load_from_gpu(struct picture *picture, const struct luma
                              (unsigned)divide_up(copy.width, COPY_THREADS_ACROSS * COPY_PIXELS_A_THREAD),
                              (unsigned)divide_up(copy.height, COPY_THREADS_DOWN), 1, COPY_THREADS_ACROSS,
                              COPY_THREADS_DOWN, 1, 0, luma->gpu_stream, (void *[]){&copy}, NULL);
-    return cuda_check(result ? result : cuda.stream_wait(luma->gpu_stream), "cannot copy a decoded frame",
+    return cuda_check(result ? result : gpu_stream_poll(luma->gpu_stream), "cannot copy a decoded frame",
                       error);
 }
 
