@@ -45,7 +45,7 @@ class Hold:
 def decoders(rig: Rig, streams: int, fps: int = 0) -> Iterator[Program]:
     with rig.start("bench/decode", *["--nvdec"] * (rig.backend == "cuda"), "--fps", fps, rig.clip, streams) as decode:
         wait_for("the decoders", lambda: decode.ask()["started"] == streams)
-        time.sleep(1)
+        rig.settle()
         yield decode
 
 
@@ -67,7 +67,7 @@ def watched(rig: Rig, urls: list[str], *options: str) -> Iterator[tuple[Program,
     """A daemon and its subscriber, once every stream has given a field."""
     with rig.daemon(urls, *options) as daemon, rig.start("bench/subscriber", rig.socket) as subscriber:
         wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()))
-        time.sleep(1)
+        rig.settle()
         yield daemon, subscriber
 
 
@@ -104,7 +104,7 @@ def throughput(rig: Rig) -> Iterator[Row]:
 def with_cameras(rig: Rig, count: int, *options: str) -> Iterator[tuple[Program, Program]]:
     with rig.start("bench/cameras", rig.clip, FPS) as server:
         with watched(rig, [f"rtsp://127.0.0.1:{server.read()}/camera"] * count, *options) as programs:
-            time.sleep(3)  # to work off what came while the decoders were being made
+            time.sleep(5)  # to work off what came while the decoders were being made
             yield programs
 
 
@@ -149,7 +149,8 @@ def cameras(rig: Rig, count: int | None, seconds: float) -> Iterator[Row]:
         result = hold(rig, count, options, seconds) if count else most_held(rig, options, seconds)
         yield Row(f"cameras held for {seconds:g} s, {name}", result.cameras if result.held else 0, "cameras",
                   f"of {result.cameras} tried: {result.dropped} dropped, {result.received['lost']} lost; "
-                  f"{result.in_software} decoded in software; {result.cores:.1f} cores", result.received)
+                  f"{result.in_software} decoded in software; {result.cores:.1f} cores"
+                  + "".join(f"; kept off core {core}" for core in sorted(rig.avoided)), result.received)
         for origin in ("decoder", "arrival", "camera"):
             delay = result.received[f"from_{origin}"]
             yield Row(f"p99 delay from the {origin}, {name}", delay["p99"], "ms", f"median {delay['p50']}, worst {delay['max']}")

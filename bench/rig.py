@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import interrupts
 
 FPS = 30
 FULL = ("--method", "full", "--range", "16")
@@ -75,6 +77,9 @@ class Rig:
     folder: Path
     clip: Path
     backend: str
+    any_core: bool = False
+    running: list[int] = field(default_factory=list)
+    avoided: set[int] = field(default_factory=set)
 
     @property
     def socket(self) -> Path:
@@ -84,10 +89,19 @@ class Rig:
     def start(self, name: str, *arguments: object, **options: Any) -> Iterator[Program]:
         with subprocess.Popen([self.build / name, *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               **options) as process:
+            self.running.append(process.pid)
             try:
                 yield Program(process)
             finally:
+                self.running.remove(process.pid)
                 process.kill()
+
+    def settle(self) -> None:
+        """Call it once the load is on."""
+        if self.backend == "cuda" and not self.any_core:
+            self.avoided = interrupts.busy_cores()
+            interrupts.avoid(self.avoided, self.running)
+        time.sleep(0.5)
 
     def output(self, name: str, *arguments: object) -> bytes:
         return subprocess.check_output([self.build / name, *map(str, arguments)])

@@ -33,7 +33,7 @@ def show(row: Row) -> None:
 
 
 def run(options: argparse.Namespace, folder: Path) -> None:
-    rig = Rig(options.build.resolve(), folder, folder / "clip.h264", options.backend)
+    rig = Rig(options.build.resolve(), folder, folder / "clip.h264", options.backend, options.any_core)
     device, _ = searches.measure(rig, options.backend, [])
     rig.backend = device["backend"]
     make_clip(options.clip, rig.clip)
@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("--clip", type=Path, help=f"an H.264 recording to play at {FPS} fps, in place of generated 720p")
     parser.add_argument("--cameras", type=int, help="try this many, and do not look for the most")
     parser.add_argument("--seconds", type=float, default=60, help="how long cameras must be held (60)")
+    parser.add_argument("--any-core", action="store_true", help="also use the cores that serve the GPU's interrupts")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
