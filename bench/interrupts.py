@@ -21,14 +21,16 @@ def counts() -> Counter[int]:
 
 
 def busy_cores() -> set[int]:
+    """At most one core in eight."""
     before = counts()
     time.sleep(SAMPLE_SECONDS)
-    return {core for core, count in (counts() - before).items() if count > BUSY_PER_SECOND * SAMPLE_SECONDS}
+    busiest = (counts() - before).most_common(len(os.sched_getaffinity(0)) // 8)
+    return {core for core, count in busiest if count > BUSY_PER_SECOND * SAMPLE_SECONDS}
 
 
 def avoid(cores: set[int], processes: list[int]) -> None:
     allowed = os.sched_getaffinity(0) - cores
-    for process in processes if allowed else []:
+    for process in processes:
         for thread in os.listdir(f"/proc/{process}/task"):
             with contextlib.suppress(ProcessLookupError):
                 os.sched_setaffinity(int(thread), allowed)

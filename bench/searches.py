@@ -46,7 +46,7 @@ def on_gpu(rig: Rig) -> Iterator[Row]:
     for block in (16, 8):
         _, results = measure(rig, "cuda", [full("1280x720", block, reach) for reach in RANGES], 0.01)
         by_range = dict(zip(RANGES, results.values()))
-        worst = min(RANGES, key=lambda reach: by_range[reach]["kernel_share"])
+        worst = min(RANGES, key=lambda reach: float(by_range[reach]["kernel_share"]))
         yield Row(f"1280x720,method=full,block={block}, the worst range: {worst}", by_range[worst]["fps"], "fps",
                   share_of(by_range[worst]), by_range)
 
