@@ -17,7 +17,7 @@
 //
 // Banks: a 16-byte load serves eight lanes at once. They have consecutive dx, so they read consecutive
 // columns, which lie an odd number of 16-byte groups apart and so in different banks. They read the same
-// address of the tile, which is a broadcast.
+// address of the tile, which is a broadcast. Only lanes that straddle two blocks can conflict.
 //
 // Edges: coordinates are clamped while the window is staged, which repeats the reference's edge. A warp
 // that holds a partial block runs a guarded copy of the loop, which masks the pixels outside the frame.
