@@ -71,14 +71,13 @@ static int send_bytes(struct transport *self, const uint8_t *bytes, size_t size,
 }
 
 int transport_send(struct transport *transport, const json_t *json, double deadline) {
-    size_t size = wire_json_encode(json, NULL, 0);
-    if (size - WIRE_PREFIX_BYTES > WIRE_MAX_REQUEST_BYTES)
-        return FAIL(local_failure(), EMSGSIZE, "the request is larger than the limit of 1 MiB");
-    uint8_t *bytes = malloc(size);
+    size_t size = 0;
+    uint8_t *bytes = wire_json_encode(json, &size);
     if (!bytes)
         return FAIL_NO_MEMORY(local_failure());
-    wire_json_encode(json, bytes, size);
-    int status = send_bytes(transport, bytes, size, deadline);
+    int status = size - WIRE_PREFIX_BYTES > WIRE_MAX_REQUEST_BYTES
+                     ? FAIL(local_failure(), EMSGSIZE, "the request is larger than the limit of 1 MiB")
+                     : send_bytes(transport, bytes, size, deadline);
     free(bytes);
     return status;
 }

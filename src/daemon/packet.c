@@ -23,9 +23,12 @@ struct packet *packet_from_field(const struct field *field) {
 }
 
 struct packet *packet_from_json(json_t *json) {
-    struct packet *packet = json ? allocate(wire_json_encode(json, NULL, 0)) : NULL;
+    size_t size = 0;
+    uint8_t *bytes = json ? wire_json_encode(json, &size) : NULL;
+    struct packet *packet = bytes ? allocate(size) : NULL;
     if (packet)
-        wire_json_encode(json, packet->bytes, packet->size);
+        memcpy(packet->bytes, bytes, size);
+    free(bytes);
     json_decref(json);
     return packet;
 }

@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <jansson.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -40,12 +41,16 @@ static inline void wire_prefix_put(uint8_t *bytes, size_t size, enum wire_kind k
     wire_put32(bytes + 4, kind);
 }
 
-/* Returns the size of the whole message, prefix included, and writes it if it fits in `capacity`. */
-static inline size_t wire_json_encode(const json_t *json, uint8_t *out, size_t capacity) {
-    size_t size = json_dumpb(json, NULL, 0, JSON_COMPACT);
-    if (out && capacity >= WIRE_PREFIX_BYTES + size) {
-        wire_prefix_put(out, size, WIRE_JSON);
-        json_dumpb(json, (char *)out + WIRE_PREFIX_BYTES, size, JSON_COMPACT);
+/* Returns the whole message, prefix included, to be freed; NULL if memory is short. */
+static inline uint8_t *wire_json_encode(const json_t *json, size_t *size) {
+    char *text = json_dumps(json, JSON_COMPACT);
+    size_t length = text ? strlen(text) : 0;
+    *size = WIRE_PREFIX_BYTES + length;
+    uint8_t *message = text ? malloc(*size) : NULL;
+    if (message) {
+        wire_prefix_put(message, length, WIRE_JSON);
+        memcpy(message + WIRE_PREFIX_BYTES, text, *size - WIRE_PREFIX_BYTES);
     }
-    return WIRE_PREFIX_BYTES + size;
+    free(text);
+    return message;
 }
