@@ -17,10 +17,11 @@ enum {
 };
 
 struct channel {
-    char name[MAX_NAME_BYTES + 1];
+    char name[MAX_NAME_BYTES + 1]; /* first, so that it leads back here */
     enum origin origin;
     const struct backend_info *backend;
     struct stream *stream;
+    json_t *options; /* as `status` shows them, which is most of its work */
     struct audience audience;
     uv_async_t wake;
     uv_timer_t hold_up;
@@ -133,6 +134,7 @@ static void on_wake_closed(uv_handle_t *handle) {
 
 static void destroy(struct channel *self) {
     stream_destroy(self->stream);
+    json_decref(self->options);
     uv_close((uv_handle_t *)&self->wake, on_wake_closed);
 }
 
@@ -171,6 +173,7 @@ int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct
         return FAIL_NO_MEMORY(error);
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
+    self->options = options_to_json(&config->spec->options);
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
     uv_async_init(loop, &self->wake, on_wake);
     uv_timer_init(loop, &self->hold_up);
@@ -243,7 +246,7 @@ json_t *channel_describe(const struct channel *channel) {
                              "codec", status.codec, "decoder", status.codec ? decoder : NULL,
                              "decoder_reason", status.software_reason, "gpu",
                              channel->backend->gpu ? json_integer(channel->backend->ordinal) : NULL,
-                             "options", options_to_json(&stream_spec(channel->stream)->options)));
+                             "options", json_incref(channel->options)));
     return described;
 }
 

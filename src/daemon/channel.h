@@ -20,6 +20,7 @@ struct channel_config {
 int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct channel_config *config,
                  struct channel **channel, struct error *error);
 
+/* The channel and its name have one address, so that a name is the key to a tree of channels. */
 const char *channel_name(const struct channel *channel);
 enum origin channel_origin(const struct channel *channel);
 

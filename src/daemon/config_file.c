@@ -215,6 +215,8 @@ static int on_section(struct ini_visitor *visitor, char *title, struct error *er
         self->stream = &self->config->streams[self->config->stream_count++];
         snprintf(self->stream->name, sizeof self->stream->name, "%s", name);
         self->options = self->config->defaults;
+        if (json_object_set_new(self->config->names, name, json_null()) < 0)
+            return FAIL_NO_MEMORY(error);
     }
     return 0;
 }
@@ -234,7 +236,7 @@ static int visit(struct parser *self, const char *text, struct error *error) {
 
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error) {
-    *config = (struct config){.defaults = STREAM_OPTIONS_DEFAULT};
+    *config = (struct config){.defaults = STREAM_OPTIONS_DEFAULT, .names = json_object()};
     struct parser parser = {.visitor = {on_section, on_setting, is_free_text, 0},
                             .path = path,
                             .config = config,
@@ -267,6 +269,10 @@ int config_load(const char *path, const struct settings *flags, struct config *c
     return status;
 }
 
+bool config_has_stream(const struct config *config, const char *name) {
+    return json_object_get(config->names, name);
+}
+
 void config_differences(const struct daemon_settings *a, const struct daemon_settings *b,
                         const char *keys[static 4]) {
     for (size_t i = 0; i < COUNT_OF(daemon_keys); i++)
@@ -278,5 +284,7 @@ void config_differences(const struct daemon_settings *a, const struct daemon_set
 void config_free(struct config *config) {
     free(config->streams);
     config->streams = NULL;
+    json_decref(config->names);
+    config->names = NULL;
     config->stream_count = 0;
 }

@@ -6,6 +6,7 @@
 #include "motion/backend.h"
 #include "pipeline/stream_spec.h"
 
+#include <jansson.h>
 #include <limits.h>
 
 /* Empty where the file does not say. */
@@ -24,6 +25,7 @@ struct config {
     struct stream_options defaults;
     struct configured_stream *streams;
     int stream_count;
+    json_t *names; /* of the streams, as an object's keys */
 };
 
 /* `flags` override the file's defaults. With no `path` there are only those. Free it after a failure too. */
@@ -32,6 +34,8 @@ int config_load(const char *path, const struct settings *flags, struct config *c
 /* The same from memory, and without reading password files. */
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error);
+
+bool config_has_stream(const struct config *config, const char *name);
 
 /* The keys of [daemon] that differ, ending with NULL. */
 void config_differences(const struct daemon_settings *a, const struct daemon_settings *b,

@@ -4,19 +4,34 @@
 #include "daemon/descriptors.h"
 #include "daemon/stream_name.h"
 
-/* Returns the channel's place, or an error. */
-static int locate(const struct hub *hub, const char *name, struct error *error) {
-    for (int i = 0; i < hub->channel_count; i++)
-        if (!strcmp(channel_name(hub->channels[i]), name))
-            return i;
+#include <search.h>
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+int hub_find(const struct hub *hub, const char *name, struct channel **channel, struct error *error) {
+    struct channel **found = tfind(name, &hub->by_name, compare_names);
+    if (found) {
+        *channel = *found;
+        return 0;
+    }
     int status = stream_name_check(name, error);
     return status < 0 ? status : FAIL(error, ENOENT, "there is no stream named '%s'", name);
 }
 
+static int place_of(const struct hub *hub, const struct channel *channel) {
+    int place = 0;
+    while (hub->channels[place] != channel)
+        place++;
+    return place;
+}
+
 static int check_place(const struct hub *hub, const char *name, struct error *error) {
-    int place = locate(hub, name, error);
-    if (place != -ENOENT)
-        return place < 0 ? place : FAIL(error, EEXIST, "there is already a stream named '%s'", name);
+    struct channel *namesake = NULL;
+    int status = hub_find(hub, name, &namesake, error);
+    if (status != -ENOENT)
+        return status < 0 ? status : FAIL(error, EEXIST, "there is already a stream named '%s'", name);
     if (hub->channel_count == MAX_STREAMS)
         return FAIL(error, ENOSPC, "the daemon is at its limit of %d streams", MAX_STREAMS);
     return 0;
@@ -43,20 +58,27 @@ int hub_add(struct hub *hub, const struct channel_config *config, struct error *
         status = channel_open(hub->loop, &hub->engines, config, &channel, error);
     if (status < 0)
         return status;
+    if (!tsearch(channel, &hub->by_name, compare_names)) {
+        channel_close(channel);
+        return FAIL_NO_MEMORY(error);
+    }
     hub->channels[hub->channel_count++] = channel;
     subscribe_followers(hub, channel);
     return 0;
 }
 
 int hub_replace(struct hub *hub, const struct channel_config *config, struct error *error) {
-    int place = locate(hub, config->name, error);
+    struct channel *old = NULL;
     struct channel *channel = NULL;
-    int status = place < 0 ? place : channel_open(hub->loop, &hub->engines, config, &channel, error);
+    int status = hub_find(hub, config->name, &old, error);
+    if (status == 0)
+        status = channel_open(hub->loop, &hub->engines, config, &channel, error);
     if (status < 0)
         return status;
-    bool handed_over = channel_hand_over(hub->channels[place], channel);
-    channel_close(hub->channels[place]);
-    hub->channels[place] = channel;
+    bool handed_over = channel_hand_over(old, channel);
+    *(struct channel **)tfind(old, &hub->by_name, compare_names) = channel;
+    hub->channels[place_of(hub, old)] = channel;
+    channel_close(old);
     if (!handed_over)
         subscribe_followers(hub, channel);
     log_info("%s: started again", config->name);
@@ -64,32 +86,30 @@ int hub_replace(struct hub *hub, const struct channel_config *config, struct err
 }
 
 enum origin hub_origin(const struct hub *hub, const char *name) {
+    struct channel *channel = NULL;
     struct error unused;
-    int place = locate(hub, name, &unused);
-    return place < 0 ? ORIGIN_NONE : channel_origin(hub->channels[place]);
+    return hub_find(hub, name, &channel, &unused) < 0 ? ORIGIN_NONE : channel_origin(channel);
 }
 
-int hub_find(const struct hub *hub, const char *name, struct channel **channel, struct error *error) {
-    int place = locate(hub, name, error);
-    if (place < 0)
-        return place;
-    *channel = hub->channels[place];
-    return 0;
-}
-
-int hub_remove(struct hub *hub, const char *name, struct error *error) {
-    int place = locate(hub, name, error);
-    if (place < 0)
-        return place;
+static void remove_at(struct hub *hub, int place) {
+    tdelete(hub->channels[place], &hub->by_name, compare_names);
     channel_close(hub->channels[place]);
     hub->channel_count--;
     for (int i = place; i < hub->channel_count; i++)
         hub->channels[i] = hub->channels[i + 1];
+}
+
+int hub_remove(struct hub *hub, const char *name, struct error *error) {
+    struct channel *channel = NULL;
+    int status = hub_find(hub, name, &channel, error);
+    if (status < 0)
+        return status;
+    remove_at(hub, place_of(hub, channel));
     log_info("%s: removed", name);
     return 0;
 }
 
 void hub_remove_all(struct hub *hub) {
     while (hub->channel_count)
-        channel_close(hub->channels[--hub->channel_count]);
+        remove_at(hub, hub->channel_count - 1);
 }

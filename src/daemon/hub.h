@@ -20,6 +20,7 @@ struct hub {
     struct roster *roster;
     struct channel *channels[MAX_STREAMS]; /* in the order they were added */
     int channel_count;
+    void *by_name; /* the same, as a tree for tsearch() */
     LIST_HEAD(, client) clients;
     int client_count;
 };

@@ -35,19 +35,12 @@ static int make_spec_of_added(const struct roster *self, json_t *entry, struct s
     return status < 0 ? status : made;
 }
 
-static bool is_configured(const struct config *config, const char *name) {
-    for (int i = 0; i < config->stream_count; i++)
-        if (!strcmp(config->streams[i].name, name))
-            return true;
-    return false;
-}
-
 int roster_load_config(const struct launch *launch, struct config *config, struct error *error) {
     int status = config_load(launch->config_path, launch->flags, config, error);
     for (int i = 0; status == 0 && i < launch->stream_count; i++) {
         const struct named_url *stream = &launch->streams[i];
         struct stream_spec spec;
-        if (is_configured(config, stream->name))
+        if (config_has_stream(config, stream->name))
             return FAIL(error, EINVAL, "%s: stream '%s' is on the command line too", launch->config_path,
                         stream->name);
         if (make_spec(&spec, stream->url, &config->defaults, error) < 0)
@@ -125,7 +118,7 @@ static void apply(struct roster *self, const struct config *config, bool startin
     for (int i = self->hub->channel_count - 1; i >= 0; i--) {
         const struct channel *channel = self->hub->channels[i];
         struct error error;
-        if (channel_origin(channel) == ORIGIN_CONFIG && !is_configured(config, channel_name(channel))) {
+        if (channel_origin(channel) == ORIGIN_CONFIG && !config_has_stream(config, channel_name(channel))) {
             json_array_insert_new(changes->removed, 0, json_string(channel_name(channel)));
             hub_remove(self->hub, channel_name(channel), &error);
         }
@@ -173,7 +166,8 @@ static int check_count(const struct roster *self, const struct config *config, s
     int count = config->stream_count;
     for (int i = 0; i < self->hub->channel_count; i++) {
         const struct channel *channel = self->hub->channels[i];
-        count += channel_origin(channel) != ORIGIN_CONFIG && !is_configured(config, channel_name(channel));
+        count +=
+            channel_origin(channel) != ORIGIN_CONFIG && !config_has_stream(config, channel_name(channel));
     }
     if (count > MAX_STREAMS)
         return FAIL(error, ENOSPC, "%s: with the other streams, that makes more than %d",

@@ -325,7 +325,8 @@ const struct stream_spec *stream_spec(const struct stream *stream) {
 void stream_hurry(struct stream *stream) {
     pthread_mutex_lock(&stream->lock);
     stream->hurried = stream->status.state == STREAM_RETRYING;
-    pthread_cond_signal(&stream->woken);
+    if (stream->hurried)
+        pthread_cond_signal(&stream->woken);
     pthread_mutex_unlock(&stream->lock);
 }
 
