@@ -1,11 +1,9 @@
 """What it costs to hand fields out: to many subscribers, and as JSON."""
 import contextlib
 import json
-import resource
 import selectors
 import socket
 import struct
-import subprocess
 import time
 from collections.abc import Iterator
 
@@ -73,14 +71,12 @@ def fan_out(rig: Rig) -> Iterator[Row]:
 
 
 def printing(rig: Rig) -> Iterator[Row]:
-    """By the client's CPU time, less its start, as without a GPU the daemon cannot make fields as fast."""
-    def cpu_seconds(records: int) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([rig.build / "mvec", "watch", "--socket", rig.socket, "--json", "--count", str(records)],
-                       stdout=subprocess.DEVNULL, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    with rig.daemon([long_clip(rig)], "--block", "8"):
-        seconds = cpu_seconds(1 + RECORDS) - cpu_seconds(1)
-    yield Row("mvec watch --json, 8x8 blocks", RECORDS / seconds, "records/s", "of its CPU time")
+    """By the client's CPU time, as without a GPU the daemon cannot make fields as fast."""
+    with rig.daemon([long_clip(rig)], "--block", "8", "--loop"):
+        with rig.start("mvec", "watch", "--socket", rig.socket, "--json") as watch:
+            watch.read_line()
+            before = watch.cpu_seconds()
+            for _ in range(RECORDS):
+                watch.read_line()
+            seconds = watch.cpu_seconds() - before
+    yield Row("mvec watch --json into a pipe, 8x8 blocks", RECORDS / seconds, "records/s", "of its CPU time")

@@ -39,12 +39,15 @@ class Program:
     def __init__(self, process: "subprocess.Popen[bytes]"):
         self.process = process
 
-    def read(self) -> Any:
+    def read_line(self) -> bytes:
         assert self.process.stdout
         line = self.process.stdout.readline()
         if not line:
             raise ChildProcessError(f"{self.process.args!r:.200} has stopped")
-        return json.loads(line)
+        return line
+
+    def read(self) -> Any:
+        return json.loads(self.read_line())
 
     def ask(self) -> Any:
         assert self.process.stdin

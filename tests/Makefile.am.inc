@@ -41,7 +41,7 @@ tests_fuzz_config_LDADD = $(LDADD) $(INIH_LIBS)
 tests_fuzz_config_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 tests_fuzz_wire_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
-PROGRAM_TESTS = \
+PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/cameras/test_outages.py tests/cameras/test_overload.py tests/cameras/test_pictures.py \
 	tests/cameras/test_protocols.py tests/cameras/test_trust.py tests/cli/test_estimate.py \
 	tests/cli/test_usage.py tests/client/test_library.py tests/daemon/test_clients.py \
