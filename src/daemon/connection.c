@@ -13,6 +13,8 @@ enum {
     READ_BYTES = 4096,
     /* Requests wait while this much of their replies is unread. */
     UNREAD_REPLY_BYTES = 256 * 1024,
+    /* Then the loop moves on, so that one client cannot keep it. */
+    REQUESTS_PER_TURN = 4,
 };
 
 struct connection {
@@ -23,6 +25,8 @@ struct connection {
 
     uint8_t *input;
     size_t input_size, input_capacity;
+    int served; /* requests in this turn of the loop */
+    uv_idle_t next_turn;
 
     struct packet_queue control;
     TAILQ_HEAD(, lane) lanes;
@@ -39,12 +43,16 @@ static uv_stream_t *stream_of(struct connection *self) {
     return (uv_stream_t *)&self->pipe;
 }
 
+static void on_next_turn_closed(uv_handle_t *handle) {
+    free(handle->data);
+}
+
 static void on_closed(uv_handle_t *handle) {
     struct connection *self = (struct connection *)handle;
     self->events->closed(self->context);
     packet_queue_clear(&self->control);
     free(self->input);
-    free(self);
+    uv_close((uv_handle_t *)&self->next_turn, on_next_turn_closed);
 }
 
 void connection_close(struct connection *connection) {
@@ -74,7 +82,8 @@ static void release_written(struct connection *self) {
 static void on_written(uv_write_t *write, int status) {
     struct connection *self = (struct connection *)write->handle;
     release_written(self);
-    if (status < 0)
+    /* A client may close without reading its replies, and its other requests still get their turn. */
+    if (status < 0 && self->served < REQUESTS_PER_TURN)
         connection_close(self);
     flush(self);
     if (!self->reading)
@@ -208,6 +217,13 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     }
 }
 
+static void on_next_turn(uv_idle_t *idle) {
+    struct connection *self = idle->data;
+    uv_idle_stop(idle);
+    self->served = 0;
+    handle_input(self);
+}
+
 /* Returns the bytes used, or 0 if the message is incomplete or refused. */
 static size_t handle_message(struct connection *self, const uint8_t *bytes, size_t available) {
     struct wire_prefix prefix = wire_prefix_get(bytes);
@@ -217,6 +233,8 @@ static size_t handle_message(struct connection *self, const uint8_t *bytes, size
         connection_dismiss(self, "bad_message", "a request is larger than the limit of 1 MiB");
     if (self->leaving || prefix.size > available - WIRE_PREFIX_BYTES)
         return 0;
+    self->served++;
+    uv_idle_start(&self->next_turn, on_next_turn);
     json_t *request = json_loadb((const char *)bytes + WIRE_PREFIX_BYTES, prefix.size, 0, NULL);
     if (json_is_object(request))
         self->events->request(self->context, request);
@@ -227,7 +245,7 @@ static size_t handle_message(struct connection *self, const uint8_t *bytes, size
 }
 
 static bool wants_requests(const struct connection *self) {
-    return !self->leaving && self->control.bytes < UNREAD_REPLY_BYTES;
+    return !self->leaving && self->served < REQUESTS_PER_TURN && self->control.bytes < UNREAD_REPLY_BYTES;
 }
 
 static void handle_input(struct connection *self) {
@@ -257,6 +275,8 @@ struct connection *connection_accept(uv_stream_t *listener, const struct connect
     self->context = context;
     TAILQ_INIT(&self->lanes);
     uv_pipe_init(listener->loop, &self->pipe, 0);
+    uv_idle_init(listener->loop, &self->next_turn);
+    self->next_turn.data = self;
     if (uv_accept(listener, stream_of(self)) < 0)
         connection_close(self);
     handle_input(self);

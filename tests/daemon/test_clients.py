@@ -1,4 +1,5 @@
 """A client's faults are its own."""
+import json
 import signal
 import socket
 import subprocess
@@ -111,3 +112,26 @@ def test_a_client_that_never_finishes_its_hello_is_let_go(daemon):
     mute = Client(greet=False)
     mute.socket.sendall(pack({"id": 1, "request": "hello", "version": 1})[:-1])
     assert mute.receive()["code"] == "hello_required"
+
+
+def test_a_flood_of_requests_does_not_keep_others_waiting(daemon, clip):
+    daemon(*[f"s{i}={clip}" for i in range(20)])
+    flooder, other = Client(), Client()
+    flood = pack({"id": 1, "request": "status"}) * 1000 + pack({"id": 2, "request": "remove", "name": "s0"})
+    with ThreadPoolExecutor() as pool:
+        pool.submit(flooder.socket.sendall, flood)
+        flooder.read()
+        reader = pool.submit(lambda: [flooder.reader.read(int.from_bytes(flooder.reader.read(8)[:4], "little"))
+                                      for _ in range(1000)][-1])
+        assert len(other.request("status")["result"]["streams"]) == 20
+        assert json.loads(reader.result()) == {"id": 2, "result": {}}
+
+
+def test_requests_are_carried_out_for_a_client_that_has_left(daemon, clip):
+    server = daemon()
+    client = Client()
+    server.process.send_signal(signal.SIGSTOP)
+    client.socket.sendall(b"".join(pack({"id": i, "request": "add", "name": f"s{i}", "url": clip}) for i in range(12)))
+    client.close()
+    server.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: len((status := server.status())["streams"]) == 12 and status["clients"] == 1)
