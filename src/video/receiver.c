@@ -7,6 +7,9 @@
 #include <math.h>
 #include <pthread.h>
 
+/* Some cameras send a keyframe only every half minute, so one is awaited for this many time-outs. */
+enum { TIMEOUTS_FOR_A_KEYFRAME = 12 };
+
 struct receiver {
     struct demuxer *demuxer;
     pthread_t thread;
@@ -14,6 +17,7 @@ struct receiver {
     /* The thread's own, until it has ended. */
     AVPacket *packet;
     double last_dts, due;
+    double key_patience, last_kept;
     struct error failure;
 
     pthread_mutex_t lock;
@@ -34,6 +38,16 @@ static void spread_out(struct receiver *self, struct packet_facts *facts) {
     facts->arrival = clock_monotonic();
 }
 
+/* A camera that sends a keyframe only when a client connects is mended by connecting again. */
+static int keep(struct receiver *self, const struct packet_facts *facts) {
+    backlog_push(&self->backlog, self->packet, facts);
+    if (!self->backlog.awaiting_key)
+        self->last_kept = facts->arrival;
+    if (facts->arrival - self->last_kept > self->key_patience)
+        return FAIL(&self->failure, EIO, "it sent no keyframe for %g s", self->key_patience);
+    return 1;
+}
+
 static void *receive(void *argument) {
     struct receiver *self = argument;
     pthread_setname_np(pthread_self(), "mvec-receive");
@@ -44,7 +58,7 @@ static void *receive(void *argument) {
             spread_out(self, &facts);
         pthread_mutex_lock(&self->lock);
         if (status > 0)
-            backlog_push(&self->backlog, self->packet, &facts);
+            status = keep(self, &facts);
         self->status = status;
         pthread_cond_signal(&self->changed);
         pthread_mutex_unlock(&self->lock);
@@ -60,7 +74,7 @@ static void release(struct receiver *self) {
     av_free(self);
 }
 
-int receiver_start(struct demuxer *demuxer, double max_delay, struct receiver **receiver,
+int receiver_start(struct demuxer *demuxer, const struct input_options *input, struct receiver **receiver,
                    struct error *error) {
     struct receiver *self = av_mallocz(sizeof *self);
     if (!self)
@@ -70,7 +84,9 @@ int receiver_start(struct demuxer *demuxer, double max_delay, struct receiver **
     self->packet = av_packet_alloc();
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
-    backlog_init(&self->backlog, max_delay);
+    self->key_patience = TIMEOUTS_FOR_A_KEYFRAME * (double)input->timeout / DECIMAL_UNIT;
+    self->last_kept = clock_monotonic();
+    backlog_init(&self->backlog, (double)input->max_delay / DECIMAL_UNIT);
     ffmpeg_log_listen(NULL);
     int code = self->packet ? pthread_create(&self->thread, NULL, receive, self) : ENOMEM;
     if (code) {

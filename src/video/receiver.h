@@ -7,7 +7,7 @@
 struct receiver;
 
 /* The demuxer is the receiver's until it is stopped. */
-int receiver_start(struct demuxer *demuxer, double max_delay, struct receiver **receiver,
+int receiver_start(struct demuxer *demuxer, const struct input_options *input, struct receiver **receiver,
                    struct error *error);
 
 void receiver_wait(struct receiver *receiver);

@@ -44,7 +44,7 @@ static int start(struct source *self, struct error *error) {
     status = decoder_open(&decoding, &self->decoder, error);
     if (status < 0 || !info->live)
         return status;
-    return receiver_start(self->demuxer, (double)input->max_delay / DECIMAL_UNIT, &self->receiver, error);
+    return receiver_start(self->demuxer, input, &self->receiver, error);
 }
 
 int source_open(const struct source_config *config, struct source **source, struct error *error) {

@@ -7,6 +7,7 @@ import pytest
 
 import footage
 from footage import assert_sound
+from programs import wait_for
 from relay import Relay, ends_frame
 from servers import HttpCamera, RtspCamera, mjpeg, paced
 
@@ -66,6 +67,13 @@ def test_after_a_loss_fields_are_suspect_until_a_keyframe(site, keep, codec, los
     assert suspect and suspect == list(range(suspect[0], suspect[-1] + 1)) and 12 <= len(suspect) <= 19
     assert_sound([field for field in fields if not field["suspect"]])
     assert not site.camera()["suspect"] and site.daemon.log().count("damaged") == 1
+
+
+def test_a_camera_that_sends_no_keyframe_is_given_up(site, keep):
+    relay = keep(Relay(keep(RtspCamera(footage.pan(gop=8))), on_rtp=lambda frame, packet: packet if frame % 8 else None))
+    site.add(relay.url, timeout=1)
+    wait_for(lambda: site.camera()["error"] == "it sent no keyframe for 12 s")
+    assert site.camera()["frames"] == 0
 
 
 @pytest.mark.parametrize("timestamp", [
