@@ -15,6 +15,15 @@ static inline void candidate_offer(struct candidate *best, uint32_t sad, int dx,
         *best = (struct candidate){sad, vector};
 }
 
+/* For one dx, ties go in the order 0, -1, 1, -2 ... of dy. */
+static inline int rank_of_dy(int dy) {
+    return 2 * abs(dy) - (dy < 0);
+}
+
+static inline int dy_of_rank(int rank) {
+    return rank & 1 ? ~(rank / 2) : rank / 2;
+}
+
 static inline void candidate_store(struct candidate best, const struct field_planes *result, int index) {
     result->vectors[index] = best.vector;
     result->sad[index] = best.sad;

@@ -17,7 +17,7 @@ struct strip {
     alignas(64) uint8_t window[WINDOW][WINDOW];
     __m256i rows[STRIP];                   /* masked */
     __m256i mask;                          /* the pixels that count */
-    int64_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy: for one dx, ties go in the order 0, -1, 1, -2 ... */
+    int64_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy */
     int height, range;
 };
 
@@ -80,7 +80,7 @@ RULE void search_strip(const struct strip *strip, int block, bool masked, struct
             int rank = (uint8_t)keys[lane];
             uint32_t sad = (uint32_t)keys[lane] >> 8;
             if (sad <= best[lane].sad)
-                candidate_offer(&best[lane], sad, x - strip->range, rank & 1 ? ~(rank / 2) : rank / 2);
+                candidate_offer(&best[lane], sad, x - strip->range, dy_of_rank(rank));
         }
     }
 }
@@ -112,7 +112,7 @@ void full_search_avx2_from(int first, const struct plane *current, const struct 
                            int range, const struct field_planes *result) {
     struct strip strip = {.range = range};
     for (int dy = -range; dy <= range; dy++)
-        strip.ranks[dy + range] = 2 * abs(dy) - (dy < 0);
+        strip.ranks[dy + range] = rank_of_dy(dy);
     int cols = divide_up(current->width, block);
     for (int top = 0; top < current->height; top += block) {
         strip.height = min_int(block, current->height - top);

@@ -22,7 +22,7 @@ enum {
 struct strip {
     alignas(64) uint8_t window[MAX_BLOCK + 2 * FULL_MAX_RANGE][WINDOW];
     __m512i halves[2][MAX_BLOCK];          /* the left or right four pixels of each column, twice over */
-    int32_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy: for one dx, ties go in the order 0, -1, 1, -2 ... */
+    int32_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy */
     int height, range;
 };
 
@@ -117,8 +117,7 @@ RULE void search_strip(const struct strip *strip, int block, struct candidate *b
                 uint32_t key = keys[column % 2][column / 2][i];
                 int rank = (uint8_t)key;
                 if (key >> 8 <= best[column].sad)
-                    candidate_offer(&best[column], key >> 8, x + i - strip->range,
-                                    rank & 1 ? ~(rank / 2) : rank / 2);
+                    candidate_offer(&best[column], key >> 8, x + i - strip->range, dy_of_rank(rank));
             }
         }
     }
@@ -149,7 +148,7 @@ void full_search_avx512(const struct plane *current, const struct plane *referen
 
     struct strip strip = {.range = range};
     for (int dy = -range; dy <= range; dy++)
-        strip.ranks[dy + range] = 2 * abs(dy) - (dy < 0);
+        strip.ranks[dy + range] = rank_of_dy(dy);
     int cols = divide_up(current->width, block);
     for (int top = 0; top < current->height; top += block) {
         strip.height = min_int(block, current->height - top);
