@@ -16,6 +16,8 @@ GPU_STREAMS = 32
 LONG_CLIP_BYTES = 100_000_000
 # The share of the flat-out rate that is tried first as cameras, and of each failed try that is tried next.
 HEADROOM = 0.85
+# The daemon's limit.
+MOST_CAMERAS = 4096
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Hold:
 @contextlib.contextmanager
 def decoders(rig: Rig, streams: int, fps: int = 0) -> Iterator[Program]:
     with rig.start("bench/decode", *["--nvdec"] * (rig.backend == "cuda"), "--fps", fps, rig.clip, streams) as decode:
-        wait_for("the decoders", lambda: decode.ask()["started"] == streams)
+        wait_for("the decoders", lambda: decode.ask()["started"] == streams, streams)
         rig.settle()
         yield decode
 
@@ -66,7 +68,7 @@ def decoding_rate(rig: Rig) -> Row:
 def watched(rig: Rig, urls: list[str], *options: str) -> Iterator[tuple[Program, Program]]:
     """A daemon and its subscriber, once every stream has given a field."""
     with rig.daemon(urls, *options) as daemon, rig.start("bench/subscriber", rig.socket) as subscriber:
-        wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()))
+        wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()), len(urls))
         rig.settle()
         yield daemon, subscriber
 
@@ -123,10 +125,14 @@ def hold(rig: Rig, count: int, options: tuple[str, ...], seconds: float) -> Hold
 
 
 def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
-    count = max(1, int(HEADROOM * daemon_rate(rig, options) / FPS))
-    while not (result := hold(rig, count, options, seconds)).held and count > 1:
+    count = min(MOST_CAMERAS, int(HEADROOM * daemon_rate(rig, options) / FPS))
+    while count > 1:
+        # With far too many, some never give a field.
+        with contextlib.suppress(TimeoutError):
+            if (result := hold(rig, count, options, seconds)).held:
+                return result
         count = int(HEADROOM * count)
-    return result
+    return hold(rig, 1, options, seconds)
 
 
 def decoding_memory(rig: Rig, count: int) -> Memory:
@@ -136,7 +142,8 @@ def decoding_memory(rig: Rig, count: int) -> Memory:
 
 
 def memory_rows(rig: Rig, name: str, result: Hold, alone: Memory) -> Iterator[Row]:
-    for kind in ["host", "gpu"] if rig.backend == "cuda" else ["host"]:
+    """The GPU's memory is known only where nvidia-smi tells it."""
+    for kind in ["host", "gpu"] if rig.backend == "cuda" and alone.gpu > 0 else ["host"]:
         ours, theirs = (getattr(memory, kind) / result.cameras for memory in (result.memory, alone))
         yield Row(f"{kind} memory a stream, {result.cameras} streams, {name}", ours, "MiB",
                   f"{ours / theirs:.2f} x decoding alone, {theirs:.1f}")

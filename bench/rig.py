@@ -14,7 +14,7 @@ import interrupts
 FPS = 30
 FULL = ("--method", "full", "--range", "16")
 PATIENCE = 120
-MIB = 1 << 20
+SECONDS_TO_START_A_STREAM = 0.25
 
 
 @dataclass
@@ -27,11 +27,12 @@ class Row:
     detail: Any = None
 
 
-def wait_for(what: str, condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE
+def wait_for(what: str, condition: Callable[[], object], streams: int = 0) -> None:
+    patience = PATIENCE + streams * SECONDS_TO_START_A_STREAM
+    deadline = time.monotonic() + patience
     while not condition():
         if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+            raise TimeoutError(f"waited {patience:g} s for {what}")
         time.sleep(0.2)
 
 

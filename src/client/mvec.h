@@ -118,7 +118,7 @@ typedef struct mvec_field {
     int32_t block, cols, rows;
     double capture_time; /* Unix seconds by the camera's own clock, or NAN */
     int32_t suspect;     /* 1 if either frame may be damaged, as after lost packets */
-    double decoded_time; /* Unix seconds at which the frame left the decoder */
+    double decoded_time; /* Unix seconds at which the frame was decoded and due */
 } mvec_field;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
