@@ -181,6 +181,14 @@ static int parse_workload(char *text, struct workload *work, struct error *error
     return status < 0 ? status : options_check(&options, error);
 }
 
+static int report_device(const struct backend_info *info, double *ceiling, struct error *error) {
+    int status = info->gpu ? ceiling_measure(ceiling, error) : 0;
+    if (status == 0)
+        printf("{\"backend\": \"%s\", \"device\": \"%s\", \"ceiling\": %.4g}\n",
+               backend_kind_name(info->kind), info->device, *ceiling);
+    return status;
+}
+
 static int report(struct team *team, double ceiling, char *text, struct error *error) {
     struct workload work;
     double rate = 0;
@@ -227,12 +235,8 @@ int main(int argc, char **argv) {
     int status = backend_kind_parse(name, &kind, &error);
     if (status == 0)
         status = team_open(&team, kind, &error);
-    const struct backend_info *info = status == 0 ? backend_info(team.backend) : NULL;
-    if (info && info->gpu)
-        status = ceiling_measure(&ceiling, &error);
     if (status == 0)
-        printf("{\"backend\": \"%s\", \"device\": \"%s\", \"ceiling\": %.4g}\n",
-               backend_kind_name(info->kind), info->device, ceiling);
+        status = report_device(backend_info(team.backend), &ceiling, &error);
     for (int i = 0; status == 0 && i < line.word_count; i++)
         status = report(&team, ceiling, line.words[i], &error);
     team_close(&team);
