@@ -91,8 +91,7 @@ static void prepare_jobs(struct runner *self, const struct workload *work) {
     for (int i = 0; i < self->count; i++) {
         self->jobs[i] = (struct search_job){self->pictures[i + 1], self->pictures[i], work->options, {0}};
         if (self->status == 0)
-            self->status =
-                field_planes_alloc(&self->jobs[i].result, blocks, work->options.confidence, &self->error);
+            self->status = field_planes_alloc(&self->jobs[i].result, blocks, &work->options, &self->error);
     }
 }
 

@@ -17,6 +17,10 @@ extern "C" __global__ void __launch_bounds__(CELL_THREADS)
     rate_blocks(const finish_plan *__restrict__ plans) {
     const finish_plan plan = plans[blockIdx.z];
     int index = blockIdx.x * CELL_THREADS + threadIdx.x;
-    if (plan.result.confidence && index < plan.cols * plan.rows)
+    if (index >= plan.cols * plan.rows)
+        return;
+    if (plan.result.confidence)
         rate_block(&plan, index % plan.cols, index / plan.cols);
+    if (plan.result.activity)
+        measure_activity(&plan, index % plan.cols, index / plan.cols);
 }

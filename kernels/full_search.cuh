@@ -24,6 +24,7 @@
 #pragma once
 
 #include "full_search.h"
+#include "rules/portable.h"
 #include "sad.cuh"
 
 namespace {
@@ -43,12 +44,15 @@ constexpr int SPAN = 2 * MAX_RANGE + 1;
 static_assert(MAX_STRIPS_IN_PIECES * BAND / PIECE <= THREADS);
 static_assert(SPAN + PIECE - 1 <= FULL_SEARCH_RANK_WORDS);
 
-// A candidate as one number, ordered by SAD and then by the tie rule.
+// A candidate as one number, ordered by cost and then by the tie rule.
 template <int BLOCK> struct KeyOf { using Type = uint32_t; };
 template <> struct KeyOf<32> { using Type = unsigned long long; };
 
-template <class Key> __device__ Key make_key(uint32_t sad, int dx, int dy) {
-    return Key(sad) * 65536 + ((abs(dx) + abs(dy)) * SPAN + dy + MAX_RANGE) * 2 + (dx > 0);
+template <class Key> __device__ Key make_key(uint32_t cost, int dx, int dy) {
+    // The zero vector costs less than this, so a candidate that is cut down to it still loses.
+    if (sizeof(Key) == 4)
+        cost = min(cost, 65535u);
+    return Key(cost) * 65536 + ((abs(dx) + abs(dy)) * SPAN + dy + MAX_RANGE) * 2 + (dx > 0);
 }
 
 __device__ short2 key_vector(uint32_t key) {
@@ -56,15 +60,6 @@ __device__ short2 key_vector(uint32_t key) {
     int dy = order % SPAN - MAX_RANGE;
     int length = order / SPAN - abs(dy);
     return make_short2(4 * (key & 1 ? length : -length), 4 * dy);
-}
-
-// For one dx, the tie rule puts dy in the order 0, -1, 1, -2, 2 ...
-__device__ uint32_t rank_of(int dy) {
-    return 2 * abs(dy) - (dy < 0);
-}
-
-__device__ int dy_of(uint32_t rank) {
-    return rank & 1 ? ~int(rank >> 1) : int(rank >> 1);
 }
 
 // Division by a number that is fixed for the tile. Exact while dividend x divisor < 2^22 and the
@@ -166,11 +161,11 @@ template <int BLOCK, bool GUARDED, int COUNT> __device__ __forceinline__ uint32_
         }
     }
     Column<COUNT> ranks(strip.ranks);
-    uint32_t least = ~0u;
+    uint32_t lowest = ~0u;
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        least = min(least, sums[i] * 256 + ranks.rows[i]);
-    return least;
+        lowest = min(lowest, sums[i] * 256 + ranks.rows[i]);
+    return lowest;
 }
 
 // The number of dy is odd, so the last band has one of 17 lengths, and no candidate is wasted.
@@ -215,7 +210,7 @@ template <int BLOCK> __device__ __forceinline__ void search_tile(const full_sear
     Key *best = reinterpret_cast<Key *>(window + window_words * 4 * WINDOW_STRIDE);
 
     for (int i = threadIdx.x; i < span + PIECE - 1; i += THREADS)
-        ranks[i] = i < span ? rank_of(i - range) : NO_CANDIDATE;
+        ranks[i] = i < span ? dy_key(i - range, job.lambda) : NO_CANDIDATE;
     for (int i = threadIdx.x; i < cols * rows; i += THREADS)
         best[i] = ~Key(0);
     stage<1, TILE_STRIDE>(blocks, job, job.current, left, top, cols * BLOCK / 4, rows * BLOCK);
@@ -235,9 +230,10 @@ template <int BLOCK> __device__ __forceinline__ void search_tile(const full_sear
             Strip strip = {blocks + x / 4 * TILE_STRIDE + y,
                            window + (margin + x + dx) * WINDOW_STRIDE + y + first_dy, ranks + done + first_dy,
                            min(BLOCK, job.width - left - x), min(BLOCK, job.height - top - y)};
-            uint32_t least =
+            uint32_t lowest =
                 slide_over(strip, __any_sync(__activemask(), strip.width + strip.height < 2 * BLOCK));
-            atomicMin(&best[block], make_key<Key>(least >> 8, dx, dy_of(least & 255)));
+            atomicMin(&best[block],
+                      make_key<Key>((lowest >> 8) + job.lambda * abs(dx), dx, dy_of_key(lowest)));
         };
         const int rest = strips % 32 <= MAX_STRIPS_IN_PIECES && count > PIECE + 1 ? strips % 32 : 0;
 #pragma unroll 1
@@ -263,8 +259,10 @@ template <int BLOCK> __device__ __forceinline__ void search_tile(const full_sear
     for (int i = threadIdx.x; i < cols * rows; i += THREADS) {
         int row = by_cols.quotient(i);
         int index = (top / BLOCK + row) * frame_cols + left / BLOCK + i - row * cols;
-        reinterpret_cast<short2 *>(job.vectors)[index] = key_vector(uint32_t(best[i]));
-        reinterpret_cast<uint32_t *>(job.sad)[index] = uint32_t(best[i] >> 16);
+        const short2 found = key_vector(uint32_t(best[i]));
+        reinterpret_cast<short2 *>(job.vectors)[index] = found;
+        reinterpret_cast<uint32_t *>(job.sad)[index] =
+            uint32_t(best[i] >> 16) - job.lambda * (abs(found.x) + abs(found.y)) / QUARTERS;
     }
 }
 

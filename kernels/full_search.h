@@ -18,7 +18,7 @@ enum {
     /* Words from one column in shared memory to the next: an odd number of 16-byte groups. */
     FULL_SEARCH_TILE_STRIDE = FULL_SEARCH_TILE_HEIGHT + 4,
     FULL_SEARCH_WINDOW_STRIDE = FULL_SEARCH_TILE_HEIGHT + FULL_SEARCH_BAND + 4,
-    /* Words that hold the rank of each dy. */
+    /* Words that hold the dy_key() of each dy, its rank. */
     FULL_SEARCH_RANK_WORDS = 136,
 };
 
@@ -27,7 +27,7 @@ struct full_search_job {
     uint64_t vectors, sad;
     uint32_t pitch;
     uint32_t first_tile; /* the thread block that starts this job */
-    uint16_t width, height, range;
+    uint16_t width, height, range, lambda;
     uint16_t tile_cols, tiles_across;
 };
 

@@ -1,5 +1,5 @@
-/* The last steps of either method: each block's vector at the asked precision, its SAD, and its confidence.
- * Include a backend's primitives first. */
+/* The last steps of either method: each block's vector at the asked precision, its SAD, its confidence and
+ * its activity. Include a backend's primitives first. */
 #pragma once
 
 #include "block_sad.h"
@@ -36,7 +36,8 @@ RULE int round_half_of(int twice, int quantum, bool away) {
     return twice < 0 ? -size : size;
 }
 
-/* Where the median lies half-way between two vectors that `subpel` allows, the SAD decides. */
+/* Where the median lies half-way between two vectors that `subpel` allows, the SAD decides. With a lambda,
+ * the vector must then cost less than none. */
 RULE void adopt_cells(const struct finish_plan *plan, struct block block, int col, int row) {
     const int dx = twice_median(plan, col, row, false);
     const int dy = twice_median(plan, col, row, true);
@@ -50,6 +51,14 @@ RULE void adopt_cells(const struct finish_plan *plan, struct block block, int co
         uint32_t sad = vector_equal(other, best) ? best_sad : block_sad(&plan->luma, block, other);
         if (sad < best_sad) {
             best = other;
+            best_sad = sad;
+        }
+    }
+    if (plan->lambda && !vector_is_zero(best)) {
+        const struct vector zero = vector_of(0, 0);
+        uint32_t sad = block_sad(&plan->luma, block, zero);
+        if (match_cost(sad, zero, plan->lambda) <= match_cost(best_sad, best, plan->lambda)) {
+            best = zero;
             best_sad = sad;
         }
     }
@@ -74,7 +83,8 @@ RULE void finish_block(const struct finish_plan *plan, int col, int row) {
             struct vector vector = vector_within(centre.dx + stride * neighbour_x(i),
                                                  centre.dy + stride * neighbour_y(i), plan->limit);
             uint32_t sad = block_sad(&plan->luma, block, vector);
-            if (match_beats(sad, vector, best_sad, best)) {
+            if (match_beats(match_cost(sad, vector, plan->lambda), vector,
+                            match_cost(best_sad, best, plan->lambda), best)) {
                 best = vector;
                 best_sad = sad;
             }
@@ -104,4 +114,22 @@ RULE void rate_block(const struct finish_plan *plan, int col, int row) {
         neighbours_around(plan->result.vectors, plan->cols, plan->rows, col, row, 1);
     int doubt = neighbours_distance(&neighbours, vector, SPREAD_CAP) + flatness;
     plan->result.confidence[index] = (uint8_t)(255 * HALF_CONFIDENCE / (HALF_CONFIDENCE + doubt));
+}
+
+RULE int distance_from_level(const struct luma_pair *luma, struct block block, int level) {
+    int sum = 0;
+    for (int y = block.y; y < block.y + block.height; y++) {
+        const uint8_t *pixels = luma->pixels[FORWARD] + y * luma->pitch + block.x;
+        for (int x = 0; x < block.width; x++)
+            sum += abs(pixels[x] - (uint8_t)level);
+    }
+    return sum;
+}
+
+/* Activity is the block's SAD against its own rounded mean: what is left to code with no reference. */
+RULE void measure_activity(const struct finish_plan *plan, int col, int row) {
+    const struct block block = block_at(plan, col, row);
+    const int area = block.width * block.height;
+    const int mean = (distance_from_level(&plan->luma, block, 0) + area / 2) / area;
+    plan->result.activity[row * plan->cols + col] = (uint32_t)distance_from_level(&plan->luma, block, mean);
 }

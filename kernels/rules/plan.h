@@ -72,6 +72,7 @@ struct finish_plan {
     int block, cols, rows;
     int limit;   /* quarter pixels */
     int quantum; /* every vector is a multiple of this many quarter pixels */
+    int lambda;
     /* The pyramid's finest grid, or NULL if `result` holds the vectors of a full search. */
     const struct vector *cells;
     int cell, cell_cols, cell_rows;

@@ -69,13 +69,29 @@ RULE int vector_distance(struct vector a, struct vector b) {
     return abs(a.dx - b.dx) + abs(a.dy - b.dy);
 }
 
-/* The order of matches in a full search: the lowest SAD, then the smallest |dx| + |dy|, dy, and dx. */
-RULE bool match_beats(uint32_t a_sad, struct vector a, uint32_t b_sad, struct vector b) {
-    if (a_sad != b_sad)
-        return a_sad < b_sad;
+/* What a search minimises, in quarters of a unit of SAD. */
+RULE uint32_t match_cost(uint32_t sad, struct vector vector, int lambda) {
+    return QUARTERS * sad + (uint32_t)(lambda * vector_length(vector));
+}
+
+/* The order of matches in a full search: the lowest cost, then the smallest |dx| + |dy|, dy, and dx. */
+RULE bool match_beats(uint32_t a_cost, struct vector a, uint32_t b_cost, struct vector b) {
+    if (a_cost != b_cost)
+        return a_cost < b_cost;
     if (vector_length(a) != vector_length(b))
         return vector_length(a) < vector_length(b);
     return a.dy != b.dy ? a.dy < b.dy : a.dx < b.dx;
+}
+
+/* The tuned searches find the best dy for one dx as the least of SAD x 256 + dy_key(). Its low byte puts ties
+ * in the order 0, -1, 1, -2 ... of dy. */
+RULE int dy_key(int dy, int lambda) {
+    return (256 * lambda + 2) * abs(dy) - (dy < 0);
+}
+
+RULE int dy_of_key(uint32_t key) {
+    int size = (int)(key >> 1 & 127);
+    return key & 1 ? ~size : size;
 }
 
 /* The value at (fx, fy) quarter pixels from `a` in the square  a b / c d. */

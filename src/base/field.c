@@ -1,17 +1,25 @@
 #include "base/field.h"
 
+#include "base/options.h"
+
 #include <stdlib.h>
 
-int field_planes_alloc(struct field_planes *planes, size_t blocks, bool confidence, struct error *error) {
+int field_planes_alloc(struct field_planes *planes, size_t blocks, const struct search_options *options,
+                       struct error *error) {
     planes->vectors = calloc(blocks, sizeof *planes->vectors);
     planes->sad = calloc(blocks, sizeof *planes->sad);
-    planes->confidence = confidence ? calloc(blocks, 1) : NULL;
-    return planes->vectors && planes->sad && (planes->confidence || !confidence) ? 0 : FAIL_NO_MEMORY(error);
+    planes->confidence = options->confidence ? calloc(blocks, 1) : NULL;
+    planes->activity = options->activity ? calloc(blocks, sizeof *planes->activity) : NULL;
+    if (!planes->vectors || !planes->sad || (options->confidence && !planes->confidence) ||
+        (options->activity && !planes->activity))
+        return FAIL_NO_MEMORY(error);
+    return 0;
 }
 
 void field_planes_free(struct field_planes *planes) {
     free(planes->vectors);
     free(planes->sad);
     free(planes->confidence);
+    free(planes->activity);
     *planes = (struct field_planes){0};
 }

@@ -19,11 +19,16 @@ struct vector {
 struct field_planes {
     struct vector *vectors;
     uint32_t *sad;
-    uint8_t *confidence; /* NULL unless asked for */
+    /* NULL unless asked for. */
+    uint8_t *confidence;
+    uint32_t *activity;
 };
 
+struct search_options;
+
 /* Free them after a failure too. */
-int field_planes_alloc(struct field_planes *planes, size_t blocks, bool confidence, struct error *error);
+int field_planes_alloc(struct field_planes *planes, size_t blocks, const struct search_options *options,
+                       struct error *error);
 void field_planes_free(struct field_planes *planes);
 
 struct field {

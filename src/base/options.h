@@ -14,14 +14,15 @@ enum transport { TRANSPORT_TCP, TRANSPORT_UDP };
 enum decoder_choice { DECODER_AUTO, DECODER_SOFTWARE, DECODER_NVDEC };
 
 enum { MAX_GPUS = 16, ANY_GPU = -1 };
-enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, DECIMAL_UNIT = 1000 };
+enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, MAX_LAMBDA = 1000, DECIMAL_UNIT = 1000 };
 
 struct search_options {
     int method; /* enum search_method */
     int block;
     int range, subpel; /* 0 for the method's default */
     int preset;        /* enum search_preset */
-    int confidence;
+    int lambda;        /* the cost of a pixel of |dx| + |dy|, in units of SAD */
+    int confidence, activity;
 };
 
 /* Texts are padded with zeros, so that two sets of options can be compared as memory. */

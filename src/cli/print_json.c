@@ -32,19 +32,19 @@ static char *put_pixels(char *out, int quarters) {
     return out + lengths[size % QUARTERS];
 }
 
-enum array { DX, DY, SAD, CONFIDENCE };
+enum array { DX, DY, SAD, CONFIDENCE, ACTIVITY };
 
 static inline void print_array(FILE *out, const char *key, enum array array, const mvec_field *field,
                                char *buffer) {
     const mvec_vector *vectors = mvec_field_vectors(field);
-    const uint32_t *sad = mvec_field_sad(field);
+    const uint32_t *words = array == ACTIVITY ? mvec_field_activity(field) : mvec_field_sad(field);
     const uint8_t *confidence = mvec_field_confidence(field);
     char *end = buffer;
     for (int i = 0; i < field->cols * field->rows; i++) {
-        if (array == SAD || array == CONFIDENCE)
-            end = put_whole(end, array == SAD ? sad[i] : confidence[i]);
-        else
+        if (array == DX || array == DY)
             end = put_pixels(end, array == DX ? vectors[i].dx : vectors[i].dy);
+        else
+            end = put_whole(end, array == CONFIDENCE ? confidence[i] : words[i]);
         *end++ = ',';
     }
     fprintf(out, ", \"%s\": [", key);
@@ -74,6 +74,8 @@ int print_json(FILE *out, const mvec_field *field) {
         print_array(out, "sad", SAD, field, buffer);
         if (mvec_field_confidence(field))
             print_array(out, "confidence", CONFIDENCE, field, buffer);
+        if (mvec_field_activity(field))
+            print_array(out, "activity", ACTIVITY, field, buffer);
         fputs("}\n", out);
     }
     json_decref(head);

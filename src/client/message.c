@@ -127,6 +127,10 @@ const uint8_t *mvec_field_confidence(const mvec_field *field) {
     return planes_of(field)->confidence;
 }
 
+const uint32_t *mvec_field_activity(const mvec_field *field) {
+    return planes_of(field)->activity;
+}
+
 void mvec_message_free(mvec_message *message) {
     if (message)
         json_decref(message->json);

@@ -134,6 +134,8 @@ const mvec_vector *mvec_field_vectors(const mvec_field *field);
 const uint32_t *mvec_field_sad(const mvec_field *field);
 /* From 0 for a guess to 255 for a sure vector; NULL unless the stream has confidence=yes. */
 const uint8_t *mvec_field_confidence(const mvec_field *field);
+/* Each block's SAD against its own mean; NULL without activity=yes. */
+const uint32_t *mvec_field_activity(const mvec_field *field);
 
 /* Makes a message from a copy of its bytes on the wire, prefix included. */
 int mvec_message_decode(const void *bytes, size_t size, mvec_message **message);

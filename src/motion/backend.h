@@ -32,7 +32,7 @@ struct searcher;
 struct search_job {
     const struct picture *current, *reference; /* of one size */
     struct search_options options;
-    struct field_planes result; /* the caller's memory, with a confidence if the options ask for one */
+    struct field_planes result; /* the caller's memory, with the planes that the options ask for */
 };
 
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error);

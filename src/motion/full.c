@@ -13,16 +13,20 @@ static uint32_t block_sad(const struct plane *current, const struct plane *refer
     return (uint32_t)sad;
 }
 
-void full_search_scalar(const struct plane *current, const struct plane *reference, int block, int range,
-                        const struct field_planes *result) {
-    int index = 0;
-    for (int top = 0; top < current->height; top += block) {
-        for (int left = 0; left < current->width; left += block) {
-            struct candidate best = {.sad = UINT32_MAX};
-            for (int dy = -range; dy <= range; dy++)
-                for (int dx = -range; dx <= range; dx++)
-                    candidate_offer(&best, block_sad(current, reference, left, top, block, dx, dy), dx, dy);
-            candidate_store(best, result, index++);
+static struct candidate search_block(const struct full_search *search, int left, int top) {
+    struct candidate best = {.cost = UINT32_MAX};
+    for (int dy = -search->range; dy <= search->range; dy++) {
+        for (int dx = -search->range; dx <= search->range; dx++) {
+            uint32_t sad = block_sad(search->current, search->reference, left, top, search->block, dx, dy);
+            candidate_offer(&best, sad + (uint32_t)(search->lambda * (abs(dx) + abs(dy))), dx, dy);
         }
     }
+    return best;
+}
+
+void full_search_scalar(const struct full_search *search) {
+    int index = 0;
+    for (int top = 0; top < search->current->height; top += search->block)
+        for (int left = 0; left < search->current->width; left += search->block)
+            candidate_store(search_block(search, left, top), search, index++);
 }

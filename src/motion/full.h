@@ -4,36 +4,40 @@
 #include "base/plane.h"
 #include "kernels/rules/portable.h"
 
+struct full_search {
+    const struct plane *current, *reference;
+    int block, range, lambda;
+    const struct field_planes *result;
+};
+
+/* In whole pixels, a cost is the SAD + lambda x (|dx| + |dy|). */
 struct candidate {
-    uint32_t sad;
+    uint32_t cost;
     struct vector vector;
 };
 
-static inline void candidate_offer(struct candidate *best, uint32_t sad, int dx, int dy) {
+static inline void candidate_offer(struct candidate *best, uint32_t cost, int dx, int dy) {
     struct vector vector = vector_of(dx * QUARTERS, dy * QUARTERS);
-    if (match_beats(sad, vector, best->sad, best->vector))
-        *best = (struct candidate){sad, vector};
+    if (match_beats(cost, vector, best->cost, best->vector))
+        *best = (struct candidate){cost, vector};
 }
 
-/* For one dx, ties go in the order 0, -1, 1, -2 ... of dy. */
-static inline int rank_of_dy(int dy) {
-    return 2 * abs(dy) - (dy < 0);
+/* `key` is a SAD x 256 + dy_key(). */
+static inline void candidate_offer_key(struct candidate *best, uint32_t key, int dx, int lambda) {
+    uint32_t cost = (key >> 8) + (uint32_t)(lambda * abs(dx));
+    if (cost <= best->cost)
+        candidate_offer(best, cost, dx, dy_of_key(key));
 }
 
-static inline int dy_of_rank(int rank) {
-    return rank & 1 ? ~(rank / 2) : rank / 2;
+static inline void candidate_store(struct candidate best, const struct full_search *search, int index) {
+    search->result->vectors[index] = best.vector;
+    search->result->sad[index] =
+        best.cost - (uint32_t)(search->lambda * vector_length(best.vector) / QUARTERS);
 }
 
-static inline void candidate_store(struct candidate best, const struct field_planes *result, int index) {
-    result->vectors[index] = best.vector;
-    result->sad[index] = best.sad;
-}
-
-typedef void full_search_fn(const struct plane *current, const struct plane *reference, int block, int range,
-                            const struct field_planes *result);
+typedef void full_search_fn(const struct full_search *search);
 
 full_search_fn full_search_scalar, full_search_avx2, full_search_avx512;
 
 /* Only the blocks from pixel column `first` on. */
-void full_search_avx2_from(int first, const struct plane *current, const struct plane *reference, int block,
-                           int range, const struct field_planes *result);
+void full_search_avx2_from(int first, const struct full_search *search);

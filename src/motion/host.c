@@ -110,8 +110,9 @@ static int run_job(struct host_searcher *self, const struct search_job *job, str
     struct luma_pair luma = {{current.data, reference.data}, current.width, current.width, current.height};
     struct pyramid_plan pyramid;
     if (options->method == METHOD_FULL)
-        routines->full_search(&current, &reference, options->block,
-                              search_range(options, luma.width, luma.height), &job->result);
+        routines->full_search(&(struct full_search){&current, &reference, options->block,
+                                                    search_range(options, luma.width, luma.height),
+                                                    options->lambda, &job->result});
     else if (search_pyramid(self, routines, &luma, options, &pyramid, error) < 0)
         return -ENOMEM;
     struct finish_plan finish =

@@ -63,4 +63,7 @@ static void run_finish(const struct finish_plan *plan) {
     for (int row = 0; plan->result.confidence && row < plan->rows; row++)
         for (int col = 0; col < plan->cols; col++)
             rate_block(plan, col, row);
+    for (int row = 0; plan->result.activity && row < plan->rows; row++)
+        for (int col = 0; col < plan->cols; col++)
+            measure_activity(plan, col, row);
 }

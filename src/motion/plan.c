@@ -137,6 +137,7 @@ struct finish_plan plan_finish(const struct luma_pair *luma, const struct search
         .rows = divide_up(luma->height, options->block),
         .limit = search_range(options, luma->width, luma->height) * QUARTERS,
         .quantum = QUARTERS / search_subpel(options),
+        .lambda = options->lambda,
     };
     if (pyramid) {
         const struct pyramid_level *finest = &pyramid->levels[0];

@@ -24,6 +24,10 @@ static inline bool finish_moves_vectors(const struct finish_plan *plan) {
     return plan->cells || plan->quantum < QUARTERS;
 }
 
+static inline bool finish_rates_blocks(const struct finish_plan *plan) {
+    return plan->result.confidence || plan->result.activity;
+}
+
 /* An address as a pointer, which on the host may only be passed on if it is a GPU's. */
 static inline void *pointer_to(uintptr_t address) {
     return (void *)address; /* NOLINT(performance-no-int-to-ptr) */

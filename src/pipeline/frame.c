@@ -18,8 +18,8 @@ static void release_memory(struct frame *self) {
 static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
     release_memory(self);
     const struct search_options *options = &self->job.options;
-    int status = field_planes_alloc(&self->job.result, blocks_in(width, height, options->block),
-                                    options->confidence, error);
+    int status =
+        field_planes_alloc(&self->job.result, blocks_in(width, height, options->block), options, error);
     if (status < 0)
         return status;
     self->width = width;

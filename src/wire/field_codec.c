@@ -59,7 +59,7 @@ struct tagged_plane {
     size_t size;
 };
 
-enum { MAX_PLANES = 4 };
+enum { MAX_PLANES = 5 };
 
 static int list_planes(const struct field *field, struct tagged_plane *planes) {
     size_t blocks = field_blocks(field);
@@ -69,6 +69,8 @@ static int list_planes(const struct field *field, struct tagged_plane *planes) {
     planes[count++] = (struct tagged_plane){"SADS", field->planes.sad, blocks * sizeof(uint32_t)};
     if (field->planes.confidence)
         planes[count++] = (struct tagged_plane){"CONF", field->planes.confidence, blocks};
+    if (field->planes.activity)
+        planes[count++] = (struct tagged_plane){"ACTV", field->planes.activity, blocks * sizeof(uint32_t)};
     return count;
 }
 
@@ -125,6 +127,10 @@ static bool adopt_plane(struct field *field, const uint8_t *tag, void *data, siz
     if (!memcmp(tag, "CONF", TAG_BYTES)) {
         field->planes.confidence = data;
         return size == field_blocks(field);
+    }
+    if (!memcmp(tag, "ACTV", TAG_BYTES)) {
+        field->planes.activity = data;
+        return size == field_blocks(field) * sizeof(uint32_t);
     }
     return true;
 }

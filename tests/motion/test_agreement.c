@@ -20,6 +20,10 @@ static int confidence_at(const struct field_planes *planes, int index) {
     return planes->confidence ? planes->confidence[index] : 0;
 }
 
+static uint32_t activity_at(const struct field_planes *planes, int index) {
+    return planes->activity ? planes->activity[index] : 0;
+}
+
 static void expect_same(const struct trial *trial, const struct field_planes *got,
                         const struct field_planes *wanted) {
     const struct search_options *options = &trial->options;
@@ -27,13 +31,15 @@ static void expect_same(const struct trial *trial, const struct field_planes *go
         struct vector a = got->vectors[i];
         struct vector b = wanted->vectors[i];
         if (a.dx != b.dx || a.dy != b.dy || got->sad[i] != wanted->sad[i] ||
-            confidence_at(got, i) != confidence_at(wanted, i))
-            fail_msg("seed %llu, %dx%d, method %d, preset %d, block %d, range %d, subpel %d: block %d has "
-                     "vector, SAD and confidence (%d, %d) %u %d, not (%d, %d) %u %d",
-                     (unsigned long long)random_seed(), trial->current.plane.width,
-                     trial->current.plane.height, options->method, options->preset, options->block,
-                     options->range, options->subpel, i, a.dx, a.dy, got->sad[i], confidence_at(got, i), b.dx,
-                     b.dy, wanted->sad[i], confidence_at(wanted, i));
+            confidence_at(got, i) != confidence_at(wanted, i) ||
+            activity_at(got, i) != activity_at(wanted, i))
+            fail_msg(
+                "seed %llu, %dx%d, method %d, preset %d, block %d, range %d, subpel %d, lambda %d: block %d "
+                "has vector, SAD, confidence and activity (%d, %d) %u %d %u, not (%d, %d) %u %d %u",
+                (unsigned long long)random_seed(), trial->current.plane.width, trial->current.plane.height,
+                options->method, options->preset, options->block, options->range, options->subpel,
+                options->lambda, i, a.dx, a.dy, got->sad[i], confidence_at(got, i), activity_at(got, i), b.dx,
+                b.dy, wanted->sad[i], confidence_at(wanted, i), activity_at(wanted, i));
     }
 }
 
@@ -70,6 +76,13 @@ static struct search_options full(int block, int range) {
     return (struct search_options){.method = METHOD_FULL, .block = block, .range = range};
 }
 
+/* None half of the time, and otherwise of any size. */
+static int random_lambda(uint64_t *random) {
+    return random_between(random, 0, 1)
+               ? 0
+               : random_between(random, 1, MAX_LAMBDA >> random_between(random, 0, 8));
+}
+
 static struct search_options random_options(uint64_t *random, enum search_method method) {
     struct search_options options = {.method = method};
     options.block = 4 << random_between(random, 0, 3);
@@ -78,6 +91,8 @@ static struct search_options random_options(uint64_t *random, enum search_method
     options.subpel = 1 << random_between(random, 0, 2);
     options.preset = random_between(random, 0, PRESETS - 1);
     options.confidence = random_between(random, 0, 1);
+    options.activity = random_between(random, 0, 1);
+    options.lambda = random_lambda(random);
     return options;
 }
 
@@ -85,7 +100,9 @@ static struct trial trial_of_range(uint64_t *random, int range) {
     int area = CASE_BUDGET / ((2 * range + 1) * (2 * range + 1)) + 2048;
     int width = random_between(random, 1, min_int(400, 2 * (int)sqrt(area)));
     int height = random_between(random, 1, min_int(150, area / width));
-    return random_trial(random, width, height, full(4 << random_between(random, 0, 3), range));
+    struct search_options options = full(4 << random_between(random, 0, 3), range);
+    options.lambda = random_lambda(random);
+    return random_trial(random, width, height, options);
 }
 
 /* Each batch has every range, and mixes sizes and blocks. */
@@ -111,9 +128,10 @@ TEST(avx2_matches_avx512) {
             struct field_planes got;
             struct field_planes wanted;
             struct error error;
-            assert_int_equal(field_planes_alloc(&got, (size_t)trial.blocks, false, &error), 0);
-            full_search_avx2(&trial.current.plane, &trial.reference.plane, trial.options.block,
-                             trial.options.range, &got);
+            assert_int_equal(field_planes_alloc(&got, (size_t)trial.blocks, &trial.options, &error), 0);
+            full_search_avx2(&(struct full_search){&trial.current.plane, &trial.reference.plane,
+                                                   trial.options.block, trial.options.range,
+                                                   trial.options.lambda, &got});
             trials_run(backend, &trial, 1, &wanted);
             expect_same(&trial, &got, &wanted);
             field_planes_free(&got);

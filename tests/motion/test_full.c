@@ -77,12 +77,65 @@ static void the_reference_repeats_its_edges(void **state) {
     }
 }
 
+/* Following a dot saves a SAD of 400, and its vector is 5 pixels long. */
+static void a_vector_must_save_more_than_lambda_charges(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int block = 8; block <= 32; block *= 2) {
+        for (int lambda = 79; lambda <= 80; lambda++) {
+            struct trial trial = full_trial(&random, 64, 64, block, 6);
+            trial.options.lambda = lambda;
+            image_fill_value(&trial.current, 0);
+            image_fill_value(&trial.reference, 0);
+            mark(&trial.current, 3, 3);
+            mark(&trial.reference, 3 + 3, 3 - 2);
+            if (lambda < 80)
+                expect_block(backend, &trial, 0, 3, -2, 0);
+            else
+                expect_block(backend, &trial, 0, 0, 0, 400);
+        }
+    }
+}
+
+static void the_dearest_candidates_do_not_wrap_around(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int block = 4; block <= 32; block *= 2) {
+        struct trial trial = full_trial(&random, 32, 32, block, FULL_MAX_RANGE);
+        trial.options.lambda = MAX_LAMBDA;
+        image_fill_value(&trial.current, 255);
+        image_fill_value(&trial.reference, 0);
+        expect_block(backend, &trial, 0, 0, 0, 255 * block * block);
+    }
+}
+
+/* A dot of 200 makes a mean of 3 in a whole block, and of 13 in one of 2 x 8 pixels. */
+static void activity_is_the_distance_from_the_rounded_mean(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    struct trial trial = full_trial(&random, 18, 8, 8, 1);
+    trial.options.activity = true;
+    image_fill_value(&trial.current, 0);
+    image_fill(&trial.reference, &random, PATTERN_NOISE);
+    mark(&trial.current, 3, 3);
+    mark(&trial.current, 17, 7);
+    struct field_planes result;
+    trials_run(backend, &trial, 1, &result);
+    const uint32_t wanted[] = {197 + 63 * 3, 0, 187 + 15 * 13};
+    assert_memory_equal(result.activity, wanted, sizeof wanted);
+    field_planes_free(&result);
+    trial_free(&trial);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_ALL_BACKENDS(known_shifts_are_recovered),
         ON_ALL_BACKENDS(partial_blocks_count_only_their_own_pixels),
         ON_ALL_BACKENDS(ties_go_to_length_then_dy_then_dx),
         ON_ALL_BACKENDS(the_reference_repeats_its_edges),
+        ON_ALL_BACKENDS(a_vector_must_save_more_than_lambda_charges),
+        ON_ALL_BACKENDS(the_dearest_candidates_do_not_wrap_around),
+        ON_ALL_BACKENDS(activity_is_the_distance_from_the_rounded_mean),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,10 +38,12 @@ def test_a_cap_skips_frames_and_names_the_reference_that_was_used(clip, options,
 def test_the_daemon_gives_what_estimate_gives_with_the_same_options(daemon, clip, backend):
     daemon("--backend", backend)
     client = Client()
-    options = {"preset": "accurate", "block": 4, "subpel": 2, "confidence": True, "distance": 2, "max_fps": 12.5}
+    options = {"preset": "accurate", "block": 4, "subpel": 2, "confidence": True, "distance": 2, "max_fps": 12.5,
+               "lambda": 3, "activity": True}
     assert "result" in client.request("add", name="a", url=clip, options=options)
     found = fields(client.subscribe("a").until("end"))
-    flags = "--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5"
+    flags = "--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5 --lambda 3 --activity"
     wanted = estimate(*flags.split(), clip)
     assert len(found) == 5 and motion(found) == motion(wanted)
-    assert [field["confidence"] for field in found] == [record["confidence"] for record in wanted]
+    for plane in ("confidence", "activity"):
+        assert [field[plane] for field in found] == [record[plane] for record in wanted]

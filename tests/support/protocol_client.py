@@ -35,6 +35,8 @@ def parse_field(body):
     field["sad"] = list(struct.unpack(f"<{blocks}I", planes[b"SADS"]))
     if b"CONF" in planes:
         field["confidence"] = list(planes[b"CONF"])
+    if b"ACTV" in planes:
+        field["activity"] = list(struct.unpack(f"<{blocks}I", planes[b"ACTV"]))
     return field
 
 

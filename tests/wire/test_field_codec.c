@@ -5,6 +5,7 @@
 static struct vector vectors[] = {{-5, 2}, {0, 0}, {256, -256}};
 static uint32_t sad[] = {0, 7, 261120};
 static uint8_t confidence[] = {0, 90, 255};
+static uint32_t activity[] = {7, 0, 130560};
 static const struct field sample = {
     .stream = "yard",
     .epoch = 1798230540000000,
@@ -23,7 +24,7 @@ static const struct field sample = {
     .block = 16,
     .cols = 3,
     .rows = 1,
-    .planes = {.vectors = vectors, .sad = sad, .confidence = confidence},
+    .planes = {.vectors = vectors, .sad = sad, .confidence = confidence, .activity = activity},
 };
 
 static uint8_t *encode_sample(size_t spare) {
@@ -43,6 +44,7 @@ static void expect_sample(uint8_t *body, size_t size) {
     assert_memory_equal(field.planes.vectors, vectors, sizeof vectors);
     assert_memory_equal(field.planes.sad, sad, sizeof sad);
     assert_memory_equal(field.planes.confidence, confidence, sizeof confidence);
+    assert_memory_equal(field.planes.activity, activity, sizeof activity);
     free(body);
 }
 
@@ -63,7 +65,9 @@ TEST(a_longer_header_and_unknown_planes_are_skipped) {
 
 TEST(every_truncation_is_refused) {
     struct field bare = sample;
-    bare.planes.confidence = NULL; /* which makes one shorter message whole */
+    /* Without either, a shorter message is whole. */
+    bare.planes.confidence = NULL;
+    bare.planes.activity = NULL;
     uint8_t *body = encode_sample(0);
     struct field field;
     struct error error;
@@ -88,6 +92,8 @@ TEST(a_damaged_field_never_points_outside_its_message) {
             assert_true((uint8_t *)(field.planes.sad + field_blocks(&field)) <= body + size);
             assert_true(!field.planes.confidence ||
                         field.planes.confidence + field_blocks(&field) <= body + size);
+            assert_true(!field.planes.activity ||
+                        (uint8_t *)(field.planes.activity + field_blocks(&field)) <= body + size);
         }
         free(body);
     }

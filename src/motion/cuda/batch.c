@@ -35,13 +35,20 @@ static struct cursor cursor_at(uintptr_t start, const struct round *round) {
     return (struct cursor){start, start + round->word_bytes};
 }
 
+static void *take(uintptr_t *next, size_t bytes) {
+    *next += bytes;
+    return pointer_to(*next - bytes);
+}
+
 static struct field_planes place_results(const struct device_job *job, struct cursor *next) {
     size_t blocks = blocks_of(job);
-    uintptr_t sad = next->words + blocks * sizeof(struct vector);
-    struct field_planes planes = {pointer_to(next->words), pointer_to(sad),
-                                  job->options.confidence ? pointer_to(next->bytes) : NULL};
-    next->words = sad + blocks * sizeof(uint32_t);
-    next->bytes += job->options.confidence ? blocks : 0;
+    struct field_planes planes = {0};
+    planes.vectors = take(&next->words, blocks * sizeof *planes.vectors);
+    planes.sad = take(&next->words, blocks * sizeof *planes.sad);
+    if (job->options.activity)
+        planes.activity = take(&next->words, blocks * sizeof *planes.activity);
+    if (job->options.confidence)
+        planes.confidence = take(&next->bytes, blocks);
     return planes;
 }
 
@@ -97,8 +104,9 @@ static int make_plans(struct batch_runner *self, const struct device_job *jobs, 
                 pyramid = &plans->pyramids[pyramids++];
                 scratch += plan_pyramid(pyramid, &job->luma, &job->options, scratch);
             }
-            plans->finishes[finishes] = plan_finish(&job->luma, &job->options, pyramid, &job->result);
-            finishes += finish_moves_vectors(&plans->finishes[finishes]) || job->options.confidence;
+            struct finish_plan *finish = &plans->finishes[finishes];
+            *finish = plan_finish(&job->luma, &job->options, pyramid, &job->result);
+            finishes += finish_moves_vectors(finish) || finish_rates_blocks(finish);
         }
     }
     starts[PRESETS] = pyramids;
@@ -141,6 +149,8 @@ static void hand_out(const struct batch_runner *self, const struct round *round)
         memcpy(job->result.sad, from.sad, blocks_of(job) * sizeof *from.sad);
         if (from.confidence)
             memcpy(job->result.confidence, from.confidence, blocks_of(job));
+        if (from.activity)
+            memcpy(job->result.activity, from.activity, blocks_of(job) * sizeof *from.activity);
     }
 }
 

@@ -25,6 +25,7 @@ static void add_job(struct launch *launch, const struct device_job *job) {
         .width = (uint16_t)job->luma.width,
         .height = (uint16_t)job->luma.height,
         .range = (uint16_t)range,
+        .lambda = (uint16_t)job->options.lambda,
         .tile_cols = (uint16_t)tile_cols,
         .tiles_across = (uint16_t)tiles_across,
     };

@@ -88,7 +88,7 @@ int launch_finish(const struct launcher *launcher, const struct finish_plan *pla
     for (const struct finish_plan *plan = plans; plan < plans + count; plan++) {
         if (finish_moves_vectors(plan))
             to_move = max_int(to_move, plan->cols * plan->rows);
-        if (plan->result.confidence)
+        if (finish_rates_blocks(plan))
             to_rate = max_int(to_rate, plan->cols * plan->rows);
     }
     int result =

@@ -17,8 +17,8 @@ struct strip {
     alignas(64) uint8_t window[WINDOW][WINDOW];
     __m256i rows[STRIP];                   /* masked */
     __m256i mask;                          /* the pixels that count */
-    int64_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy */
-    int height, range;
+    int64_t ranks[2 * FULL_MAX_RANGE + 1]; /* the dy_key() of each dy */
+    int height, range, lambda;
 };
 
 /* Leaves a block's sum in the low half of its first lane. */
@@ -51,7 +51,7 @@ RULE __m256i slide(const struct strip *strip, const uint8_t *window, const int64
 #pragma GCC unroll 8
     for (int i = 0; i < count; i++) {
         __m256i key = _mm256_slli_epi32(sum_lanes(sums[i], block), 8);
-        lowest = _mm256_min_epu32(lowest, _mm256_or_si256(key, _mm256_set1_epi64x(ranks[i])));
+        lowest = _mm256_min_epu32(lowest, _mm256_add_epi32(key, _mm256_set1_epi64x(ranks[i])));
     }
     return lowest;
 }
@@ -76,12 +76,8 @@ RULE void search_strip(const struct strip *strip, int block, bool masked, struct
 
         uint64_t keys[STRIP / GROUP];
         _mm256_storeu_si256((__m256i_u *)keys, lowest);
-        for (int lane = 0; lane < STRIP / GROUP; lane += divide_up(block, GROUP)) {
-            int rank = (uint8_t)keys[lane];
-            uint32_t sad = (uint32_t)keys[lane] >> 8;
-            if (sad <= best[lane].sad)
-                candidate_offer(&best[lane], sad, x - strip->range, dy_of_rank(rank));
-        }
+        for (int lane = 0; lane < STRIP / GROUP; lane += divide_up(block, GROUP))
+            candidate_offer_key(&best[lane], (uint32_t)keys[lane], x - strip->range, strip->lambda);
     }
 }
 
@@ -108,32 +104,33 @@ static void load_blocks(struct strip *strip, const struct plane *current, int le
         strip->rows[y] = _mm256_and_si256(strip->rows[y], strip->mask);
 }
 
-void full_search_avx2_from(int first, const struct plane *current, const struct plane *reference, int block,
-                           int range, const struct field_planes *result) {
-    struct strip strip = {.range = range};
+void full_search_avx2_from(int first, const struct full_search *search) {
+    const struct plane *current = search->current;
+    const int block = search->block;
+    const int range = search->range;
+    struct strip strip = {.range = range, .lambda = search->lambda};
     for (int dy = -range; dy <= range; dy++)
-        strip.ranks[dy + range] = rank_of_dy(dy);
+        strip.ranks[dy + range] = dy_key(dy, search->lambda);
     int cols = divide_up(current->width, block);
     for (int top = 0; top < current->height; top += block) {
         strip.height = min_int(block, current->height - top);
         for (int left = first; left < current->width; left += STRIP) {
             int width = min_int(STRIP, current->width - left);
-            plane_copy(reference, left - range, top - range, STRIP + 2 * range, strip.height + 2 * range,
-                       strip.window[0], WINDOW);
+            plane_copy(search->reference, left - range, top - range, STRIP + 2 * range,
+                       strip.height + 2 * range, strip.window[0], WINDOW);
             for (int offset = 0; offset < GROUP; offset += block) {
                 struct candidate best[STRIP / GROUP];
                 for (size_t lane = 0; lane < COUNT_OF(best); lane++)
-                    best[lane] = (struct candidate){.sad = UINT32_MAX};
+                    best[lane] = (struct candidate){.cost = UINT32_MAX};
                 load_blocks(&strip, current, left, top, width, block, offset);
                 search_strip_of(&strip, block, width % block != 0, best);
                 for (int x = offset; x < width; x += max_int(block, GROUP))
-                    candidate_store(best[x / GROUP], result, top / block * cols + (left + x) / block);
+                    candidate_store(best[x / GROUP], search, top / block * cols + (left + x) / block);
             }
         }
     }
 }
 
-void full_search_avx2(const struct plane *current, const struct plane *reference, int block, int range,
-                      const struct field_planes *result) {
-    full_search_avx2_from(0, current, reference, block, range, result);
+void full_search_avx2(const struct full_search *search) {
+    full_search_avx2_from(0, search);
 }

@@ -22,8 +22,8 @@ enum {
 struct strip {
     alignas(64) uint8_t window[MAX_BLOCK + 2 * FULL_MAX_RANGE][WINDOW];
     __m512i halves[2][MAX_BLOCK];          /* the left or right four pixels of each column, twice over */
-    int32_t ranks[2 * FULL_MAX_RANGE + 1]; /* of each dy */
-    int height, range;
+    int32_t ranks[2 * FULL_MAX_RANGE + 1]; /* the dy_key() of each dy */
+    int height, range, lambda;
 };
 
 /* The least SAD x 256 + rank at each dx. A 128-bit lane has two columns, and so two blocks of 8; a larger
@@ -33,7 +33,7 @@ struct lowest {
 };
 
 RULE __m512i lower(__m512i lowest, __m512i sad, int32_t rank) {
-    return _mm512_min_epu32(lowest, _mm512_or_si512(_mm512_slli_epi32(sad, 8), _mm512_set1_epi32(rank)));
+    return _mm512_min_epu32(lowest, _mm512_add_epi32(_mm512_slli_epi32(sad, 8), _mm512_set1_epi32(rank)));
 }
 
 /* A column's sum always fits 16 bits. */
@@ -112,14 +112,10 @@ RULE void search_strip(const struct strip *strip, int block, struct candidate *b
         uint32_t keys[2][STRIP / COLUMN / 2][DX_AT_ONCE];
         _mm512_storeu_si512(keys[0], lowest.even);
         _mm512_storeu_si512(keys[1], lowest.odd);
-        for (int column = 0; column < STRIP / COLUMN; column += block / COLUMN) {
-            for (int i = 0; i < min_int(DX_AT_ONCE, span - x); i++) {
-                uint32_t key = keys[column % 2][column / 2][i];
-                int rank = (uint8_t)key;
-                if (key >> 8 <= best[column].sad)
-                    candidate_offer(&best[column], key >> 8, x + i - strip->range, dy_of_rank(rank));
-            }
-        }
+        for (int column = 0; column < STRIP / COLUMN; column += block / COLUMN)
+            for (int i = 0; i < min_int(DX_AT_ONCE, span - x); i++)
+                candidate_offer_key(&best[column], keys[column % 2][column / 2][i], x + i - strip->range,
+                                    strip->lambda);
     }
 }
 
@@ -140,28 +136,31 @@ static void load_blocks(struct strip *strip, const struct plane *current, int le
     }
 }
 
-void full_search_avx512(const struct plane *current, const struct plane *reference, int block, int range,
-                        const struct field_planes *result) {
+void full_search_avx512(const struct full_search *search) {
+    const struct plane *current = search->current;
+    const int block = search->block;
+    const int range = search->range;
     /* vdbpsadbw cannot mask pixels, so AVX2 takes the partial blocks at the right, and all blocks of 4. */
     const int whole = block < COLUMN ? 0 : current->width / block * block;
-    full_search_avx2_from(whole, current, reference, block, range, result);
+    if (whole < current->width)
+        full_search_avx2_from(whole, search);
 
-    struct strip strip = {.range = range};
+    struct strip strip = {.range = range, .lambda = search->lambda};
     for (int dy = -range; dy <= range; dy++)
-        strip.ranks[dy + range] = rank_of_dy(dy);
+        strip.ranks[dy + range] = dy_key(dy, search->lambda);
     int cols = divide_up(current->width, block);
     for (int top = 0; top < current->height; top += block) {
         strip.height = min_int(block, current->height - top);
         for (int left = 0; left < whole; left += STRIP) {
-            plane_copy(reference, left - range, top - range, STRIP + 2 * range + OVERRUN,
+            plane_copy(search->reference, left - range, top - range, STRIP + 2 * range + OVERRUN,
                        strip.height + 2 * range, strip.window[0], WINDOW);
             load_blocks(&strip, current, left, top);
             struct candidate best[STRIP / COLUMN];
             for (size_t column = 0; column < COUNT_OF(best); column++)
-                best[column] = (struct candidate){.sad = UINT32_MAX};
+                best[column] = (struct candidate){.cost = UINT32_MAX};
             search_strip_of(&strip, block, best);
             for (int x = 0; x < min_int(STRIP, whole - left); x += block)
-                candidate_store(best[x / COLUMN], result, top / block * cols + (left + x) / block);
+                candidate_store(best[x / COLUMN], search, top / block * cols + (left + x) / block);
         }
     }
 }
