@@ -18,15 +18,17 @@ EXTRA_DIST = docs kernels scripts src/client/mvec.map systemd/mvecd.service.in
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
 libclient_la_SOURCES = \
 	src/base/clock.h src/base/error.c src/base/error.h src/base/field.h src/base/integer.h \
-	src/wire/address.c src/wire/address.h src/wire/field_codec.c src/wire/field_codec.h src/wire/message.h \
-	src/client/client.c src/client/client.h src/client/failure.c src/client/failure.h \
-	src/client/message.c src/client/message.h src/client/requests.c \
+	src/wire/address.c src/wire/address.h src/wire/descriptor.c src/wire/descriptor.h \
+	src/wire/field_codec.c src/wire/field_codec.h src/wire/message.h \
+	src/client/client.c src/client/client.h src/client/context.c src/client/failure.c src/client/failure.h \
+	src/client/message.c src/client/message.h src/client/request_json.c src/client/request_json.h \
+	src/client/requests.c \
 	src/client/transport.c src/client/transport.h
 libclient_la_LIBADD = $(JANSSON_LIBS)
 
 libmvec_la_SOURCES =
 libmvec_la_LIBADD = libclient.la
-libmvec_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 -Wl,--version-script=$(srcdir)/src/client/mvec.map
+libmvec_la_LDFLAGS = $(AM_LDFLAGS) -version-info 2:0:1 -Wl,--version-script=$(srcdir)/src/client/mvec.map
 EXTRA_libmvec_la_DEPENDENCIES = src/client/mvec.map
 
 # From a URL to fields.
@@ -52,7 +54,8 @@ libcore_la_SOURCES = \
 	src/pipeline/engine.c src/pipeline/engine.h src/pipeline/engine_set.c src/pipeline/engine_set.h \
 	src/pipeline/frame.c src/pipeline/frame.h src/pipeline/frame_queue.c src/pipeline/frame_queue.h \
 	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
-	src/pipeline/stream_spec.c src/pipeline/stream_spec.h
+	src/pipeline/stream_spec.c src/pipeline/stream_spec.h src/pipeline/context.c src/pipeline/context.h \
+	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
@@ -76,7 +79,9 @@ mvecd_SOURCES = $(CONFIG_SOURCES) \
 	src/daemon/hub.c src/daemon/hub.h src/daemon/main.c src/daemon/options_json.c src/daemon/options_json.h \
 	src/daemon/packet.c src/daemon/packet.h src/daemon/requests.c src/daemon/requests.h src/daemon/roster.c \
 	src/daemon/roster.h src/daemon/server.c src/daemon/server.h src/daemon/socket_file.c src/daemon/socket_file.h \
-	src/daemon/subscription.c src/daemon/subscription.h
+	src/daemon/subscription.c src/daemon/subscription.h src/daemon/call.h src/daemon/context_requests.c \
+	src/daemon/context_requests.h src/daemon/encoder.c src/daemon/encoder.h src/daemon/inbox.c src/daemon/inbox.h \
+	src/daemon/replies.c src/daemon/replies.h
 mvecd_LDADD = $(LDADD) $(UV_LIBS) $(INIH_LIBS)
 
 mvec_SOURCES = \

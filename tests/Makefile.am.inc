@@ -45,7 +45,8 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/cameras/test_outages.py tests/cameras/test_overload.py tests/cameras/test_pictures.py \
 	tests/cameras/test_protocols.py tests/cameras/test_trust.py tests/cli/test_estimate.py \
 	tests/cli/test_usage.py tests/client/test_library.py tests/daemon/test_clients.py \
-	tests/daemon/test_config.py tests/daemon/test_lifecycle.py tests/daemon/test_limits.py \
+	tests/daemon/test_config.py tests/daemon/test_contexts.py \
+	tests/daemon/test_lifecycle.py tests/daemon/test_limits.py \
 	tests/daemon/test_protocol.py tests/daemon/test_reload.py tests/daemon/test_streams.py \
 	tests/gpu/test_devices.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
 	tests/video/test_bad_input.py tests/video/test_corpus.py tests/video/test_formats.py \

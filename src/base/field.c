@@ -23,3 +23,8 @@ void field_planes_free(struct field_planes *planes) {
     free(planes->activity);
     *planes = (struct field_planes){0};
 }
+
+size_t field_bytes_per_block(const struct search_options *options) {
+    return sizeof(struct vector) + sizeof(uint32_t) + (options->confidence ? sizeof(uint8_t) : 0) +
+           (options->activity ? sizeof(uint32_t) : 0);
+}

@@ -31,6 +31,9 @@ int field_planes_alloc(struct field_planes *planes, size_t blocks, const struct 
                        struct error *error);
 void field_planes_free(struct field_planes *planes);
 
+/* In all the planes that the options ask for. */
+size_t field_bytes_per_block(const struct search_options *options);
+
 struct field {
     const char *stream;
     uint64_t epoch, frame, ref, dropped;

@@ -81,6 +81,10 @@ struct option_spec {
 extern const struct option_spec option_specs[];
 extern const size_t option_spec_count;
 
+static inline bool option_is_of_search(const struct option_spec *spec) {
+    return spec->offset - offsetof(struct stream_options, search) < sizeof(struct search_options);
+}
+
 /* A key may be typed in any letter case, and with '-' for '_'. */
 bool option_key_matches(const char *key, const char *typed);
 

@@ -50,54 +50,101 @@ static const json_t *reply_id(const mvec_message *message) {
     return json_object_get(message->json, "id");
 }
 
-static int await_reply(mvec_client *self, double deadline, mvec_message **reply) {
-    while (clock_monotonic() < deadline) {
-        mvec_message *message = NULL;
-        int status = transport_receive(&self->transport, deadline, &message);
-        if (status < 0 && status != -EINTR)
-            return status;
-        if (status <= 0)
-            continue;
-        if (!reply_id(message)) {
-            keep(self, message);
-        } else if (json_integer_value(reply_id(message)) == self->last_id) {
-            *reply = message;
-            return 0;
-        } else {
-            mvec_message_free(message); /* the answer to a request that timed out */
-        }
-    }
-    return FAIL(local_failure(), ETIMEDOUT, "the daemon did not answer within %d s", REPLY_SECONDS);
+/* Any other is the answer to a request that timed out. */
+static bool is_for_caller(const mvec_message *message) {
+    return !reply_id(message) || message_is_tagged(message);
 }
 
-static int read_reply(const json_t *reply, char **result) {
-    const json_t *refusal = json_object_get(reply, "error");
-    if (refusal) {
-        remote_failure(refusal);
-        return -EREMOTEIO;
-    }
-    if (result && !(*result = json_dumps(json_object_get(reply, "result"), 0)))
-        return FAIL(local_failure(), EPROTO, "the daemon's reply has no result");
-    return 0;
+/* Keeps what mvec_next() should give. An encoder's reply shows that the daemon is getting on, and earns it
+ * more time. */
+static void set_aside(mvec_client *self, mvec_message *message, double *deadline) {
+    if (message_is_tagged(message))
+        *deadline = clock_monotonic() + REPLY_SECONDS;
+    if (is_for_caller(message))
+        keep(self, message);
+    else
+        mvec_message_free(message);
 }
 
-int client_call(mvec_client *client, json_t *request, char **result) {
+/* The daemon may stop reading until its replies are read, so this receives while it cannot send. */
+static int send_parts(mvec_client *self, struct iovec *parts, int count) {
     double deadline = clock_monotonic() + REPLY_SECONDS;
     int status = 0;
-    if (result)
-        *result = NULL;
+    while (status == 0 && (status = transport_send(&self->transport, parts, count, deadline)) == 0) {
+        mvec_message *message = NULL;
+        status = transport_receive(&self->transport, 0, &message);
+        if (status > 0) {
+            set_aside(self, message, &deadline);
+            status = 0;
+        }
+    }
+    return status < 0 ? transport_break_off(&self->transport, status) : 0;
+}
+
+static int send_text(mvec_client *self, const char *text, const uint8_t *data, size_t data_size) {
+    const enum wire_kind kind = data ? WIRE_PARCEL : WIRE_JSON;
+    const size_t size = wire_head_size(kind, strlen(text));
+    if (strlen(text) > WIRE_MAX_REQUEST_BYTES)
+        return FAIL(local_failure(), EMSGSIZE, "the request is larger than the limit of 1 MiB");
+    uint8_t *head = malloc(size);
+    if (!head)
+        return FAIL_NO_MEMORY(local_failure());
+    wire_head_put(head, kind, text, strlen(text), data_size);
+    int status = send_parts(self, (struct iovec[]){{head, size}, {(void *)data, data_size}}, 2);
+    free(head);
+    return status;
+}
+
+int client_send(mvec_client *client, json_t *request, const uint8_t *data, size_t data_size) {
+    char *text = NULL;
+    int status = 0;
     if (json_object_set_new(request, "id", json_integer(++client->last_id)) < 0)
         status = FAIL(local_failure(), EINVAL, "a request must be a JSON object, and all its text UTF-8");
     else if (client->kept_bytes > MAX_KEPT_BYTES)
         status = FAIL(local_failure(), ENOBUFS, "too many messages are unread; call mvec_next() first");
+    else if (!(text = json_dumps(request, JSON_COMPACT)))
+        status = FAIL_NO_MEMORY(local_failure());
     else
-        status = transport_send(&client->transport, request, deadline);
+        status = send_text(client, text, data, data_size);
+    free(text);
     json_decref(request);
+    return status;
+}
+
+static int await_reply(mvec_client *self, mvec_message **reply) {
+    for (double deadline = clock_monotonic() + REPLY_SECONDS; clock_monotonic() < deadline;) {
+        mvec_message *message = NULL;
+        int status = transport_receive(&self->transport, deadline, &message);
+        if (status < 0 && status != -EINTR)
+            return status;
+        if (status > 0 && json_integer_value(reply_id(message)) == self->last_id) {
+            *reply = message;
+            return 0;
+        }
+        if (status > 0)
+            set_aside(self, message, &deadline);
+    }
+    return FAIL(local_failure(), ETIMEDOUT, "the daemon did not answer within %d s", REPLY_SECONDS);
+}
+
+int client_ask(mvec_client *client, json_t *request, mvec_message **reply) {
+    *reply = NULL;
+    int status = client_send(client, request, NULL, 0);
+    if (status == 0)
+        status = await_reply(client, reply);
+    const json_t *refusal = status == 0 ? json_object_get((*reply)->json, "error") : NULL;
+    if (refusal)
+        remote_failure(refusal);
+    return refusal ? -EREMOTEIO : status;
+}
+
+int client_call(mvec_client *client, json_t *request, char **result) {
     mvec_message *reply = NULL;
-    if (status == 0)
-        status = await_reply(client, deadline, &reply);
-    if (status == 0)
-        status = read_reply(reply->json, result);
+    if (result)
+        *result = NULL;
+    int status = client_ask(client, request, &reply);
+    if (status == 0 && result && !(*result = json_dumps(json_object_get(reply->json, "result"), 0)))
+        status = FAIL(local_failure(), EPROTO, "the daemon's reply has no result");
     mvec_message_free(reply);
     return status;
 }
@@ -109,7 +156,7 @@ int mvec_next(mvec_client *client, int timeout_ms, mvec_message **message) {
         int status = transport_receive(&client->transport, deadline, message);
         if (status <= 0)
             return status;
-        if (reply_id(*message)) {
+        if (!is_for_caller(*message)) {
             mvec_message_free(*message);
             *message = NULL;
         }
@@ -149,7 +196,7 @@ int mvec_connect(const char *path, mvec_client **client) {
     mvec_client *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(local_failure());
-    *self = (mvec_client){.transport.fd = -1, .kept_signal = -1, .poller = -1};
+    *self = (mvec_client){.transport = {.fd = -1, .descriptor = -1}, .kept_signal = -1, .poller = -1};
     STAILQ_INIT(&self->kept);
     int status = connect_to_first(self, path);
     if (status == 0)

@@ -4,6 +4,7 @@
 #include "wire/field_codec.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 int message_allocate(struct wire_prefix prefix, mvec_message **message) {
     if (prefix.size > WIRE_MAX_MESSAGE_BYTES)
@@ -11,19 +12,19 @@ int message_allocate(struct wire_prefix prefix, mvec_message **message) {
     mvec_message *self = malloc(sizeof *self + prefix.size + 1);
     if (!self)
         return FAIL_NO_MEMORY(local_failure());
-    *self = (mvec_message){.prefix = prefix};
+    *self = (mvec_message){.descriptor = -1, .prefix = prefix};
     self->body[prefix.size] = '\0';
     *message = self;
     return 0;
 }
 
-static int parse_field(mvec_message *self) {
+static int parse_field(uint8_t *body, size_t size, struct message_field *parsed) {
     struct field field;
     struct error error;
-    if (wire_field_decode(self->body, self->prefix.size, &field, &error) < 0)
+    if (wire_field_decode(body, size, &field, &error) < 0)
         return FAIL(local_failure(), EPROTO, "%s", error.text);
-    self->planes = field.planes;
-    self->field = (mvec_field){
+    parsed->planes = field.planes;
+    parsed->shown = (mvec_field){
         .stream = field.stream,
         .epoch = field.epoch,
         .frame = field.frame,
@@ -45,14 +46,52 @@ static int parse_field(mvec_message *self) {
     return 0;
 }
 
-int message_parse(mvec_message *message) {
-    if (message->prefix.kind != WIRE_JSON)
-        return message->prefix.kind == WIRE_FIELD ? parse_field(message) : 0;
+static int parse_json(mvec_message *self, size_t size) {
     /* jansson lets a NUL pass after a number, and the text would end there for mvec_message_json(). */
-    if (!memchr(message->body, 0, message->prefix.size))
-        message->json = json_loadb((const char *)message->body, message->prefix.size, 0, NULL);
-    return json_is_object(message->json) ? 0
-                                         : FAIL(local_failure(), EPROTO, "a message is not a JSON object");
+    if (!memchr(self->body, 0, size))
+        self->json = json_loadb((const char *)self->body, size, 0, NULL);
+    return json_is_object(self->json) ? 0 : FAIL(local_failure(), EPROTO, "a message is not a JSON object");
+}
+
+static int add_enclosed(mvec_message *self, uint8_t *body, size_t size) {
+    const size_t count = (size_t)self->enclosed_count;
+    if ((count & (count - 1)) == 0) {
+        struct message_field *doubled = realloc(self->enclosed, (2 * count + 1) * sizeof *doubled);
+        if (!doubled)
+            return FAIL_NO_MEMORY(local_failure());
+        self->enclosed = doubled;
+    }
+    return parse_field(body, size, &self->enclosed[self->enclosed_count++]);
+}
+
+/* The daemon's data is whole messages, each padded to the alignment. */
+static int parse_parcel(mvec_message *self) {
+    const size_t text_size = strlen((const char *)self->body);
+    int status = parse_json(self, text_size);
+    size_t offset = wire_data_offset(text_size);
+    while (status == 0 && offset + WIRE_PREFIX_BYTES <= self->prefix.size) {
+        const struct wire_prefix inner = wire_prefix_get(self->body + offset);
+        offset += WIRE_PREFIX_BYTES;
+        if (inner.kind == WIRE_FIELD && inner.size <= self->prefix.size - offset)
+            status = add_enclosed(self, self->body + offset, inner.size);
+        offset += align_up(inner.size, WIRE_ALIGNMENT);
+    }
+    if (status == 0 && offset != self->prefix.size)
+        return FAIL(local_failure(), EPROTO, "a parcel's contents do not add up to its size");
+    return status;
+}
+
+int message_parse(mvec_message *message) {
+    switch (message->prefix.kind) {
+    case WIRE_JSON:
+        return parse_json(message, message->prefix.size);
+    case WIRE_FIELD:
+        return parse_field(message->body, message->prefix.size, &message->field);
+    case WIRE_PARCEL:
+        return parse_parcel(message);
+    default:
+        return 0;
+    }
 }
 
 int mvec_message_decode(const void *bytes, size_t size, mvec_message **message) {
@@ -81,9 +120,15 @@ bool message_is_notice(const mvec_message *message, const char *name) {
     return notice && !strcmp(notice, name);
 }
 
+bool message_is_tagged(const mvec_message *message) {
+    return json_object_get(message->json, "id") && json_object_get(message->json, "tag");
+}
+
 enum mvec_message_type mvec_message_type(const mvec_message *message) {
     if (message->prefix.kind == WIRE_FIELD)
         return MVEC_FIELD;
+    if (message_is_tagged(message))
+        return MVEC_REPLY;
     if (message_is_notice(message, "start"))
         return MVEC_START;
     if (message_is_notice(message, "gap"))
@@ -92,19 +137,39 @@ enum mvec_message_type mvec_message_type(const mvec_message *message) {
 }
 
 const char *mvec_message_stream(const mvec_message *message) {
-    return message->json ? text_of(message, "stream") : message->field.stream;
+    return message->json ? text_of(message, "stream") : message->field.shown.stream;
 }
 
 const mvec_field *mvec_message_field(const mvec_message *message) {
-    return message->prefix.kind == WIRE_FIELD ? &message->field : NULL;
+    return message->prefix.kind == WIRE_FIELD ? &message->field.shown : NULL;
 }
 
 uint64_t mvec_message_lost(const mvec_message *message) {
     return (uint64_t)json_integer_value(json_object_get(message->json, "lost"));
 }
 
+static const char *refusal_of(const mvec_message *self, const char *key) {
+    return json_string_value(json_object_get(json_object_get(self->json, "error"), key));
+}
+
 const char *mvec_message_error(const mvec_message *message) {
-    return text_of(message, "error");
+    return message_is_tagged(message) ? refusal_of(message, "message") : text_of(message, "error");
+}
+
+const char *mvec_message_error_code(const mvec_message *message) {
+    return refusal_of(message, "code");
+}
+
+uint64_t mvec_message_tag(const mvec_message *message) {
+    return (uint64_t)json_integer_value(json_object_get(message->json, "tag"));
+}
+
+int mvec_message_field_count(const mvec_message *message) {
+    return message->enclosed_count;
+}
+
+const mvec_field *mvec_message_field_at(const mvec_message *message, int index) {
+    return index >= 0 && index < message->enclosed_count ? &message->enclosed[index].shown : NULL;
 }
 
 const char *mvec_message_json(const mvec_message *message) {
@@ -112,7 +177,7 @@ const char *mvec_message_json(const mvec_message *message) {
 }
 
 static const struct field_planes *planes_of(const mvec_field *field) {
-    return &((const mvec_message *)field)->planes;
+    return &((const struct message_field *)field)->planes;
 }
 
 const mvec_vector *mvec_field_vectors(const mvec_field *field) {
@@ -132,7 +197,11 @@ const uint32_t *mvec_field_activity(const mvec_field *field) {
 }
 
 void mvec_message_free(mvec_message *message) {
-    if (message)
-        json_decref(message->json);
+    if (!message)
+        return;
+    if (message->descriptor >= 0)
+        close(message->descriptor);
+    json_decref(message->json);
+    free(message->enclosed);
     free(message);
 }

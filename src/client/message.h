@@ -9,10 +9,17 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
-struct mvec_message {
-    mvec_field field; /* first, so that a field leads back to its message */
+struct message_field {
+    mvec_field shown; /* first, so that it leads back here */
     struct field_planes planes;
+};
+
+struct mvec_message {
+    struct message_field field;
+    struct message_field *enclosed; /* in a parcel */
+    int enclosed_count;
     json_t *json;
+    int descriptor; /* that came with it, or -1 */
     struct wire_prefix prefix;
     STAILQ_ENTRY(mvec_message) link;
     alignas(8) uint8_t body[]; /* with a NUL after it */
@@ -25,3 +32,6 @@ int message_allocate(struct wire_prefix prefix, mvec_message **message);
 int message_parse(mvec_message *message);
 
 bool message_is_notice(const mvec_message *message, const char *name);
+
+/* Whether it answers mvec_put() or mvec_search(). */
+bool message_is_tagged(const mvec_message *message);

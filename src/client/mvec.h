@@ -15,8 +15,8 @@
  * Build with `pkg-config --cflags --libs mvec`.
  *
  * Errors:  a function that fails returns a negative errno value, and mvec_error() says why.
- * Threads: one thread at a time may use a client. Messages do not depend on their client, and can be passed
- *          to other threads. The library starts no threads and raises no SIGPIPE. */
+ * Threads: one thread at a time may use a client and its contexts. Messages do not depend on their client,
+ * and can be passed to other threads. The library starts no threads and raises no SIGPIPE. */
 #ifndef MVEC_H
 #define MVEC_H
 
@@ -28,6 +28,7 @@ extern "C" {
 #endif
 
 typedef struct mvec_client mvec_client;
+typedef struct mvec_context mvec_context;
 typedef struct mvec_message mvec_message;
 
 /* The library's release, such as "0.1.0". */
@@ -45,7 +46,7 @@ const char *mvec_error_code(void);
  * daemon and then the system's. */
 int mvec_connect(const char *path, mvec_client **client);
 
-/* Accepts NULL. */
+/* Close its contexts first. Accepts NULL. */
 void mvec_close(mvec_client *client);
 
 /* ---- Requests ----
@@ -79,6 +80,36 @@ int mvec_status(mvec_client *client, char **json);
  * text to release with free(). */
 int mvec_request(mvec_client *client, const char *json, char **result);
 
+/* ---- Frames of your own ----
+ * A context holds frames of one size in numbered slots, and searches any against any other. See
+ * docs/encoders.md.
+ *
+ * mvec_put() and mvec_search() return once they are sent. They take effect in the order of the calls, and
+ * each gets one MVEC_REPLY from mvec_next(), in that order, with its `tag`. A refusal arrives that way too.
+ * When the daemon has enough to do they block, until 30 s pass without a reply. */
+
+/* `options` is NULL, or "key=value" strings that end with NULL: method, block, range, subpel, preset, lambda,
+ * confidence and activity. `memory_size` is that of the shared memory, or 0 for none. */
+int mvec_context_open(mvec_client *client, int width, int height, int slots, size_t memory_size,
+                      const char *const *options, mvec_context **context);
+
+/* The shared memory, aligned to a page, or NULL. It is yours to lay out, until the context is closed. If the
+ * daemon cuts you off, it may be cleared; if the daemon stops or dies, it is not. */
+uint8_t *mvec_context_memory(const mvec_context *context);
+
+/* Fills a slot with 8-bit luma. `luma` is its top row, and `stride` may be negative. A frame in the shared
+ * memory is read from there: leave it alone until the reply. Any other is copied before this returns. */
+int mvec_put(mvec_context *context, int slot, const uint8_t *luma, ptrdiff_t stride, uint64_t tag);
+
+/* Asks for the motion of `slot` against each of `references`. `blocks` is sizes joined as in 8 | 16 | 32, or
+ * 0 for the option's. `options` override the context's for this search. The reply has the fields of the first
+ * reference, from the smallest block up, then those of the next. Their `frame` and `ref` are slots. */
+int mvec_search(mvec_context *context, int slot, const int *references, int reference_count, unsigned blocks,
+                const char *const *options, uint64_t tag);
+
+/* Waits for what was asked, whose replies are kept for mvec_next(), and frees the context. Accepts NULL. */
+void mvec_context_close(mvec_context *context);
+
 /* ---- Receiving ---- */
 
 /* Waits up to `timeout_ms` for a message: 0 does not wait, and -1 waits for ever. Returns 1 with a message to
@@ -96,7 +127,8 @@ enum mvec_message_type {
     MVEC_FIELD,
     MVEC_START, /* a subscription to a stream has begun */
     MVEC_GAP,   /* fields were dropped for this subscriber */
-    MVEC_END    /* the stream has ended, failed or been removed */
+    MVEC_END,   /* the stream has ended, failed or been removed */
+    MVEC_REPLY  /* to mvec_put() or mvec_search() */
 };
 
 /* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
@@ -126,8 +158,14 @@ enum mvec_message_type mvec_message_type(const mvec_message *message);
 const char *mvec_message_stream(const mvec_message *message);
 const mvec_field *mvec_message_field(const mvec_message *message);
 uint64_t mvec_message_lost(const mvec_message *message);     /* of an MVEC_GAP */
-const char *mvec_message_error(const mvec_message *message); /* of an MVEC_END, if the stream failed */
+const char *mvec_message_error(const mvec_message *message); /* of an MVEC_END or MVEC_REPLY that failed */
 const char *mvec_message_json(const mvec_message *message);  /* of anything but a field */
+
+/* Of an MVEC_REPLY. The code is as mvec_error_code() gives it, and fields are counted from 0. */
+uint64_t mvec_message_tag(const mvec_message *message);
+const char *mvec_message_error_code(const mvec_message *message);
+int mvec_message_field_count(const mvec_message *message);
+const mvec_field *mvec_message_field_at(const mvec_message *message, int index);
 
 /* cols x rows entries, in raster order. */
 const mvec_vector *mvec_field_vectors(const mvec_field *field);

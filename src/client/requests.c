@@ -1,17 +1,7 @@
 #include "base/integer.h"
 #include "client/client.h"
 #include "client/failure.h"
-
-#include <string.h>
-
-/* Sets a key, consuming `value`. On failure it frees the object and returns NULL, as it does if given NULL.
- */
-static json_t *with(json_t *object, const char *key, size_t key_length, json_t *value) {
-    if (json_object_setn_new(object, key, key_length, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
+#include "client/request_json.h"
 
 static json_t *with_streams(json_t *request, const char *const *streams) {
     if (!streams)
@@ -23,7 +13,7 @@ static json_t *with_streams(json_t *request, const char *const *streams) {
             names = NULL;
         }
     }
-    return with(request, "streams", strlen("streams"), names);
+    return request_with(request, "streams", names);
 }
 
 int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
@@ -39,17 +29,9 @@ int mvec_unsubscribe(mvec_client *client, const char *const *streams) {
 }
 
 int mvec_add(mvec_client *client, const char *name, const char *url, const char *const *options) {
-    json_t *given = json_object();
-    for (int i = 0; options && options[i]; i++) {
-        const char *equals = strchr(options[i], '=');
-        if (!equals) {
-            json_decref(given);
-            return FAIL(local_failure(), EINVAL, "option %d is not KEY=VALUE", i + 1);
-        }
-        given = with(given, options[i], (size_t)(equals - options[i]), json_string(equals + 1));
-    }
     json_t *request = json_pack("{ss ss ss}", "request", "add", "name", name, "url", url);
-    return client_call(client, with(request, "options", strlen("options"), given), NULL);
+    int status = request_set_options(&request, options);
+    return status < 0 ? status : client_call(client, request, NULL);
 }
 
 int mvec_remove(mvec_client *client, const char *name) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "client/failure.h"
 #include "wire/address.h"
+#include "wire/descriptor.h"
 
 #include <math.h>
 #include <poll.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 int transport_connect(struct transport *transport, const char *path, double timeout_seconds) {
-    *transport = (struct transport){.fd = -1};
+    *transport = (struct transport){.fd = -1, .descriptor = -1};
     struct sockaddr_un address;
     int status = wire_socket_address(path, &address, local_failure());
     if (status < 0)
@@ -41,9 +42,9 @@ static int wait_for(const struct transport *self, short events, double deadline)
 }
 
 /* The stream of bytes cannot be picked up again. Shutting down also keeps the socket readable for poll(). */
-static int break_off(struct transport *self, int status) {
-    self->broken = true;
-    shutdown(self->fd, SHUT_RDWR);
+int transport_break_off(struct transport *transport, int status) {
+    transport->broken = true;
+    shutdown(transport->fd, SHUT_RDWR);
     return status;
 }
 
@@ -52,40 +53,43 @@ static int report_closed(struct transport *self) {
         remote_failure(self->bye);
     else
         error_format(local_failure(), "the connection to the daemon is closed");
-    return break_off(self, -ECONNRESET);
+    return transport_break_off(self, -ECONNRESET);
 }
 
-static int send_bytes(struct transport *self, const uint8_t *bytes, size_t size, double deadline) {
-    while (size) {
-        ssize_t count = send(self->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (count >= 0) {
-            bytes += count;
-            size -= (size_t)count;
-        } else if (errno != EAGAIN) {
-            return 0; /* the daemon has closed, and receiving will bring its reason */
-        } else if (wait_for(self, POLLOUT, deadline) == 0) {
-            return break_off(self, FAIL(local_failure(), ETIMEDOUT, "the daemon does not take requests"));
-        }
+/* Returns the bytes that are left. */
+static size_t advance(struct iovec *parts, int count, size_t sent) {
+    size_t left = 0;
+    for (struct iovec *part = parts; part < parts + count; part++) {
+        size_t step = sent < part->iov_len ? sent : part->iov_len;
+        if (step)
+            *part = (struct iovec){(uint8_t *)part->iov_base + step, part->iov_len - step};
+        sent -= step;
+        left += part->iov_len;
     }
-    return 0;
+    return left;
 }
 
-int transport_send(struct transport *transport, const json_t *json, double deadline) {
-    size_t size = 0;
-    uint8_t *bytes = wire_json_encode(json, &size);
-    if (!bytes)
-        return FAIL_NO_MEMORY(local_failure());
-    int status = size - WIRE_PREFIX_BYTES > WIRE_MAX_REQUEST_BYTES
-                     ? FAIL(local_failure(), EMSGSIZE, "the request is larger than the limit of 1 MiB")
-                     : send_bytes(transport, bytes, size, deadline);
-    free(bytes);
-    return status;
+int transport_send(struct transport *transport, struct iovec *parts, int count, double deadline) {
+    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = (size_t)count};
+    for (;;) {
+        ssize_t sent = sendmsg(transport->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent >= 0 && !advance(parts, count, (size_t)sent))
+            return 1;
+        if (sent < 0)
+            break;
+    }
+    /* If the daemon has closed, receiving will bring its reason. */
+    const short events = errno == EAGAIN ? POLLIN | POLLOUT : POLLIN;
+    if (wait_for(transport, events, deadline) == 0)
+        return FAIL(local_failure(), ETIMEDOUT, "the daemon does not take requests");
+    return 0;
 }
 
 /* Returns 1 once `size` bytes are in `buffer`, and otherwise remembers how far it got. */
 static int fill(struct transport *self, uint8_t *buffer, size_t size, double deadline) {
     while (self->received < size) {
-        ssize_t count = recv(self->fd, buffer + self->received, size - self->received, MSG_DONTWAIT);
+        ssize_t count =
+            wire_receive(self->fd, buffer + self->received, size - self->received, &self->descriptor);
         if (count > 0) {
             self->received += (size_t)count;
             continue;
@@ -105,12 +109,14 @@ static int receive_incoming(struct transport *self, double deadline) {
         if ((status = fill(self, self->prefix, WIRE_PREFIX_BYTES, deadline)) <= 0)
             return status;
         if ((status = message_allocate(wire_prefix_get(self->prefix), &self->incoming)) < 0)
-            return break_off(self, status);
+            return transport_break_off(self, status);
     }
     if ((status = fill(self, self->incoming->body, self->incoming->prefix.size, deadline)) <= 0)
         return status;
+    self->incoming->descriptor = self->descriptor;
+    self->descriptor = -1;
     status = message_parse(self->incoming);
-    return status < 0 ? break_off(self, status) : 1;
+    return status < 0 ? transport_break_off(self, status) : 1;
 }
 
 int transport_receive(struct transport *transport, double deadline, mvec_message **message) {
@@ -134,6 +140,8 @@ int transport_receive(struct transport *transport, double deadline, mvec_message
 void transport_close(struct transport *transport) {
     if (transport->fd >= 0)
         close(transport->fd);
+    if (transport->descriptor >= 0)
+        close(transport->descriptor);
     mvec_message_free(transport->incoming);
     json_decref(transport->bye);
 }

@@ -4,17 +4,26 @@
 
 #include "client/message.h"
 
+#include <sys/uio.h>
+
 struct transport {
     int fd;
     uint8_t prefix[WIRE_PREFIX_BYTES];
     mvec_message *incoming;
     size_t received; /* of the prefix, then of the body */
+    int descriptor;  /* that came with them, or -1 */
     bool broken;
     json_t *bye;
 };
 
 int transport_connect(struct transport *transport, const char *path, double timeout_seconds);
-int transport_send(struct transport *transport, const json_t *json, double deadline);
+
+/* Sends what the socket takes of `parts`, and leaves the rest in them. Returns 1 when all is sent, or else 0
+ * once there may be something to receive, or an error. */
+int transport_send(struct transport *transport, struct iovec *parts, int count, double deadline);
+
+/* After a message that was only partly sent. Returns `status`. */
+int transport_break_off(struct transport *transport, int status);
 
 /* Returns 1 with a field, a reply or a notice; 0 at the deadline, which may be INFINITY; or an error. */
 int transport_receive(struct transport *transport, double deadline, mvec_message **message);

@@ -21,4 +21,18 @@ enum {
     HOLD_UP_SECONDS = 5,
     /* What a client may owe where nothing can be dropped or held back. */
     BACKLOG_BYTES = 64 * 1024 * 1024,
+
+    /* Encoders' contexts, with their slots and shared memory: for one client, and for all. */
+    MAX_CLIENT_CONTEXTS = 16,
+    MAX_CLIENT_CONTEXT_MIB = 1024,
+    MAX_CONTEXTS = 256,
+    MAX_CONTEXT_MIB = 8 * 1024,
+    MAX_SLOTS = 256,
+    MAX_REFERENCES = 16,
+    MAX_BLOCK_SIZES = 4,
+    MAX_SEARCH_FIELDS = MAX_REFERENCES * MAX_BLOCK_SIZES,
+    /* No more of a client's requests are read while this many wait, or their frames and fields are this
+       large. */
+    MAX_PENDING_REQUESTS = 256,
+    MAX_PENDING_BYTES = 16 * 1024 * 1024,
 };

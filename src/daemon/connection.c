@@ -2,15 +2,15 @@
 
 #include "base/log.h"
 #include "daemon/bounds.h"
-#include "wire/message.h"
+#include "wire/descriptor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* One write is in flight at a time. What is in it can no longer be dropped, so it is kept small. */
     WRITE_PACKETS = 64,
     WRITE_BYTES = 64 * 1024,
-    READ_BYTES = 4096,
     /* Requests wait while this much of their replies is unread. */
     UNREAD_REPLY_BYTES = 256 * 1024,
     /* Then the loop moves on, so that one client cannot keep it. */
@@ -21,10 +21,11 @@ struct connection {
     uv_pipe_t pipe; /* first, so that libuv's handle leads back here */
     const struct connection_events *events;
     void *context;
-    bool leaving, reading;
+    bool leaving, reading, input_ended;
 
-    uint8_t *input;
-    size_t input_size, input_capacity;
+    struct inbox inbox;
+    int pending;
+    ssize_t pending_bytes;
     int served; /* requests in this turn of the loop */
     uv_idle_t next_turn;
 
@@ -34,6 +35,7 @@ struct connection {
     uv_write_t write;
     struct packet *writing[WRITE_PACKETS];
     unsigned writing_count;
+    struct packet *carrier; /* has a descriptor, and goes next, in a write of its own */
 };
 
 static void handle_input(struct connection *self);
@@ -51,7 +53,8 @@ static void on_closed(uv_handle_t *handle) {
     struct connection *self = (struct connection *)handle;
     self->events->closed(self->context);
     packet_queue_clear(&self->control);
-    free(self->input);
+    packet_release(self->carrier);
+    inbox_free(&self->inbox);
     uv_close((uv_handle_t *)&self->next_turn, on_next_turn_closed);
 }
 
@@ -95,6 +98,10 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
     size_t bytes = 0;
     struct packet *packet = NULL;
     while (self->writing_count < WRITE_PACKETS && bytes < WRITE_BYTES && (packet = next_packet(self))) {
+        if (packet->descriptor >= 0) {
+            self->carrier = packet;
+            break;
+        }
         buffers[self->writing_count] = (uv_buf_t){(char *)packet->bytes, packet->size};
         self->writing[self->writing_count++] = packet;
         bytes += packet->size;
@@ -113,23 +120,50 @@ static void write_later(struct connection *self, uv_buf_t *buffers, size_t writt
     }
 }
 
+static void finish_write(struct connection *self, uv_buf_t *buffers, size_t written, size_t bytes) {
+    if (written == bytes)
+        release_written(self);
+    else
+        write_later(self, buffers, written);
+}
+
+/* libuv cannot wait to pass a descriptor. If the socket is full it waits to write some padding instead, after
+ * which there is room. */
+static void write_carrier(struct connection *self) {
+    struct packet *packet = self->carrier;
+    uv_os_fd_t socket = -1;
+    uv_fileno((uv_handle_t *)&self->pipe, &socket);
+    ssize_t written = wire_send_descriptor(socket, packet->bytes, packet->size, packet->descriptor);
+    if (written > 0)
+        self->carrier = NULL;
+    else
+        packet = errno == EAGAIN ? packet_of_padding() : NULL;
+    if (!packet) {
+        connection_close(self);
+        return;
+    }
+    self->writing[self->writing_count++] = packet;
+    finish_write(self, &(uv_buf_t){(char *)packet->bytes, packet->size}, written > 0 ? (size_t)written : 0,
+                 packet->size);
+}
+
 /* Writes until the socket is full. With one write to each turn of the loop, a client of many streams would
  * fall behind them, however fast it read. */
 static void flush(struct connection *self) {
     while (!self->writing_count && !uv_is_closing((uv_handle_t *)&self->pipe)) {
         uv_buf_t buffers[WRITE_PACKETS];
-        size_t bytes = gather(self, buffers);
-        if (!bytes) {
+        size_t bytes = self->carrier ? 0 : gather(self, buffers);
+        if (bytes) {
+            /* A failure shows again in the later write. */
+            int written = uv_try_write(stream_of(self), buffers, self->writing_count);
+            finish_write(self, buffers, (size_t)max_int(0, written), bytes);
+        } else if (self->carrier) {
+            write_carrier(self);
+        } else {
             if (self->leaving)
                 connection_close(self);
             return;
         }
-        /* A failure shows again in the later write. */
-        size_t written = (size_t)max_int(0, uv_try_write(stream_of(self), buffers, self->writing_count));
-        if (written == bytes)
-            release_written(self);
-        else
-            write_later(self, buffers, written);
     }
 }
 
@@ -192,29 +226,19 @@ void connection_forget_lane(struct connection *connection, struct lane *lane) {
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
-    struct connection *self = (struct connection *)handle;
-    if (self->input_size == self->input_capacity) {
-        size_t capacity = 2 * self->input_size + READ_BYTES;
-        uint8_t *input = realloc(self->input, capacity);
-        if (input) {
-            self->input = input;
-            self->input_capacity = capacity;
-        }
-    }
-    *buffer = (uv_buf_t){(char *)self->input + self->input_size, self->input_capacity - self->input_size};
+    *buffer = inbox_room(&((struct connection *)handle)->inbox);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) {
     (void)buffer;
     struct connection *self = (struct connection *)stream;
-    if (count == UV_EOF) {
-        leave(self); /* it may have closed only its own half, and still want its replies */
-    } else if (count < 0) {
+    if (count == UV_EOF)
+        self->input_ended = true; /* it may have closed only its own half, and still want its replies */
+    else if (count < 0)
         connection_close(self);
-    } else {
-        self->input_size += (size_t)count;
-        handle_input(self);
-    }
+    else
+        inbox_fill(&self->inbox, (size_t)count);
+    handle_input(self);
 }
 
 static void on_next_turn(uv_idle_t *idle) {
@@ -224,39 +248,40 @@ static void on_next_turn(uv_idle_t *idle) {
     handle_input(self);
 }
 
-/* Returns the bytes used, or 0 if the message is incomplete or refused. */
-static size_t handle_message(struct connection *self, const uint8_t *bytes, size_t available) {
-    struct wire_prefix prefix = wire_prefix_get(bytes);
-    if (prefix.kind != WIRE_JSON)
-        connection_dismiss(self, "bad_message", "a message is of an unknown kind");
-    else if (prefix.size > WIRE_MAX_REQUEST_BYTES)
-        connection_dismiss(self, "bad_message", "a request is larger than the limit of 1 MiB");
-    if (self->leaving || prefix.size > available - WIRE_PREFIX_BYTES)
-        return 0;
-    self->served++;
-    uv_idle_start(&self->next_turn, on_next_turn);
-    json_t *request = json_loadb((const char *)bytes + WIRE_PREFIX_BYTES, prefix.size, 0, NULL);
-    if (json_is_object(request))
-        self->events->request(self->context, request);
-    else
-        connection_dismiss(self, "bad_message", "a request is not a JSON object");
-    json_decref(request);
-    return WIRE_PREFIX_BYTES + prefix.size;
+void connection_count_pending(struct connection *connection, int requests, ssize_t bytes) {
+    connection->pending += requests;
+    connection->pending_bytes += bytes;
+    if (!connection->reading)
+        uv_idle_start(&connection->next_turn, on_next_turn);
+}
+
+/* Returns false if there is none. */
+static bool serve_request(struct connection *self) {
+    struct request request;
+    const char *mistake = NULL;
+    bool whole = inbox_take(&self->inbox, &request, &mistake);
+    if (whole) {
+        self->served++;
+        uv_idle_start(&self->next_turn, on_next_turn);
+        self->events->request(self->context, &request);
+    } else if (mistake) {
+        connection_dismiss(self, "bad_message", mistake);
+    }
+    request_free(&request);
+    return whole;
 }
 
 static bool wants_requests(const struct connection *self) {
-    return !self->leaving && self->served < REQUESTS_PER_TURN && self->control.bytes < UNREAD_REPLY_BYTES;
+    return !self->leaving && !self->input_ended && self->served < REQUESTS_PER_TURN &&
+           self->control.bytes < UNREAD_REPLY_BYTES && self->pending < MAX_PENDING_REQUESTS &&
+           self->pending_bytes < MAX_PENDING_BYTES;
 }
 
 static void handle_input(struct connection *self) {
-    size_t done = 0;
-    for (size_t used = 1; used && wants_requests(self) && self->input_size - done >= WIRE_PREFIX_BYTES;
-         done += used)
-        used = handle_message(self, self->input + done, self->input_size - done);
-    if (done) {
-        self->input_size -= done;
-        memmove(self->input, self->input + done, self->input_size);
-    }
+    while (wants_requests(self) && serve_request(self))
+        continue;
+    if (self->input_ended && !self->pending && !self->leaving)
+        leave(self);
     if (self->reading == wants_requests(self))
         return;
     self->reading = !self->reading;

@@ -2,6 +2,7 @@
  * The loop's thread. No event is raised from inside a call made here. */
 #pragma once
 
+#include "daemon/inbox.h"
 #include "daemon/packet.h"
 
 #include <sys/queue.h>
@@ -10,7 +11,7 @@
 struct connection;
 
 struct connection_events {
-    void (*request)(void *context, json_t *request);
+    void (*request)(void *context, struct request *request);
     void (*closed)(void *context); /* the connection is freed after this */
 };
 
@@ -35,6 +36,10 @@ void connection_forget_lane(struct connection *connection, struct lane *lane);
 
 /* Counts bytes that lanes hold and can neither drop nor hold back. Too many dismiss the client. */
 void connection_owe(struct connection *connection, ssize_t bytes);
+
+/* Counts requests whose replies a lane will bring, and the bytes that they hold. Too many of either pause
+ * the reading, and a client that has stopped sending is served until there are none. */
+void connection_count_pending(struct connection *connection, int requests, ssize_t bytes);
 
 /* Stops serving the lanes, says why in a `bye`, and closes once the client has read that far. */
 void connection_dismiss(struct connection *connection, const char *code, const char *message);

@@ -7,11 +7,17 @@
 struct client {
     struct subscriber subscriber;
     struct hub *hub;
+    struct encoder *encoder; /* NULL until it opens a context */
     LIST_ENTRY(client) link;
     uint64_t connected_at; /* the loop's clock */
     bool greeted;
     bool follows_all; /* streams that are added later too */
     enum delivery delivery_for_all;
+};
+
+struct context_usage {
+    int contexts;
+    int64_t bytes;
 };
 
 struct hub {
@@ -23,6 +29,8 @@ struct hub {
     void *by_name; /* the same, as a tree for tsearch() */
     LIST_HEAD(, client) clients;
     int client_count;
+    struct context_usage context_usage;
+    bool stopping;
 };
 
 /* Fails with -EINVAL for a bad name, -EEXIST, -ENOSPC at the limit, or -EMFILE. */

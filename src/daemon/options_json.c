@@ -39,3 +39,30 @@ json_t *options_to_json(const struct stream_options *options) {
                                                       : number_to_json(spec, options_get(options, spec)));
     return all;
 }
+
+int options_from_json(struct stream_options *options, json_t *given, struct error *error) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    int status = 0;
+    json_object_foreach(given, key, value) {
+        char written[32] = "";
+        if (!json_is_string(value))
+            json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);
+        if (status == 0 && !json_is_null(value))
+            status =
+                options_set(options, key, json_is_string(value) ? json_string_value(value) : written, error);
+    }
+    return status;
+}
+
+int search_options_from_json(struct search_options *options, json_t *given, struct error *error) {
+    for (void *at = json_object_iter(given); at; at = json_object_iter_next(given, at)) {
+        const struct option_spec *spec = option_find(json_object_iter_key(at));
+        if (spec && !option_is_of_search(spec))
+            return FAIL(error, ENOENT, "%s is an option of streams, and not of a search", spec->key);
+    }
+    struct stream_options all = {.search = *options};
+    int status = options_from_json(&all, given, error);
+    *options = all.search;
+    return status < 0 ? status : options_check(&all, error);
+}

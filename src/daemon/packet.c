@@ -4,32 +4,63 @@
 #include "wire/message.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct packet *allocate(size_t size) {
     struct packet *packet = malloc(sizeof *packet + size);
     if (packet)
-        *packet = (struct packet){.references = 1, .size = size};
+        *packet = (struct packet){.references = 1, .descriptor = -1, .size = size};
     return packet;
 }
 
+static size_t size_of_message(const struct field *field) {
+    return WIRE_PREFIX_BYTES + wire_field_size(field);
+}
+
+/* Returns the message's end. */
+static uint8_t *put_message(uint8_t *bytes, const struct field *field) {
+    wire_prefix_put(bytes, wire_field_size(field), WIRE_FIELD);
+    wire_field_encode(field, bytes + WIRE_PREFIX_BYTES);
+    return bytes + size_of_message(field);
+}
+
 struct packet *packet_from_field(const struct field *field) {
-    size_t size = wire_field_size(field);
-    struct packet *packet = allocate(WIRE_PREFIX_BYTES + size);
-    if (packet) {
-        wire_prefix_put(packet->bytes, size, WIRE_FIELD);
-        wire_field_encode(field, packet->bytes + WIRE_PREFIX_BYTES);
-    }
+    struct packet *packet = allocate(size_of_message(field));
+    if (packet)
+        put_message(packet->bytes, field);
+    return packet;
+}
+
+/* Leaves room for the data. */
+static struct packet *from_head(json_t *json, enum wire_kind kind, size_t data_size) {
+    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    struct packet *packet = text ? allocate(wire_head_size(kind, strlen(text)) + data_size) : NULL;
+    if (packet)
+        wire_head_put(packet->bytes, kind, text, strlen(text), data_size);
+    free(text);
+    json_decref(json);
     return packet;
 }
 
 struct packet *packet_from_json(json_t *json) {
-    size_t size = 0;
-    uint8_t *bytes = json ? wire_json_encode(json, &size) : NULL;
-    struct packet *packet = bytes ? allocate(size) : NULL;
+    return from_head(json, WIRE_JSON, 0);
+}
+
+struct packet *packet_from_parcel(json_t *json, const struct field *fields, int count) {
+    size_t data_size = 0;
+    for (int i = 0; i < count; i++)
+        data_size += size_of_message(&fields[i]);
+    struct packet *packet = from_head(json, WIRE_PARCEL, data_size);
+    uint8_t *next = packet ? packet->bytes + packet->size - data_size : NULL;
+    for (int i = 0; next && i < count; i++)
+        next = put_message(next, &fields[i]);
+    return packet;
+}
+
+struct packet *packet_of_padding(void) {
+    struct packet *packet = allocate(WIRE_PREFIX_BYTES);
     if (packet)
-        memcpy(packet->bytes, bytes, size);
-    free(bytes);
-    json_decref(json);
+        wire_prefix_put(packet->bytes, 0, WIRE_PADDING);
     return packet;
 }
 
@@ -40,8 +71,11 @@ struct packet *packet_share(struct packet *packet) {
 }
 
 void packet_release(struct packet *packet) {
-    if (packet && --packet->references == 0)
-        free(packet);
+    if (!packet || --packet->references)
+        return;
+    if (packet->descriptor >= 0)
+        close(packet->descriptor);
+    free(packet);
 }
 
 static bool grow(struct packet_queue *queue) {

@@ -8,6 +8,7 @@
 
 struct packet {
     int references;
+    int descriptor; /* passed along with it, or -1 */
     size_t size;
     uint8_t bytes[];
 };
@@ -15,6 +16,8 @@ struct packet {
 /* Each returns one reference, or NULL if memory is short. `json` is consumed, and may be NULL. */
 struct packet *packet_from_field(const struct field *field);
 struct packet *packet_from_json(json_t *json);
+struct packet *packet_from_parcel(json_t *json, const struct field *fields, int count);
+struct packet *packet_of_padding(void);
 
 struct packet *packet_share(struct packet *packet);
 void packet_release(struct packet *packet);

@@ -2,65 +2,75 @@
 
 #include "base/text.h"
 #include "config.h"
+#include "daemon/context_requests.h"
+#include "daemon/encoder.h"
 #include "daemon/roster.h"
 #include "wire/message.h"
 
 #include <stdio.h>
-
-/* A request on its way to a reply. */
-struct call {
-    struct client *client;
-    json_t *request;
-    const char *code; /* set if it is refused */
-    struct error error;
-};
-
-static json_t *refuse(struct call *call, const char *code) {
-    call->code = code;
-    return NULL;
-}
-
-static json_t *refuse_malformed(struct call *call, const char *expectation) {
-    error_format(&call->error, "%s", expectation);
-    return refuse(call, "bad_request");
-}
 
 static json_t *answer_for_hub(struct call *call, int status) {
     switch (-status) {
     case 0:
         return json_object();
     case EINVAL:
-        return refuse(call, "bad_value");
+        return call_refuse(call, "bad_value");
     case ENOENT:
-        return refuse(call, "unknown_stream");
+        return call_refuse(call, "unknown_stream");
     case EEXIST:
-        return refuse(call, "stream_exists");
+        return call_refuse(call, "stream_exists");
     case ENOSPC:
-        return refuse(call, "limit_reached");
+        return call_refuse(call, "limit_reached");
     default:
-        return refuse(call, "no_resources");
+        return call_refuse(call, "no_resources");
     }
 }
 
 static const char *text_of(const struct call *call, const char *key) {
-    return json_string_value(json_object_get(call->request, key));
+    return json_string_value(call_value(call, key));
+}
+
+static json_t *describe_limits(void) {
+    static const struct {
+        const char *key;
+        json_int_t value;
+    } limits[] = {
+        {"request_bytes", WIRE_MAX_REQUEST_BYTES},
+        {"message_bytes", WIRE_MAX_MESSAGE_BYTES},
+        {"streams", MAX_STREAMS},
+        {"clients", MAX_CLIENTS},
+        {"name_bytes", MAX_NAME_BYTES},
+        {"frame_side", PLANE_MAX_SIDE},
+        {"frame_pixels", PLANE_MAX_PIXELS},
+        {"subscription_fields", SUBSCRIPTION_FIELDS},
+        {"subscription_bytes", SUBSCRIPTION_BYTES},
+        {"backlog_bytes", BACKLOG_BYTES},
+        {"contexts", MAX_CONTEXTS},
+        {"context_bytes", (json_int_t)MAX_CONTEXT_MIB << 20},
+        {"client_contexts", MAX_CLIENT_CONTEXTS},
+        {"client_context_bytes", (json_int_t)MAX_CLIENT_CONTEXT_MIB << 20},
+        {"slots", MAX_SLOTS},
+        {"references", MAX_REFERENCES},
+        {"data_bytes", WIRE_MAX_DATA_BYTES},
+        {"pending_requests", MAX_PENDING_REQUESTS},
+        {"pending_bytes", MAX_PENDING_BYTES},
+    };
+    json_t *all = json_object();
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        json_object_set_new(all, limits[i].key, json_integer(limits[i].value));
+    return all;
 }
 
 static json_t *hello(struct call *call) {
-    const json_t *version = json_object_get(call->request, "version");
+    const json_t *version = call_value(call, "version");
     if (!json_is_integer(version))
-        return refuse_malformed(call, "hello needs a whole number as its 'version'");
-    if (json_integer_value(version) < 1) {
-        error_format(&call->error, "this daemon speaks version %d of the protocol", WIRE_VERSION);
-        return refuse(call, "unsupported_version");
-    }
+        return REFUSE(call, "bad_request", "hello needs a whole number as its 'version'");
+    if (json_integer_value(version) < 1)
+        return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
+                      WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack(
-        "{si ss s[sss] s{si si si si si si si si si si}}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
-        "capabilities", "subscribe", "manage", "reload", "limits", "request_bytes", WIRE_MAX_REQUEST_BYTES,
-        "message_bytes", WIRE_MAX_MESSAGE_BYTES, "streams", MAX_STREAMS, "clients", MAX_CLIENTS, "name_bytes",
-        MAX_NAME_BYTES, "frame_side", PLANE_MAX_SIDE, "frame_pixels", PLANE_MAX_PIXELS, "subscription_fields",
-        SUBSCRIPTION_FIELDS, "subscription_bytes", SUBSCRIPTION_BYTES, "backlog_bytes", BACKLOG_BYTES);
+    return json_pack("{si ss s[ssss] so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING, "capabilities",
+                     "subscribe", "manage", "reload", "contexts", "limits", describe_limits());
 }
 
 struct selection {
@@ -74,10 +84,10 @@ static json_t *select_streams(struct call *call, struct selection *selection) {
     static const char expectation[] =
         "'streams' must be a list of names, no longer than the limit on streams";
     const struct hub *hub = call->client->hub;
-    const json_t *names = json_object_get(call->request, "streams");
+    const json_t *names = call_value(call, "streams");
     selection->all = !names;
     if (names && (!json_is_array(names) || json_array_size(names) > MAX_STREAMS))
-        return refuse_malformed(call, expectation);
+        return REFUSE(call, "bad_request", "%s", expectation);
     selection->count = names ? (int)json_array_size(names) : hub->channel_count;
     int status = 0;
     for (int i = 0; status == 0 && i < selection->count; i++) {
@@ -87,14 +97,14 @@ static json_t *select_streams(struct call *call, struct selection *selection) {
         else if (name)
             status = hub_find(hub, name, &selection->channels[i], &call->error);
         else
-            return refuse_malformed(call, expectation);
+            return REFUSE(call, "bad_request", "%s", expectation);
     }
     return answer_for_hub(call, status);
 }
 
 static bool read_delivery(const struct call *call, enum delivery *delivery) {
     static const char *const names[] = {"auto", "latest", "lossless"};
-    const char *name = json_object_get(call->request, "delivery") ? text_of(call, "delivery") : "auto";
+    const char *name = call_value(call, "delivery") ? text_of(call, "delivery") : "auto";
     for (size_t i = 0; name && i < COUNT_OF(names); i++) {
         if (!strcmp(name, names[i])) {
             *delivery = (enum delivery)i;
@@ -106,10 +116,8 @@ static bool read_delivery(const struct call *call, enum delivery *delivery) {
 
 static json_t *subscribe(struct call *call) {
     enum delivery delivery = DELIVERY_AUTO;
-    if (!read_delivery(call, &delivery)) {
-        error_format(&call->error, "delivery must be auto|latest|lossless");
-        return refuse(call, "bad_value");
-    }
+    if (!read_delivery(call, &delivery))
+        return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless");
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all) {
@@ -134,27 +142,25 @@ static json_t *unsubscribe(struct call *call) {
 static json_t *add(struct call *call) {
     const char *name = text_of(call, "name");
     const char *url = text_of(call, "url");
-    json_t *given = json_object_get(call->request, "options");
+    json_t *given = call_value(call, "options");
     if (!name || !url || (given && !json_is_object(given)))
-        return refuse_malformed(call,
-                                "add needs 'name' and 'url' as strings, and any 'options' as an object");
-    if (url_is_stdin(url)) {
-        error_format(&call->error, "standard input can only be given on the daemon's command line");
-        return refuse(call, "bad_value");
-    }
+        return REFUSE(call, "bad_request",
+                      "add needs 'name' and 'url' as strings, and any 'options' as an object");
+    if (url_is_stdin(url))
+        return REFUSE(call, "bad_value", "standard input can only be given on the daemon's command line");
     int status = roster_add(call->client->hub->roster, name, url, given, &call->error);
-    return status == -ENOENT ? refuse(call, "unknown_option") : answer_for_hub(call, status);
+    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_for_hub(call, status);
 }
 
 static json_t *reload(struct call *call) {
     json_t *result = roster_reload(call->client->hub->roster, &call->error);
-    return result ? result : refuse(call, "bad_config");
+    return result ? result : call_refuse(call, "bad_config");
 }
 
 static json_t *remove_stream(struct call *call) {
     const char *name = text_of(call, "name");
     if (!name)
-        return refuse_malformed(call, "remove needs a string as its 'name'");
+        return REFUSE(call, "bad_request", "remove needs a string as its 'name'");
     return answer_for_hub(call, roster_remove(call->client->hub->roster, name, &call->error));
 }
 
@@ -171,15 +177,17 @@ static json_t *report_status(struct call *call) {
         const struct backend_info *each = backend_info(engine_backend(hub->engines.engines[i]));
         json_array_append_new(gpus, json_pack("{si ss}", "gpu", each->ordinal, "device", each->device));
     }
-    return json_pack("{ss ss ss so ss? si so}", "version", PACKAGE_VERSION, "backend",
+    return json_pack("{ss ss ss so ss? si si sI so}", "version", PACKAGE_VERSION, "backend",
                      backend_kind_name(backend->kind), "device", backend->device, "gpus", gpus, "fallback",
-                     *fallback.text ? fallback.text : NULL, "clients", hub->client_count, "streams", streams);
+                     *fallback.text ? fallback.text : NULL, "clients", hub->client_count, "contexts",
+                     hub->context_usage.contexts, "context_bytes", (json_int_t)hub->context_usage.bytes,
+                     "streams", streams);
 }
 
 static const struct handler {
     const char *name;
-    json_t *(*answer)(struct call *call);
-    const char *keys[4];
+    call_handler *answer;
+    const char *keys[6];
 } handlers[] = {
     {"hello", hello, {"version"}},
     {"subscribe", subscribe, {"streams", "delivery"}},
@@ -188,6 +196,10 @@ static const struct handler {
     {"remove", remove_stream, {"name"}},
     {"reload", reload, {NULL}},
     {"status", report_status, {NULL}},
+    {"open", request_open, {"width", "height", "slots", "memory", "options"}},
+    {"put", request_put, {"context", "slot", "offset", "stride"}},
+    {"search", request_search, {"context", "slot", "references", "blocks", "options"}},
+    {"close", request_close, {"context"}},
 };
 
 static bool takes_key(const struct handler *handler, const char *key) {
@@ -195,46 +207,54 @@ static bool takes_key(const struct handler *handler, const char *key) {
         if (!strcmp(*known, key))
             return true;
     /* A newer client must be able to greet an older daemon. */
-    return handler->answer == hello || !strcmp(key, "id") || !strcmp(key, "request");
+    return handler->answer == hello || !strcmp(key, "id") || !strcmp(key, "tag") || !strcmp(key, "request");
+}
+
+static json_t *answer_with(const struct handler *handler, struct call *call) {
+    const struct request *request = call->request;
+    for (void *at = json_object_iter(request->json); at; at = json_object_iter_next(request->json, at))
+        if (!takes_key(handler, json_object_iter_key(at)))
+            return REFUSE(call, "unknown_option", "%s takes no '%.40s'", handler->name,
+                          json_object_iter_key(at));
+    if (handler->answer != hello && call_value(call, "tag") && !json_is_integer(call_value(call, "tag")))
+        return REFUSE(call, "bad_request", "a 'tag' must be a whole number");
+    if (request->storage && handler->answer != request_put)
+        return REFUSE(call, "bad_request", "%s takes no data after its JSON", handler->name);
+    if (request->storage && !request->data)
+        return REFUSE(call, "limit_reached", "%zu bytes of data are more than the limit of 64 MiB",
+                      request->data_size);
+    return handler->answer(call);
 }
 
 static json_t *dispatch(struct call *call) {
     const char *name = text_of(call, "request");
     if (!name)
-        return refuse_malformed(call, "a request needs a string as its 'request'");
+        return REFUSE(call, "bad_request", "a request needs a string as its 'request'");
     const struct handler *handler = handlers;
     while (handler < handlers + COUNT_OF(handlers) && strcmp(handler->name, name) != 0)
         handler++;
-    if (handler == handlers + COUNT_OF(handlers)) {
-        error_format(&call->error, "unknown request '%.40s'", name);
-        return refuse(call, "unknown_request");
-    }
-    if (!call->client->greeted && handler->answer != hello) {
-        error_format(&call->error, "the first request must be hello");
-        return refuse(call, "hello_required");
-    }
-    for (void *at = json_object_iter(call->request); at; at = json_object_iter_next(call->request, at)) {
-        if (!takes_key(handler, json_object_iter_key(at))) {
-            error_format(&call->error, "%s takes no '%.40s'", name, json_object_iter_key(at));
-            return refuse(call, "unknown_option");
-        }
-    }
-    return handler->answer(call);
+    if (handler == handlers + COUNT_OF(handlers))
+        return REFUSE(call, "unknown_request", "unknown request '%.40s'", name);
+    if (!call->client->greeted && handler->answer != hello)
+        return REFUSE(call, "hello_required", "the first request must be hello");
+    return answer_with(handler, call);
 }
 
-void requests_answer(struct client *client, json_t *request) {
+void requests_answer(struct client *client, struct request *request) {
     struct connection *connection = client->subscriber.connection;
-    json_t *id = json_object_get(request, "id");
-    if (!json_is_integer(id)) {
+    if (!json_is_integer(json_object_get(request->json, "id"))) {
         connection_dismiss(connection, "bad_message", "a request has no whole number as its 'id'");
         return;
     }
     struct call call = {.client = client, .request = request};
     json_t *result = dispatch(&call);
-    struct error message;
-    text_printable(message.text, sizeof message.text, call.error.text);
-    json_t *reply =
-        call.code ? json_pack("{sO s{ss ss}}", "id", id, "error", "code", call.code, "message", message.text)
-                  : json_pack("{sO so}", "id", id, "result", result);
-    connection_send(connection, packet_from_json(reply));
+    if (call.deferred)
+        return;
+    const struct reply_to to = reply_to(request->json);
+    struct packet *reply =
+        call.code ? reply_with_error(to, call.code, &call.error) : reply_with_result(to, result);
+    if (client->encoder)
+        replies_send(&client->encoder->replies, reply);
+    else
+        connection_send(connection, reply);
 }

@@ -3,4 +3,4 @@
 
 #include "daemon/hub.h"
 
-void requests_answer(struct client *client, json_t *request);
+void requests_answer(struct client *client, struct request *request);

@@ -1,6 +1,7 @@
 #include "daemon/roster.h"
 
 #include "base/log.h"
+#include "daemon/options_json.h"
 
 #include <string.h>
 
@@ -19,17 +20,7 @@ static int make_spec_of_added(const struct roster *self, json_t *entry, struct s
                               struct error *error) {
     const char *url = json_string_value(json_object_get(entry, "url"));
     struct stream_options options = self->defaults;
-    const char *key = NULL;
-    json_t *value = NULL;
-    int status = 0;
-    json_object_foreach(json_object_get(entry, "options"), key, value) {
-        char written[32] = "";
-        if (!json_is_string(value))
-            json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);
-        if (status == 0 && !json_is_null(value))
-            status =
-                options_set(&options, key, json_is_string(value) ? json_string_value(value) : written, error);
-    }
+    int status = options_from_json(&options, json_object_get(entry, "options"), error);
     struct error unused;
     int made = make_spec(spec, url, &options, status < 0 ? &unused : error);
     return status < 0 ? status : made;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "daemon/descriptors.h"
+#include "daemon/encoder.h"
 #include "daemon/requests.h"
 #include "daemon/socket_file.h"
 
@@ -27,13 +28,15 @@ struct server {
     uv_timer_t timer;
 };
 
-static void on_request(void *client, json_t *request) {
+static void on_request(void *client, struct request *request) {
     requests_answer(client, request);
 }
 
 static void on_client_closed(void *context) {
     struct client *client = context;
     subscriber_clear(&client->subscriber);
+    if (client->encoder)
+        encoder_abandon(client->encoder);
     LIST_REMOVE(client, link);
     client->hub->client_count--;
     free(client);
@@ -80,7 +83,7 @@ static void on_sweep(uv_timer_t *timer) {
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
 static void on_abandon(uv_timer_t *timer) {
     (void)timer;
-    log_warning("stopping without waiting for the streams that are still busy");
+    log_warning("stopping without waiting for the streams or searches that are still busy");
     _exit(EXIT_SUCCESS);
 }
 
@@ -94,8 +97,9 @@ static void on_farewell_over(uv_timer_t *timer) {
 
 /* The loop then runs until the last client and channel have closed. */
 static void begin_stop(struct server *self) {
-    if (uv_is_closing((uv_handle_t *)&self->listener))
+    if (self->hub.stopping)
         return;
+    self->hub.stopping = true;
     socket_file_remove(&self->file);
     uv_close((uv_handle_t *)&self->listener, NULL);
     const struct client *client = NULL;
@@ -111,7 +115,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     if (number != SIGHUP) {
         log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
         begin_stop(self);
-    } else if (!uv_is_closing((uv_handle_t *)&self->listener)) {
+    } else if (!self->hub.stopping) {
         json_decref(roster_reload(&self->roster, &logged));
     }
 }

@@ -1,8 +1,9 @@
 #include "gpu/device.h"
 
+#include "base/clock.h"
 #include "base/integer.h"
 
-#include <time.h>
+#include <sched.h>
 
 int gpu_device_count(void) {
     int count = 0;
@@ -50,4 +51,14 @@ int gpu_stream_poll(cuda_stream stream) {
         result = cuda.stream_query(stream);
     }
     return result;
+}
+
+int gpu_stream_spin(cuda_stream stream) {
+    static const double spin_seconds = 500e-6;
+    for (double end = clock_monotonic() + spin_seconds; clock_monotonic() < end; sched_yield()) {
+        int result = cuda.stream_query(stream);
+        if (result != CUDA_NOT_READY)
+            return result;
+    }
+    return cuda.stream_wait(stream);
 }

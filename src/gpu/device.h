@@ -31,3 +31,6 @@ int gpu_stream_create(cuda_stream *stream, struct error *error);
 /* Waits as cuda.stream_wait() does, for threads that are many. In that call, once hundreds are waiting, they
  * get through hardly faster than cameras bring more, and the searches wait among them. */
 int gpu_stream_poll(cuda_stream stream);
+
+/* Waits as cuda.stream_wait() does, but spins for the first half of a millisecond. */
+int gpu_stream_spin(cuda_stream stream);

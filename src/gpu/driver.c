@@ -32,6 +32,8 @@ static const struct {
     {"cuMemFree_v2", &cuda.free},
     {"cuMemHostAlloc", &cuda.alloc_pinned},
     {"cuMemFreeHost", &cuda.free_pinned},
+    {"cuMemHostRegister_v2", &cuda.pin},
+    {"cuMemHostUnregister", &cuda.unpin},
     {"cuMemcpy2DAsync_v2", &cuda.copy_2d},
     {"cuMemcpyHtoDAsync_v2", &cuda.upload},
     {"cuMemcpyDtoHAsync_v2", &cuda.download},

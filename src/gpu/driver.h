@@ -66,6 +66,8 @@ struct cuda_driver {
     int (*free)(cuda_address address);
     int (*alloc_pinned)(void **memory, size_t size, unsigned flags);
     int (*free_pinned)(void *memory);
+    int (*pin)(void *memory, size_t size, unsigned flags);
+    int (*unpin)(void *memory);
     int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
     int (*upload)(cuda_address to, const void *from, size_t size, cuda_stream stream);
     int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);

@@ -44,6 +44,24 @@ int uploader_create(struct uploader **uploader, struct error *error) {
     return 0;
 }
 
+/* Queues the rows of `from`, which is pinned, as those from `top` on. */
+static int queue_rows(const struct lane *lane, const struct plane *from, const struct gpu_plane *to,
+                      int top) {
+    struct cuda_copy_2d copy = {
+        .from = {.memory_type = CUDA_MEMORY_HOST, .host = from->data, .pitch = (size_t)from->stride},
+        .to = {.memory_type = CUDA_MEMORY_DEVICE, .device = to->data, .pitch = to->pitch, .y = (size_t)top},
+        .width = (size_t)from->width,
+        .height = (size_t)from->height,
+    };
+    return cuda.copy_2d(&copy, lane->stream);
+}
+
+static int copy_directly(const struct lane *lane, const struct plane *from, const struct gpu_plane *to,
+                         struct error *error) {
+    int result = queue_rows(lane, from, to, 0);
+    return cuda_check(result ? result : gpu_stream_spin(lane->stream), "cannot upload a frame", error);
+}
+
 static int copy_through(struct lane *lane, const struct plane *from, const struct gpu_plane *to,
                         struct error *error) {
     size_t width = align_up((size_t)from->width, ROW_MULTIPLE);
@@ -52,27 +70,23 @@ static int copy_through(struct lane *lane, const struct plane *from, const struc
     for (int y = 0; status == 0 && y < from->height; y += band) {
         int rows = min_int(band, from->height - y);
         plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
-        struct cuda_copy_2d copy = {
-            .from = {.memory_type = CUDA_MEMORY_HOST, .host = lane->staging.data, .pitch = width},
-            .to = {.memory_type = CUDA_MEMORY_DEVICE, .device = to->data, .pitch = to->pitch, .y = (size_t)y},
-            .width = width,
-            .height = (size_t)rows,
-        };
-        int result = cuda.copy_2d(&copy, lane->stream);
+        int result =
+            queue_rows(lane, &(struct plane){lane->staging.data, (ptrdiff_t)width, (int)width, rows}, to, y);
         status = cuda_check(result ? result : cuda.stream_wait(lane->stream), "cannot upload a frame", error);
     }
     return status;
 }
 
-int uploader_copy(struct uploader *uploader, const struct plane *from, const struct gpu_plane *to,
-                  struct error *error) {
+int uploader_copy(struct uploader *uploader, const struct plane *from, bool pinned,
+                  const struct gpu_plane *to, struct error *error) {
     pthread_mutex_lock(&uploader->lock);
     while (!uploader->idle_count)
         pthread_cond_wait(&uploader->returned, &uploader->lock);
     struct lane *lane = uploader->idle[--uploader->idle_count];
     pthread_mutex_unlock(&uploader->lock);
 
-    int status = copy_through(lane, from, to, error);
+    bool direct = pinned && from->stride > 0 && from->width % ROW_MULTIPLE == 0;
+    int status = direct ? copy_directly(lane, from, to, error) : copy_through(lane, from, to, error);
 
     pthread_mutex_lock(&uploader->lock);
     uploader->idle[uploader->idle_count++] = lane;

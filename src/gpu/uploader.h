@@ -9,8 +9,9 @@ struct uploader;
 
 int uploader_create(struct uploader **uploader, struct error *error);
 
-/* Returns once the pixels are on the device. */
-int uploader_copy(struct uploader *uploader, const struct plane *from, const struct gpu_plane *to,
-                  struct error *error);
+/* Returns once the pixels are on the device. Those that are `pinned` need no buffer, and it spins for them.
+ */
+int uploader_copy(struct uploader *uploader, const struct plane *from, bool pinned,
+                  const struct gpu_plane *to, struct error *error);
 
 void uploader_destroy(struct uploader *uploader);

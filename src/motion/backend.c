@@ -6,6 +6,15 @@
 
 static const char *const kind_names[] = {"auto", "cuda", "cpu", "scalar"};
 
+uint64_t search_job_work(const struct search_job *job) {
+    enum { PYRAMID_AS_RANGE = 32 }; /* which takes about as long on a GPU */
+    const struct picture *picture = job->current;
+    int range = job->options.method == METHOD_FULL
+                    ? search_range(&job->options, picture->width, picture->height)
+                    : PYRAMID_AS_RANGE;
+    return (uint64_t)(picture->width * picture->height) * (uint64_t)((2 * range + 1) * (2 * range + 1));
+}
+
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
         if (!strcasecmp(name, kind_names[i])) {
@@ -59,6 +68,14 @@ void backend_close(struct backend *backend) {
     free(backend);
 }
 
+bool backend_pin(struct backend *backend, void *memory, size_t size) {
+    return backend->ops->pin && backend->ops->pin(backend, memory, size);
+}
+
+void backend_unpin(struct backend *backend, void *memory) {
+    backend->ops->unpin(backend, memory);
+}
+
 int picture_create(struct backend *backend, int width, int height, struct picture **picture,
                    struct error *error) {
     struct picture *self = calloc(1, backend->ops->picture_size);
@@ -75,6 +92,10 @@ int picture_create(struct backend *backend, int width, int height, struct pictur
 
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
     return picture->backend->ops->picture_load(picture, luma, error);
+}
+
+int picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error) {
+    return picture->backend->ops->picture_load_pinned(picture, luma, error);
 }
 
 int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
@@ -98,6 +119,10 @@ int searcher_create(struct backend *backend, struct searcher **searcher, struct 
     else
         *searcher = self;
     return status;
+}
+
+void searcher_make_eager(struct searcher *searcher) {
+    searcher->eager = true;
 }
 
 int searcher_run(struct searcher *searcher, struct search_job *const *jobs, int count, struct error *error) {

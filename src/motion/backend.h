@@ -35,6 +35,9 @@ struct search_job {
     struct field_planes result; /* the caller's memory, with the planes that the options ask for */
 };
 
+/* Roughly how many pixels the job compares. */
+uint64_t search_job_work(const struct search_job *job);
+
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error);
 const char *backend_kind_name(enum backend_kind kind);
 
@@ -44,15 +47,24 @@ const struct backend_info *backend_info(const struct backend *backend);
 /* After its pictures and searchers are destroyed. */
 void backend_close(struct backend *backend);
 
+/* Lets a GPU read this memory where it lies, until it is unpinned. Returns false if it cannot, or is no GPU.
+ */
+bool backend_pin(struct backend *backend, void *memory, size_t size);
+void backend_unpin(struct backend *backend, void *memory);
+
 /* A picture is luma in the memory that its backend searches. It can be loaded again and again. */
 int picture_create(struct backend *backend, int width, int height, struct picture **picture,
                    struct error *error);
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error);
+/* The same for luma in pinned memory. It is eager, as a searcher can be. */
+int picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error);
 /* The same for luma that is on the backend's GPU. */
 int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error);
 void picture_destroy(struct picture *picture);
 
 int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error);
+/* It then spins for a while before it sleeps on a GPU, which costs a core and saves the time of waking. */
+void searcher_make_eager(struct searcher *searcher);
 /* Runs up to BACKEND_MAX_BATCH jobs, of any sizes and options, and returns when all have their results. */
 int searcher_run(struct searcher *searcher, struct search_job *const *jobs, int count, struct error *error);
 void searcher_destroy(struct searcher *searcher);

@@ -16,12 +16,18 @@ struct picture {
 
 struct searcher {
     struct backend *backend;
+    bool eager;
 };
 
 struct backend_ops {
     size_t backend_size, picture_size, searcher_size;
     int (*open)(struct backend *backend, struct error *error);
     void (*close)(struct backend *backend); /* optional */
+    /* These three are optional. */
+    bool (*pin)(struct backend *backend, void *memory, size_t size);
+    void (*unpin)(struct backend *backend, void *memory);
+    int (*picture_load_pinned)(struct picture *picture, const struct plane *luma, struct error *error);
+
     int (*picture_create)(struct picture *picture, struct error *error);
     int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
     int (*picture_load_from_gpu)(struct picture *picture, const struct luma *luma, struct error *error);

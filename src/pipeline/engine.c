@@ -1,75 +1,128 @@
 #include "pipeline/engine.h"
 
+#include "base/clock.h"
+
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* A GPU finishes a kernel before it gets to the next one, so the contexts' batches end at about the work of
+ * 32 full searches of 720p at ±16. */
+static const uint64_t context_batch_work = UINT64_C(32) * 1280 * 720 * 33 * 33;
+
 struct worker {
-    struct engine *engine;
+    struct crew *crew;
     struct searcher *searcher;
     pthread_t thread;
 };
 
-struct engine {
-    struct backend *backend;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    TAILQ_HEAD(, engine_feed) ready;
-    bool stopping;
-    atomic_int feeds;
+struct crew {
+    struct engine *engine;
     struct worker *workers;
     int worker_count;
+
+    /* Under the engine's lock. */
+    pthread_cond_t wake;
+    TAILQ_HEAD(, engine_feed) ready;
+    int busy; /* workers with a batch */
+    bool stopping;
+};
+
+struct engine {
+    struct backend *backend;
+    atomic_int feeds;
+
+    pthread_mutex_t hiring; /* held while the contexts' crew starts or stops */
+    int contexts;
+
+    pthread_mutex_t lock;
+    struct crew crews[CREWS];
+    double contexts_rest_until; /* 0 whenever the streams' crew is idle */
 };
 
 struct batch {
     struct search_job *jobs[BACKEND_MAX_BATCH];
     struct engine_feed *feeds[BACKEND_MAX_BATCH];
     int count;
+    double started;
 };
 
-static void set_listed(struct engine *self, struct engine_feed *feed, bool listed) {
+static bool serves_contexts(const struct crew *crew) {
+    return crew == &crew->engine->crews[CREW_OF_CONTEXTS];
+}
+
+static void set_listed(struct crew *crew, struct engine_feed *feed, bool listed) {
     if (feed->listed == listed)
         return;
     feed->listed = listed;
     if (listed)
-        TAILQ_INSERT_TAIL(&self->ready, feed, link);
+        TAILQ_INSERT_TAIL(&crew->ready, feed, link);
     else
-        TAILQ_REMOVE(&self->ready, feed, link);
+        TAILQ_REMOVE(&crew->ready, feed, link);
 }
 
-/* Returns false when the engine stops. */
-static bool take_batch(struct engine *self, struct batch *batch) {
-    int limit = backend_info(self->backend)->batch;
-    batch->count = 0;
-    pthread_mutex_lock(&self->lock);
-    while (!self->stopping && batch->count < limit) {
-        struct engine_feed *feed = TAILQ_FIRST(&self->ready);
-        if (!feed && batch->count)
-            break;
-        if (!feed) {
-            pthread_cond_wait(&self->wake, &self->lock);
-            continue;
-        }
-        set_listed(self, feed, false);
+static void gather(struct crew *crew, struct batch *batch) {
+    const int limit = backend_info(crew->engine->backend)->batch;
+    uint64_t work = 0;
+    while (batch->count < limit && work < context_batch_work && !TAILQ_EMPTY(&crew->ready)) {
+        struct engine_feed *feed = TAILQ_FIRST(&crew->ready);
+        set_listed(crew, feed, false);
         struct search_job *job = feed->take(feed);
         if (job) {
             batch->jobs[batch->count] = job;
             batch->feeds[batch->count++] = feed;
-            set_listed(self, feed, true);
+            work += serves_contexts(crew) ? search_job_work(job) : 0;
+            set_listed(crew, feed, true);
         }
     }
-    if (!TAILQ_EMPTY(&self->ready))
-        pthread_cond_signal(&self->wake);
-    pthread_mutex_unlock(&self->lock);
+}
+
+/* The kernel shares the CPU between the crews. On a GPU, a pyramid's many launches would each wait behind an
+ * encoder's batch, so while streams are being searched, contexts rest for as long as they have worked. */
+static void account_for(struct crew *crew, const struct batch *batch) {
+    struct engine *engine = crew->engine;
+    crew->busy--;
+    if (!engine->crews[CREW_OF_STREAMS].busy && engine->contexts_rest_until != 0) {
+        engine->contexts_rest_until = 0;
+        pthread_cond_broadcast(&engine->crews[CREW_OF_CONTEXTS].wake);
+    } else if (engine->crews[CREW_OF_STREAMS].busy && serves_contexts(crew) &&
+               backend_info(engine->backend)->gpu) {
+        double now = clock_monotonic();
+        engine->contexts_rest_until = fmax(engine->contexts_rest_until, now) + (now - batch->started);
+    }
+}
+
+/* Takes the worker's last batch, and gives its next. Returns false when the crew stops. */
+static bool next_batch(struct crew *crew, struct batch *batch) {
+    struct engine *engine = crew->engine;
+    pthread_mutex_lock(&engine->lock);
+    if (batch->count)
+        account_for(crew, batch);
+    batch->count = 0;
+    while (!crew->stopping && !batch->count) {
+        const struct timespec rested = clock_timespec(engine->contexts_rest_until);
+        batch->started = clock_monotonic();
+        if (TAILQ_EMPTY(&crew->ready))
+            pthread_cond_wait(&crew->wake, &engine->lock);
+        else if (serves_contexts(crew) && batch->started < engine->contexts_rest_until)
+            pthread_cond_clockwait(&crew->wake, &engine->lock, CLOCK_MONOTONIC, &rested);
+        else
+            gather(crew, batch);
+    }
+    crew->busy += batch->count > 0;
+    if (!TAILQ_EMPTY(&crew->ready))
+        pthread_cond_signal(&crew->wake);
+    pthread_mutex_unlock(&engine->lock);
     return batch->count > 0;
 }
 
 static void *work(void *argument) {
     struct worker *worker = argument;
-    struct batch batch;
+    struct batch batch = {0};
     pthread_setname_np(pthread_self(), "mvec-search");
-    while (take_batch(worker->engine, &batch)) {
+    while (next_batch(worker->crew, &batch)) {
         struct error error;
         int status = searcher_run(worker->searcher, batch.jobs, batch.count, &error);
         /* One by one, only a job that is itself too large for the memory fails. */
@@ -83,17 +136,22 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static int start_workers(struct engine *self, struct error *error) {
-    int wanted = backend_info(self->backend)->searchers;
-    self->workers = calloc((size_t)wanted, sizeof *self->workers);
-    if (!self->workers)
+/* Stop the crew after a failure too. */
+static int start_crew(struct crew *crew, struct error *error) {
+    struct backend *backend = crew->engine->backend;
+    int wanted = backend_info(backend)->searchers;
+    crew->stopping = false;
+    crew->workers = calloc((size_t)wanted, sizeof *crew->workers);
+    if (!crew->workers)
         return FAIL_NO_MEMORY(error);
-    for (; self->worker_count < wanted; self->worker_count++) {
-        struct worker *worker = &self->workers[self->worker_count];
-        worker->engine = self;
-        int status = searcher_create(self->backend, &worker->searcher, error);
+    for (; crew->worker_count < wanted; crew->worker_count++) {
+        struct worker *worker = &crew->workers[crew->worker_count];
+        worker->crew = crew;
+        int status = searcher_create(backend, &worker->searcher, error);
         if (status < 0)
             return status;
+        if (serves_contexts(crew))
+            searcher_make_eager(worker->searcher);
         int code = pthread_create(&worker->thread, NULL, work, worker);
         if (code) {
             searcher_destroy(worker->searcher);
@@ -103,16 +161,34 @@ static int start_workers(struct engine *self, struct error *error) {
     return 0;
 }
 
+static void stop_crew(struct crew *crew) {
+    pthread_mutex_lock(&crew->engine->lock);
+    crew->stopping = true;
+    pthread_cond_broadcast(&crew->wake);
+    pthread_mutex_unlock(&crew->engine->lock);
+    for (int i = 0; i < crew->worker_count; i++) {
+        pthread_join(crew->workers[i].thread, NULL);
+        searcher_destroy(crew->workers[i].searcher);
+    }
+    free(crew->workers);
+    crew->workers = NULL;
+    crew->worker_count = 0;
+}
+
 int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error) {
     struct engine *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
+    pthread_mutex_init(&self->hiring, NULL);
     pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->wake, NULL);
-    TAILQ_INIT(&self->ready);
+    for (struct crew *crew = self->crews; crew < self->crews + CREWS; crew++) {
+        crew->engine = self;
+        pthread_cond_init(&crew->wake, NULL);
+        TAILQ_INIT(&crew->ready);
+    }
     int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
-        status = start_workers(self, error);
+        status = start_crew(&self->crews[CREW_OF_STREAMS], error);
     if (status < 0)
         engine_stop(self);
     else
@@ -124,6 +200,25 @@ struct backend *engine_backend(const struct engine *engine) {
     return engine->backend;
 }
 
+int engine_hire_for_context(struct engine *engine, struct error *error) {
+    struct crew *crew = &engine->crews[CREW_OF_CONTEXTS];
+    pthread_mutex_lock(&engine->hiring);
+    int status = engine->contexts ? 0 : start_crew(crew, error);
+    if (status < 0)
+        stop_crew(crew);
+    else
+        engine->contexts++;
+    pthread_mutex_unlock(&engine->hiring);
+    return status;
+}
+
+void engine_dismiss_for_context(struct engine *engine) {
+    pthread_mutex_lock(&engine->hiring);
+    if (--engine->contexts == 0)
+        stop_crew(&engine->crews[CREW_OF_CONTEXTS]);
+    pthread_mutex_unlock(&engine->hiring);
+}
+
 void engine_attach(struct engine *engine) {
     engine->feeds++;
 }
@@ -133,33 +228,28 @@ int engine_feeds(struct engine *engine) {
 }
 
 void engine_notify(struct engine *engine, struct engine_feed *feed) {
+    struct crew *crew = &engine->crews[feed->crew];
     pthread_mutex_lock(&engine->lock);
-    set_listed(engine, feed, true);
-    pthread_cond_signal(&engine->wake);
+    set_listed(crew, feed, true);
     pthread_mutex_unlock(&engine->lock);
+    pthread_cond_signal(&crew->wake);
 }
 
 void engine_detach(struct engine *engine, struct engine_feed *feed) {
     engine->feeds--;
     pthread_mutex_lock(&engine->lock);
-    set_listed(engine, feed, false);
+    set_listed(&engine->crews[feed->crew], feed, false);
     pthread_mutex_unlock(&engine->lock);
 }
 
 void engine_stop(struct engine *engine) {
     if (!engine)
         return;
-    pthread_mutex_lock(&engine->lock);
-    engine->stopping = true;
-    pthread_cond_broadcast(&engine->wake);
-    pthread_mutex_unlock(&engine->lock);
-    for (int i = 0; i < engine->worker_count; i++) {
-        pthread_join(engine->workers[i].thread, NULL);
-        searcher_destroy(engine->workers[i].searcher);
-    }
+    stop_crew(&engine->crews[CREW_OF_STREAMS]);
     backend_close(engine->backend);
-    pthread_cond_destroy(&engine->wake);
+    for (int i = 0; i < CREWS; i++)
+        pthread_cond_destroy(&engine->crews[i].wake);
     pthread_mutex_destroy(&engine->lock);
-    free(engine->workers);
+    pthread_mutex_destroy(&engine->hiring);
     free(engine);
 }

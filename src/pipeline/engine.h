@@ -1,5 +1,6 @@
 /* Runs the searches of many streams on one backend. Each of its threads takes whatever jobs are ready, one
- * from each feed in turn, and never waits to fill a batch. Any thread. */
+ * from each feed in turn, and never waits to fill a batch. Streams and encoders' contexts each have a
+ * crew of such threads, so that neither waits in the other's queue. Any thread. */
 #pragma once
 
 #include "motion/backend.h"
@@ -8,12 +9,15 @@
 
 struct engine;
 
+enum engine_crew { CREW_OF_STREAMS, CREW_OF_CONTEXTS, CREWS };
+
 /* A supply of jobs. The callbacks run on the engine's threads and must not call the engine. */
 struct engine_feed {
     /* Returns NULL if no job is ready. */
     struct search_job *(*take)(struct engine_feed *feed);
     /* Jobs may finish out of order. `failure` is NULL on success. */
     void (*finish)(struct engine_feed *feed, struct search_job *job, const struct error *failure);
+    enum engine_crew crew;
     /* The engine's own; zero at first. */
     bool listed;
     TAILQ_ENTRY(engine_feed) link;
@@ -21,6 +25,10 @@ struct engine_feed {
 
 int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error);
 struct backend *engine_backend(const struct engine *engine);
+
+/* The contexts' crew, with its memory, exists only while some context has hired it. Both may block. */
+int engine_hire_for_context(struct engine *engine, struct error *error);
+void engine_dismiss_for_context(struct engine *engine);
 
 /* Counts a feed as the engine's until it is detached. */
 void engine_attach(struct engine *engine);

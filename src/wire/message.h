@@ -10,11 +10,14 @@
 enum {
     WIRE_VERSION = 1,
     WIRE_PREFIX_BYTES = 8,
+    WIRE_ALIGNMENT = 8,
     WIRE_MAX_REQUEST_BYTES = 1024 * 1024,
+    WIRE_MAX_DATA_BYTES = 64 * 1024 * 1024,
     WIRE_MAX_MESSAGE_BYTES = 128 * 1024 * 1024,
 };
 
-enum wire_kind { WIRE_JSON = 1, WIRE_FIELD = 2 };
+/* A parcel is JSON, at least one zero, and then aligned data. */
+enum wire_kind { WIRE_PADDING = 0, WIRE_JSON = 1, WIRE_FIELD = 2, WIRE_PARCEL = 3 };
 
 struct wire_prefix {
     uint32_t size; /* of the body */
@@ -41,16 +44,19 @@ static inline void wire_prefix_put(uint8_t *bytes, size_t size, enum wire_kind k
     wire_put32(bytes + 4, kind);
 }
 
-/* Returns the whole message, prefix included, to be freed; NULL if memory is short. */
-static inline uint8_t *wire_json_encode(const json_t *json, size_t *size) {
-    char *text = json_dumps(json, JSON_COMPACT);
-    size_t length = text ? strlen(text) : 0;
-    *size = WIRE_PREFIX_BYTES + length;
-    uint8_t *message = text ? malloc(*size) : NULL;
-    if (message) {
-        wire_prefix_put(message, length, WIRE_JSON);
-        memcpy(message + WIRE_PREFIX_BYTES, text, *size - WIRE_PREFIX_BYTES);
-    }
-    free(text);
-    return message;
+static inline size_t wire_data_offset(size_t text_size) {
+    return (text_size / WIRE_ALIGNMENT + 1) * WIRE_ALIGNMENT;
+}
+
+/* The size of a message of JSON or a parcel, up to where its data would start. */
+static inline size_t wire_head_size(enum wire_kind kind, size_t text_size) {
+    return WIRE_PREFIX_BYTES + (kind == WIRE_PARCEL ? wire_data_offset(text_size) : text_size);
+}
+
+static inline void wire_head_put(uint8_t *bytes, enum wire_kind kind, const char *text, size_t text_size,
+                                 size_t data_size) {
+    size_t size = wire_head_size(kind, text_size) - WIRE_PREFIX_BYTES;
+    wire_prefix_put(bytes, size + data_size, kind);
+    memcpy(bytes + WIRE_PREFIX_BYTES, text, text_size);
+    memset(bytes + WIRE_PREFIX_BYTES + text_size, 0, size - text_size);
 }

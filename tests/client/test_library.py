@@ -5,10 +5,10 @@ import pytest
 from programs import BUILD, run
 
 
-def test_the_library_against_the_daemon(daemon, clip):
+def test_the_library_against_the_daemon(daemon, clip, backend):
     if not (BUILD / "tests/client/library_checks").exists():
         pytest.skip("built without cmocka")
-    daemon()
+    daemon("--backend", backend)
     done = run("tests/client/library_checks", clip)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -80,7 +80,10 @@ def test_a_killed_subscriber_releases_the_file(daemon, long_clip):
     pack([1]),
     pack({"request": "status"}),
     pack({"id": 1, "request": "status"}, kind=2),
-], ids=range(9))
+    pack(b"", kind=3),
+    pack({"id": 1, "request": "status"}, kind=3),
+    pack(b"[]" + bytes(6), kind=3),
+], ids=range(12))
 def test_garbage_ends_only_its_own_connection(daemon, clip, garbage):
     daemon(f"a={clip}")
     vandal = Client()

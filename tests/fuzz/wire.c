@@ -28,6 +28,15 @@ static void check_field(mvec_message *message) {
     free(twice);
 }
 
+static void check_parcel(const mvec_message *message) {
+    for (int i = 0; i < mvec_message_field_count(message); i++) {
+        const mvec_field *field = mvec_message_field_at(message, i);
+        const uint32_t *end = mvec_field_sad(field) + (size_t)field->cols * (size_t)field->rows;
+        if ((const uint8_t *)end > message->body + message->prefix.size)
+            abort();
+    }
+}
+
 /* The input is a kind in one byte, and a body. The prefix is made here, or most mutations would break it. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     mvec_message *message = NULL;
@@ -41,6 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (mvec_message_decode(bytes, WIRE_PREFIX_BYTES + size - 1, &message) == 0) {
         if (mvec_message_type(message) == MVEC_FIELD)
             check_field(message);
+        else if (data[0] == WIRE_PARCEL)
+            check_parcel(message);
         else if (mvec_message_json(message) && strlen(mvec_message_json(message)) != size - 1)
             abort();
         mvec_message_free(message);

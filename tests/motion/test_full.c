@@ -77,20 +77,20 @@ static void the_reference_repeats_its_edges(void **state) {
     }
 }
 
-/* Following a dot saves a SAD of 400, and its vector is 5 pixels long. */
+/* Following a dot saves a SAD of 400, and its vector is 2 pixels long. */
 static void a_vector_must_save_more_than_lambda_charges(void **state) {
     struct backend *backend = backend_of(state);
     uint64_t random = random_seed();
     for (int block = 8; block <= 32; block *= 2) {
-        for (int lambda = 79; lambda <= 80; lambda++) {
+        for (int lambda = 199; lambda <= 200; lambda++) {
             struct trial trial = full_trial(&random, 64, 64, block, 6);
             trial.options.lambda = lambda;
             image_fill_value(&trial.current, 0);
             image_fill_value(&trial.reference, 0);
-            mark(&trial.current, 3, 3);
-            mark(&trial.reference, 3 + 3, 3 - 2);
-            if (lambda < 80)
-                expect_block(backend, &trial, 0, 3, -2, 0);
+            mark(&trial.current, 3, 4);
+            mark(&trial.reference, 4, 3);
+            if (lambda < 200)
+                expect_block(backend, &trial, 0, 1, -1, 0);
             else
                 expect_block(backend, &trial, 0, 0, 0, 400);
         }

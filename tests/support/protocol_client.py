@@ -1,6 +1,7 @@
 """A client written from docs/protocol.md, which shares no code with libmvec."""
 import collections
 import contextlib
+import io
 import json
 import math
 import socket
@@ -17,6 +18,23 @@ HEADER_KEYS = ("size flags epoch frame ref dropped pts ref_pts time width height
 def pack(message, kind=1):
     body = message if isinstance(message, bytes) else json.dumps(message).encode()
     return struct.pack("<II", len(body), kind) + body
+
+
+def pack_parcel(message, data):
+    text = json.dumps(message).encode()
+    return pack(text + bytes(8 - len(text) % 8) + data, kind=3)
+
+
+def parse_parcel(body):
+    """The reply, with its fields."""
+    end = body.index(0)
+    reply, offset = {**json.loads(body[:end]), "fields": []}, end // 8 * 8 + 8
+    while offset < len(body):
+        size, kind = struct.unpack_from("<II", body, offset)
+        if kind == 2:
+            reply["fields"].append(parse_field(body[offset + 8:offset + 8 + size]))
+        offset += 8 + (size + 7) // 8 * 8
+    return reply
 
 
 def parse_field(body):
@@ -40,12 +58,28 @@ def parse_field(body):
     return field
 
 
+class Receiver(io.RawIOBase):
+    """Reads a socket, and keeps the descriptors that come with its bytes."""
+
+    def __init__(self, source):
+        self.source, self.descriptors = source, []
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        data, descriptors, _, _ = socket.recv_fds(self.source, len(buffer), 1)
+        self.descriptors += descriptors
+        buffer[:len(data)] = data
+        return len(data)
+
+
 class Client:
     def __init__(self, greet=True):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
         self.socket.connect("mvecd.sock")
-        self.reader = self.socket.makefile("rb")
+        self.reader = io.BufferedReader(Receiver(self.socket))
         self.kept = collections.deque()
         self.last_id = 0
         self.welcome = self.request("hello", version=1)["result"] if greet else None
@@ -64,11 +98,16 @@ class Client:
             return None
         size, kind = struct.unpack("<II", prefix)
         body = self.reader.read(size)
-        return json.loads(body) if kind == 1 else parse_field(body) if kind == 2 else self.read()
+        parse = {1: json.loads, 2: parse_field, 3: parse_parcel}.get(kind)
+        return parse(body) if parse else self.read()
+
+    def packed(self, request, data=None, **keys):
+        self.last_id += 1
+        message = {"id": self.last_id, "request": request, **keys}
+        return pack(message) if data is None else pack_parcel(message, data)
 
     def request(self, request, **keys):
-        self.last_id += 1
-        self.socket.sendall(pack({"id": self.last_id, "request": request, **keys}))
+        self.socket.sendall(self.packed(request, **keys))
         while (message := self.read()).get("id") != self.last_id:
             self.kept.append(message)
         return message

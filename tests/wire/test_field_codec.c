@@ -64,16 +64,17 @@ TEST(a_longer_header_and_unknown_planes_are_skipped) {
 }
 
 TEST(every_truncation_is_refused) {
-    struct field bare = sample;
-    /* Without either, a shorter message is whole. */
+    /* Without the optional planes, a shorter message is whole. */
+    struct field rated = sample;
+    rated.planes.activity = NULL;
+    struct field bare = rated;
     bare.planes.confidence = NULL;
-    bare.planes.activity = NULL;
     uint8_t *body = encode_sample(0);
     struct field field;
     struct error error;
     for (size_t size = 0; size < wire_field_size(&sample); size++)
         assert_int_equal(wire_field_decode(body, size, &field, &error),
-                         size == wire_field_size(&bare) ? 0 : -EPROTO);
+                         size == wire_field_size(&bare) || size == wire_field_size(&rated) ? 0 : -EPROTO);
     free(body);
 }
 

@@ -154,7 +154,8 @@ static void hand_out(const struct batch_runner *self, const struct round *round)
     }
 }
 
-int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, struct error *error) {
+int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, bool eager,
+              struct error *error) {
     for (int done = 0; done < count;) {
         struct round round = next_round(runner, jobs + done, count - done);
         int status = reserve(runner, &round, error);
@@ -162,7 +163,7 @@ int batch_run(struct batch_runner *runner, const struct device_job *jobs, int co
             return status;
         int result = queue_round(runner, &round);
         /* Wait after a failure too: what was queued still reads the pictures. */
-        int waited = cuda.stream_wait(runner->launcher.stream);
+        int waited = (eager ? gpu_stream_spin : cuda.stream_wait)(runner->launcher.stream);
         if (result || waited)
             return cuda_check(result ? result : waited, "the search failed on the GPU", error);
         hand_out(runner, &round);

@@ -15,6 +15,7 @@ struct batch_runner {
 int batch_runner_prepare(struct batch_runner *runner, struct error *error);
 
 /* A job's frames are on the device, and its `result` is on the host. */
-int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, struct error *error);
+int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, bool eager,
+              struct error *error);
 
 void batch_runner_free(struct batch_runner *runner);

@@ -51,6 +51,16 @@ static void cuda_close(struct backend *backend) {
     kernels_unload(&self->kernels, &self->device);
 }
 
+static bool cuda_pin(struct backend *backend, void *memory, size_t size) {
+    bind_thread(backend);
+    return cuda.pin(memory, size, 0) == 0;
+}
+
+static void cuda_unpin(struct backend *backend, void *memory) {
+    bind_thread(backend);
+    cuda.unpin(memory);
+}
+
 static int cuda_picture_create(struct picture *picture, struct error *error) {
     bind_thread(picture->backend);
     return gpu_plane_alloc(&((struct cuda_picture *)picture)->plane, picture->width, picture->height, error);
@@ -58,7 +68,12 @@ static int cuda_picture_create(struct picture *picture, struct error *error) {
 
 static int cuda_picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
     struct cuda_backend *backend = bind_thread(picture->backend);
-    return uploader_copy(backend->uploader, luma, &((struct cuda_picture *)picture)->plane, error);
+    return uploader_copy(backend->uploader, luma, false, &((struct cuda_picture *)picture)->plane, error);
+}
+
+static int cuda_picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error) {
+    struct cuda_backend *backend = bind_thread(picture->backend);
+    return uploader_copy(backend->uploader, luma, true, &((struct cuda_picture *)picture)->plane, error);
 }
 
 static int cuda_picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
@@ -101,7 +116,7 @@ static int cuda_run(struct searcher *searcher, struct search_job *const *jobs, i
     struct device_job device_jobs[BACKEND_MAX_BATCH];
     for (int i = 0; i < count; i++)
         device_jobs[i] = (struct device_job){luma_of(jobs[i]), jobs[i]->options, jobs[i]->result};
-    return batch_run(&((struct cuda_searcher *)searcher)->runner, device_jobs, count, error);
+    return batch_run(&((struct cuda_searcher *)searcher)->runner, device_jobs, count, searcher->eager, error);
 }
 
 static void cuda_searcher_destroy(struct searcher *searcher) {
@@ -118,6 +133,9 @@ const struct backend_ops cuda_backend_ops = {
     .searcher_size = sizeof(struct cuda_searcher),
     .open = cuda_open,
     .close = cuda_close,
+    .pin = cuda_pin,
+    .unpin = cuda_unpin,
+    .picture_load_pinned = cuda_picture_load_pinned,
     .picture_create = cuda_picture_create,
     .picture_load = cuda_picture_load,
     .picture_load_from_gpu = cuda_picture_load_from_gpu,

@@ -1,0 +1,116 @@
+#include "daemon/encoder.h"
+
+#include "gpu/memory.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { MIB = 1024 * 1024 };
+
+static size_t bytes_of(const struct context_spec *spec) {
+    return (size_t)spec->slots * gpu_plane_pitch(spec->width) * (size_t)spec->height + spec->shared_bytes;
+}
+
+static void count(struct encoder *self, const struct context_spec *spec, int change) {
+    struct context_usage *both[] = {&self->usage, &self->hub->context_usage};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->contexts += change;
+        both[i]->bytes += change * (int64_t)bytes_of(spec);
+    }
+}
+
+static void reap(struct encoder *self) {
+    for (struct encoder_context *each = self->contexts; each < self->contexts + MAX_CLIENT_CONTEXTS; each++) {
+        if (each->context && context_state(each->context) == CONTEXT_ENDED) {
+            context_destroy(each->context);
+            each->context = NULL;
+            count(self, &each->spec, -1);
+        }
+    }
+}
+
+static void on_closed(uv_handle_t *handle) {
+    struct encoder *self = (struct encoder *)handle;
+    replies_free(&self->replies);
+    free(self);
+}
+
+static void on_wake(uv_async_t *handle) {
+    struct encoder *self = (struct encoder *)handle;
+    reap(self);
+    if (!self->abandoned)
+        replies_check(&self->replies);
+    else if (!self->usage.contexts)
+        uv_close((uv_handle_t *)handle, on_closed);
+}
+
+static void wake(void *self) {
+    uv_async_send(self);
+}
+
+struct encoder *encoder_create(struct hub *hub, struct connection *connection) {
+    struct encoder *self = calloc(1, sizeof *self);
+    if (!self || uv_async_init(hub->loop, &self->wake, on_wake) < 0) {
+        free(self);
+        return NULL;
+    }
+    self->hub = hub;
+    replies_init(&self->replies, connection);
+    return self;
+}
+
+static int check_room(const struct context_usage *usage, size_t bytes, int most_contexts, int most_mib,
+                      const char *whose, struct error *error) {
+    if (usage->contexts >= most_contexts)
+        return FAIL(error, ENOSPC, "%s is at its limit of %d contexts", whose, most_contexts);
+    if (usage->bytes + (int64_t)bytes > (int64_t)most_mib * MIB)
+        return FAIL(error, ENOSPC,
+                    "the context needs %zu MiB for its slots and memory, and %s has %lld left of %d",
+                    align_up(bytes, MIB) / MIB, whose, (long long)most_mib - usage->bytes / MIB, most_mib);
+    return 0;
+}
+
+int encoder_open(struct encoder *encoder, const struct context_spec *spec,
+                 const struct search_options *options, struct task *opening, struct error *error) {
+    reap(encoder);
+    int status = check_room(&encoder->usage, bytes_of(spec), MAX_CLIENT_CONTEXTS, MAX_CLIENT_CONTEXT_MIB,
+                            "this client", error);
+    if (status == 0)
+        status = check_room(&encoder->hub->context_usage, bytes_of(spec), MAX_CONTEXTS, MAX_CONTEXT_MIB,
+                            "the daemon", error);
+    if (status == 0 && encoder->last_number == INT_MAX)
+        status = FAIL(error, ENOSPC, "this connection has used up its numbers for contexts");
+    struct engine *engine = NULL;
+    if (status == 0)
+        status = engine_set_pick(&encoder->hub->engines, ANY_GPU, &engine, error);
+    if (status < 0)
+        return status;
+    struct encoder_context *place = encoder->contexts;
+    while (place->context)
+        place++;
+    *place = (struct encoder_context){.spec = *spec, .options = *options};
+    status = context_start(engine, spec, opening, wake, encoder, &place->context, error);
+    if (status < 0)
+        return status;
+    count(encoder, spec, 1);
+    return place->number = ++encoder->last_number;
+}
+
+const struct encoder_context *encoder_find(const struct encoder *encoder, json_int_t number) {
+    for (int i = 0; encoder && i < MAX_CLIENT_CONTEXTS; i++) {
+        const struct encoder_context *each = &encoder->contexts[i];
+        if (each->context && each->number == number && context_state(each->context) == CONTEXT_OPEN)
+            return each;
+    }
+    return NULL;
+}
+
+void encoder_abandon(struct encoder *encoder) {
+    encoder->abandoned = true;
+    connection_forget_lane(encoder->replies.connection, &encoder->replies.lane);
+    /* A client may go on encoding from its shared memory after the daemon has stopped. */
+    for (int i = 0; i < MAX_CLIENT_CONTEXTS; i++)
+        if (encoder->contexts[i].context)
+            context_cancel(encoder->contexts[i].context, !encoder->hub->stopping);
+    wake(encoder);
+}
