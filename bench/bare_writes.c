@@ -2,9 +2,11 @@
 #include "base/clock.h"
 #include "base/flags.h"
 #include "base/log.h"
-#include "clip.h"
 
 #include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 int main(int argc, char **argv) {
@@ -24,7 +26,7 @@ int main(int argc, char **argv) {
     double start = clock_monotonic();
     bool written = message;
     for (int round = 0; written && round < INT_MAX; round++) {
-        clip_sleep_until(start + round / frame_rate);
+        clock_sleep_until(start + round / frame_rate);
         memset(message, round, size);
         for (int i = 2; written && i < line.word_count; i++)
             written = write((int)strtol(line.words[i], NULL, 10), message, size) == (ssize_t)size;

@@ -56,7 +56,7 @@ static void play(AVFormatContext *rtp, FILE *out) {
     double start = clock_monotonic();
     int code = packet ? avformat_write_header(rtp, NULL) : -1;
     for (long sent = 0; code >= 0 && fflush(out) == 0; sent++) {
-        clip_sleep_until(start + (double)sent / frame_rate);
+        clock_sleep_until(start + (double)sent / frame_rate);
         packet->data = clip.packets[sent % clip.count]->data;
         packet->size = clip.packets[sent % clip.count]->size;
         packet->pts = packet->dts = (int64_t)((double)sent * RTP_CLOCK / frame_rate);
@@ -75,7 +75,7 @@ static void send_clip(FILE *out) {
     if (stream && avcodec_parameters_copy(stream->codecpar, clip.input->streams[0]->codecpar) >= 0) {
         io->max_packet_size = sizeof buffer;
         rtp->pb = io;
-        clip_sleep_until(clock_monotonic() + clip_start_of(connections++));
+        clock_sleep_until(clock_monotonic() + clip_start_of(connections++));
         play(rtp, out);
     }
     avformat_free_context(rtp);

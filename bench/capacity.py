@@ -88,18 +88,30 @@ def long_clip(rig: Rig) -> str:
     return str(path)
 
 
-def daemon_rate(rig: Rig, options: tuple[str, ...]) -> float:
-    with watched(rig, [long_clip(rig)] * busy_streams(rig), "--loop", "--decoder-threads", "1", *options) as (_, subscriber):
-        received = receive(subscriber, SAMPLE_SECONDS)
+def rate(received: Any) -> float:
     return float(received["fields"] / received["seconds"])
+
+
+@contextlib.contextmanager
+def flat_out(rig: Rig, *options: str) -> Iterator[Program]:
+    """The subscriber of a daemon that reads files as fast as it can."""
+    with watched(rig, [long_clip(rig)] * busy_streams(rig), "--loop", "--decoder-threads", "1", *options) as (_, subscriber):
+        yield subscriber
+
+
+def daemon_rate(rig: Rig, options: tuple[str, ...]) -> float:
+    if options not in rig.rates:
+        with flat_out(rig, *options) as subscriber:
+            rig.rates[options] = rate(receive(subscriber, SAMPLE_SECONDS))
+    return rig.rates[options]
 
 
 def throughput(rig: Rig) -> Iterator[Row]:
     alone = decoding_rate(rig)
     yield alone
     for name, options in SETTINGS.items():
-        rate = daemon_rate(rig, options)
-        yield Row(f"the daemon to a subscriber, {name}", rate, "fps", f"{rate / alone.value:.0%} of decoding alone")
+        ours = daemon_rate(rig, options)
+        yield Row(f"the daemon to a subscriber, {name}", ours, "fps", f"{ours / alone.value:.0%} of decoding alone")
 
 
 @contextlib.contextmanager

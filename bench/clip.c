@@ -1,7 +1,5 @@
 #include "clip.h"
 
-#include "base/clock.h"
-
 #include <math.h>
 
 int clip_load(const char *path, struct clip *clip, struct error *error) {
@@ -23,9 +21,4 @@ int clip_load(const char *path, struct clip *clip, struct error *error) {
 double clip_start_of(int index) {
     const double spread_seconds = 2;
     return spread_seconds * fmod(index * M_PHI, 1);
-}
-
-void clip_sleep_until(double monotonic_seconds) {
-    struct timespec due = clock_timespec(monotonic_seconds);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }

@@ -16,5 +16,3 @@ int clip_load(const char *path, struct clip *clip, struct error *error);
 
 /* When camera `index` starts, in seconds: no two are in step, in their frames or their keyframes. */
 double clip_start_of(int index);
-
-void clip_sleep_until(double monotonic_seconds);

@@ -42,7 +42,7 @@ static void *decode(void *unused) {
     double start = clock_monotonic() + clip_start_of(opened++);
     for (long sent = 0, received = 0; frame; sent++) {
         if (frame_rate > 0)
-            clip_sleep_until(start + (double)sent / frame_rate);
+            clock_sleep_until(start + (double)sent / frame_rate);
         if (avcodec_send_packet(context, clip.packets[sent % clip.count]) < 0)
             give_up("the clip cannot be decoded");
         for (; avcodec_receive_frame(context, frame) == 0; received++) {

@@ -84,6 +84,7 @@ class Rig:
     any_core: bool = False
     running: list[int] = field(default_factory=list)
     avoided: set[int] = field(default_factory=set)
+    rates: dict[tuple[str, ...], float] = field(default_factory=dict)  # the daemon's, by its options
 
     @property
     def socket(self) -> Path:

@@ -5,51 +5,24 @@
 #include "base/integer.h"
 #include "base/log.h"
 #include "client/mvec.h"
+#include "delays.h"
 
-#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-/* Steps of 10 microseconds, up to 4 seconds. */
-enum { BINS_PER_SECOND = 100000, BINS = 4 * BINS_PER_SECOND };
-
-struct delays {
-    long count;
-    uint32_t bins[BINS];
-};
 
 static struct {
     long fields, lost, suspect;
     struct delays from_decoder, from_arrival, from_camera;
 } tally;
 
-static void add_delay(struct delays *delays, double seconds) {
-    if (isnan(seconds))
-        return;
-    delays->bins[(int)fmin(fmax(ceil(seconds * BINS_PER_SECOND), 0), BINS - 1)]++;
-    delays->count++;
-}
-
-static double percentile_ms(const struct delays *delays, double share) {
-    int bin = 0;
-    for (long below = delays->bins[0]; (double)below < share * (double)delays->count;)
-        below += delays->bins[++bin];
-    return 1000.0 * bin / BINS_PER_SECOND;
-}
-
-static void print_delays(const char *name, const struct delays *delays) {
-    printf(", \"%s\": {\"p50\": %.2f, \"p99\": %.2f, \"max\": %.2f}", name, percentile_ms(delays, 0.5),
-           percentile_ms(delays, 0.99), percentile_ms(delays, 1));
-}
-
 static void report(void) {
     printf("{\"time\": %.6f, \"fields\": %ld, \"lost\": %ld, \"suspect\": %ld", clock_monotonic(),
            tally.fields, tally.lost, tally.suspect);
-    print_delays("from_decoder", &tally.from_decoder);
-    print_delays("from_arrival", &tally.from_arrival);
-    print_delays("from_camera", &tally.from_camera);
+    delays_print("from_decoder", &tally.from_decoder);
+    delays_print("from_arrival", &tally.from_arrival);
+    delays_print("from_camera", &tally.from_camera);
     puts("}");
     fflush(stdout);
     memset(&tally, 0, sizeof tally);
@@ -63,9 +36,9 @@ static void count(const mvec_message *message) {
     double now = clock_unix();
     tally.fields++;
     tally.suspect += field->suspect;
-    add_delay(&tally.from_decoder, now - field->decoded_time);
-    add_delay(&tally.from_arrival, now - field->time);
-    add_delay(&tally.from_camera, now - field->capture_time);
+    delays_add(&tally.from_decoder, now - field->decoded_time);
+    delays_add(&tally.from_arrival, now - field->time);
+    delays_add(&tally.from_camera, now - field->capture_time);
 }
 
 static int receive(mvec_client *client) {

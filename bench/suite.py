@@ -12,10 +12,11 @@ from pathlib import Path
 
 import capacity
 import delivery
+import encoders
 import searches
 from rig import FPS, Rig, Row
 
-PARTS = ("search", "study", "cpu", "throughput", "cameras", "subscribers", "json")
+PARTS = ("search", "study", "cpu", "throughput", "cameras", "contexts", "subscribers", "json")
 GPU_PARTS = ("search", "study")
 
 
@@ -40,7 +41,7 @@ def run(options: argparse.Namespace, folder: Path) -> None:
     parts: dict[str, Callable[[Rig], Iterator[Row]]] = {
         "search": searches.on_gpu, "study": searches.study, "cpu": searches.on_one_core, "throughput": capacity.throughput,
         "cameras": lambda rig: capacity.cameras(rig, options.cameras, options.seconds),
-        "subscribers": delivery.fan_out, "json": delivery.printing,
+        "contexts": encoders.contexts, "subscribers": delivery.fan_out, "json": delivery.printing,
     }
     print(json.dumps(device) if options.json else device["device"], flush=True)
     for part in options.only:

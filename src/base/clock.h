@@ -21,3 +21,8 @@ static inline struct timespec clock_timespec(double seconds) {
     time_t whole = (time_t)seconds;
     return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
 }
+
+static inline void clock_sleep_until(double monotonic_seconds) {
+    struct timespec due = clock_timespec(monotonic_seconds);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+}

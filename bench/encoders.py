@@ -1,0 +1,59 @@
+"""Frames that an encoder submits: how soon their fields come back, how many, and what cameras notice."""
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from capacity import flat_out, rate, receive
+from rig import Program, Rig, Row
+
+SECONDS = 2
+PIPELINED = ("--in-flight", "32")
+FULL = ("method=full", "range=16")
+
+
+@contextlib.contextmanager
+def encoding(rig: Rig, *flags: str, options: tuple[str, ...] = FULL) -> Iterator[Program]:
+    with rig.start("bench/encoder", *flags, rig.socket, *options) as encoder:
+        encoder.ask()
+        rig.settle()
+        yield encoder
+
+
+def measure(rig: Rig, *flags: str, options: tuple[str, ...] = FULL) -> Any:
+    with encoding(rig, *flags, options=options) as encoder:
+        return receive(encoder, SECONDS)
+
+
+def delay_row(name: str, received: Any) -> Row:
+    delay = received["round_trip"]
+    return Row(name, delay["p50"], "ms", f"median; p99 {delay['p99']}, worst {delay['max']}, of {received['fields']}")
+
+
+def alone(rig: Rig) -> Iterator[Row]:
+    with rig.daemon([]):
+        yield delay_row("a frame there and back, full ±16", measure(rig))
+        yield delay_row("the same, after 10 ms of idling", measure(rig, "--pause", "0.01"))
+        yield delay_row("the same, inline", measure(rig, "--inline"))
+        yield delay_row("a frame there and back, defaults", measure(rig, options=()))
+        yield Row("frames pipelined, full ±16", rate(measure(rig, *PIPELINED)), "fps")
+        yield Row("the same, inline", rate(measure(rig, *PIPELINED, "--inline")), "fps")
+        yield Row("frames pipelined, defaults", rate(measure(rig, *PIPELINED, options=())), "fps")
+
+
+def beside_streams(rig: Rig) -> Iterator[Row]:
+    """Both sides ask for all that they can get, and the encoder for the dearest search."""
+    heavy = ("method=full", "range=64")
+    with rig.daemon([]):
+        encoder_alone = rate(measure(rig, *PIPELINED, options=heavy))
+    with flat_out(rig) as subscriber:
+        streams_alone = rate(receive(subscriber, SECONDS))
+        yield delay_row("a frame there and back, full ±16, beside busy streams", measure(rig))
+        with encoding(rig, *PIPELINED, options=heavy) as encoder:
+            streams, encoded = rate(receive(subscriber, SECONDS)), rate(receive(encoder, SECONDS))
+    yield Row("busy streams beside a busy encoder at ±64", streams, "fps", f"{streams / streams_alone:.0%} of their rate alone")
+    yield Row("that encoder", encoded, "fps", f"{encoded / encoder_alone:.0%} of its rate alone")
+
+
+def contexts(rig: Rig) -> Iterator[Row]:
+    yield from alone(rig)
+    yield from beside_streams(rig)
