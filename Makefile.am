@@ -89,6 +89,17 @@ mvec_SOURCES = \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
 	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/watch.c
 
+if HAVE_X265
+# It is built as a user's program would be: with the public header and the shared library alone.
+bin_PROGRAMS += mvec-x265
+mvec_x265_SOURCES = \
+	src/x265/analysis.c src/x265/analysis.h src/x265/arguments.c src/x265/arguments.h src/x265/decisions.c \
+	src/x265/decisions.h src/x265/hevc.c src/x265/hevc.h src/x265/main.c src/x265/motion.c src/x265/motion.h \
+	src/x265/report.h src/x265/y4m.c src/x265/y4m.h
+mvec_x265_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src/client $(X265_CFLAGS)
+mvec_x265_LDADD = libmvec.la $(X265_LIBS) -lm
+endif
+
 if HAVE_CUDA
 KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/pyramid.fatbin
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/kernels/rules/*.h) \

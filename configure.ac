@@ -23,6 +23,13 @@ AC_CHECK_DECL([ini_max_line], [], [AC_MSG_ERROR([inih must be built with its run
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_ARG_WITH([x265], [AS_HELP_STRING([--without-x265], [do not build mvec-x265 (built if libx265 3.5 is there)])])
+dnl Its analysis is an interface to x265's insides, and other releases are untried.
+have_x265=no
+AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 < 4], [have_x265=yes],
+  [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5 or 3.6])])])])
+AM_CONDITIONAL([HAVE_X265], [test "$have_x265" = yes])
+
 MVEC_CUDA
 MVEC_AVX2
 MVEC_TEST_PYTHON
@@ -57,6 +64,7 @@ AC_MSG_NOTICE([
   FFmpeg         libavcodec $($PKG_CONFIG --modversion libavcodec)
   CUDA           $cuda_summary
   AVX2, AVX-512  $have_avx2
+  mvec-x265      $have_x265
   sanitizers     $enable_sanitizers
   unit tests     $have_cmocka (cmocka)
   program tests  $python_summary

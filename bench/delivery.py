@@ -14,12 +14,15 @@ SUBSCRIBERS, RECORDS, ROUNDS = 100, 500, 3
 ROUND_SECONDS = 1.5
 
 
+def pack(request: str, **keys: object) -> bytes:
+    body = json.dumps({"id": 1, "request": request, **keys}).encode()
+    return struct.pack("<II", len(body), 1) + body
+
+
 def subscribe(rig: Rig) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(str(rig.socket))
-    for request in ({"id": 1, "request": "hello", "version": 1}, {"id": 2, "request": "subscribe"}):
-        body = json.dumps(request).encode()
-        connection.sendall(struct.pack("<II", len(body), 1) + body)
+    connection.sendall(pack("hello", version=1) + pack("subscribe"))
     return connection
 
 

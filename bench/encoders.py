@@ -1,12 +1,16 @@
 """Frames that an encoder submits: how soon their fields come back, how many, and what cameras notice."""
 import contextlib
+import statistics
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from capacity import flat_out, rate, receive
+from delivery import pack, subscribe
 from rig import Program, Rig, Row
 
 SECONDS = 2
+IDLE_SECONDS = 0.01
 PIPELINED = ("--in-flight", "32")
 FULL = ("method=full", "range=16")
 
@@ -29,11 +33,29 @@ def delay_row(name: str, received: Any) -> Row:
     return Row(name, delay["p50"], "ms", f"median; p99 {delay['p99']}, worst {delay['max']}, of {received['fields']}")
 
 
+def empty_request(rig: Rig, name: str, pause: float) -> Row:
+    """What the socket and the waking of two threads take."""
+    request, times = pack("unsubscribe"), []
+    with subscribe(rig) as connection:
+        time.sleep(0.1)
+        connection.recv(1 << 16)
+        for _ in range(100):
+            if pause:
+                time.sleep(pause)
+            start = time.perf_counter()
+            connection.sendall(request)
+            connection.recv(1 << 16)
+            times.append(1000 * (time.perf_counter() - start))
+    return Row(name, statistics.median(times), "ms", "median")
+
+
 def alone(rig: Rig) -> Iterator[Row]:
     with rig.daemon([]):
         yield delay_row("a frame there and back, full ±16", measure(rig))
-        yield delay_row("the same, after 10 ms of idling", measure(rig, "--pause", "0.01"))
-        yield delay_row("the same, inline", measure(rig, "--inline"))
+        yield delay_row("the same, after 10 ms of idling", measure(rig, "--pause", str(IDLE_SECONDS)))
+        yield empty_request(rig, "a request that does nothing", 0)
+        yield empty_request(rig, "the same, after 10 ms of idling", IDLE_SECONDS)
+        yield delay_row("a frame there and back, full ±16, inline", measure(rig, "--inline"))
         yield delay_row("a frame there and back, defaults", measure(rig, options=()))
         yield Row("frames pipelined, full ±16", rate(measure(rig, *PIPELINED)), "fps")
         yield Row("the same, inline", rate(measure(rig, *PIPELINED, "--inline")), "fps")

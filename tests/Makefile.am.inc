@@ -50,7 +50,7 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/daemon/test_protocol.py tests/daemon/test_reload.py tests/daemon/test_streams.py \
 	tests/gpu/test_devices.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
 	tests/video/test_bad_input.py tests/video/test_corpus.py tests/video/test_formats.py \
-	tests/video/test_nvdec.py
+	tests/video/test_nvdec.py tests/x265/test_encoding.py
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
 THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/pipeline/%,\

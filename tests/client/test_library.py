@@ -1,8 +1,12 @@
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from programs import BUILD, run
+
+SOURCE = Path(__file__).parents[2]
 
 
 def test_the_library_against_the_daemon(daemon, clip, backend):
@@ -24,3 +28,14 @@ def test_it_exports_only_its_own_names():
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", BUILD / ".libs/libmvec.so"], text=True).split()
     assert "mvec_connect@@MVEC_1" in symbols
     assert all(symbol.lower().startswith("mvec_") for symbol in symbols)
+
+
+def test_the_example_for_encoders_prints_what_the_manual_says(daemon):
+    manual = (SOURCE / "docs/encoders.md").read_text()
+    code, printed = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("c", "text"))
+    makefile = (BUILD / "Makefile").read_text()
+    compiler, sanitizers = (re.search(f"^{name} = ?(.*)", makefile, re.M)[1].split() for name in ("CC", "SANITIZE"))
+    subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-", "-o", "example",
+                    "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec"], input=code, text=True, check=True)
+    daemon()
+    assert run(Path("example").resolve()).stdout == printed

@@ -1,0 +1,115 @@
+/* mvec-x265: Y4M in, HEVC out, with motion from mvecd. Of this project it uses only <mvec.h>. */
+#include "arguments.h"
+#include "report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct run {
+    struct y4m input;
+    struct hevc_settings settings;
+    struct motion motion;
+    bool daemon_lost;
+    struct hevc hevc;
+    uint8_t *frames; /* a ring of FRAMES_IN_FLIGHT */
+    long encoded;
+};
+
+static bool uses_daemon(const struct run *self) {
+    return self->settings.vectors != VECTORS_NONE;
+}
+
+static uint8_t *frame_at(const struct run *self, long number) {
+    return self->frames + (size_t)(number % FRAMES_IN_FLIGHT) * frame_bytes(&self->input.format);
+}
+
+/* An open x265 cannot go back to its own search, so a new sequence follows in the same stream. */
+static int go_on_without_daemon(struct run *self) {
+    warnx("lost the daemon at frame %ld: %s; going on with x265's own search", self->encoded,
+          self->motion.failure);
+    self->settings.vectors = VECTORS_NONE;
+    if (hevc_finish(&self->hevc) < 0)
+        return -1;
+    hevc_close(&self->hevc);
+    return hevc_open(&self->hevc, &self->settings);
+}
+
+static int encode_next(struct run *self) {
+    struct frame_motion motion = {0};
+    if (uses_daemon(self) && (self->daemon_lost || motion_receive(&self->motion, &motion) < 0) &&
+        go_on_without_daemon(self) < 0)
+        return -1;
+    return hevc_encode(&self->hevc, frame_at(self, self->encoded++), uses_daemon(self) ? &motion : NULL);
+}
+
+/* If the input fails, the frames before that are still encoded. */
+static int encode_all(struct run *self) {
+    int more = 1;
+    while (more > 0 || self->encoded < self->input.frames) {
+        if (more > 0 && self->input.frames - self->encoded < FRAMES_IN_FLIGHT) {
+            uint8_t *frame = frame_at(self, self->input.frames);
+            more = y4m_read(&self->input, frame);
+            if (more > 0 && uses_daemon(self) && !self->daemon_lost)
+                self->daemon_lost = motion_submit(&self->motion, frame) < 0;
+        } else if (encode_next(self) < 0) {
+            return -1;
+        }
+    }
+    return hevc_finish(&self->hevc) < 0 ? -1 : more;
+}
+
+static bool is_open_as(const char *path, FILE *file) {
+    struct stat named;
+    struct stat opened;
+    return file && stat(path, &named) == 0 && fstat(fileno(file), &opened) == 0 && S_ISREG(named.st_mode) &&
+           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+static int open_output(const struct run *self, struct output *output) {
+    if (!output->name)
+        return 0;
+    const bool piped = !strcmp(output->name, "-");
+    if (piped ? self->settings.stream.file == stdout
+              : is_open_as(output->name, self->input.file) ||
+                    is_open_as(output->name, self->settings.stream.file))
+        return FAIL("%s: the input and the outputs must be different files", output->name);
+    output->file = piped ? stdout : fopen(output->name, "wb");
+    return output->file ? 0 : FAIL("%s: %s", output->name, strerror(errno));
+}
+
+static int close_output(const struct output *output) {
+    return output->file && fclose(output->file) != 0 ? FAIL("%s: %s", output->name, strerror(errno)) : 0;
+}
+
+/* The outputs come late, so that a mistake does not cost a file that was there. */
+static int start(struct run *self, const struct arguments *arguments) {
+    if (y4m_open(&self->input, arguments->input) < 0)
+        return -1;
+    const struct video_format *format = &self->input.format;
+    self->settings = arguments->settings;
+    self->settings.format = *format;
+    if (uses_daemon(self) && motion_open(&self->motion, arguments->socket, format->width, format->height) < 0)
+        return FAIL("%s", self->motion.failure);
+    if (!(self->frames = malloc(FRAMES_IN_FLIGHT * frame_bytes(format))))
+        return FAIL("out of memory");
+    if (open_output(self, &self->settings.stream) < 0 ||
+        open_output(self, &self->settings.reconstruction) < 0)
+        return -1;
+    return hevc_open(&self->hevc, &self->settings);
+}
+
+int main(int argc, char **argv) {
+    const struct arguments arguments = arguments_parse(argc, argv);
+    struct run run = {0};
+    bool failed = start(&run, &arguments) < 0 || encode_all(&run) < 0;
+    failed |= close_output(&run.settings.stream) < 0;
+    failed |= close_output(&run.settings.reconstruction) < 0;
+    hevc_close(&run.hevc);
+    motion_close(&run.motion);
+    y4m_close(&run.input);
+    free(run.frames);
+    x265_cleanup();
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

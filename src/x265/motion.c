@@ -1,0 +1,58 @@
+#include "motion.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { SLOTS = FRAMES_IN_FLIGHT + 1, PATIENCE_MS = 30 * 1000 };
+
+static int fail(struct motion *self, const char *cause) {
+    snprintf(self->failure, sizeof self->failure, "%s", cause);
+    return -1;
+}
+
+int motion_open(struct motion *motion, const char *socket, int width, int height) {
+    const char *const options[] = {"activity=yes", "lambda=4", NULL};
+    *motion = (struct motion){.luma_bytes = (size_t)width * (size_t)height, .width = width};
+    if (mvec_connect(socket, &motion->client) < 0 ||
+        mvec_context_open(motion->client, width, height, SLOTS, SLOTS * motion->luma_bytes, options,
+                          &motion->context) < 0)
+        return fail(motion, mvec_error());
+    return 0;
+}
+
+int motion_submit(struct motion *motion, const uint8_t *luma) {
+    const uint64_t number = motion->submitted++;
+    const int slot = (int)(number % SLOTS);
+    const int reference = number ? (int)((number - 1) % SLOTS) : slot;
+    uint8_t *shared = mvec_context_memory(motion->context) + (size_t)slot * motion->luma_bytes;
+    memcpy(shared, luma, motion->luma_bytes);
+    if (mvec_put(motion->context, slot, shared, motion->width, number) < 0 ||
+        mvec_search(motion->context, slot, &reference, 1, 16 | 32, NULL, number) < 0)
+        return fail(motion, mvec_error());
+    return 0;
+}
+
+int motion_receive(struct motion *motion, struct frame_motion *fields) {
+    /* A put's reply has no fields. */
+    do {
+        mvec_message_free(motion->reply);
+        int status = mvec_next(motion->client, PATIENCE_MS, &motion->reply);
+        if (status == 0)
+            return fail(motion, "the daemon has not answered for 30 s");
+        if (status < 0 && status != -EINTR)
+            return fail(motion, mvec_error());
+        if (motion->reply && mvec_message_error(motion->reply))
+            return fail(motion, mvec_message_error(motion->reply));
+    } while (!motion->reply || !mvec_message_field_count(motion->reply));
+    *fields = (struct frame_motion){mvec_message_field_at(motion->reply, 0),
+                                    mvec_message_field_at(motion->reply, 1)};
+    return 0;
+}
+
+void motion_close(struct motion *motion) {
+    mvec_message_free(motion->reply);
+    mvec_context_close(motion->context);
+    mvec_close(motion->client);
+    *motion = (struct motion){0};
+}

@@ -1,0 +1,34 @@
+/* Each frame's motion against the one before, from mvecd. This is all the use that the program makes of
+ * libmvec. A call that fails returns -1, and leaves the cause in `failure`. */
+#pragma once
+
+#include <mvec.h>
+
+/* The daemon searches the later ones while the encoder works on the first. */
+enum { FRAMES_IN_FLIGHT = 4 };
+
+struct motion {
+    mvec_client *client;
+    mvec_context *context;
+    size_t luma_bytes;
+    int width;
+    uint64_t submitted;
+    mvec_message *reply;
+    char failure[1024];
+};
+
+struct frame_motion {
+    const mvec_field *small, *large; /* blocks of 16 and of 32 */
+};
+
+/* `socket` may be NULL. Close it after a failure too. */
+int motion_open(struct motion *motion, const char *socket, int width, int height);
+
+/* At most FRAMES_IN_FLIGHT may be submitted and not yet received. */
+int motion_submit(struct motion *motion, const uint8_t *luma);
+
+/* The fields last until the next call. The first frame is its own reference. */
+int motion_receive(struct motion *motion, struct frame_motion *fields);
+
+/* It may be called again. */
+void motion_close(struct motion *motion);
