@@ -50,7 +50,7 @@ static const json_t *reply_id(const mvec_message *message) {
     return json_object_get(message->json, "id");
 }
 
-/* Any other is the answer to a request that timed out. */
+/* Any other answers a close, or a request that timed out. */
 static bool is_for_caller(const mvec_message *message) {
     return !reply_id(message) || message_is_tagged(message);
 }
@@ -95,12 +95,18 @@ static int send_text(mvec_client *self, const char *text, const uint8_t *data, s
     return status;
 }
 
+/* A context can always be closed, as that is how its replies come to an end. */
+static bool must_read_first(const mvec_client *self, const json_t *request) {
+    const char *name = json_string_value(json_object_get(request, "request"));
+    return self->kept_bytes > MAX_KEPT_BYTES && !(name && !strcmp(name, "close"));
+}
+
 int client_send(mvec_client *client, json_t *request, const uint8_t *data, size_t data_size) {
     char *text = NULL;
     int status = 0;
     if (json_object_set_new(request, "id", json_integer(++client->last_id)) < 0)
         status = FAIL(local_failure(), EINVAL, "a request must be a JSON object, and all its text UTF-8");
-    else if (client->kept_bytes > MAX_KEPT_BYTES)
+    else if (must_read_first(client, request))
         status = FAIL(local_failure(), ENOBUFS, "too many messages are unread; call mvec_next() first");
     else if (!(text = json_dumps(request, JSON_COMPACT)))
         status = FAIL_NO_MEMORY(local_failure());

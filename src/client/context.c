@@ -112,8 +112,8 @@ void mvec_context_close(mvec_context *context) {
     if (!context)
         return;
     if (context->number)
-        client_call(context->client, json_pack("{ss sI}", "request", "close", "context", context->number),
-                    NULL);
+        client_send(context->client, json_pack("{ss sI}", "request", "close", "context", context->number),
+                    NULL, 0);
     if (context->memory)
         munmap(context->memory, context->memory_size);
     free(context);

@@ -107,7 +107,7 @@ int mvec_put(mvec_context *context, int slot, const uint8_t *luma, ptrdiff_t str
 int mvec_search(mvec_context *context, int slot, const int *references, int reference_count, unsigned blocks,
                 const char *const *options, uint64_t tag);
 
-/* Waits for what was asked, whose replies are kept for mvec_next(), and frees the context. Accepts NULL. */
+/* Does not wait: what was already asked still gets its replies. Accepts NULL. */
 void mvec_context_close(mvec_context *context);
 
 /* ---- Receiving ---- */

@@ -4,6 +4,7 @@
 #include "daemon/bounds.h"
 #include "wire/descriptor.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,12 @@ static void flush(struct connection *self);
 
 static uv_stream_t *stream_of(struct connection *self) {
     return (uv_stream_t *)&self->pipe;
+}
+
+static int socket_of(const struct connection *self) {
+    uv_os_fd_t socket = -1;
+    uv_fileno((const uv_handle_t *)&self->pipe, &socket);
+    return socket;
 }
 
 static void on_next_turn_closed(uv_handle_t *handle) {
@@ -131,9 +138,7 @@ static void finish_write(struct connection *self, uv_buf_t *buffers, size_t writ
  * which there is room. */
 static void write_carrier(struct connection *self) {
     struct packet *packet = self->carrier;
-    uv_os_fd_t socket = -1;
-    uv_fileno((uv_handle_t *)&self->pipe, &socket);
-    ssize_t written = wire_send_descriptor(socket, packet->bytes, packet->size, packet->descriptor);
+    ssize_t written = wire_send_descriptor(socket_of(self), packet->bytes, packet->size, packet->descriptor);
     if (written > 0)
         self->carrier = NULL;
     else
@@ -224,6 +229,12 @@ void connection_forget_lane(struct connection *connection, struct lane *lane) {
     lane->listed = false;
 }
 
+void connection_check_alive(struct connection *connection) {
+    struct pollfd peer = {.fd = socket_of(connection)};
+    if (connection->pending && !connection->reading && poll(&peer, 1, 0) == 1 && peer.revents & POLLHUP)
+        connection_close(connection);
+}
+
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
     *buffer = inbox_room(&((struct connection *)handle)->inbox);
@@ -239,6 +250,8 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer) 
     else
         inbox_fill(&self->inbox, (size_t)count);
     handle_input(self);
+    if (self->input_ended)
+        connection_check_alive(self);
 }
 
 static void on_next_turn(uv_idle_t *idle) {

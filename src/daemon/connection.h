@@ -41,6 +41,10 @@ void connection_owe(struct connection *connection, ssize_t bytes);
  * the reading, and a client that has stopped sending is served until there are none. */
 void connection_count_pending(struct connection *connection, int requests, ssize_t bytes);
 
+/* Closes it if the client has gone and left requests pending, which otherwise shows only at the next write.
+ */
+void connection_check_alive(struct connection *connection);
+
 /* Stops serving the lanes, says why in a `bye`, and closes once the client has read that far. */
 void connection_dismiss(struct connection *connection, const char *code, const char *message);
 

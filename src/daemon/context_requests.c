@@ -234,5 +234,8 @@ json_t *request_search(struct call *call) {
 json_t *request_close(struct call *call) {
     const struct encoder_context *context = read_context(call);
     struct reply *reply = context ? prepare_reply(call, TASK_CLOSE, 0) : NULL;
-    return reply ? submit(call, context, reply) : NULL;
+    if (!reply)
+        return NULL;
+    reply->bytes = MAX_PENDING_BYTES; /* so that the next request waits, and finds the room free */
+    return submit(call, context, reply);
 }

@@ -73,6 +73,7 @@ static int run(const struct launch *launch, const struct daemon_flags *flags, st
     if (flags->check)
         return report_check(launch, config, server.socket);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     descriptors_raise_limit();
     if (server_run(&server, &error) == 0)
         return EXIT_SUCCESS;

@@ -75,9 +75,11 @@ static void on_sweep(uv_timer_t *timer) {
     struct server *self = timer->loop->data;
     exit_if_gpu_is_dead(self);
     const struct client *client = NULL;
-    LIST_FOREACH(client, &self->hub.clients, link)
+    LIST_FOREACH(client, &self->hub.clients, link) {
+        connection_check_alive(client->subscriber.connection);
         if (!client->greeted && uv_now(timer->loop) - client->connected_at > HELLO_SECONDS * UINT64_C(1000))
             connection_dismiss(client->subscriber.connection, "hello_required", "it sent no hello in time");
+    }
 }
 
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */

@@ -29,6 +29,7 @@ static uint8_t *frame_at(const struct run *self, long number) {
 static int go_on_without_daemon(struct run *self) {
     warnx("lost the daemon at frame %ld: %s; going on with x265's own search", self->encoded,
           self->motion.failure);
+    motion_close(&self->motion);
     self->settings.vectors = VECTORS_NONE;
     if (hevc_finish(&self->hevc) < 0)
         return -1;

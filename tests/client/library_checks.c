@@ -190,6 +190,26 @@ static void sending_before_reading_loses_nothing(void **state) {
     mvec_context_close(context);
 }
 
+static void a_context_closes_even_when_too_much_is_unread(void **state) {
+    mvec_context *context = NULL;
+    const char *options[] = {"method=full", "range=1", "block=4", "activity=yes", NULL};
+    assert_int_equal(mvec_context_open(*state, 512, 512, 1, (size_t)512 * 512, options, &context), 0);
+    int status = mvec_put(context, 0, mvec_context_memory(context), 512, 0);
+    while (status == 0)
+        status = mvec_search(context, 0, (int[]){0}, 1, 0, NULL, 1);
+    assert_int_equal(status, -ENOBUFS);
+    mvec_context_close(context);
+    char *report = NULL;
+    while ((status = mvec_status(*state, &report)) == -ENOBUFS) {
+        mvec_message *reply = NULL;
+        assert_int_equal(mvec_next(*state, 0, &reply), 1);
+        mvec_message_free(reply);
+    }
+    assert_int_equal(status, 0);
+    assert_non_null(strstr(report, "\"contexts\": 0"));
+    free(report);
+}
+
 #define CONNECTED(test) cmocka_unit_test_setup_teardown(test, connect_client, close_client)
 
 TEST(a_missing_daemon_is_named) {
@@ -218,6 +238,7 @@ int main(int argc, char **argv) {
         CONNECTED(frames_of_any_stride_travel_either_way),
         CONNECTED(an_encoder_is_refused_in_its_replies),
         CONNECTED(sending_before_reading_loses_nothing),
+        CONNECTED(a_context_closes_even_when_too_much_is_unread),
         cmocka_unit_test(a_missing_daemon_is_named),
         cmocka_unit_test(json_with_a_nul_in_it_is_refused),
     };

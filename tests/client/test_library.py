@@ -35,7 +35,8 @@ def test_the_example_for_encoders_prints_what_the_manual_says(daemon):
     code, printed = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("c", "text"))
     makefile = (BUILD / "Makefile").read_text()
     compiler, sanitizers = (re.search(f"^{name} = ?(.*)", makefile, re.M)[1].split() for name in ("CC", "SANITIZE"))
-    subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-", "-o", "example",
-                    "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec"], input=code, text=True, check=True)
+    subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-",
+                    "-o", "example", "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec"],
+                   input=code, text=True, check=True)
     daemon()
     assert run(Path("example").resolve()).stdout == printed

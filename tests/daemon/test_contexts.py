@@ -1,6 +1,7 @@
 """Encoders' contexts, as a client written from docs/protocol.md sees them."""
 import mmap
 import os
+import resource
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -71,7 +72,8 @@ def test_fields_are_those_of_the_scalar_code_however_frames_travel(daemon, backe
                 for y in range(height):
                     data[offset + y * stride:offset + y * stride + width] = pixels[y * width:(y + 1) * width]
                 encoder.memory[:len(data)] = data if shared else bytes(len(data))
-                assert encoder.exchange(encoder.put(slot, None if shared else data, offset=offset, stride=stride))[0]["result"] == {}
+                put, = encoder.exchange(encoder.put(slot, None if shared else data, offset=offset, stride=stride))
+                assert put["result"] == {}
             reply, = encoder.exchange(encoder.search(1, 0, blocks=[8, 16, 32], options={"confidence": True}))
             assert [planes(field) for field in reply["fields"]] == wanted
 
@@ -164,9 +166,9 @@ def test_contexts_are_limited_and_private_to_their_client(daemon):
     assert other.request("close", context=encoder.context)["error"]["code"] == "unknown_context"
     replies = encoder.exchange(*[encoder.packed("open", **opening) for _ in range(limits["client_contexts"])])
     assert all("result" in reply for reply in replies[:-1]) and replies[-1]["error"]["code"] == "limit_reached"
-    closed, late = encoder.exchange(encoder.packed("close", context=encoder.context), encoder.put(0, FRAMES[0]))
-    assert closed["result"] == {} and late["error"]["code"] == "unknown_context"
-    assert "result" in encoder.request("open", **opening)
+    closed, late, opened = encoder.exchange(encoder.packed("close", context=encoder.context), encoder.put(0, FRAMES[0]),
+                                            encoder.packed("open", **opening))
+    assert closed["result"] == {} and late["error"]["code"] == "unknown_context" and "result" in opened
     crowd = [Client() for _ in range(limits["contexts"] // limits["client_contexts"] - 1)]
     assert all("result" in each.request("open", **opening) for each in crowd for _ in range(limits["client_contexts"]))
     assert "the daemon" in other.request("open", **opening)["error"]["message"]
@@ -180,8 +182,8 @@ def test_a_client_that_reads_nothing_is_held_back_and_loses_nothing(daemon):
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(encoder.socket.sendall, b"".join(encoder.search(0, 0, tag=tag) for tag in range(count)))
         other = Encoder()
-        assert all("result" in reply for reply in other.exchange(other.put(0, FRAMES[0]), *[other.search(0, 0) for _ in range(500)]))
-        assert not sending.done()
+        replies = other.exchange(other.put(0, FRAMES[0]), *[other.search(0, 0) for _ in range(500)])
+        assert all("result" in reply for reply in replies) and not sending.done()
         assert [encoder.read()["tag"] for _ in range(count)] == list(range(count))
 
 
@@ -217,7 +219,8 @@ def test_shared_memory_cannot_be_resized_and_may_be_overwritten_at_any_time(daem
             encoder.memory[:] = os.urandom(len(encoder.memory))
             encoder.memory.madvise(mmap.MADV_REMOVE)
         assert all("result" in reply for reply in work.result())
-    assert middle(encoder.exchange(encoder.put(0, FRAMES[0]), encoder.put(1, FRAMES[1]), encoder.search(1, 0))[-1]["fields"][0]) == (2, -1)
+    *_, after = encoder.exchange(encoder.put(0, FRAMES[0]), encoder.put(1, FRAMES[1]), encoder.search(1, 0))
+    assert middle(after["fields"][0]) == (2, -1)
 
 
 def test_all_is_freed_when_a_client_vanishes_half_way(daemon, backend):
@@ -238,6 +241,24 @@ def test_all_is_freed_when_a_client_vanishes_half_way(daemon, backend):
         vanish(cut)
     wait_for(lambda: (usage := server.usage())[1] <= threads and usage[2] <= descriptors)
     assert "mvec-frames" not in Path(f"/proc/{server.process.pid}/maps").read_text()
+
+
+@pytest.mark.parametrize("searches", [1, 300])
+def test_a_dead_clients_search_is_not_finished(daemon, searches):
+    """One such search would take the scalar code minutes. With 300, the daemon has stopped reading."""
+    server = daemon("--backend", "scalar", preexec_fn=lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}))
+    encoder = Encoder(176, 144, options={"method": "full", "range": 64})
+    encoder.exchange(encoder.put(0, bytes(176 * 144)))
+    encoder.socket.sendall(b"".join(encoder.search(0, *[0] * 16, blocks=[4, 8, 16, 32]) for _ in range(searches)))
+    encoder.close()
+    wait_for(lambda: server.status()["contexts"] == 0)
+
+
+def test_a_limit_on_files_only_refuses_the_shared_memory(daemon):
+    daemon(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (MIB, MIB)))
+    error = Client().request("open", width=8, height=8, slots=1, memory=2 * MIB)["error"]
+    assert error["code"] == "no_resources" and "shared memory" in error["message"]
+    assert Encoder(memory=MIB).context == 1
 
 
 def test_a_stopping_daemon_leaves_a_busy_client_its_frames(daemon):

@@ -42,7 +42,8 @@ def test_the_daemon_gives_what_estimate_gives_with_the_same_options(daemon, clip
                "lambda": 3, "activity": True}
     assert "result" in client.request("add", name="a", url=clip, options=options)
     found = fields(client.subscribe("a").until("end"))
-    flags = "--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5 --lambda 3 --activity"
+    flags = "--backend scalar --preset accurate --block 4 --subpel 2 --confidence --distance 2 --max-fps 12.5"
+    flags += " --lambda 3 --activity"
     wanted = estimate(*flags.split(), clip)
     assert len(found) == 5 and motion(found) == motion(wanted)
     for plane in ("confidence", "activity"):
