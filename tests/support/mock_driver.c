@@ -1,4 +1,4 @@
-/* Stands in for the libcuda.so.1 of a machine with two GPUs of 384 MiB. It counts memory, and computes
+/* Stands in for the libcuda.so.1 of a machine with two GPUs of 544 MiB. It counts memory, and computes
  * nothing. Its contexts die once there is a file named "dead". */
 #include <stdatomic.h>
 #include <stdint.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { GPUS = 2, MEMORY_BYTES = 384 << 20, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
+enum { GPUS = 2, MEMORY_BYTES = 544 << 20, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
 
 /* A context is its GPU's count of bytes in use, and a stream is its context. */
 static _Atomic size_t contexts[GPUS];

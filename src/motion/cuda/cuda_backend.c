@@ -6,8 +6,9 @@
 
 #include <stdio.h>
 
-/* While one batch is searched, a second is queued behind it and a third is being handed out. */
-enum { SEARCHERS = 3 };
+/* While one batch is searched, a second is queued behind it and the rest are being handed out. With small
+ * blocks that takes longer than the search. */
+enum { SEARCHERS = 5 };
 
 struct cuda_backend {
     struct backend base;
