@@ -6,7 +6,7 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Ws
 AM_LDFLAGS = $(SANITIZE)
 
 bin_PROGRAMS = mvecd mvec
-lib_LTLIBRARIES = libmvec.la
+lib_LTLIBRARIES = libmvec-client.la
 noinst_LTLIBRARIES = libclient.la libcore.la
 include_HEADERS = src/client/mvec.h
 pkgconfig_DATA = src/client/mvec.pc
@@ -26,10 +26,11 @@ libclient_la_SOURCES = \
 	src/client/transport.c src/client/transport.h
 libclient_la_LIBADD = $(JANSSON_LIBS)
 
-libmvec_la_SOURCES =
-libmvec_la_LIBADD = libclient.la
-libmvec_la_LDFLAGS = $(AM_LDFLAGS) -version-info 2:0:1 -Wl,--version-script=$(srcdir)/src/client/mvec.map
-EXTRA_libmvec_la_DEPENDENCIES = src/client/mvec.map
+# The files libmvec.so and libmvec.so.1 are glibc's, for its vector maths.
+libmvec_client_la_SOURCES =
+libmvec_client_la_LIBADD = libclient.la
+libmvec_client_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/client/mvec.map
+EXTRA_libmvec_client_la_DEPENDENCIES = src/client/mvec.map
 
 # From a URL to fields.
 libcore_la_SOURCES = \
@@ -97,7 +98,7 @@ mvec_x265_SOURCES = \
 	src/x265/decisions.h src/x265/hevc.c src/x265/hevc.h src/x265/main.c src/x265/motion.c src/x265/motion.h \
 	src/x265/report.h src/x265/y4m.c src/x265/y4m.h
 mvec_x265_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src/client $(X265_CFLAGS)
-mvec_x265_LDADD = libmvec.la $(X265_LIBS) -lm
+mvec_x265_LDADD = libmvec-client.la $(X265_LIBS) -lm
 endif
 
 if HAVE_CUDA

@@ -4,8 +4,8 @@ bench_decode_SOURCES = bench/clip.c bench/clip.h bench/decode.c
 bench_encoder_SOURCES = bench/delays.h bench/encoder.c
 bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/kernel_rate.c bench/kernel_rate.h bench/search.c
 EXTRA_DIST += bench/accuracy.py bench/capacity.py bench/ceiling.cu bench/cpu_peers.py bench/delivery.py \
-	bench/encoders.py bench/interrupts.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py bench/searches.py bench/study.cu bench/suite.py \
-	bench/x265_gain.py
+	bench/encoders.py bench/interrupts.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py \
+	bench/searches.py bench/study.cu bench/suite.py bench/x265_gain.py
 CLEANFILES += bench/ceiling.fatbin $(STUDY)
 
 if HAVE_CUDA

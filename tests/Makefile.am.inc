@@ -27,7 +27,7 @@ tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_backlog_LDADD = $(UNIT_LDADD)
 tests_video_test_url_LDADD = $(UNIT_LDADD)
 tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
-tests_client_library_checks_LDADD = libmvec.la $(CMOCKA_LIBS)
+tests_client_library_checks_LDADD = libmvec-client.la $(CMOCKA_LIBS)
 tests_client_library_checks_LDFLAGS = $(AM_LDFLAGS) -no-install
 
 tests/%-driver/libcuda.so.1: tests/support/%_driver.c

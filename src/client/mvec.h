@@ -12,7 +12,7 @@
  *     }
  *     mvec_close(client);
  *
- * Build with `pkg-config --cflags --libs mvec`.
+ * Build with `pkg-config --cflags --libs mvec`. That links -lmvec-client, as -lmvec is a part of glibc.
  *
  * Errors:  a function that fails returns a negative errno value, and mvec_error() says why.
  * Threads: one thread at a time may use a client and its contexts. Messages do not depend on their client,

@@ -7,6 +7,7 @@ import pytest
 from programs import BUILD, run
 
 SOURCE = Path(__file__).parents[2]
+LIBRARY = BUILD / ".libs/libmvec-client.so"
 
 
 def test_the_library_against_the_daemon(daemon, clip, backend):
@@ -18,14 +19,14 @@ def test_the_library_against_the_daemon(daemon, clip, backend):
 
 
 def test_it_has_a_soname_and_links_nothing_under_the_gpl():
-    dynamic = subprocess.check_output(["readelf", "-d", BUILD / ".libs/libmvec.so"], text=True)
-    assert "[libmvec.so.1]" in dynamic
+    dynamic = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
+    assert "[libmvec-client.so.0]" in dynamic, "libmvec.so.1 would hide a library of glibc"
     needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "NEEDED" in line}
     assert {name for name in needed if not name.startswith("ld-")} <= {"libjansson", "libc", "libasan", "libubsan", "libtsan"}
 
 
 def test_it_exports_only_its_own_names():
-    symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", BUILD / ".libs/libmvec.so"], text=True).split()
+    symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", LIBRARY], text=True).split()
     assert "mvec_connect@@MVEC_1" in symbols
     assert all(symbol.lower().startswith("mvec_") for symbol in symbols)
 
@@ -36,7 +37,7 @@ def test_the_example_for_encoders_prints_what_the_manual_says(daemon):
     makefile = (BUILD / "Makefile").read_text()
     compiler, sanitizers = (re.search(f"^{name} = ?(.*)", makefile, re.M)[1].split() for name in ("CC", "SANITIZE"))
     subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-",
-                    "-o", "example", "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec"],
+                    "-o", "example", "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec-client"],
                    input=code, text=True, check=True)
     daemon()
     assert run(Path("example").resolve()).stdout == printed
