@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) \
+	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
@@ -10,10 +11,11 @@ lib_LTLIBRARIES = libmvec-client.la
 noinst_LTLIBRARIES = libclient.la libcore.la
 include_HEADERS = src/client/mvec.h
 pkgconfig_DATA = src/client/mvec.pc
-systemdsystemunit_DATA = systemd/mvecd.service
-dist_doc_DATA = README.md LICENSE
-CLEANFILES = $(systemdsystemunit_DATA) $(KERNELS)
-EXTRA_DIST = docs kernels scripts src/client/mvec.map systemd/mvecd.service.in
+CLEANFILES = $(KERNELS)
+EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control debian/copyright \
+	debian/libmvec-client0.install debian/libmvec-client0.symbols debian/libmvec-dev.install debian/mvec-x265.install \
+	debian/mvecd.install debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
+	debian/source/format
 
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
 libclient_la_SOURCES = \
@@ -56,7 +58,7 @@ libcore_la_SOURCES = \
 	src/pipeline/frame.c src/pipeline/frame.h src/pipeline/frame_queue.c src/pipeline/frame_queue.h \
 	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
 	src/pipeline/stream_spec.c src/pipeline/stream_spec.h src/pipeline/context.c src/pipeline/context.h \
-	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h
+	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
@@ -73,7 +75,8 @@ LDADD = libcore.la
 
 CONFIG_SOURCES = \
 	src/daemon/bounds.h src/daemon/config_file.c src/daemon/config_file.h src/daemon/ini_text.c \
-	src/daemon/ini_text.h src/daemon/stream_name.h
+	src/daemon/ini_text.h src/daemon/stream_name.h src/daemon/metrics/address.c src/daemon/metrics/address.h \
+	src/daemon/rights.c src/daemon/rights.h src/daemon/settings.c src/daemon/settings.h
 mvecd_SOURCES = $(CONFIG_SOURCES) \
 	src/daemon/added_streams.c src/daemon/added_streams.h src/daemon/channel.c src/daemon/channel.h \
 	src/daemon/connection.c src/daemon/connection.h src/daemon/descriptors.c src/daemon/descriptors.h \
@@ -82,13 +85,19 @@ mvecd_SOURCES = $(CONFIG_SOURCES) \
 	src/daemon/roster.h src/daemon/server.c src/daemon/server.h src/daemon/socket_file.c src/daemon/socket_file.h \
 	src/daemon/subscription.c src/daemon/subscription.h src/daemon/call.h src/daemon/context_requests.c \
 	src/daemon/context_requests.h src/daemon/encoder.c src/daemon/encoder.h src/daemon/inbox.c src/daemon/inbox.h \
-	src/daemon/replies.c src/daemon/replies.h
-mvecd_LDADD = $(LDADD) $(UV_LIBS) $(INIH_LIBS)
+	src/daemon/replies.c src/daemon/replies.h src/daemon/journal.c src/daemon/journal.h src/daemon/notifier.c \
+	src/daemon/notifier.h src/daemon/metrics/endpoint.h
+mvecd_LDADD = $(LDADD) $(UV_LIBS) $(INIH_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
+if HAVE_METRICS
+mvecd_SOURCES += \
+	src/daemon/metrics/endpoint.c src/daemon/metrics/page.c src/daemon/metrics/page.h \
+	src/daemon/metrics/snapshot.c src/daemon/metrics/snapshot.h
+endif
 
 mvec_SOURCES = \
 	src/cli/add.c src/cli/commands.h src/cli/estimate.c src/cli/main.c src/cli/output.c src/cli/output.h \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
-	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/watch.c
+	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/status_table.c src/cli/status_table.h src/cli/watch.c
 
 if HAVE_X265
 # It is built as a user's program would be: with the public header and the shared library alone.
@@ -115,8 +124,18 @@ NVCC_COMPILE = $(NVCC) -std=c++17 -lineinfo --threads 0 -I$(srcdir) -I$(srcdir)/
 src/motion/cuda/kernels.lo: $(KERNELS)
 endif
 
-systemd/mvecd.service: systemd/mvecd.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $< >$@
+# Bash looks for a completion under the name of its command.
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/mvec
+OTHER_COMPLETIONS = $(filter-out mvec,$(bin_PROGRAMS))
 
+install-data-hook:
+	for name in $(OTHER_COMPLETIONS); do ln -sf mvec "$(DESTDIR)$(completiondir)/$$name" || exit; done
+
+uninstall-hook:
+	for name in $(OTHER_COMPLETIONS); do rm -f "$(DESTDIR)$(completiondir)/$$name"; done
+
+include systemd/Makefile.am.inc
+include docs/Makefile.am.inc
 include bench/Makefile.am.inc
 include tests/Makefile.am.inc

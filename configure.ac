@@ -17,6 +17,7 @@ PKG_INSTALLDIR
 PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavdevice >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([INIH], [inih >= 53])
 AC_CHECK_DECL([ini_max_line], [], [AC_MSG_ERROR([inih must be built with its run-time options, as distributions do])],
   [#include <ini.h>])
@@ -29,6 +30,17 @@ have_x265=no
 AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 < 4], [have_x265=yes],
   [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5 or 3.6])])])])
 AM_CONDITIONAL([HAVE_X265], [test "$have_x265" = yes])
+
+AC_ARG_WITH([microhttpd], [AS_HELP_STRING([--without-microhttpd], [leave out the metrics (built if libmicrohttpd is there)])])
+have_metrics=no
+AS_IF([test "$with_microhttpd" != no], [PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71], [have_metrics=yes],
+  [AS_IF([test "$with_microhttpd" = yes], [AC_MSG_ERROR([the metrics need libmicrohttpd 0.9.71 or later])])])])
+AS_IF([test "$have_metrics" = yes], [metrics_value=1], [metrics_value=0])
+AC_DEFINE_UNQUOTED([HAVE_METRICS], [$metrics_value], [1 if metrics can be served, and otherwise 0.])
+AM_CONDITIONAL([HAVE_METRICS], [test "$have_metrics" = yes])
+
+AC_PATH_PROG([SCDOC], [scdoc], [no])
+AM_CONDITIONAL([HAVE_SCDOC], [test "$SCDOC" != no])
 
 MVEC_CUDA
 MVEC_AVX2
@@ -48,7 +60,7 @@ AS_IF([test "$enable_sanitizers" != no],
 AC_SUBST([SANITIZE])
 
 AC_ARG_WITH([systemdsystemunitdir],
-  [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the service goes (PREFIX/lib/systemd/system)])],
+  [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the units go (PREFIX/lib/systemd/system)])],
   [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
 AC_SUBST([systemdsystemunitdir], [$with_systemdsystemunitdir])
 
@@ -65,6 +77,8 @@ AC_MSG_NOTICE([
   CUDA           $cuda_summary
   AVX2, AVX-512  $have_avx2
   mvec-x265      $have_x265
+  metrics        $have_metrics (libmicrohttpd)
+  man pages      $SCDOC
   sanitizers     $enable_sanitizers
   unit tests     $have_cmocka (cmocka)
   program tests  $python_summary

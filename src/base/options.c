@@ -41,6 +41,8 @@ const struct option_spec option_specs[] = {
     {"user", TEXT_AT(user, OPTION_TEXT), .help = "log in to the camera with this name"},
     {"password", TEXT_AT(password, OPTION_SECRET), .help = "and this password, unescaped"},
     {"password_file", TEXT_AT(password_file, OPTION_PATH), .help = "or the password in this file"},
+    {"password_credential", TEXT_AT(password_credential, OPTION_TEXT),
+     .help = "or the one in this credential of systemd"},
     {"transport", AT(input.transport), OPTION_WORD, .choices = "tcp|udp",
      .help = "how RTSP's video travels (tcp)"},
     {"timeout", AT(input.timeout), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10, .high = 3600 * DECIMAL_UNIT,
@@ -132,11 +134,16 @@ static int set_text(struct stream_options *options, const struct option_spec *sp
                     struct error *error) {
     if (strlen(value) >= (size_t)spec->high)
         return FAIL(error, EINVAL, "%s can be at most %d bytes long", spec->key, spec->high - 1);
-    /* Either way to give a password overrides a default that was given the other way. */
-    if (spec->offset == AT(input.password) || spec->offset == AT(input.password_file)) {
+    /* Each way to give a password overrides a default that was given another way. */
+    if (spec->offset == AT(input.password) || spec->offset == AT(input.password_file) ||
+        spec->offset == AT(input.password_credential)) {
         memset(options->input.password, 0, sizeof options->input.password);
         memset(options->input.password_file, 0, sizeof options->input.password_file);
+        memset(options->input.password_credential, 0, sizeof options->input.password_credential);
     }
+    if (spec->offset == AT(input.password_credential) && strchr(value, '/'))
+        return FAIL(error, EINVAL,
+                    "password_credential is a name, with no '/'; a path goes in password_file");
     strncpy((char *)options + spec->offset, value, (size_t)spec->high);
     return 0;
 }

@@ -32,7 +32,7 @@ struct input_options {
     int reconnect, tls_verify;
     int decoder;         /* enum decoder_choice */
     int decoder_threads; /* 0 for the default */
-    char user[128], password[256], password_file[1024], ca_file[1024];
+    char user[128], password[256], password_file[1024], password_credential[256], ca_file[1024];
     char ffmpeg[4096]; /* a JSON object of strings, or empty */
 };
 

@@ -4,6 +4,8 @@
 enum {
     MAX_STREAMS = 4096,
     MAX_CLIENTS = 1024,
+    /* Of those, so that watchers cannot lock out an administrator, or a reload. */
+    CLIENTS_KEPT_FOR_MANAGERS = 16,
     MAX_NAME_BYTES = 128,
     HELLO_SECONDS = 10,
     MAX_CONFIG_BYTES = 16 * 1024 * 1024,

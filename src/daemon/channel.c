@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/bounds.h"
 #include "daemon/options_json.h"
 
 #include <math.h>
@@ -16,6 +15,12 @@ enum {
     FIELDS_PER_TURN = 16,
 };
 
+const char *const channel_state_names[CHANNEL_STATES] = {"connecting", "waiting", "running",
+                                                         "retrying",   "ended",   "failed"};
+
+/* From half a millisecond to two seconds. */
+static const struct histogram no_latencies = {.first_bound = 0.0005, .bounds = HISTOGRAM_MAX_BOUNDS};
+
 struct channel {
     char name[MAX_NAME_BYTES + 1]; /* first, so that it leads back here */
     enum origin origin;
@@ -25,7 +30,8 @@ struct channel {
     struct audience audience;
     uv_async_t wake;
     uv_timer_t hold_up;
-    uint64_t fields;
+    uint64_t fields, suspect_fields;
+    struct histogram latency, search_latency;
     bool played, closing, end_announced;
 };
 
@@ -79,6 +85,15 @@ static void on_held_up(uv_timer_t *timer) {
     clear_leavers(self);
 }
 
+/* The clock of a field's times can be set back. */
+static void count_field(struct channel *self, const struct field *field) {
+    double now = clock_unix();
+    self->fields++;
+    self->suspect_fields += field->suspect;
+    histogram_add(&self->latency, fmax(0, now - field->time));
+    histogram_add(&self->search_latency, fmax(0, now - field->decoded_time));
+}
+
 /* Returns false if no field is ready, or the file must wait. */
 static bool deliver_field(struct channel *self) {
     struct field field;
@@ -98,8 +113,8 @@ static bool deliver_field(struct channel *self) {
         return false;
 
     struct packet *packet = census.subscribers ? packet_from_field(&field) : NULL;
+    count_field(self, &field);
     stream_pop(self->stream);
-    self->fields++;
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
         subscription_push(subscription, packet, live);
@@ -116,11 +131,15 @@ static void announce_end(struct channel *self, const char *state, const char *er
     packet_release(notice);
 }
 
-static const char *state_name(const struct channel *self, const struct stream_status *status) {
-    static const char *const names[] = {"connecting", "running", "retrying", "ended", "failed"};
+static enum channel_state state_of(const struct channel *self, const struct stream_status *status) {
+    static const enum channel_state states[] = {[STREAM_CONNECTING] = CHANNEL_CONNECTING,
+                                                [STREAM_RUNNING] = CHANNEL_RUNNING,
+                                                [STREAM_RETRYING] = CHANNEL_RETRYING,
+                                                [STREAM_ENDED] = CHANNEL_ENDED,
+                                                [STREAM_FAILED] = CHANNEL_FAILED};
     struct census census = take_census(self, status->live);
-    return status->state == STREAM_RUNNING && is_waiting(self, &census, status->live) ? "waiting"
-                                                                                      : names[status->state];
+    return status->state == STREAM_RUNNING && is_waiting(self, &census, status->live) ? CHANNEL_WAITING
+                                                                                      : states[status->state];
 }
 
 static void on_timer_closed(uv_handle_t *handle) {
@@ -155,11 +174,12 @@ static void on_wake(uv_async_t *wake) {
         return;
     }
     if (status.state == STREAM_ENDED && !self->end_announced)
-        log_info("%s: ended after %llu frames", self->name, (unsigned long long)status.frames);
+        log_about(self->name, LOG_LEVEL_INFO, "ended after %llu frames", (unsigned long long)status.frames);
     self->end_announced = true;
     struct error cause;
     stream_status_with_cause(self->stream, &cause);
-    announce_end(self, state_name(self, &status), status.state == STREAM_FAILED ? cause.text : NULL);
+    announce_end(self, channel_state_names[state_of(self, &status)],
+                 status.state == STREAM_FAILED ? cause.text : NULL);
 }
 
 static void notify(void *wake) {
@@ -173,6 +193,7 @@ int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct
         return FAIL_NO_MEMORY(error);
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
+    self->latency = self->search_latency = no_latencies;
     self->options = options_to_json(&config->spec->options);
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
     uv_async_init(loop, &self->wake, on_wake);
@@ -224,7 +245,29 @@ bool channel_hand_over(struct channel *channel, struct channel *heir) {
     return true;
 }
 
-json_t *channel_describe(const struct channel *channel) {
+enum channel_state channel_state(const struct channel *channel) {
+    struct stream_status status = stream_status(channel->stream);
+    return state_of(channel, &status);
+}
+
+struct channel_vitals channel_vitals(const struct channel *channel) {
+    struct stream_status status = stream_status(channel->stream);
+    struct channel_vitals vitals = {
+        .state = state_of(channel, &status),
+        .frames = status.frames,
+        .dropped = status.dropped,
+        .fields = channel->fields,
+        .suspect_fields = channel->suspect_fields,
+        .reconnections = status.reconnections,
+        .subscribers = (uint64_t)take_census(channel, status.live).subscribers,
+        .latency = channel->latency,
+        .search_latency = channel->search_latency,
+    };
+    memcpy(vitals.name, channel->name, sizeof vitals.name);
+    return vitals;
+}
+
+json_t *channel_describe(const struct channel *channel, bool with_options) {
     static const char *const origins[] = {NULL, "command_line", "config", "added"};
     struct error cause;
     struct stream_status status = stream_status_with_cause(channel->stream, &cause);
@@ -232,7 +275,7 @@ json_t *channel_describe(const struct channel *channel) {
     double retry_in = round(10 * fmax(0, status.retry_at - clock_monotonic())) / 10;
     json_t *described = json_pack(
         "{ss ss ss ss ss? so? sb sI sI sI sI sI si}", "name", channel->name, "url", status.url, "origin",
-        origins[channel->origin], "state", state_name(channel, &status), "error",
+        origins[channel->origin], "state", channel_state_names[state_of(channel, &status)], "error",
         retrying || status.state == STREAM_FAILED ? cause.text : NULL, "retry_in",
         retrying ? json_real(retry_in) : NULL, "live", status.live, "epoch", (json_int_t)status.epoch,
         "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped, "fields",
@@ -240,13 +283,13 @@ json_t *channel_describe(const struct channel *channel) {
         take_census(channel, status.live).subscribers);
     const char *decoder = status.software_reason ? "software" : "nvdec";
     json_object_update_new(
-        described, json_pack("{so? so? sb ss? ss? ss? so? so}", "width",
+        described, json_pack("{so? so? sb ss? ss? ss? so? sO*}", "width",
                              status.width ? json_integer(status.width) : NULL, "height",
                              status.height ? json_integer(status.height) : NULL, "suspect", status.suspect,
                              "codec", status.codec, "decoder", status.codec ? decoder : NULL,
                              "decoder_reason", status.software_reason, "gpu",
                              channel->backend->gpu ? json_integer(channel->backend->ordinal) : NULL,
-                             "options", json_incref(channel->options)));
+                             "options", with_options ? channel->options : NULL));
     return described;
 }
 

@@ -2,6 +2,7 @@
  * The loop's thread. */
 #pragma once
 
+#include "daemon/bounds.h"
 #include "daemon/subscription.h"
 #include "pipeline/engine_set.h"
 #include "pipeline/stream.h"
@@ -9,6 +10,26 @@
 struct channel;
 
 enum origin { ORIGIN_NONE, ORIGIN_COMMAND_LINE, ORIGIN_CONFIG, ORIGIN_ADDED };
+
+enum channel_state {
+    CHANNEL_CONNECTING,
+    CHANNEL_WAITING,
+    CHANNEL_RUNNING,
+    CHANNEL_RETRYING,
+    CHANNEL_ENDED,
+    CHANNEL_FAILED,
+    CHANNEL_STATES
+};
+
+extern const char *const channel_state_names[CHANNEL_STATES];
+
+/* The counts are of this epoch. */
+struct channel_vitals {
+    char name[MAX_NAME_BYTES + 1];
+    enum channel_state state;
+    uint64_t frames, dropped, fields, suspect_fields, reconnections, subscribers;
+    struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
+};
 
 struct channel_config {
     const char *name;
@@ -31,8 +52,11 @@ bool channel_keep(struct channel *channel, const struct channel_config *wanted);
 /* Moves the subscriptions, unless they have been told of the stream's end. Returns whether it did. */
 bool channel_hand_over(struct channel *channel, struct channel *heir);
 
+enum channel_state channel_state(const struct channel *channel);
+struct channel_vitals channel_vitals(const struct channel *channel);
+
 /* Its entry in the reply to `status`. */
-json_t *channel_describe(const struct channel *channel);
+json_t *channel_describe(const struct channel *channel, bool with_options);
 
 /* Subscribing again only changes the delivery. */
 void channel_subscribe(struct channel *channel, struct subscriber *subscriber, enum delivery delivery);

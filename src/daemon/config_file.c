@@ -14,16 +14,6 @@ enum section { OUTSIDE, DAEMON, DEFAULTS, STREAM };
 static const char *const section_names[] = {
     [DAEMON] = "daemon", [DEFAULTS] = "defaults", [STREAM] = "stream"};
 
-static const struct daemon_key {
-    const char *name;
-    size_t offset;
-    bool is_path;
-} daemon_keys[] = {
-    {"socket", offsetof(struct daemon_settings, socket), true},
-    {"backend", offsetof(struct daemon_settings, backend), false},
-    {"state_directory", offsetof(struct daemon_settings, state_directory), true},
-};
-
 struct parser {
     struct ini_visitor visitor; /* first, so that it leads back here */
     const char *path;
@@ -57,18 +47,11 @@ static void resolve_path(const struct parser *self, const char *path, char *out,
     snprintf(out, size, "%.*s%s", directory, self->path, path);
 }
 
-static const struct daemon_key *find_daemon_key(const char *key) {
-    for (size_t i = 0; i < COUNT_OF(daemon_keys); i++)
-        if (option_key_matches(daemon_keys[i].name, key))
-            return &daemon_keys[i];
-    return NULL;
-}
-
 static int refuse_key(const struct parser *self, const char *key, struct error *error) {
-    const struct daemon_key *for_daemon = find_daemon_key(key);
+    const enum daemon_key for_daemon = daemon_key_find(key);
     const struct option_spec *option = option_find(key);
-    if (for_daemon)
-        return FAIL(error, EINVAL, "%s belongs in [daemon]", for_daemon->name);
+    if (for_daemon < DAEMON_KEYS)
+        return FAIL(error, EINVAL, "%s belongs in [daemon]", daemon_keys[for_daemon].name);
     if (option)
         return FAIL(error, EINVAL, "%s belongs in [defaults] or in [stream NAME]", option->key);
     if (option_key_matches("url", key))
@@ -85,20 +68,12 @@ static int refuse_key(const struct parser *self, const char *key, struct error *
     return nearest_refuse(&nearest, "key", error);
 }
 
-static int set_for_daemon(struct parser *self, const struct daemon_key *key, const char *value,
-                          struct error *error) {
-    char *slot = (char *)&self->config->daemon + key->offset;
-    if (key->is_path) {
-        resolve_path(self, value, slot, PATH_MAX);
-        if (strlen(slot) == PATH_MAX - 1)
-            return FAIL(error, EINVAL, "%s is too long", key->name);
-    } else {
-        enum backend_kind kind = BACKEND_AUTO;
-        if (backend_kind_parse(value, &kind, error) < 0)
-            return -EINVAL;
-        snprintf(slot, PATH_MAX, "%s", backend_kind_name(kind));
-    }
-    return note_line(self, self->key_lines, key->name, error);
+static int set_for_daemon(struct parser *self, enum daemon_key key, const char *value, struct error *error) {
+    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
+    resolve_path(self, value, path, sizeof path);
+    int status =
+        daemon_settings_set(&self->config->daemon, key, daemon_keys[key].is_path ? path : value, error);
+    return status < 0 ? status : note_line(self, self->key_lines, daemon_keys[key].name, error);
 }
 
 static int set_url(struct parser *self, const char *value, struct error *error) {
@@ -131,8 +106,8 @@ static int on_setting(struct ini_visitor *visitor, const char *key, const char *
     struct parser *self = (struct parser *)visitor;
     if (self->reading_streams != (self->section == STREAM))
         return 0;
-    if (self->section == DAEMON && find_daemon_key(key))
-        return set_for_daemon(self, find_daemon_key(key), value, error);
+    if (self->section == DAEMON && daemon_key_find(key) < DAEMON_KEYS)
+        return set_for_daemon(self, daemon_key_find(key), value, error);
     if (self->section == STREAM && option_key_matches("url", key))
         return set_url(self, value, error);
     if (self->section >= DEFAULTS && option_find(key))
@@ -162,16 +137,20 @@ static int end_stream(struct parser *self, int password_line, struct error *erro
 }
 
 static int end_section(struct parser *self, struct error *error) {
-    int typed = line_of(self->key_lines, "password");
-    int filed = line_of(self->key_lines, "password_file");
-    if (typed && filed) {
-        error_format(error, "give either password or password_file");
-        return fail_at(self, max_int(typed, filed));
+    static const char *const ways[] = {"password", "password_file", "password_credential"};
+    int password_line = 0;
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        int line = line_of(self->key_lines, ways[i]);
+        if (line && password_line) {
+            error_format(error, "give only one of password, password_file and password_credential");
+            return fail_at(self, max_int(line, password_line));
+        }
+        password_line += line;
     }
     if (self->section == DEFAULTS && !self->reading_streams)
-        self->default_password_line = typed + filed;
+        self->default_password_line = password_line;
     int status =
-        self->section == STREAM && self->reading_streams ? end_stream(self, typed + filed, error) : 0;
+        self->section == STREAM && self->reading_streams ? end_stream(self, password_line, error) : 0;
     json_object_clear(self->key_lines);
     return status;
 }
@@ -236,7 +215,8 @@ static int visit(struct parser *self, const char *text, struct error *error) {
 
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error) {
-    *config = (struct config){.defaults = STREAM_OPTIONS_DEFAULT, .names = json_object()};
+    *config = (struct config){
+        .daemon = DAEMON_SETTINGS_DEFAULT, .defaults = STREAM_OPTIONS_DEFAULT, .names = json_object()};
     struct parser parser = {.visitor = {on_section, on_setting, is_free_text, 0},
                             .path = path,
                             .config = config,
@@ -263,22 +243,22 @@ int config_load(const char *path, const struct settings *flags, struct config *c
         return FAIL(error, EINVAL, "%s: %s", path, error->text);
     int status = config_parse(path ? path : "", text ? text : "", flags, config, error);
     free(text);
-    for (int i = 0; status == 0 && i < config->stream_count; i++)
-        if (stream_spec_read_password(&config->streams[i].spec, error) < 0)
-            status = FAIL(error, EINVAL, "%s:%d: %s", path, config->streams[i].password_line, error->text);
     return status;
+}
+
+int config_read_passwords(struct config *config, const char *path, bool skip_credentials,
+                          struct error *error) {
+    for (struct configured_stream *stream = config->streams; stream < config->streams + config->stream_count;
+         stream++) {
+        bool skipped = skip_credentials && *stream->spec.options.input.password_credential;
+        if (!skipped && stream_spec_read_password(&stream->spec, error) < 0)
+            return FAIL(error, EINVAL, "%s:%d: %s", path, stream->password_line, error->text);
+    }
+    return 0;
 }
 
 bool config_has_stream(const struct config *config, const char *name) {
     return json_object_get(config->names, name);
-}
-
-void config_differences(const struct daemon_settings *a, const struct daemon_settings *b,
-                        const char *keys[static 4]) {
-    for (size_t i = 0; i < COUNT_OF(daemon_keys); i++)
-        if (strcmp((const char *)a + daemon_keys[i].offset, (const char *)b + daemon_keys[i].offset) != 0)
-            *keys++ = daemon_keys[i].name;
-    *keys = NULL;
 }
 
 void config_free(struct config *config) {

@@ -3,16 +3,10 @@
 
 #include "base/flags.h"
 #include "daemon/bounds.h"
-#include "motion/backend.h"
+#include "daemon/settings.h"
 #include "pipeline/stream_spec.h"
 
 #include <jansson.h>
-#include <limits.h>
-
-/* Empty where the file does not say. */
-struct daemon_settings {
-    char socket[PATH_MAX], backend[PATH_MAX], state_directory[PATH_MAX];
-};
 
 struct configured_stream {
     char name[MAX_NAME_BYTES + 1];
@@ -31,14 +25,14 @@ struct config {
 /* `flags` override the file's defaults. With no `path` there are only those. Free it after a failure too. */
 int config_load(const char *path, const struct settings *flags, struct config *config, struct error *error);
 
-/* The same from memory, and without reading password files. */
+/* The same from memory. */
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error);
 
-bool config_has_stream(const struct config *config, const char *name);
+/* From the files and credentials that the streams name. */
+int config_read_passwords(struct config *config, const char *path, bool skip_credentials,
+                          struct error *error);
 
-/* The keys of [daemon] that differ, ending with NULL. */
-void config_differences(const struct daemon_settings *a, const struct daemon_settings *b,
-                        const char *keys[static 4]);
+bool config_has_stream(const struct config *config, const char *name);
 
 void config_free(struct config *config);

@@ -46,9 +46,9 @@ static uv_stream_t *stream_of(struct connection *self) {
     return (uv_stream_t *)&self->pipe;
 }
 
-static int socket_of(const struct connection *self) {
+int connection_socket(const struct connection *connection) {
     uv_os_fd_t socket = -1;
-    uv_fileno((const uv_handle_t *)&self->pipe, &socket);
+    uv_fileno((const uv_handle_t *)&connection->pipe, &socket);
     return socket;
 }
 
@@ -138,7 +138,8 @@ static void finish_write(struct connection *self, uv_buf_t *buffers, size_t writ
  * which there is room. */
 static void write_carrier(struct connection *self) {
     struct packet *packet = self->carrier;
-    ssize_t written = wire_send_descriptor(socket_of(self), packet->bytes, packet->size, packet->descriptor);
+    ssize_t written =
+        wire_send_descriptor(connection_socket(self), packet->bytes, packet->size, packet->descriptor);
     if (written > 0)
         self->carrier = NULL;
     else
@@ -230,7 +231,7 @@ void connection_forget_lane(struct connection *connection, struct lane *lane) {
 }
 
 void connection_check_alive(struct connection *connection) {
-    struct pollfd peer = {.fd = socket_of(connection)};
+    struct pollfd peer = {.fd = connection_socket(connection)};
     if (connection->pending && !connection->reading && poll(&peer, 1, 0) == 1 && peer.revents & POLLHUP)
         connection_close(connection);
 }

@@ -27,6 +27,9 @@ struct lane {
 struct connection *connection_accept(uv_stream_t *listener, const struct connection_events *events,
                                      void *context);
 
+/* Or -1, once it is closing. */
+int connection_socket(const struct connection *connection);
+
 /* Queues a control message, consuming the reference. A NULL packet, which is a failure to allocate one,
  * dismisses the client. */
 void connection_send(struct connection *connection, struct packet *packet);

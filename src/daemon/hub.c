@@ -81,7 +81,7 @@ int hub_replace(struct hub *hub, const struct channel_config *config, struct err
     channel_close(old);
     if (!handed_over)
         subscribe_followers(hub, channel);
-    log_info("%s: started again", config->name);
+    log_about(config->name, LOG_LEVEL_INFO, "started again");
     return 0;
 }
 
@@ -105,7 +105,7 @@ int hub_remove(struct hub *hub, const char *name, struct error *error) {
     if (status < 0)
         return status;
     remove_at(hub, place_of(hub, channel));
-    log_info("%s: removed", name);
+    log_about(name, LOG_LEVEL_INFO, "removed");
     return 0;
 }
 

@@ -10,7 +10,7 @@ struct client {
     struct encoder *encoder; /* NULL until it opens a context */
     LIST_ENTRY(client) link;
     uint64_t connected_at; /* the loop's clock */
-    bool greeted;
+    bool greeted, may_manage;
     bool follows_all; /* streams that are added later too */
     enum delivery delivery_for_all;
 };
@@ -32,6 +32,10 @@ struct hub {
     struct context_usage context_usage;
     bool stopping;
 };
+
+static inline const struct backend_info *hub_backend(const struct hub *hub, int engine) {
+    return backend_info(engine_backend(hub->engines.engines[engine]));
+}
 
 /* Fails with -EINVAL for a bad name, -EEXIST, -ENOSPC at the limit, or -EMFILE. */
 int hub_check_room(const struct hub *hub, const char *name, struct error *error);

@@ -1,6 +1,7 @@
 #include "base/flags.h"
 #include "base/log.h"
 #include "daemon/descriptors.h"
+#include "daemon/journal.h"
 #include "daemon/server.h"
 #include "daemon/stream_name.h"
 #include "video/access.h"
@@ -30,15 +31,6 @@ static int read_streams(const struct command_line *line, struct named_url *strea
     return 0;
 }
 
-/* What the flags say of the daemon itself; NULL where they do not. */
-struct daemon_flags {
-    const char *socket, *backend, *state_directory, *check;
-};
-
-static const char *first_given(const char *flag, const char *configured, const char *otherwise) {
-    return flag ? flag : *configured ? configured : otherwise;
-}
-
 static int report_check(const struct launch *launch, const struct config *config, const char *socket) {
     struct error error;
     struct sockaddr_un address;
@@ -49,28 +41,27 @@ static int report_check(const struct launch *launch, const struct config *config
     for (const struct configured_stream *stream = config->streams;
          stream < config->streams + config->stream_count; stream++)
         if (access_check_verifiable(stream->spec.url, &stream->spec.options.input, &error) < 0)
-            log_warning("%s: will be refused, as %s", stream->name, error.text);
+            log_about(stream->name, LOG_LEVEL_WARNING, "will be refused, as %s", error.text);
     int count = config->stream_count + launch->stream_count;
     printf("No mistakes; %d stream%s.\n", count, count == 1 ? "" : "s");
     return EXIT_SUCCESS;
 }
 
-static int run(const struct launch *launch, const struct daemon_flags *flags, struct config *config) {
-    const struct daemon_settings *file = &config->daemon;
-    const char *from_systemd = getenv("STATE_DIRECTORY");
-    struct socket_paths paths;
-    wire_socket_paths(first_given(flags->socket, file->socket, NULL), &paths);
-    struct server_config server = {
-        .socket = paths.path[0],
-        .state_directory =
-            first_given(flags->state_directory, file->state_directory, from_systemd ? from_systemd : ""),
-        .launch = launch,
-        .config = config,
-    };
+/* `given` has a flag's value, or NULL, for each key. */
+static int run(const struct launch *launch, const char *const *given, bool only_check,
+               struct config *config) {
+    struct daemon_settings settings = config->daemon;
     struct error error;
-    if (backend_kind_parse(first_given(flags->backend, file->backend, "auto"), &server.backend, &error) < 0)
-        return flags_refuse("mvecd", error.text);
-    if (flags->check)
+    for (enum daemon_key key = 0; key < DAEMON_KEYS; key++)
+        if (given[key] && daemon_settings_set(&settings, key, given[key], &error) < 0)
+            return flags_refuse("mvecd", error.text);
+    const char *state_directory = settings.text[KEY_STATE_DIRECTORY];
+    if (!given[KEY_STATE_DIRECTORY] && !*state_directory && getenv("STATE_DIRECTORY"))
+        state_directory = getenv("STATE_DIRECTORY");
+    struct socket_paths paths;
+    wire_socket_paths(*settings.text[KEY_SOCKET] ? settings.text[KEY_SOCKET] : given[KEY_SOCKET], &paths);
+    const struct server_config server = {paths.path[0], state_directory, &settings, launch, config};
+    if (only_check)
         return report_check(launch, config, server.socket);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -82,9 +73,18 @@ static int run(const struct launch *launch, const struct daemon_flags *flags, st
 }
 
 int main(int argc, char **argv) {
+    enum { OTHER_FLAGS = 2 };
     static struct named_url streams[MAX_STREAMS];
     struct launch launch = {.streams = streams};
-    struct daemon_flags flags = {0};
+    const char *check = NULL;
+    const char *given[DAEMON_KEYS] = {0};
+    struct flag flags[OTHER_FLAGS + DAEMON_KEYS + 1] = {
+        {"config", "FILE", "read settings and streams from FILE, and again on SIGHUP", &launch.config_path},
+        {"check", NULL, "look for mistakes in the config and these options, and exit", &check}};
+    for (enum daemon_key key = 0; key < DAEMON_KEYS; key++) {
+        const struct daemon_key_spec *spec = &daemon_keys[key];
+        flags[OTHER_FLAGS + key] = (struct flag){spec->flag, spec->argument, spec->help, &given[key]};
+    }
     struct stream_options options = STREAM_OPTIONS_DEFAULT;
     struct command_line line = {
         .command = "mvecd",
@@ -93,18 +93,10 @@ int main(int argc, char **argv) {
             "Decodes video streams, estimates their motion, and serves the vectors on a Unix socket.\n"
             "The stream options here are the defaults for all streams, and override the config's [defaults].",
         .max_operands = MAX_STREAMS,
-        .flags =
-            (const struct flag[]){
-                {"config", "FILE", "read settings and streams from FILE, and again on SIGHUP",
-                 &launch.config_path},
-                {"check", NULL, "look for mistakes in the config and these options, and exit", &flags.check},
-                {"socket", "PATH", "where to listen ($MVEC_SOCKET, or in $XDG_RUNTIME_DIR)", &flags.socket},
-                {"state-directory", "PATH", "where added streams are kept across restarts (nowhere)",
-                 &flags.state_directory},
-                {"backend", BACKEND_CHOICES, "what searches (auto)", &flags.backend},
-                {0}},
+        .flags = flags,
         .options = &options,
     };
+    journal_take_log();
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
     struct error error;
@@ -112,10 +104,11 @@ int main(int argc, char **argv) {
         return flags_refuse(line.command, error.text);
     launch.flags = &line.settings;
     launch.stream_count = line.word_count;
+    launch.lacks_credentials = check && !getenv("CREDENTIALS_DIRECTORY");
     struct config config;
     int exit_status = EXIT_FAILURE;
     if (roster_load_config(&launch, &config, &error) == 0)
-        exit_status = run(&launch, &flags, &config);
+        exit_status = run(&launch, given, check, &config);
     else if (launch.config_path)
         log_bare(error.text);
     else

@@ -69,8 +69,9 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[ssss] so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING, "capabilities",
-                     "subscribe", "manage", "reload", "contexts", "limits", describe_limits());
+    return json_pack("{si ss s[ssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+                     "capabilities", "subscribe", "manage", "reload", "contexts", "may_manage",
+                     call->client->may_manage, "limits", describe_limits());
 }
 
 struct selection {
@@ -166,15 +167,18 @@ static json_t *remove_stream(struct call *call) {
 
 static json_t *report_status(struct call *call) {
     const struct hub *hub = call->client->hub;
-    const struct backend_info *backend = backend_info(engine_backend(hub->engines.engines[0]));
+    const struct backend_info *backend = hub_backend(hub, 0);
+    const json_t *brief = call_value(call, "brief");
+    if (brief && !json_is_boolean(brief))
+        return REFUSE(call, "bad_request", "'brief' must be true or false");
     struct error fallback;
     text_printable(fallback.text, sizeof fallback.text, backend->fallback.text);
     json_t *streams = json_array();
     for (int i = 0; i < hub->channel_count; i++)
-        json_array_append_new(streams, channel_describe(hub->channels[i]));
+        json_array_append_new(streams, channel_describe(hub->channels[i], !json_is_true(brief)));
     json_t *gpus = json_array();
     for (int i = 0; backend->gpu && i < hub->engines.count; i++) {
-        const struct backend_info *each = backend_info(engine_backend(hub->engines.engines[i]));
+        const struct backend_info *each = hub_backend(hub, i);
         json_array_append_new(gpus, json_pack("{si ss}", "gpu", each->ordinal, "device", each->device));
     }
     return json_pack("{ss ss ss so ss? si si sI so}", "version", PACKAGE_VERSION, "backend",
@@ -184,22 +188,25 @@ static json_t *report_status(struct call *call) {
                      "streams", streams);
 }
 
+enum permission { FOR_ALL, FOR_MANAGERS };
+
 static const struct handler {
     const char *name;
     call_handler *answer;
+    enum permission who;
     const char *keys[6];
 } handlers[] = {
-    {"hello", hello, {"version"}},
-    {"subscribe", subscribe, {"streams", "delivery"}},
-    {"unsubscribe", unsubscribe, {"streams"}},
-    {"add", add, {"name", "url", "options"}},
-    {"remove", remove_stream, {"name"}},
-    {"reload", reload, {NULL}},
-    {"status", report_status, {NULL}},
-    {"open", request_open, {"width", "height", "slots", "memory", "options"}},
-    {"put", request_put, {"context", "slot", "offset", "stride"}},
-    {"search", request_search, {"context", "slot", "references", "blocks", "options"}},
-    {"close", request_close, {"context"}},
+    {"hello", hello, FOR_ALL, {"version"}},
+    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery"}},
+    {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
+    {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
+    {"remove", remove_stream, FOR_MANAGERS, {"name"}},
+    {"reload", reload, FOR_MANAGERS, {NULL}},
+    {"status", report_status, FOR_ALL, {"brief"}},
+    {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options"}},
+    {"put", request_put, FOR_ALL, {"context", "slot", "offset", "stride"}},
+    {"search", request_search, FOR_ALL, {"context", "slot", "references", "blocks", "options"}},
+    {"close", request_close, FOR_ALL, {"context"}},
 };
 
 static bool takes_key(const struct handler *handler, const char *key) {
@@ -237,6 +244,10 @@ static json_t *dispatch(struct call *call) {
         return REFUSE(call, "unknown_request", "unknown request '%.40s'", name);
     if (!call->client->greeted && handler->answer != hello)
         return REFUSE(call, "hello_required", "the first request must be hello");
+    if (handler->who == FOR_MANAGERS && !call->client->may_manage)
+        return REFUSE(call, "forbidden",
+                      "only root, the daemon's own user and its admin_group may %s%s; try sudo", name,
+                      handler->answer == reload ? "" : " streams");
     return answer_with(handler, call);
 }
 

@@ -28,6 +28,8 @@ static int make_spec_of_added(const struct roster *self, json_t *entry, struct s
 
 int roster_load_config(const struct launch *launch, struct config *config, struct error *error) {
     int status = config_load(launch->config_path, launch->flags, config, error);
+    if (status == 0)
+        status = config_read_passwords(config, launch->config_path, launch->lacks_credentials, error);
     for (int i = 0; status == 0 && i < launch->stream_count; i++) {
         const struct named_url *stream = &launch->streams[i];
         struct stream_spec spec;
@@ -54,11 +56,11 @@ static void ensure(struct roster *self, const struct channel_config *wanted, con
     struct error error;
     bool exists = hub_find(self->hub, wanted->name, &channel, &error) == 0;
     if (exists && wanted->refusal) {
-        log_warning("%s: left as it is, as %s", wanted->name, wanted->refusal);
+        log_about(wanted->name, LOG_LEVEL_WARNING, "left as it is, as %s", wanted->refusal);
     } else if (exists && channel_keep(channel, wanted)) {
         return;
     } else if ((exists ? hub_replace : hub_add)(self->hub, wanted, &error) < 0) {
-        log_error("%s: %s", wanted->name, error.text);
+        log_about(wanted->name, LOG_LEVEL_ERROR, "%s", error.text);
     } else {
         json_array_append_new(exists ? changes->changed : changes->added, json_string(wanted->name));
     }
@@ -95,7 +97,7 @@ static void ensure_added(struct roster *self, const struct changes *changes) {
             ensure(self, &(struct channel_config){name, &spec, ORIGIN_ADDED, status < 0 ? error.text : NULL},
                    changes);
         } else if (origin == ORIGIN_CONFIG) {
-            log_info("%s: the config's stream takes the place of the one that was added", name);
+            log_about(name, LOG_LEVEL_INFO, "the config's stream takes the place of the one that was added");
             if (added_streams_drop(&self->added, name, &error) < 0)
                 log_warning("%s", error.text);
         }
@@ -144,7 +146,7 @@ int roster_add(struct roster *roster, const char *name, const char *url, json_t 
     if (status < 0)
         added_streams_drop(&roster->added, name, &unused);
     else
-        log_info("%s: added", name);
+        log_about(name, LOG_LEVEL_INFO, "added");
     return status;
 }
 
@@ -167,12 +169,12 @@ static int check_count(const struct roster *self, const struct config *config, s
 }
 
 static json_t *list_unapplied(const struct roster *self, const struct config *config) {
-    const char *keys[4];
-    config_differences(&self->daemon, &config->daemon, keys);
     json_t *list = json_array();
-    for (const char **key = keys; *key; key++) {
-        log_warning("the new %s takes effect when the daemon is restarted", *key);
-        json_array_append_new(list, json_string(*key));
+    for (enum daemon_key key = 0; key < DAEMON_KEYS; key++) {
+        if (!strcmp(self->daemon.text[key], config->daemon.text[key]))
+            continue;
+        log_warning("the new %s takes effect when the daemon is restarted", daemon_keys[key].name);
+        json_array_append_new(list, json_string(daemon_keys[key].name));
     }
     return list;
 }
@@ -180,7 +182,9 @@ static json_t *list_unapplied(const struct roster *self, const struct config *co
 json_t *roster_reload(struct roster *roster, struct error *error) {
     struct config config;
     json_t *result = NULL;
-    if (roster_load_config(roster->launch, &config, error) < 0 || check_count(roster, &config, error) < 0) {
+    roster->reload_failed =
+        roster_load_config(roster->launch, &config, error) < 0 || check_count(roster, &config, error) < 0;
+    if (roster->reload_failed) {
         log_error("%s; the running config stays in force", error->text);
     } else {
         struct changes changes = {json_array(), json_array(), json_array()};

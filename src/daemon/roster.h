@@ -16,6 +16,7 @@ struct launch {
     const struct settings *flags;
     const struct named_url *streams;
     int stream_count;
+    bool lacks_credentials; /* it only checks the config, outside the service that gets them */
 };
 
 struct roster {
@@ -24,6 +25,7 @@ struct roster {
     struct daemon_settings daemon; /* as at the start */
     struct stream_options defaults;
     struct added_streams added;
+    bool reload_failed;
 };
 
 /* Reads the config, and checks the command line's streams with it. Free the config after a failure too. */

@@ -1,12 +1,16 @@
 #include "daemon/server.h"
 
 #include "base/log.h"
+#include "config.h"
 #include "daemon/descriptors.h"
 #include "daemon/encoder.h"
+#include "daemon/metrics/endpoint.h"
+#include "daemon/notifier.h"
 #include "daemon/requests.h"
 #include "daemon/socket_file.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -23,6 +27,9 @@ struct server {
     struct hub hub;
     struct roster roster;
     struct socket_file file;
+    gid_t admin_group;
+    struct notifier notifier;
+    struct metrics_endpoint *metrics;
     uv_pipe_t listener;
     uv_signal_t signals[COUNT_OF(heeded_signals)];
     uv_timer_t timer;
@@ -44,7 +51,8 @@ static void on_client_closed(void *context) {
 
 static void on_connection(uv_stream_t *listener, int status) {
     static const struct connection_events events = {on_request, on_client_closed};
-    struct hub *hub = &((struct server *)listener->loop->data)->hub;
+    struct server *self = listener->loop->data;
+    struct hub *hub = &self->hub;
     struct client *client = status == 0 ? calloc(1, sizeof *client) : NULL;
     struct connection *connection = client ? connection_accept(listener, &events, client) : NULL;
     if (!connection) {
@@ -55,7 +63,8 @@ static void on_connection(uv_stream_t *listener, int status) {
     *client =
         (struct client){.subscriber.connection = connection, .hub = hub, .connected_at = uv_now(hub->loop)};
     LIST_INSERT_HEAD(&hub->clients, client, link);
-    if (++hub->client_count > MAX_CLIENTS)
+    client->may_manage = rights_may_manage(connection_socket(connection), self->admin_group);
+    if (++hub->client_count > MAX_CLIENTS - (client->may_manage ? 0 : CLIENTS_KEPT_FOR_MANAGERS))
         connection_dismiss(connection, "limit_reached", "the daemon is at its limit of clients");
     else if (descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_CLIENTS))
         connection_dismiss(connection, "no_resources", "the daemon is out of file descriptors");
@@ -102,6 +111,11 @@ static void begin_stop(struct server *self) {
     if (self->hub.stopping)
         return;
     self->hub.stopping = true;
+    notifier_stop(&self->notifier);
+#if HAVE_METRICS
+    if (self->metrics)
+        metrics_endpoint_close(self->metrics);
+#endif
     socket_file_remove(&self->file);
     uv_close((uv_handle_t *)&self->listener, NULL);
     const struct client *client = NULL;
@@ -143,28 +157,44 @@ static void close_handles(struct server *self) {
     uv_loop_close(&self->loop);
 }
 
-/* The socket comes first, so that a second daemon is refused before it touches the GPU. */
-static int start(struct server *self, const struct server_config *config, struct error *error) {
-    int fd = socket_file_listen(&self->file, config->socket, error);
+static int listen_for_clients(struct server *self, const struct server_config *config, struct error *error) {
+    const struct daemon_settings *settings = config->settings;
+    self->admin_group = settings->admin_group;
+    int fd = socket_file_listen(&self->file, config->socket, settings->socket_group, error);
     if (fd < 0)
         return fd;
+    const char *path = self->file.address.sun_path;
+    bool elsewhere = *settings->text[KEY_SOCKET] && strcmp(config->socket, path) != 0;
+    if (self->file.inherited && (elsewhere || settings->socket_group != NO_GROUP))
+        log_warning(
+            "socket and socket_group are ignored, as systemd has passed the socket; see mvecd.socket");
     int status = uv_pipe_open(&self->listener, fd);
     if (status == 0)
         status = uv_listen((uv_stream_t *)&self->listener, SOMAXCONN, on_connection);
-    if (status < 0)
-        return FAIL(error, EIO, "%s: cannot listen: %s", config->socket, uv_strerror(status));
-    status = roster_open(&self->roster, &self->hub, config->launch, config->state_directory, error);
+    return status < 0 ? FAIL(error, EIO, "%s: cannot listen: %s", path, uv_strerror(status)) : 0;
+}
+
+/* The socket comes first, so that a second daemon is refused before it touches the GPU. */
+static int start(struct server *self, const struct server_config *config, struct error *error) {
+    int status = listen_for_clients(self, config, error);
     if (status == 0)
-        status = engine_set_start(&self->hub.engines, config->backend, error);
+        status = roster_open(&self->roster, &self->hub, config->launch, config->state_directory, error);
+    if (status == 0)
+        status = engine_set_start(&self->hub.engines, config->settings->backend, error);
+#if HAVE_METRICS
+    if (status == 0 && config->settings->metrics.size)
+        status = metrics_endpoint_open(&self->hub, &config->settings->metrics, &self->metrics, error);
+#endif
     if (status < 0)
         return status;
-    const struct backend_info *backend = backend_info(engine_backend(self->hub.engines.engines[0]));
+    const struct backend_info *backend = hub_backend(&self->hub, 0);
     if (*backend->fallback.text)
         log_warning("searching on the CPU, as %s", backend->fallback.text);
-    log_info("listening on %s; backend %s (%s)", config->socket, backend_kind_name(backend->kind),
-             backend->device);
+    log_info("listening on %s; backend %s (%s)", self->file.address.sun_path,
+             backend_kind_name(backend->kind), backend->device);
     roster_start(&self->roster, config->config);
     config_free(config->config);
+    notifier_start(&self->notifier, &self->hub);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 
 struct server_config {
     const char *socket, *state_directory; /* the latter may be empty */
-    enum backend_kind backend;
+    const struct daemon_settings *settings;
     const struct launch *launch;
     struct config *config; /* freed once its streams have started */
 };

@@ -3,14 +3,16 @@
 #include "wire/address.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#define INHERITED_NAME "mvecd.socket"
 #define IN_USE "another daemon is listening there; stop it, or choose another --socket"
 
 static int take_lock(struct socket_file *file, struct error *error) {
@@ -53,14 +55,22 @@ static int remove_if_stale(const struct sockaddr_un *address, struct error *erro
     return 0;
 }
 
-static int bind_and_listen(const struct sockaddr_un *address, struct error *error) {
+static int bind_and_listen(const struct sockaddr_un *address, gid_t group, struct error *error) {
     int fd = new_socket();
     mode_t mask = umask(0117); /* 0660 from the first moment */
     bool bound = fd >= 0 && bind(fd, (const struct sockaddr *)address, sizeof *address) == 0;
     umask(mask);
-    if (bound && listen(fd, SOMAXCONN) == 0)
+    /* Nobody can connect before listen(). */
+    bool grouped = bound && lchown(address->sun_path, (uid_t)-1, group) == 0;
+    if (grouped && listen(fd, SOMAXCONN) == 0)
         return fd;
-    error_format(error, "cannot listen: %s", strerror(errno));
+    if (bound && !grouped)
+        error_format(error, "cannot give it to socket_group: %s; the daemon's user must be in that group",
+                     strerror(errno));
+    else
+        error_format(error, "cannot listen: %s", strerror(errno));
+    if (bound)
+        unlink(address->sun_path);
     close(fd);
     return -EIO;
 }
@@ -73,9 +83,37 @@ static void release_lock(struct socket_file *file) {
     file->lock = -1;
 }
 
-int socket_file_listen(struct socket_file *file, const char *path, struct error *error) {
+/* A descriptor is named after its unit. Of several, only ours is taken. Returns -ENOENT if there are none. */
+static int inherit(struct socket_file *file, struct error *error) {
+    char **names = NULL;
+    int count = sd_listen_fds_with_names(1, &names);
+    int fd = -1;
+    for (int i = 0; i < count; i++) {
+        if (fd < 0 && (count == 1 || !strcmp(names[i], INHERITED_NAME)))
+            fd = SD_LISTEN_FDS_START + i;
+        free(names[i]);
+    }
+    free(names);
+    if (count <= 0)
+        return -ENOENT;
+    socklen_t size = sizeof file->address - 1;
+    file->address = (struct sockaddr_un){0};
+    /* Only a Unix socket tells who its peers are, and only a file keeps strangers out. */
+    if (fd < 0 || sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0 ||
+        getsockname(fd, (struct sockaddr *)&file->address, &size) < 0 || !*file->address.sun_path)
+        return FAIL(error, EINVAL,
+                    "systemd must pass a socket named " INHERITED_NAME
+                    ", with a path as its ListenStream and Accept=no");
+    file->inherited = true;
+    return fd;
+}
+
+int socket_file_listen(struct socket_file *file, const char *path, gid_t group, struct error *error) {
     file->lock = -1;
-    int status = wire_socket_address(path, &file->address, error);
+    int status = inherit(file, error);
+    if (status != -ENOENT)
+        return status;
+    status = wire_socket_address(path, &file->address, error);
     if (status < 0)
         return status;
     snprintf(file->lock_path, sizeof file->lock_path, "%s.lock", file->address.sun_path);
@@ -85,7 +123,7 @@ int socket_file_listen(struct socket_file *file, const char *path, struct error 
     if (status == 0)
         status = remove_if_stale(&file->address, error);
     if (status == 0)
-        status = bind_and_listen(&file->address, error);
+        status = bind_and_listen(&file->address, group, error);
     if (status < 0) {
         error_format(error, "%s: %s", path, error->text);
         release_lock(file);

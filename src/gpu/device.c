@@ -32,6 +32,15 @@ void gpu_device_bind(const struct gpu_device *device) {
     cuda.context_set_current(device->context);
 }
 
+bool gpu_device_memory(const struct gpu_device *device, size_t *used, size_t *size) {
+    size_t available = 0;
+    gpu_device_bind(device);
+    if (cuda.memory_info(&available, size) != 0)
+        return false;
+    *used = *size - available;
+    return true;
+}
+
 void gpu_device_close(struct gpu_device *device) {
     if (device->context)
         cuda.context_release(device->id);

@@ -3,6 +3,8 @@
 
 #include "gpu/driver.h"
 
+#include <stdbool.h>
+
 /* Defines `name` as the bytes of a compiled kernel file, given by its path in the build directory. */
 #define GPU_EMBED(name, path)                                                                                \
     __asm__(".pushsection .rodata\n.balign 16\n" #name ":\n.incbin \"" path "\"\n.popsection");              \
@@ -22,6 +24,9 @@ int gpu_device_open(struct gpu_device *device, int ordinal, int toolkit_major, s
 
 /* Every thread must be bound before it calls the driver. If this fails, so does that call. */
 void gpu_device_bind(const struct gpu_device *device);
+
+/* In bytes, of all programs. It binds the calling thread. */
+bool gpu_device_memory(const struct gpu_device *device, size_t *used, size_t *size);
 
 /* Also safe after a failed open. */
 void gpu_device_close(struct gpu_device *device);

@@ -28,6 +28,7 @@ static const struct {
     {"cuModuleLoadData", &cuda.module_load},
     {"cuModuleUnload", &cuda.module_unload},
     {"cuModuleGetFunction", &cuda.module_function},
+    {"cuMemGetInfo_v2", &cuda.memory_info},
     {"cuMemAlloc_v2", &cuda.alloc},
     {"cuMemFree_v2", &cuda.free},
     {"cuMemHostAlloc", &cuda.alloc_pinned},

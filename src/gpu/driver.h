@@ -62,6 +62,7 @@ struct cuda_driver {
     int (*module_load)(cuda_module *module, const void *image);
     int (*module_unload)(cuda_module module);
     int (*module_function)(cuda_function *function, cuda_module module, const char *name);
+    int (*memory_info)(size_t *available, size_t *size);
     int (*alloc)(cuda_address *address, size_t size);
     int (*free)(cuda_address address);
     int (*alloc_pinned)(void **memory, size_t size, unsigned flags);

@@ -23,6 +23,8 @@ struct backend_info {
     struct error fallback;        /* why auto did not choose CUDA, or empty */
     int searchers;                /* how many at once keep the backend busy */
     int batch;                    /* how many jobs are worth passing to one searcher_run() */
+    double
+        slowest_rate; /* search_job_work() in a second, which a searcher beats on a slow, busy machine too */
 };
 
 struct backend;

@@ -36,6 +36,7 @@ static int host_open(struct backend *backend, struct error *error) {
 #endif
     backend->info.searchers = av_cpu_count();
     backend->info.batch = 1;
+    backend->info.slowest_rate = self->routines == &scalar_routines ? 2e7 : 1e9;
     snprintf(backend->info.device, sizeof backend->info.device, "%s, %d threads", self->routines->name,
              backend->info.searchers);
     return 0;

@@ -12,6 +12,17 @@
  * 32 full searches of 720p at ±16. */
 static const uint64_t context_batch_work = UINT64_C(32) * 1280 * 720 * 33 * 33;
 
+enum { BATCH_SIZE_BOUNDS = 7 }; /* up to BACKEND_MAX_BATCH */
+
+struct batch {
+    struct search_job *jobs[BACKEND_MAX_BATCH];
+    struct engine_feed *feeds[BACKEND_MAX_BATCH];
+    int count;
+    uint64_t work;
+    double started;
+    LIST_ENTRY(batch) link;
+};
+
 struct worker {
     struct crew *crew;
     struct searcher *searcher;
@@ -26,7 +37,7 @@ struct crew {
     /* Under the engine's lock. */
     pthread_cond_t wake;
     TAILQ_HEAD(, engine_feed) ready;
-    int busy; /* workers with a batch */
+    LIST_HEAD(, batch) running;
     bool stopping;
 };
 
@@ -40,13 +51,7 @@ struct engine {
     pthread_mutex_t lock;
     struct crew crews[CREWS];
     double contexts_rest_until; /* 0 whenever the streams' crew is idle */
-};
-
-struct batch {
-    struct search_job *jobs[BACKEND_MAX_BATCH];
-    struct engine_feed *feeds[BACKEND_MAX_BATCH];
-    int count;
-    double started;
+    struct histogram batch_sizes;
 };
 
 static bool serves_contexts(const struct crew *crew) {
@@ -65,15 +70,16 @@ static void set_listed(struct crew *crew, struct engine_feed *feed, bool listed)
 
 static void gather(struct crew *crew, struct batch *batch) {
     const int limit = backend_info(crew->engine->backend)->batch;
-    uint64_t work = 0;
-    while (batch->count < limit && work < context_batch_work && !TAILQ_EMPTY(&crew->ready)) {
+    const uint64_t most_work = serves_contexts(crew) ? context_batch_work : UINT64_MAX;
+    batch->work = 0;
+    while (batch->count < limit && batch->work < most_work && !TAILQ_EMPTY(&crew->ready)) {
         struct engine_feed *feed = TAILQ_FIRST(&crew->ready);
         set_listed(crew, feed, false);
         struct search_job *job = feed->take(feed);
         if (job) {
             batch->jobs[batch->count] = job;
             batch->feeds[batch->count++] = feed;
-            work += serves_contexts(crew) ? search_job_work(job) : 0;
+            batch->work += search_job_work(job);
             set_listed(crew, feed, true);
         }
     }
@@ -81,14 +87,15 @@ static void gather(struct crew *crew, struct batch *batch) {
 
 /* The kernel shares the CPU between the crews. On a GPU, a pyramid's many launches would each wait behind an
  * encoder's batch, so while streams are being searched, contexts rest for as long as they have worked. */
-static void account_for(struct crew *crew, const struct batch *batch) {
+static void account_for(struct crew *crew, struct batch *batch) {
     struct engine *engine = crew->engine;
-    crew->busy--;
-    if (!engine->crews[CREW_OF_STREAMS].busy && engine->contexts_rest_until != 0) {
+    LIST_REMOVE(batch, link);
+    histogram_add(&engine->batch_sizes, batch->count);
+    const bool streams_busy = !LIST_EMPTY(&engine->crews[CREW_OF_STREAMS].running);
+    if (!streams_busy && engine->contexts_rest_until != 0) {
         engine->contexts_rest_until = 0;
         pthread_cond_broadcast(&engine->crews[CREW_OF_CONTEXTS].wake);
-    } else if (engine->crews[CREW_OF_STREAMS].busy && serves_contexts(crew) &&
-               backend_info(engine->backend)->gpu) {
+    } else if (streams_busy && serves_contexts(crew) && backend_info(engine->backend)->gpu) {
         double now = clock_monotonic();
         engine->contexts_rest_until = fmax(engine->contexts_rest_until, now) + (now - batch->started);
     }
@@ -111,7 +118,8 @@ static bool next_batch(struct crew *crew, struct batch *batch) {
         else
             gather(crew, batch);
     }
-    crew->busy += batch->count > 0;
+    if (batch->count)
+        LIST_INSERT_HEAD(&crew->running, batch, link);
     if (!TAILQ_EMPTY(&crew->ready))
         pthread_cond_signal(&crew->wake);
     pthread_mutex_unlock(&engine->lock);
@@ -179,6 +187,7 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     struct engine *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
+    self->batch_sizes = (struct histogram){.first_bound = 1, .bounds = BATCH_SIZE_BOUNDS};
     pthread_mutex_init(&self->hiring, NULL);
     pthread_mutex_init(&self->lock, NULL);
     for (struct crew *crew = self->crews; crew < self->crews + CREWS; crew++) {
@@ -198,6 +207,19 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
 
 struct backend *engine_backend(const struct engine *engine) {
     return engine->backend;
+}
+
+struct engine_vitals engine_vitals(struct engine *engine) {
+    const double rate = backend_info(engine->backend)->slowest_rate;
+    pthread_mutex_lock(&engine->lock);
+    const double now = clock_monotonic();
+    struct engine_vitals vitals = {.batch_sizes = engine->batch_sizes};
+    const struct batch *batch = NULL;
+    for (const struct crew *crew = engine->crews; crew < engine->crews + CREWS; crew++)
+        LIST_FOREACH(batch, &crew->running, link)
+            vitals.overdue = fmax(vitals.overdue, now - batch->started - (double)batch->work / rate);
+    pthread_mutex_unlock(&engine->lock);
+    return vitals;
 }
 
 int engine_hire_for_context(struct engine *engine, struct error *error) {

@@ -3,6 +3,7 @@
  * crew of such threads, so that neither waits in the other's queue. Any thread. */
 #pragma once
 
+#include "base/histogram.h"
 #include "motion/backend.h"
 
 #include <sys/queue.h>
@@ -25,6 +26,13 @@ struct engine_feed {
 
 int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error);
 struct backend *engine_backend(const struct engine *engine);
+
+struct engine_vitals {
+    struct histogram batch_sizes;
+    double overdue; /* seconds that a batch has run beyond all that its work could explain, or 0 */
+};
+
+struct engine_vitals engine_vitals(struct engine *engine);
 
 /* The contexts' crew, with its memory, exists only while some context has hired it. Both may block. */
 int engine_hire_for_context(struct engine *engine, struct error *error);

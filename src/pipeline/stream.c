@@ -54,10 +54,9 @@ static uint64_t next_epoch(void) {
     return atomic_fetch_add(&latest, 1);
 }
 
-static void log_about(const struct stream *self, enum log_level level, const char *text) {
-    bool named = self->config.name_in_log;
-    log_line(level, "%s%s%s: %s", named ? self->name : "", named ? ": " : "",
-             url_is_stdin(self->spec.url) ? "standard input" : self->shown_url, text);
+static void report(const struct stream *self, enum log_level level, const char *text) {
+    log_about(self->config.name_in_log ? self->name : NULL, level, "%s: %s",
+              url_is_stdin(self->spec.url) ? "standard input" : self->shown_url, text);
 }
 
 static void set_state(struct stream *self, enum stream_state state, const char *cause, double retry_at) {
@@ -81,7 +80,7 @@ static void sleep_until(struct stream *self, double time) {
 
 static void begin_running(struct stream *self, bool live) {
     if (self->logged_failure)
-        log_about(self, LOG_LEVEL_INFO, "running again");
+        report(self, LOG_LEVEL_INFO, "running again");
     self->logged_failure = 0;
     pthread_mutex_lock(&self->lock);
     self->status.live = live;
@@ -107,7 +106,7 @@ static double wait_for_turn(struct stream *self) {
 
 static void warn_once(struct stream *self, bool happened, bool *logged, const char *text) {
     if (happened && !*logged)
-        log_about(self, LOG_LEVEL_WARNING, text);
+        report(self, LOG_LEVEL_WARNING, text);
     *logged |= happened;
 }
 
@@ -192,7 +191,7 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
         struct error line;
         error_format(&line, attempt.login_refused ? "%s; retrying in %.0f s" : "%s; retrying", cause,
                      seconds);
-        log_about(self, LOG_LEVEL_WARNING, line.text);
+        report(self, LOG_LEVEL_WARNING, line.text);
         self->logged_failure = kind;
     }
     frame_queue_break(self->queue);
@@ -243,7 +242,7 @@ static void *read_input(void *argument) {
         return_memory();
     bool failed = (status < 0 || finished < 0) && !atomic_load(&self->cancelled);
     if (failed)
-        log_about(self, LOG_LEVEL_ERROR, error.text);
+        report(self, LOG_LEVEL_ERROR, error.text);
     set_state(self, failed ? STREAM_FAILED : STREAM_ENDED, failed ? error.text : "", 0);
     return NULL;
 }

@@ -13,5 +13,5 @@ struct stream_spec {
 int stream_spec_make(struct stream_spec *spec, const char *url, const struct stream_options *options,
                      struct error *error);
 
-/* Reads `password_file`, if there is one, into `password`. Fails with -EINVAL. */
+/* Reads any `password_file` or `password_credential` into `password`. Fails with -EINVAL. */
 int stream_spec_read_password(struct stream_spec *spec, struct error *error);

@@ -115,7 +115,7 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
     ("[stream a]\nurl = a\nmethod = full\nrange = 100", "1: stream 'a': range must be"),
     ("[defaults]\npassword = hunter2 ;x", "2: a ';' or '#' here may be a comment or part of the value"),
     ("[defaults]\npassword = 'hunter2", "2: a quote is not closed"),
-    ("[defaults]\npassword = hunter2\npassword_file = a", "3: give either password or password_file"),
+    ("[defaults]\npassword = hunter2\npassword_file = a", "3: give only one of password, password_file and password_credential"),
     ("[stream a]\nurl = rtsp://a:hunter2@camera\npassword = b", "3: the url has a password already"),
     ("[stream a]\nurl = rtsp://camera\nuser = a\npassword_file = gone", "4: password_file"),
     ("[defaults]\nffmpeg.protocol_whitelist = ALL", "2: ffmpeg.protocol_whitelist cannot be set"),

@@ -1,5 +1,5 @@
 /* Stands in for the libcuda.so.1 of a machine with two GPUs of 544 MiB. It counts memory, and computes
- * nothing. Its contexts die once there is a file named "dead". */
+ * nothing. Its contexts die once there is a file named "dead", and hang while there is one named "hung". */
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -79,7 +79,15 @@ int cuStreamCreate(void **stream) {
 }
 
 int cuStreamSynchronize(void *stream) {
+    while (access("hung", F_OK) == 0)
+        usleep(10000);
     return stream != current ? INVALID_CONTEXT : access("dead", F_OK) == 0 ? LAUNCH_FAILED : 0;
+}
+
+int cuMemGetInfo_v2(size_t *available, size_t *size) {
+    *available = MEMORY_BYTES - *current;
+    *size = MEMORY_BYTES;
+    return 0;
 }
 
 /* An address is the size of what is there. */

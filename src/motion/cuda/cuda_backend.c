@@ -43,6 +43,7 @@ static int cuda_open(struct backend *backend, struct error *error) {
     backend->info.gpu = &self->device;
     backend->info.searchers = SEARCHERS;
     backend->info.batch = BACKEND_MAX_BATCH;
+    backend->info.slowest_rate = 5e10;
     return uploader_create(&self->uploader, error);
 }
 

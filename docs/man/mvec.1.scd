@@ -1,0 +1,83 @@
+mvec(1)
+
+# NAME
+
+mvec - motion vectors from video, and the client of mvecd
+
+# SYNOPSIS
+
+*mvec* _COMMAND_ [_OPTION_ ...] [_OPERAND_ ...]
+
+# COMMANDS
+
+*estimate* [*--backend* _BACKEND_] [_STREAM OPTION_ ...] _INPUT_
+	Print the motion in a file, a URL, or *-* for standard input, with no
+	daemon. The backends and the stream options are those of *mvecd.conf*(5),
+	as in *--block 8*.
+
+*watch* [_NAME_ ...]
+	Print the motion in those of the daemon's streams, or in all, until they
+	end. A file loses no field. A camera skips ahead if the output is not read
+	in time.
+
+*add* _NAME_ _URL_ [_KEY_=_VALUE_ ...]
+	Give the daemon a stream, with options as in *mvecd.conf*(5). It is opened
+	in the background, and *status* shows how that went.
+
+*remove* _NAME_
+	Take a stream from the daemon.
+
+*reload*
+	Have the daemon read its config again, and print what has changed.
+
+*status*
+	List the daemon's streams, and why any of them is not running.
+
+*add*, *remove* and *reload* are for root, the daemon's own user, and its
+*admin_group*.
+
+# OPTIONS
+
+*--socket* _PATH_
+	The daemon's socket. By default it is *$MVEC_SOCKET* if that is set, and
+	otherwise the user's daemon is tried, and then the system's.
+
+*--json*
+	Print a line of JSON for each field, or for the status.
+
+*--arrows*
+	For *estimate* and *watch*: draw each field with arrows.
+
+*--count* _N_
+	For *estimate* and *watch*: stop after _N_ fields.
+
+*--watch*
+	For *status*: show it anew each second, with each stream's frames and drops
+	in a second. It carries on across a restart of the daemon.
+
+*--names*
+	For *status*: print only the streams' names.
+
+*--help*, *--version*
+	Show that, and exit.
+
+# VECTORS
+
+The block at _p_ matches the reference frame at _p_ + (_dx_, _dy_), with x to
+the right and y down. So a thing that moves right has a negative _dx_.
+
+# EXAMPLES
+
+```
+mvec estimate --json --block 8 clip.mp4 > vectors.jsonl
+sudo mvec add yard rtsp://192.0.2.10/main max_fps=10
+mvec watch --count 100 yard
+```
+
+# EXIT STATUS
+
+0 when done, 1 on a failure, and 2 for wrong usage.
+
+# SEE ALSO
+
+*mvecd*(8), *mvecd.conf*(5), and the manual in _@manualdir@_

@@ -1,0 +1,131 @@
+#include "cli/status_table.h"
+
+#include "base/error.h"
+#include "base/integer.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <string.h>
+
+struct table {
+    FILE *out;
+    const struct status_view *view;
+    json_t *earlier; /* the streams by name */
+    int name_width, lines_left, shown;
+};
+
+static const char *text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static long long number_of(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* Negative if it is not known, as when the stream is new or has started again. */
+static double rate_of(const struct table *self, const json_t *stream, const char *key) {
+    const json_t *earlier = json_object_get(self->earlier, text_of(stream, "name"));
+    if (!earlier || number_of(earlier, "epoch") != number_of(stream, "epoch"))
+        return -1;
+    return (double)(number_of(stream, key) - number_of(earlier, key)) / self->view->seconds;
+}
+
+static bool is_in_trouble(const struct table *self, const json_t *stream) {
+    return *text_of(stream, "error") || !strcmp(text_of(stream, "state"), "connecting") ||
+           rate_of(self, stream, "dropped") > 0;
+}
+
+static void write_remark(const json_t *stream, struct error *remark) {
+    double retry_in = json_number_value(json_object_get(stream, "retry_in"));
+    if (retry_in >= 1)
+        error_format(remark, "%s; next try in %.0f s", text_of(stream, "error"), retry_in);
+    else if (*text_of(stream, "error"))
+        error_format(remark, "%s", text_of(stream, "error"));
+    else if (*text_of(stream, "decoder_reason") && json_is_integer(json_object_get(stream, "gpu")))
+        error_format(remark, "in software, as %s", text_of(stream, "decoder_reason"));
+}
+
+static void print_rate(FILE *out, double rate) {
+    if (rate < 0)
+        fprintf(out, "%7s  ", "-");
+    else
+        fprintf(out, "%7.0f  ", rate);
+}
+
+static void print_stream(struct table *self, const json_t *stream) {
+    struct error remark = {""};
+    write_remark(stream, &remark);
+    self->lines_left -= *remark.text ? 2 : 1;
+    if (self->lines_left < 0)
+        return;
+    self->shown++;
+    char size[48] = "-";
+    if (number_of(stream, "width"))
+        snprintf(size, sizeof size, "%lldx%lld", number_of(stream, "width"), number_of(stream, "height"));
+    fprintf(self->out, "%-*s  %-10s  ", self->name_width, text_of(stream, "name"), text_of(stream, "state"));
+    if (self->view->earlier) {
+        print_rate(self->out, rate_of(self, stream, "frames"));
+        print_rate(self->out, rate_of(self, stream, "dropped"));
+    } else {
+        fprintf(self->out, "%-12s  ", text_of(stream, "origin"));
+    }
+    fprintf(self->out, "%9s  %-8s  %9lld  %7lld  %8lld  %s\n", size,
+            *text_of(stream, "decoder") ? text_of(stream, "decoder") : "-", number_of(stream, "frames"),
+            number_of(stream, "dropped"), number_of(stream, "subscribers"), text_of(stream, "url"));
+    if (*remark.text)
+        fprintf(self->out, "%-*s  %s\n", self->name_width, "", remark.text);
+}
+
+static void print_streams(struct table *self, const json_t *streams) {
+    size_t i = 0;
+    const json_t *stream = NULL;
+    int lines = 0;
+    json_array_foreach(streams, i, stream) {
+        struct error remark = {""};
+        write_remark(stream, &remark);
+        lines += *remark.text ? 2 : 1;
+        self->name_width = max_int(self->name_width, (int)strlen(text_of(stream, "name")));
+    }
+    fprintf(self->out, "\n%-*s  %-10s  %s  %9s  %-8s  %9s  %7s  %8s  %s\n", self->name_width, "NAME", "STATE",
+            self->view->earlier ? "    FPS  DROPS/S" : "ORIGIN      ", "SIZE", "DECODER", "FRAMES", "DROPPED",
+            "WATCHERS", "URL");
+    const bool crowded = lines > self->lines_left;
+    self->lines_left -= crowded;
+    json_array_foreach(streams, i, stream)
+        if (!crowded || is_in_trouble(self, stream))
+            print_stream(self, stream);
+    if (!crowded)
+        return;
+    json_array_foreach(streams, i, stream)
+        if (!is_in_trouble(self, stream))
+            print_stream(self, stream);
+    fprintf(self->out, "and %d more\n", (int)json_array_size(streams) - self->shown);
+}
+
+void status_table_print(FILE *out, const json_t *status, const struct status_view *view) {
+    enum { HEADING_LINES = 3 };
+    const bool fell_back = *text_of(status, "fallback");
+    fprintf(out, "mvecd %s, backend %s (%s)\n", text_of(status, "version"), text_of(status, "backend"),
+            text_of(status, "device"));
+    if (fell_back)
+        fprintf(out, "On the CPU, as %s.\n", text_of(status, "fallback"));
+    const json_t *streams = json_object_get(status, "streams");
+    if (!json_array_size(streams)) {
+        fputs("\nNo streams. Add one with: mvec add NAME URL\n", out);
+        return;
+    }
+    struct table table = {
+        .out = out,
+        .view = view,
+        .earlier = json_object(),
+        .name_width = (int)strlen("NAME"),
+        .lines_left = view->most_lines ? view->most_lines - HEADING_LINES - fell_back : INT_MAX,
+    };
+    size_t i = 0;
+    json_t *stream = NULL;
+    json_array_foreach(json_object_get(view->earlier, "streams"), i, stream)
+        json_object_set(table.earlier, text_of(stream, "name"), stream);
+    print_streams(&table, streams);
+    json_decref(table.earlier);
+}

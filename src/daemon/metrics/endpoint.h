@@ -1,0 +1,16 @@
+/* Serves /metrics over HTTP, on a thread of its own. All that the loop does for a scrape is to take a
+ * snapshot. The loop's thread. */
+#pragma once
+
+#include "daemon/hub.h"
+#include "daemon/metrics/address.h"
+
+struct metrics_endpoint;
+
+/* Logs where it listens. Needs HAVE_METRICS, as do the others. */
+int metrics_endpoint_open(const struct hub *hub, const struct metrics_address *address,
+                          struct metrics_endpoint **endpoint, struct error *error);
+
+/* Call it before the engines stop. The endpoint frees itself once its thread has returned, which keeps the
+ * loop running until then. */
+void metrics_endpoint_close(struct metrics_endpoint *endpoint);

@@ -1,0 +1,23 @@
+#include "daemon/metrics/snapshot.h"
+
+#include "daemon/roster.h"
+
+#include <stdlib.h>
+
+struct snapshot *snapshot_take(const struct hub *hub) {
+    struct snapshot *self = malloc(sizeof *self + (size_t)hub->channel_count * sizeof *self->streams);
+    if (!self)
+        return NULL;
+    self->engine_count = hub->engines.count;
+    for (int i = 0; i < self->engine_count; i++) {
+        self->engines[i].backend = hub_backend(hub, i);
+        self->engines[i].vitals = engine_vitals(hub->engines.engines[i]);
+    }
+    self->clients = hub->client_count;
+    self->context_usage = hub->context_usage;
+    self->reload_failed = hub->roster->reload_failed;
+    self->stream_count = hub->channel_count;
+    for (int i = 0; i < self->stream_count; i++)
+        self->streams[i] = channel_vitals(hub->channels[i]);
+    return self;
+}

@@ -1,0 +1,18 @@
+/* A copy of the daemon's counts, quick to take on the loop's thread, and then read on any. */
+#pragma once
+
+#include "daemon/hub.h"
+
+struct snapshot {
+    struct {
+        const struct backend_info *backend; /* lasts as long as the engines */
+        struct engine_vitals vitals;
+    } engines[MAX_GPUS];
+    int engine_count, clients, stream_count;
+    struct context_usage context_usage;
+    bool reload_failed;
+    struct channel_vitals streams[];
+};
+
+/* Returns NULL if memory is short. Release it with free(). */
+struct snapshot *snapshot_take(const struct hub *hub);
