@@ -58,7 +58,8 @@ libcore_la_SOURCES = \
 	src/pipeline/frame.c src/pipeline/frame.h src/pipeline/frame_queue.c src/pipeline/frame_queue.h \
 	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
 	src/pipeline/stream_spec.c src/pipeline/stream_spec.h src/pipeline/context.c src/pipeline/context.h \
-	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h
+	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h \
+	src/pipeline/probe.c src/pipeline/probe.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2

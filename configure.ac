@@ -14,6 +14,8 @@ AC_SYS_LARGEFILE
 
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
+AS_IF([test -n "$FFMPEG_LIBS"], [ffmpeg_summary=$FFMPEG_LIBS],
+  [ffmpeg_summary="libavcodec $($PKG_CONFIG --modversion libavcodec 2>/dev/null)"])
 PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavdevice >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
@@ -73,7 +75,7 @@ AC_MSG_NOTICE([
   $PACKAGE_STRING
   prefix         $prefix
   compiler       $CC $CFLAGS
-  FFmpeg         libavcodec $($PKG_CONFIG --modversion libavcodec)
+  FFmpeg         $ffmpeg_summary
   CUDA           $cuda_summary
   AVX2, AVX-512  $have_avx2
   mvec-x265      $have_x265

@@ -1,4 +1,6 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
+	tests/daemon/alerts_test.yml tests/support/boot tests/support/installed.py tests/support/machine.py \
+	tests/support/terminal.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
@@ -50,7 +52,10 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/daemon/test_protocol.py tests/daemon/test_reload.py tests/daemon/test_streams.py \
 	tests/gpu/test_devices.py tests/motion/test_pyramid.py tests/pipeline/test_references.py \
 	tests/video/test_bad_input.py tests/video/test_corpus.py tests/video/test_formats.py \
-	tests/video/test_nvdec.py tests/x265/test_encoding.py
+	tests/video/test_nvdec.py tests/x265/test_encoding.py tests/cameras/test_local_files.py \
+	tests/cli/test_completion.py tests/cli/test_manual.py tests/cli/test_status.py \
+	tests/daemon/test_metrics.py tests/daemon/test_rights.py tests/daemon/test_supervision.py \
+	tests/deploy/test_install.py tests/deploy/test_packages.py tests/deploy/test_service.py
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
 THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/pipeline/%,\

@@ -183,7 +183,9 @@ static int connect_to_first(mvec_client *self, const char *given) {
     }
     bool absent = status == -ENOENT || status == -ECONNREFUSED;
     return FAIL(local_failure(), -status, "cannot reach the daemon: %s%s", tried.text,
-                absent ? "; is mvecd running?" : "");
+                absent              ? "; is mvecd running?"
+                : status == -EACCES ? "; are you in the socket's group?"
+                                    : "");
 }
 
 static int open_poller(mvec_client *self) {

@@ -37,8 +37,11 @@ static void report_status(struct notifier *self) {
  */
 static void feed_watchdog(struct notifier *self) {
     bool stuck = false;
-    for (int i = 0; i < self->hub->engines.count; i++)
-        stuck |= engine_vitals(self->hub->engines.engines[i]).overdue > self->watchdog_seconds / 2;
+    for (int i = 0; i < self->hub->engines.count; i++) {
+        struct engine *engine = self->hub->engines.engines[i];
+        stuck |= engine_vitals(engine).overdue > self->watchdog_seconds / 2;
+        engine_probe(engine);
+    }
     if (stuck && !self->stuck)
         log_error("a search is stuck; the watchdog will end the daemon unless it finishes");
     if (!stuck && self->stuck)

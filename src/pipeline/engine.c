@@ -1,6 +1,7 @@
 #include "pipeline/engine.h"
 
 #include "base/clock.h"
+#include "pipeline/probe.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -44,6 +45,7 @@ struct crew {
 struct engine {
     struct backend *backend;
     atomic_int feeds;
+    struct probe probe;
 
     pthread_mutex_t hiring; /* held while the contexts' crew starts or stops */
     int contexts;
@@ -90,7 +92,11 @@ static void gather(struct crew *crew, struct batch *batch) {
 static void account_for(struct crew *crew, struct batch *batch) {
     struct engine *engine = crew->engine;
     LIST_REMOVE(batch, link);
-    histogram_add(&engine->batch_sizes, batch->count);
+    int size = 0;
+    for (int i = 0; i < batch->count; i++)
+        size += batch->feeds[i] != &engine->probe.feed;
+    if (size)
+        histogram_add(&engine->batch_sizes, size);
     const bool streams_busy = !LIST_EMPTY(&engine->crews[CREW_OF_STREAMS].running);
     if (!streams_busy && engine->contexts_rest_until != 0) {
         engine->contexts_rest_until = 0;
@@ -197,6 +203,8 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     }
     int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
+        status = probe_open(&self->probe, self->backend, error);
+    if (status == 0)
         status = start_crew(&self->crews[CREW_OF_STREAMS], error);
     if (status < 0)
         engine_stop(self);
@@ -220,6 +228,11 @@ struct engine_vitals engine_vitals(struct engine *engine) {
             vitals.overdue = fmax(vitals.overdue, now - batch->started - (double)batch->work / rate);
     pthread_mutex_unlock(&engine->lock);
     return vitals;
+}
+
+void engine_probe(struct engine *engine) {
+    probe_arm(&engine->probe);
+    engine_notify(engine, &engine->probe.feed);
 }
 
 int engine_hire_for_context(struct engine *engine, struct error *error) {
@@ -268,6 +281,7 @@ void engine_stop(struct engine *engine) {
     if (!engine)
         return;
     stop_crew(&engine->crews[CREW_OF_STREAMS]);
+    probe_close(&engine->probe);
     backend_close(engine->backend);
     for (int i = 0; i < CREWS; i++)
         pthread_cond_destroy(&engine->crews[i].wake);

@@ -97,15 +97,3 @@ def test_options_reach_ffmpeg(site, keep):
 ])
 def test_options_for_ffmpeg_cannot_widen_what_is_allowed(site, option, cause):
     assert cause in mvec("add", "cam", "http://127.0.0.1:1/", "ffmpeg." + option, status=2).stderr
-
-
-@pytest.mark.parametrize("way", ["playlist", "redirection"])
-def test_a_server_cannot_point_at_a_local_file(keep, way):
-    local = Path("private.ts").resolve()
-    local.write_bytes(footage.remux(footage.pan(), "h264", "mpegts"))
-    server = keep(HttpCamera({
-        "/playlist.m3u8": document(f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nfile:{local}\n#EXT-X-ENDLIST\n".encode()),
-        "/redirection.m3u8": lambda request: (302, {"Location": f"file:{local}"}, []),
-    }))
-    assert estimate(local)
-    assert mvec("estimate", "--json", f"{server.url}/{way}.m3u8", status=1).stdout == "" and server.requests

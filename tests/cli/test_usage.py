@@ -35,6 +35,12 @@ def test_help_and_version(command):
     ("mvec estimate --backend gpu a", "auto|cuda|cpu|scalar"),
     ("mvec watch --count 0", "count must be"),
     ("mvec add a", "expected NAME URL"),
+    ("mvec status --names --json", "--names goes with neither"),
+    ("mvecd --admin-group no-such-group", "there is no group named 'no-such-group'"),
+    ("mvecd --socket-group -1", "there is no group named '-1'"),
+    ("mvecd --password-credential ../key", "a name, with no '/'"),
+    *((f"mvecd --metrics {address}", "metrics must be a port")
+      for address in ("yes", "65536", ":9810", "::1", "127.0.0.1", "[::1]", "camera.example:9810", "-1")),
     ("mvecd clip.mp4", "not NAME=URL"),
     ("mvecd rtsp://me:hunter2@192.0.2.7/a?b=c", "not NAME=URL"),
     ("mvecd a=1.mp4 a=2.mp4", "two streams are named 'a'"),

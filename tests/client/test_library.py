@@ -1,12 +1,10 @@
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from programs import BUILD, run
+from programs import BUILD, SOURCE, configured, run
 
-SOURCE = Path(__file__).parents[2]
 LIBRARY = BUILD / ".libs/libmvec-client.so"
 
 
@@ -34,8 +32,7 @@ def test_it_exports_only_its_own_names():
 def test_the_example_for_encoders_prints_what_the_manual_says(daemon):
     manual = (SOURCE / "docs/encoders.md").read_text()
     code, printed = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("c", "text"))
-    makefile = (BUILD / "Makefile").read_text()
-    compiler, sanitizers = (re.search(f"^{name} = ?(.*)", makefile, re.M)[1].split() for name in ("CC", "SANITIZE"))
+    compiler, sanitizers = configured("CC").split(), configured("SANITIZE").split()
     subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-",
                     "-o", "example", "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec-client"],
                    input=code, text=True, check=True)

@@ -1,5 +1,4 @@
 """Several GPUs, a full one and a dead one, all played by tests/support/mock_driver.c."""
-import os
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +6,7 @@ import pytest
 
 import footage
 import scenes
-from programs import BUILD, PATIENCE, mvec, why_no_gpu
+from programs import PATIENCE, mock_gpus, mvec
 from protocol_client import Client
 
 CAMERA = "realtime=yes", "loop=yes"
@@ -15,10 +14,7 @@ CAMERA = "realtime=yes", "loop=yes"
 
 @pytest.fixture
 def server(daemon):
-    if "built without CUDA" in (why_no_gpu() or "") or not (BUILD / "tests/mock-driver").exists():
-        pytest.skip("built without CUDA or cmocka")
-    libraries = ":".join(filter(None, [str(BUILD / "tests/mock-driver"), os.environ.get("LD_LIBRARY_PATH")]))
-    return daemon("--backend", "cuda", env=os.environ | {"LD_LIBRARY_PATH": libraries})
+    return daemon("--backend", "cuda", env=mock_gpus())
 
 
 def test_streams_are_spread_or_pinned(server, clip):

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("MVEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
+SOURCE = Path(__file__).parents[2]
 PATIENCE = float(os.environ.get("MVEC_PATIENCE", 120))
 # Large fields at little cost.
 BULKY = ("--method", "full", "--block", "4", "--range", "1")
@@ -59,16 +61,34 @@ def why_no_gpu():
     return error.strip() if "not available" in error else None
 
 
+def configured(variable):
+    """Its value in the build's Makefile."""
+    return re.search(f"^{variable} = ?(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+
+
+def needs(*commands):
+    for command in commands:
+        if not shutil.which(command):
+            pytest.skip(f"there is no {command} command")
+
+
+def mock_gpus():
+    """The environment in which tests/support/mock_driver.c is the driver."""
+    if "built without CUDA" in (why_no_gpu() or "") or not (BUILD / "tests/mock-driver").exists():
+        pytest.skip("built without CUDA or cmocka")
+    libraries = ":".join(filter(None, [str(BUILD / "tests/mock-driver"), os.environ.get("LD_LIBRARY_PATH")]))
+    return os.environ | {"LD_LIBRARY_PATH": libraries}
+
+
 def ffmpeg(*arguments, **options):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("there is no ffmpeg command")
+    needs("ffmpeg")
     return subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments], check=True, stdout=subprocess.PIPE, **options).stdout
 
 
 class Daemon:
-    def __init__(self, *arguments, stdin=subprocess.DEVNULL, **options):
+    def __init__(self, *arguments, stdin=subprocess.DEVNULL, launcher=(), **options):
         descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
-        self.process = subprocess.Popen([BUILD / "mvecd", *arguments], stdin=stdin, stderr=descriptor, **options)
+        self.process = subprocess.Popen([*launcher, BUILD / "mvecd", *arguments], stdin=stdin, stderr=descriptor, **options)
         os.close(descriptor)
 
     def log(self):

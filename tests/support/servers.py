@@ -28,12 +28,12 @@ def certificate(name, host="localhost"):
 
 class RtspCamera:
     def __init__(self, frames=None, codec="h264", rate=25, audio=False, login=None, digest=False, certificate=None,
-                 shared=False):
+                 shared=False, launcher=()):
         if not importlib.util.find_spec("gi"):
             pytest.skip("there is no GStreamer for Python")
         settings = dict(frames=frames or footage.pan(codec), codec=codec, rate=rate, audio=audio, login=login, digest=digest,
                         certificate=certificate, shared=shared)
-        self.process = subprocess.Popen([sys.executable, Path(__file__).with_name("rtsp_server.py")],
+        self.process = subprocess.Popen([*launcher, sys.executable, Path(__file__).with_name("rtsp_server.py")],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         pickle.dump(settings, self.process.stdin)
         self.process.stdin.flush()

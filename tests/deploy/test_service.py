@@ -1,0 +1,161 @@
+"""The units as `make install` leaves them, under a real systemd."""
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from machine import Machine
+from programs import BUILD, configured, mock_gpus, needs, records, wait_for
+from servers import RtspCamera
+
+DROP_IN = "/etc/systemd/system/mvecd.service.d/test.conf"
+TAPE = "[stream tape]\nurl = /srv/clip.y4m\nrealtime = yes\nloop = yes\n"
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    if configured("SANITIZE"):
+        pytest.skip("the sanitizers need what the unit forbids")
+    if configured("prefix") not in ("/usr", "/usr/local"):
+        pytest.skip("systemd does not look in this prefix")
+    stage = tmp_path_factory.mktemp("stage")
+    stage.chmod(0o755)
+    subprocess.run(["make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}"], check=True, capture_output=True)
+    return stage
+
+
+@pytest.fixture
+def machine(installed, keep, clip):
+    machine = keep(Machine())
+    shutil.copytree(installed, machine.path("/"), symlinks=True, dirs_exist_ok=True, copy_function=shutil.copy)
+    shutil.copy(clip, machine.path("/srv"))
+    machine.config = machine.path("/" + str(next(installed.rglob("mvecd/mvecd.conf")).relative_to(installed)))
+    machine.run("systemd-sysusers; systemd-tmpfiles --create mvecd.conf; systemctl daemon-reload")
+    return machine
+
+
+def add_to_config(machine, text):
+    machine.config.write_text(machine.config.read_text() + text)
+
+
+def override(machine, settings):
+    machine.path(DROP_IN).parent.mkdir()
+    machine.path(DROP_IN).write_text("[Service]\n" + settings)
+    machine.run("systemctl daemon-reload")
+
+
+def entries(machine, text, matches="--unit mvecd"):
+    return wait_for(lambda: [entry for entry in machine.journal(matches) if text in entry["MESSAGE"]])
+
+
+def test_it_is_hardened(installed):
+    needs("systemd-analyze")
+    done = subprocess.run(["systemd-analyze", "security", "--offline=true", next(installed.rglob("mvecd.service"))],
+                          capture_output=True, text=True)
+    assert float(re.search(r"Overall exposure level for mvecd.service: (\S+)", done.stdout)[1]) <= 2.0
+
+
+def test_a_camera_with_a_credential_runs_until_the_service_stops(machine, keep):
+    camera = keep(RtspCamera(login=("viewer", "hunter2"), launcher=machine.entering("--net")))
+    (machine.config.parent / "credentials/yard").write_text("hunter2\n")
+    add_to_config(machine, f"[stream yard]\nurl = {camera.url}\nuser = viewer\npassword_credential = camera_yard\n"
+                           "[stream front door]\nurl = rtsp://admin:hunter2@127.0.0.1:1/\n")
+    assert machine.run("systemd-analyze verify --man=no mvecd.service mvecd.socket").stderr == ""
+    machine.run("systemctl enable --now mvecd")
+    assert [record["stream"] for record in records(machine.run("mvec watch --json --count 3 yard").stdout)] == ["yard"] * 3
+    wait_for(lambda: machine.property("StatusText").startswith("2 streams: 1 running, 1 retrying; 0 clients; backend "))
+    assert machine.run(f"ps -o user= {machine.property('MainPID')}").stdout == "mvecd\n"
+
+    outage, = entries(machine, "front door: ", "'MVEC_STREAM=front door'")
+    assert outage["PRIORITY"] == "4" and "Connection refused" in outage["MESSAGE"] and outage["SYSLOG_IDENTIFIER"] == "mvecd"
+    assert entries(machine, "listening on /run/mvecd/mvecd.sock")[0]["PRIORITY"] == "6"
+    if fallback := machine.status()["fallback"]:
+        assert entries(machine, f"searching on the CPU, as {fallback}")[0]["PRIORITY"] == "4"
+    assert "hunter2" not in machine.run("journalctl --output export; systemctl show mvecd").stdout
+
+    machine.run("systemctl stop mvecd.socket")
+    assert [machine.property(name) for name in ("ActiveState", "Result", "NRestarts")] == ["inactive", "success", "0"]
+    assert not machine.path("/run/mvecd/mvecd.sock").exists()
+
+
+def test_a_client_starts_it_and_connects_across_a_kill_and_a_restart(machine):
+    machine.run("systemctl start mvecd.socket")
+    assert machine.property("ActiveState") == "inactive"
+    machine.run("mvec add tape /srv/clip.y4m realtime=yes loop=yes")
+    epochs = [machine.status()["streams"][0]["epoch"]]
+    for blow in ("kill -9 {pid}; while kill -0 {pid}; do :; done", "systemctl stop mvecd.service", "systemctl restart mvecd"):
+        watched = machine.run(blow.format(pid=machine.property("MainPID")) + "; mvec watch --json --count 1 tape")
+        epochs.append(records(watched.stdout)[0]["epoch"])
+    assert epochs == sorted(set(epochs))
+    killed = machine.property("MainPID")
+    machine.run(f"kill -9 {killed}")
+    wait_for(lambda: machine.property("MainPID") != killed and machine.property("SubState") == "running")
+
+
+def test_a_bad_config_fails_a_reload_or_a_start_until_it_is_mended(machine):
+    machine.run("systemctl start mvecd")
+    pid = machine.property("MainPID")
+    add_to_config(machine, TAPE)
+    machine.run("systemctl reload mvecd")
+    assert list(machine.streams()) == ["tape"]
+    good = machine.config.read_text()
+    add_to_config(machine, "blok = 8\n")
+    machine.run("systemctl reload mvecd", status=1)
+    mistake = f"mvecd.conf:{good.count(chr(10)) + 1}: unknown key 'blok'"
+    assert entries(machine, mistake, "--unit mvecd --priority err")
+    assert machine.property("MainPID") == pid and list(machine.streams()) == ["tape"]
+
+    machine.run("systemctl restart mvecd", status=1)
+    wait_for(lambda: len(entries(machine, mistake, "--unit mvecd --priority err")) > 2)
+    machine.config.write_text(good)
+    assert list(machine.streams()) == ["tape"]
+
+
+@pytest.mark.parametrize("stuck", ["loop", "engine"])
+def test_the_watchdog_replaces_a_daemon_that_is_stuck(machine, stuck):
+    settings = "WatchdogSec=2\n"
+    if stuck == "engine":
+        shutil.copytree(Path(mock_gpus()["LD_LIBRARY_PATH"].split(":")[0]), machine.path("/srv/driver"))
+        settings += "Environment=LD_LIBRARY_PATH=/srv/driver\nWorkingDirectory=/srv\n"
+    override(machine, settings)
+    add_to_config(machine, TAPE)
+    machine.run("systemctl start mvecd; mvec watch --count 75")
+    assert machine.property("NRestarts") == "0"
+    pid = machine.property("MainPID")
+    machine.run("touch /srv/hung" if stuck == "engine" else f"kill -STOP {pid}")
+    entries(machine, "Failed with result 'watchdog'")
+    machine.run("rm -f /srv/hung; mvec watch --count 1")
+    assert machine.property("MainPID") != pid
+
+
+def test_its_groups_say_who_may_do_what(machine):
+    add_to_config(machine, TAPE)
+    machine.run("useradd stranger; useradd -G mvec watcher; useradd -G mvec,mvec-admin keeper; systemctl start mvecd")
+    assert "Permission denied" in machine.run("mvec status", 1, "stranger").stderr
+    machine.run("mvec watch --count 1", 0, "watcher")
+    assert "admin_group may add" in machine.run("mvec add other /srv/clip.y4m", 1, "watcher").stderr
+    machine.run("mvec add other /srv/clip.y4m; mvec reload", 0, "keeper")
+    config = str(machine.config).removeprefix(str(machine.path("")))
+    for secret in (config, "/var/lib/mvecd/streams.json"):
+        assert "Permission denied" in machine.run(f"cat {secret}", 1, "keeper").stderr
+
+
+def test_it_may_open_a_webcam_and_neither_a_disk_nor_a_home(machine):
+    """Neither device has a driver behind it, so one that is allowed turns out not to be there."""
+    machine.run("mknod -m 660 /dev/video9 c 81 254; chgrp video /dev/video9; mknod -m 666 /dev/disk b 240 9; "
+                "cp /srv/clip.y4m /home; systemctl start mvecd; "
+                "mvec add webcam /dev/video9; mvec add disk /dev/disk; mvec add home /home/clip.y4m")
+    causes = wait_for(lambda: all(causes := [stream["error"] for stream in machine.status()["streams"]]) and causes)
+    for cause, expected in zip(causes, ["No such device", "Operation not permitted", "Permission denied"]):
+        assert expected in cause
+
+
+def test_metrics_are_served_from_inside_the_sandbox(machine):
+    if not configured("MICROHTTPD_LIBS"):
+        pytest.skip("built without libmicrohttpd")
+    machine.config.write_text(machine.config.read_text().replace("#metrics", "metrics") + TAPE)
+    page = machine.run("systemctl start mvecd; /usr/bin/python3 -c 'import urllib.request as web; "
+                       "print(web.urlopen(\"http://127.0.0.1:9810/metrics\").read().decode())'").stdout
+    assert 'mvecd_stream_frames_total{stream="tape"}' in page and "\nprocess_resident_memory_bytes " in page
