@@ -14,7 +14,7 @@ pkgconfig_DATA = src/client/mvec.pc
 CLEANFILES = $(KERNELS)
 EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control debian/copyright \
 	debian/libmvec-client0.install debian/libmvec-client0.symbols debian/libmvec-dev.install debian/mvec-x265.install \
-	debian/mvecd.install debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
+	debian/mvecd.install debian/mvecd.postinst debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
 	debian/source/format
 
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.

@@ -15,7 +15,7 @@ CONFIG_DIRECTORY = $(DESTDIR)$(sysconfdir)/mvecd
 
 # A config that someone has edited is neither overwritten nor removed.
 install-data-local:
-	$(MKDIR_P) '$(CONFIG_DIRECTORY)/credentials'
+	$(MKDIR_P) '$(CONFIG_DIRECTORY)' && $(INSTALL) -d -m 700 '$(CONFIG_DIRECTORY)/credentials'
 	test -e '$(CONFIG_DIRECTORY)/mvecd.conf' || $(INSTALL_DATA) $(srcdir)/systemd/mvecd.conf '$(CONFIG_DIRECTORY)'
 
 uninstall-local:
