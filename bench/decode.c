@@ -39,8 +39,10 @@ static void *decode(void *unused) {
     struct nvdec nvdec = {0};
     AVCodecContext *context = open_decoder(&nvdec);
     AVFrame *frame = av_frame_alloc();
+    if (!frame)
+        give_up("out of memory");
     double start = clock_monotonic() + clip_start_of(opened++);
-    for (long sent = 0, received = 0; frame; sent++) {
+    for (long sent = 0, received = 0;; sent++) {
         if (frame_rate > 0)
             clock_sleep_until(start + (double)sent / frame_rate);
         if (avcodec_send_packet(context, clip.packets[sent % clip.count]) < 0)

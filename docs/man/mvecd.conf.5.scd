@@ -101,7 +101,7 @@ from *[defaults]*. Defaults are in brackets.
 *password* = _TEXT_, *password_file* = _FILE_, *password_credential* = _NAME_
 	Its password, in one of three ways. The service passes each
 	_@sysconfdir@/mvecd/credentials/FILE_ as the credential *camera\_*_FILE_, when
-	it starts.
+	it starts. They must be regular files, with ASCII names that have no colon.
 
 *transport* = tcp|udp
 	How RTSP's video travels (tcp).

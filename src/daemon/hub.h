@@ -10,7 +10,7 @@ struct client {
     struct encoder *encoder; /* NULL until it opens a context */
     LIST_ENTRY(client) link;
     uint64_t connected_at; /* the loop's clock */
-    bool greeted, may_manage;
+    bool admitted, greeted, may_manage;
     bool follows_all; /* streams that are added later too */
     enum delivery delivery_for_all;
 };
@@ -28,7 +28,7 @@ struct hub {
     int channel_count;
     void *by_name; /* the same, as a tree for tsearch() */
     LIST_HEAD(, client) clients;
-    int client_count;
+    int client_count; /* of those admitted, so that a burst of refused ones takes nobody's place */
     struct context_usage context_usage;
     bool stopping;
 };

@@ -36,7 +36,8 @@ int roster_load_config(const struct launch *launch, struct config *config, struc
         if (config_has_stream(config, stream->name))
             return FAIL(error, EINVAL, "%s: stream '%s' is on the command line too", launch->config_path,
                         stream->name);
-        if (make_spec(&spec, stream->url, &config->defaults, error) < 0)
+        bool skip_password = launch->lacks_credentials && *config->defaults.input.password_credential;
+        if ((skip_password ? stream_spec_make : make_spec)(&spec, stream->url, &config->defaults, error) < 0)
             return FAIL(error, EINVAL, "stream '%s': %s", stream->name, error->text);
     }
     return status;

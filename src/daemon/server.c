@@ -45,7 +45,7 @@ static void on_client_closed(void *context) {
     if (client->encoder)
         encoder_abandon(client->encoder);
     LIST_REMOVE(client, link);
-    client->hub->client_count--;
+    client->hub->client_count -= client->admitted;
     free(client);
 }
 
@@ -64,10 +64,13 @@ static void on_connection(uv_stream_t *listener, int status) {
         (struct client){.subscriber.connection = connection, .hub = hub, .connected_at = uv_now(hub->loop)};
     LIST_INSERT_HEAD(&hub->clients, client, link);
     client->may_manage = rights_may_manage(connection_socket(connection), self->admin_group);
-    if (++hub->client_count > MAX_CLIENTS - (client->may_manage ? 0 : CLIENTS_KEPT_FOR_MANAGERS))
+    if (hub->client_count >= MAX_CLIENTS - (client->may_manage ? 0 : CLIENTS_KEPT_FOR_MANAGERS))
         connection_dismiss(connection, "limit_reached", "the daemon is at its limit of clients");
     else if (descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_CLIENTS))
         connection_dismiss(connection, "no_resources", "the daemon is out of file descriptors");
+    else
+        client->admitted = true;
+    hub->client_count += client->admitted;
 }
 
 /* Only a new process can use the GPU again, and cleaning up could hang in the driver. */

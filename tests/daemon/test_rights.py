@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import stat
 from pathlib import Path
 
@@ -98,7 +99,13 @@ def test_watchers_cannot_crowd_out_a_manager(server):
             for _ in range(1024 - 16):
                 crowd.enter_context(contextlib.closing(Client()))
             assert Client(greet=False).read()["code"] == "limit_reached"
-        assert Client().request("remove", name="yard")["result"] == {}
+        server.process.send_signal(signal.SIGSTOP)  # so that it meets the rest in one burst
+        with acting_as_watcher():
+            for _ in range(40):
+                crowd.enter_context(contextlib.closing(Client(greet=False)))
+        manager = Client(greet=False)
+        server.process.send_signal(signal.SIGCONT)
+        assert manager.ask("hello", version=1)["result"]["may_manage"]
 
 
 def test_a_group_that_the_daemon_is_not_in_is_named():

@@ -114,6 +114,7 @@ def test_a_password_comes_from_a_credential(daemon, keep, monkeypatch):
     Path("mvecd.conf").write_text(f"[defaults]\npassword = wrong\n[stream yard]\nurl = {camera.url}\nuser = viewer\n"
                                   "password_credential = camera_yard\n")
     assert run("mvecd", "--check", "--config", "mvecd.conf").stdout == "No mistakes; 1 stream.\n"
+    assert run("mvecd", "--check", "--user=viewer", "--password-credential=camera_yard", f"yard={camera.url}").returncode == 0
     assert run("mvecd", "--config", "mvecd.conf").stderr.startswith(
         "mvecd.conf:6: password_credential camera_yard: systemd has passed none of that name")
     Path("camera_yard").write_text("hunter2\n")

@@ -130,6 +130,14 @@ def test_the_watchdog_replaces_a_daemon_that_is_stuck(machine, stuck):
     assert machine.property("MainPID") != pid
 
 
+def test_the_gpu_is_prepared_first_and_a_tool_that_hangs_is_not_waited_for(machine):
+    for tool, script in ("nvidia-modprobe", "touch /srv/prepared"), ("nvidia-smi", "exec sleep infinity"):
+        machine.run(f"rm -f /usr/bin/{tool}; printf '#!/bin/sh\\n{script}' >/usr/bin/{tool}; chmod +x /usr/bin/{tool}")
+    machine.run("sed -i 's/^TimeoutStartSec=.*/TimeoutStartSec=1/' $(systemctl show -P FragmentPath mvecd-nvidia); "
+                "systemctl daemon-reload; systemctl start mvecd; test -e /srv/prepared")
+    assert machine.property("SubState") == "running"
+
+
 def test_its_groups_say_who_may_do_what(machine):
     add_to_config(machine, TAPE)
     machine.run("useradd stranger; useradd -G mvec watcher; useradd -G mvec,mvec-admin keeper; systemctl start mvecd")
