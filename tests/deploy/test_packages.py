@@ -60,8 +60,8 @@ def test_an_upgrade_keeps_the_config_and_the_streams_and_a_purge_leaves_no_passw
     assert machine.property("MainPID") not in (pid, "0") and socket.stat().st_ctime_ns == before
     assert machine.path(CONFIG).read_text() == config
     assert [(stream["name"], stream["options"]["block"]) for stream in machine.status()["streams"]] == [("yard", 16), ("hall", 8)]
-    assert machine.run("systemctl is-enabled mvecd mvecd.socket; stat -c %a /etc/mvecd /etc/mvecd/credentials").stdout.split() == [
-        "enabled", "enabled", "750", "700"]
+    assert machine.run("systemctl is-enabled mvecd mvecd.socket").stdout == "enabled\nenabled\n"
+    assert machine.run("stat -c %a /etc/mvecd /etc/mvecd/credentials").stdout == "750\n700\n"
 
     machine.run("dpkg --remove mvecd")
     wait_for(lambda: machine.run("pgrep --exact mvecd", status=None).returncode)
