@@ -84,7 +84,7 @@ static int random_lambda(uint64_t *random) {
 }
 
 static struct search_options random_options(uint64_t *random, enum search_method method) {
-    struct search_options options = {.method = method};
+    struct search_options options = {.method = (int)method};
     options.block = 4 << random_between(random, 0, 3);
     options.range = random_between(random, method == METHOD_FULL,
                                    method == METHOD_FULL ? 9 : 1 << random_between(random, 0, 11));
