@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) \
-	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS)
+	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
@@ -59,7 +59,11 @@ libcore_la_SOURCES = \
 	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
 	src/pipeline/stream_spec.c src/pipeline/stream_spec.h src/pipeline/context.c src/pipeline/context.h \
 	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h \
-	src/pipeline/probe.c src/pipeline/probe.h
+	src/pipeline/probe.c src/pipeline/probe.h src/base/zones.c src/base/zones.h \
+	src/scene/camera_motion.c src/scene/camera_motion.h src/scene/cut.c src/scene/cut.h src/scene/events.c \
+	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
+	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \
+	src/wire/event_json.c src/wire/event_json.h src/wire/number_json.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
 if HAVE_AVX2
@@ -98,7 +102,15 @@ endif
 mvec_SOURCES = \
 	src/cli/add.c src/cli/commands.h src/cli/estimate.c src/cli/main.c src/cli/output.c src/cli/output.h \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
-	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/status_table.c src/cli/status_table.h src/cli/watch.c
+	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/status_table.c src/cli/status_table.h \
+	src/cli/watch.c src/cli/flo.c src/cli/flo.h src/cli/local_run.c src/cli/local_run.h src/cli/print_csv.c \
+	src/cli/print_event.c
+mvec_LDADD = $(LDADD) $(CAIRO_LIBS)
+if HAVE_CAIRO
+mvec_SOURCES += \
+	src/cli/render.c src/cli/render/canvas.c src/cli/render/canvas.h src/cli/render/overlay.c \
+	src/cli/render/overlay.h src/cli/render/video_writer.c src/cli/render/video_writer.h
+endif
 
 if HAVE_X265
 # It is built as a user's program would be: with the public header and the shared library alone.

@@ -41,6 +41,13 @@ AS_IF([test "$have_metrics" = yes], [metrics_value=1], [metrics_value=0])
 AC_DEFINE_UNQUOTED([HAVE_METRICS], [$metrics_value], [1 if metrics can be served, and otherwise 0.])
 AM_CONDITIONAL([HAVE_METRICS], [test "$have_metrics" = yes])
 
+AC_ARG_WITH([cairo], [AS_HELP_STRING([--without-cairo], [leave out mvec render (built if cairo is there)])])
+have_cairo=no
+AS_IF([test "$with_cairo" != no], [PKG_CHECK_MODULES([CAIRO], [cairo], [have_cairo=yes],
+  [AS_IF([test "$with_cairo" = yes], [AC_MSG_ERROR([mvec render needs cairo])])])])
+AS_IF([test "$have_cairo" = yes], [AC_DEFINE([HAVE_CAIRO], [1], [Whether mvec render is built.])])
+AM_CONDITIONAL([HAVE_CAIRO], [test "$have_cairo" = yes])
+
 AC_PATH_PROG([SCDOC], [scdoc], [no])
 AM_CONDITIONAL([HAVE_SCDOC], [test "$SCDOC" != no])
 
@@ -80,6 +87,7 @@ AC_MSG_NOTICE([
   AVX2, AVX-512  $have_avx2
   mvec-x265      $have_x265
   metrics        $have_metrics (libmicrohttpd)
+  mvec render    $have_cairo (cairo)
   man pages      $SCDOC
   sanitizers     $enable_sanitizers
   unit tests     $have_cmocka (cmocka)

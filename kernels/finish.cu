@@ -23,4 +23,6 @@ extern "C" __global__ void __launch_bounds__(CELL_THREADS)
         rate_block(&plan, index % plan.cols, index / plan.cols);
     if (plan.result.activity)
         measure_activity(&plan, index % plan.cols, index / plan.cols);
+    if (plan.result.appearance)
+        measure_appearance(&plan, index % plan.cols, index / plan.cols);
 }

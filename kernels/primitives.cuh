@@ -85,10 +85,13 @@ RULE int window_sad(const window *window, const uint8_t *target, int pitch, int 
     return sad;
 }
 
-RULE uint32_t block_sad(const luma_pair *luma, block block, vector vector) {
-    if (!block_is_plain(luma, block, vector, 4))
-        return block_sad_anywhere(luma, block, vector);
-    uint32_t sad = 0;
+RULE uint32_t word_at(const luma_pair *luma, int frame, int x, int y) {
+    return __ldg(reinterpret_cast<const uint32_t *>(luma->pixels[frame] + y * luma->pitch + x));
+}
+
+// Gives each word of a plain block to `visit`, with the word that the vector points to.
+template <typename Visit>
+RULE void visit_words(const luma_pair *luma, block block, vector vector, Visit visit) {
     for (int x = block.x; x < block.x + block.width; x += 4) {
         auto blend_row = [&](int y) {
             Words<1> row(luma_row(luma, BACKWARD, y + (vector.dy >> 2)) + x + (vector.dx >> 2));
@@ -98,11 +101,39 @@ RULE uint32_t block_sad(const luma_pair *luma, block block, vector vector) {
 #pragma unroll 4
         for (int y = block.y; y < block.y + block.height; y++) {
             Blend lower = blend_row(y + 1);
-            uint32_t current =
-                __ldg(reinterpret_cast<const uint32_t *>(luma->pixels[FORWARD] + y * luma->pitch + x));
-            sad = sad4(current, upper.down(lower, vector.dy & 3), sad);
+            visit(word_at(luma, FORWARD, x, y), upper.down(lower, vector.dy & 3));
             upper = lower;
         }
     }
+}
+
+RULE uint32_t block_sad(const luma_pair *luma, block block, vector vector) {
+    if (!block_is_plain(luma, block, vector, 4))
+        return block_sad_anywhere(luma, block, vector);
+    uint32_t sad = 0;
+    visit_words(luma, block, vector, [&](uint32_t own, uint32_t other) { sad = sad4(own, other, sad); });
     return sad;
+}
+
+RULE moments block_moments(const luma_pair *luma, block block, vector vector) {
+    const bool at_rest = vector_is_zero(vector);
+    if (!block_is_plain(luma, block, vector, at_rest ? 0 : 4))
+        return block_moments_anywhere(luma, block, vector);
+    uint32_t sums[5] = {};
+    auto add = [&](uint32_t own, uint32_t other) {
+        sums[0] = __dp4a(own, 0x01010101U, sums[0]);
+        sums[1] = __dp4a(own, own, sums[1]);
+        sums[2] = __dp4a(other, 0x01010101U, sums[2]);
+        sums[3] = __dp4a(other, other, sums[3]);
+        sums[4] = __dp4a(own, other, sums[4]);
+    };
+    if (at_rest) {
+        for (int x = block.x; x < block.x + block.width; x += 4)
+#pragma unroll 4
+            for (int y = block.y; y < block.y + block.height; y++)
+                add(word_at(luma, FORWARD, x, y), word_at(luma, BACKWARD, x, y));
+    } else {
+        visit_words(luma, block, vector, add);
+    }
+    return {int(sums[0]), int(sums[1]), int(sums[2]), int(sums[3]), int(sums[4])};
 }

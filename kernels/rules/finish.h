@@ -1,5 +1,5 @@
-/* The last steps of either method: each block's vector at the asked precision, its SAD, its confidence and
- * its activity. Include a backend's primitives first. */
+/* The last steps of either method: each block's vector at the asked precision, its SAD, its confidence,
+ * activity and appearance. Include a backend's primitives first. */
 #pragma once
 
 #include "block_sad.h"
@@ -132,4 +132,54 @@ RULE void measure_activity(const struct finish_plan *plan, int col, int row) {
     const int area = block.width * block.height;
     const int mean = (distance_from_level(&plan->luma, block, 0) + area / 2) / area;
     plan->result.activity[row * plan->cols + col] = (uint32_t)distance_from_level(&plan->luma, block, mean);
+}
+
+/* In APPEARANCE_VARIANCE_UNITs, and less than 65536. */
+RULE int covariance(int products, int a, int b, int area) {
+    const int64_t scaled = APPEARANCE_VARIANCE_UNIT * ((int64_t)products * area - (int64_t)a * b);
+    return (int)(scaled / area) / area;
+}
+
+/* The best gain explains covariance squared over the other's variance. A negative picture explains nothing.
+ */
+RULE uint16_t unexplained(struct moments sums, int variance, int area) {
+    const uint32_t shared = (uint32_t)most(0, covariance(sums.products, sums.own, sums.other, area));
+    const uint32_t other = (uint32_t)most(1, covariance(sums.other_squares, sums.other, sums.other, area));
+    return (uint16_t)most(0, variance - (int)(shared * shared / other));
+}
+
+/* An edge that runs between two of the four directions leaks into both, by up to a fifth of the most. */
+RULE uint16_t cornerness(const struct luma_pair *luma, struct block block, int variance) {
+    struct luma_pair itself = *luma;
+    itself.pixels[BACKWARD] = luma->pixels[FORWARD];
+    int lowest = variance;
+    int highest = 0;
+    ROLLED
+    for (int i = 0; i < 4 && 5 * lowest > highest; i++) {
+        const struct vector shift = vector_of(i == 1 ? 0 : QUARTERS, i == 0   ? 0
+                                                                     : i == 3 ? -QUARTERS
+                                                                              : QUARTERS);
+        const int residual =
+            unexplained(block_moments(&itself, block, shift), variance, block.width * block.height);
+        lowest = least(lowest, residual);
+        highest = most(highest, residual);
+    }
+    return (uint16_t)(most(0, 5 * lowest - highest) / 5);
+}
+
+RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
+    const struct block block = block_at(plan, col, row);
+    const int area = block.width * block.height;
+    const struct vector vector = plan->result.vectors[row * plan->cols + col];
+    const struct moments rest = block_moments(&plan->luma, block, vector_of(0, 0));
+    struct appearance seen;
+    seen.mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.own / area);
+    seen.rest_mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.other / area);
+    seen.variance = (uint16_t)covariance(rest.own_squares, rest.own, rest.own, area);
+    seen.residual = seen.rest_residual = unexplained(rest, seen.variance, area);
+    if (!vector_is_zero(vector))
+        seen.residual = unexplained(block_moments(&plan->luma, block, vector), seen.variance, area);
+    seen.corner =
+        plan->all_corners || !vector_is_zero(vector) ? cornerness(&plan->luma, block, seen.variance) : 0;
+    plan->result.appearance[row * plan->cols + col] = seen;
 }

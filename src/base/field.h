@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/integer.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +16,27 @@ struct vector {
     int16_t dx, dy;
 } __attribute__((aligned(4)));
 
+enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4 };
+
+/* How a block looks, beside its match and beside the same place in the reference, which is "at rest". A
+ * residual is the variance that is left once the other's brightness and contrast have been fitted to the
+ * block. */
+struct appearance {
+    uint16_t mean, rest_mean;
+    uint16_t variance, residual, rest_residual;
+    /* The least residual that a pixel's shift in any direction brings: 0 for a straight edge, along which any
+     * vector matches. It is also left at 0 where the vector is, unless the options ask for all corners. */
+    uint16_t corner;
+} __attribute__((aligned(4)));
+
+/* The background's map from a frame to its reference: pixels at the centre, a factor, and degrees clockwise.
+ */
+struct camera_motion {
+    double dx, dy, scale, angle;
+};
+
+#define CAMERA_MOTION_UNKNOWN ((struct camera_motion){NAN, NAN, NAN, NAN})
+
 /* One entry for each block, in raster order. */
 struct field_planes {
     struct vector *vectors;
@@ -22,6 +44,7 @@ struct field_planes {
     /* NULL unless asked for. */
     uint8_t *confidence;
     uint32_t *activity;
+    struct appearance *appearance; /* for src/scene/; it does not travel */
 };
 
 struct search_options;
@@ -41,7 +64,13 @@ struct field {
     bool suspect;                                          /* one of the two frames may be damaged */
     int width, height, rotation;
     int block, cols, rows;
+    bool cut;
+    struct camera_motion camera;
     struct field_planes planes;
+
+    /* These do not travel. Fields follow each other without a break while the segment is the same. */
+    uint64_t segment;
+    double clock, ref_clock; /* seconds that always rise, whatever the timestamps do */
 };
 
 static inline size_t blocks_in(int width, int height, int block) {

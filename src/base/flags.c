@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_FLAGS = 48, MAX_NAME = 32 };
+enum { MAX_FLAGS = 64, MAX_NAME = 32 };
 
 /* What getopt_long() returns: these, or FIRST_FLAG plus a flag's place in the table. */
-enum { HELP = 'h', VERSION_FLAG = 'V', FIRST_FLAG = UCHAR_MAX + 1 };
+enum { HELP = 'h', VERSION_FLAG = 'V', OUTPUT = 'o', FIRST_FLAG = UCHAR_MAX + 1 };
 
 /* The command's own flags, then the stream options. */
 struct flag_table {
@@ -22,9 +22,9 @@ struct flag_table {
 
 static const char *argument_of(const struct option_spec *spec) {
     static const char *const names[] = {
-        [OPTION_SWITCH] = NULL,        [OPTION_NUMBER] = "N",  [OPTION_DECIMAL] = "N",
-        [OPTION_TEXT] = "TEXT",        [OPTION_PATH] = "FILE", [OPTION_SECRET] = "TEXT",
-        [OPTION_FFMPEG] = "NAME=VALUE"};
+        [OPTION_SWITCH] = NULL,         [OPTION_NUMBER] = "N",          [OPTION_DECIMAL] = "N",
+        [OPTION_TEXT] = "TEXT",         [OPTION_PATH] = "FILE",         [OPTION_SECRET] = "TEXT",
+        [OPTION_FFMPEG] = "NAME=VALUE", [OPTION_ZONE] = "NAME=CORNERS", [OPTION_MASK] = "NAME=CORNERS"};
     return spec->choices ? spec->choices : names[spec->type];
 }
 
@@ -42,9 +42,14 @@ static void build_table(const struct command_line *line, struct flag_table *tabl
     }
 }
 
+static bool table_has_output(const struct flag_table *table) {
+    return table->own && !strcmp(table->flags[0].name, "output");
+}
+
 static void print_flag(const char *name, const char *argument, const char *help) {
     char left[64];
-    snprintf(left, sizeof left, "--%s %s", name, argument ? argument : "");
+    snprintf(left, sizeof left, "%s--%s %s", strcmp(name, "output") ? "" : "-o, ", name,
+             argument ? argument : "");
     printf("  %-31s %s\n", left, help);
 }
 
@@ -74,13 +79,13 @@ static int take_setting(struct command_line *line, const struct option_spec *spe
         return FAIL(error, EINVAL, "there can be at most %d stream options", MAX_SETTINGS);
     char *key = settings->list[settings->count].key;
     const char *equals = strchr(value, '=');
-    if (spec->type != OPTION_FFMPEG) {
-        snprintf(key, sizeof settings->list->key, "%s", spec->key);
-    } else if (equals) {
-        snprintf(key, sizeof settings->list->key, FFMPEG_PREFIX "%.*s", (int)(equals - value), value);
+    if (option_is_family(spec) && equals) {
+        snprintf(key, sizeof settings->list->key, "%s.%.*s", spec->key, (int)(equals - value), value);
         value = equals + 1;
-    } else {
+    } else if (spec->type == OPTION_FFMPEG) {
         return FAIL(error, EINVAL, "--ffmpeg needs NAME=VALUE");
+    } else {
+        snprintf(key, sizeof settings->list->key, "%s", spec->key);
     }
     settings->list[settings->count++].value = value;
     return options_set(line->options, key, value, error);
@@ -127,13 +132,15 @@ bool flags_parse(struct command_line *line, int argc, char **argv) {
     }
     struct error error;
     int status = 0;
-    for (int code = 0; status == 0 && (code = getopt_long(argc, argv, ":hV", known, NULL)) != -1;) {
+    for (int code = 0;
+         status == 0 &&
+         (code = getopt_long(argc, argv, table_has_output(&table) ? ":hVo:" : ":hV", known, NULL)) != -1;) {
         if (code == HELP || code == VERSION_FLAG) {
             code == HELP ? print_help(line, &table) : flags_print_version();
             line->exit_status = 0;
             return false;
         }
-        status = take_flag(line, &table, code, argv[optind - 1], &error);
+        status = take_flag(line, &table, code == OUTPUT ? FIRST_FLAG : code, argv[optind - 1], &error);
     }
     if (status == 0 && line->options)
         status = options_check(line->options, &error);

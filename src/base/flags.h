@@ -28,7 +28,7 @@ struct command_line {
     const char *operands; /* "[NAME ...]" */
     const char *about;
     int min_operands, max_operands;
-    const struct flag *flags;       /* ends with a zeroed one */
+    const struct flag *flags;       /* ends with a zeroed one; a first one named "output" is also -o */
     struct stream_options *options; /* if set, every stream option is a flag too */
 
     /* Filled in by flags_parse(). */

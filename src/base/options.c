@@ -12,6 +12,7 @@
 #include <strings.h>
 
 enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 32, PYRAMID_RANGES_IN_A_FRAME = 5 };
+enum { MAX_RULE_PIXELS = 10000 };
 
 #define AT(member) offsetof(struct stream_options, member)
 #define TEXT_AT(member, type) AT(input.member), type, .high = sizeof((struct input_options *)0)->member
@@ -36,6 +37,23 @@ const struct option_spec option_specs[] = {
      .help = "how many frames back the reference is (1)"},
     {"max_fps", AT(max_fps), OPTION_DECIMAL, .low = 1, .high = 1000 * DECIMAL_UNIT,
      .help = "analyse at most N frames in each second of video (all)"},
+    {"mount", AT(scene.mount), OPTION_WORD, .choices = "fixed|moving",
+     .help = "whether the camera may pan, or only shake (fixed)"},
+    {"zone", AT(scene.zones), OPTION_ZONE,
+     .help = "where events count, as x,y fractions; as a key, zone.NAME (the whole frame)"},
+    {"mask", AT(scene.masks), OPTION_MASK, .help = "where they never do; as a key, mask.NAME"},
+    {"min_size", AT(scene.rules.min_size), OPTION_NUMBER, .low = 0, .high = MAX_RULE_PIXELS,
+     .help = "pixels that a thing must be wide or high, for an event (0)"},
+    {"min_speed", AT(scene.rules.min_speed), OPTION_NUMBER, .low = 0, .high = MAX_RULE_PIXELS,
+     .help = "pixels a second that it must move (0)"},
+    {"min_travel", AT(scene.rules.min_travel), OPTION_NUMBER, .low = 1, .high = MAX_RULE_PIXELS,
+     .help = "pixels that it must have gone one way (10; more beyond 720p)"},
+    {"min_duration", AT(scene.rules.min_duration), OPTION_DECIMAL, .low = 0, .high = 3600 * DECIMAL_UNIT,
+     .help = "seconds that it must have done so (0.3)"},
+    {"direction", AT(scene.rules.direction), OPTION_WORD, .choices = "any|right|down|left|up",
+     .help = "the way that it must go (any)"},
+    {"quiet_time", AT(scene.rules.quiet_time), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10,
+     .high = 3600 * DECIMAL_UNIT, .help = "seconds without such motion before an event ends (2)"},
     {"realtime", AT(realtime), OPTION_SWITCH, .help = "play a file at its own frame rate, as a camera"},
     {"loop", AT(loop), OPTION_SWITCH, .help = "start a file again when it ends"},
     {"user", TEXT_AT(user, OPTION_TEXT), .help = "log in to the camera with this name"},
@@ -84,7 +102,7 @@ static int parse_value(const struct option_spec *spec, const char *value) {
     char *end = NULL;
     if (spec->type == OPTION_DECIMAL) {
         double scaled = round(strtod(value, &end) * DECIMAL_UNIT);
-        return !*end && scaled >= spec->low && scaled <= spec->high ? (int)scaled : -1;
+        return end != value && !*end && scaled >= spec->low && scaled <= spec->high ? (int)scaled : -1;
     }
     long number = strtol(value, &end, 10);
     if (spec->choices)
@@ -114,13 +132,16 @@ bool option_key_matches(const char *key, const char *typed) {
     return !*typed;
 }
 
-static bool is_for_ffmpeg(const char *key) {
-    return !strncasecmp(key, FFMPEG_PREFIX, strlen(FFMPEG_PREFIX));
+/* An option for FFmpeg needs a name; a zone or mask that has none is called by its kind. */
+static bool is_of_family(const struct option_spec *spec, const char *key) {
+    const size_t length = strlen(spec->key);
+    return !strncasecmp(key, spec->key, length) &&
+           (key[length] == '.' || (!key[length] && spec->type != OPTION_FFMPEG));
 }
 
 const struct option_spec *option_find(const char *key) {
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
-        if (spec->type == OPTION_FFMPEG ? is_for_ffmpeg(key) : option_key_matches(spec->key, key))
+        if (option_is_family(spec) ? is_of_family(spec, key) : option_key_matches(spec->key, key))
             return spec;
     return NULL;
 }
@@ -128,6 +149,44 @@ const struct option_spec *option_find(const char *key) {
 void options_consider(struct nearest *nearest) {
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
         nearest_consider(nearest, spec->type == OPTION_FFMPEG ? FFMPEG_PREFIX "NAME" : spec->key);
+}
+
+static int set_number(const struct option_spec *spec, const char *value, void *slot, struct error *error) {
+    int parsed = parse_value(spec, value);
+    if (parsed < 0)
+        return refuse_value(spec, value, error);
+    memcpy(slot, &parsed, sizeof parsed);
+    return 0;
+}
+
+static int set_rule(struct event_rules *rules, const char *key, const char *value, struct error *error) {
+    const struct option_spec *spec = option_find(key);
+    if (spec && option_is_rule(spec))
+        return set_number(spec, value, (char *)rules + spec->offset - AT(scene.rules), error);
+    struct nearest nearest = {.typed = key};
+    for (spec = option_specs; spec < option_specs + option_spec_count; spec++)
+        if (option_is_rule(spec))
+            nearest_consider(&nearest, spec->key);
+    return nearest_refuse(&nearest, "key of a zone", error);
+}
+
+/* `key` is zone.NAME, zone.NAME.RULE, or mask.NAME. */
+static int set_polygon(struct scene_options *scene, const struct option_spec *spec, const char *key,
+                       const char *value, struct error *error) {
+    const char *named = strchr(key, '.') ? strchr(key, '.') + 1 : spec->key;
+    const char *rule = spec->type == OPTION_ZONE ? strchr(named, '.') : NULL;
+    char name[ZONE_NAME_BYTES + 2];
+    snprintf(name, sizeof name, "%.*s", (int)(rule ? rule - named : ZONE_NAME_BYTES + 1), named);
+    struct zone *zone = NULL;
+    struct polygon *polygon = NULL;
+    if ((spec->type == OPTION_ZONE ? zones_find(scene, name, &zone, error)
+                                   : zones_find_mask(scene, name, &polygon, error)) < 0)
+        return -EINVAL;
+    if (zone && rule)
+        return set_rule(&zone->rules, rule + 1, value, error);
+    if (polygon_parse(zone ? &zone->polygon : polygon, value, error) < 0)
+        return FAIL(error, EINVAL, "%s '%s': %s", spec->key, name, error->text);
+    return 0;
 }
 
 static int set_text(struct stream_options *options, const struct option_spec *spec, const char *value,
@@ -174,25 +233,33 @@ int options_set(struct stream_options *options, const char *key, const char *val
     }
     if (spec->type == OPTION_FFMPEG)
         return set_for_ffmpeg(options, spec, key + strlen(FFMPEG_PREFIX), value, error);
+    if (option_is_family(spec))
+        return set_polygon(&options->scene, spec, key, value, error);
     if (spec->type >= OPTION_TEXT)
         return set_text(options, spec, value, error);
-    int parsed = parse_value(spec, value);
-    if (parsed < 0)
-        return refuse_value(spec, value, error);
-    memcpy((char *)options + spec->offset, &parsed, sizeof parsed);
-    return 0;
+    return set_number(spec, value, (char *)options + spec->offset, error);
 }
 
 int options_check(const struct stream_options *options, struct error *error) {
     if (options->search.method == METHOD_FULL && options->search.range > FULL_MAX_RANGE)
         return FAIL(error, EINVAL, RANGE_RULE ", not %d", FULL_MAX_RANGE, PYRAMID_MAX_RANGE,
                     options->search.range);
+    for (const struct zone *zone = options->scene.zones;
+         zone < options->scene.zones + options->scene.zone_count; zone++)
+        if (!zone->polygon.count)
+            return FAIL(error, EINVAL, "zone '%s' has rules, but no corners", zone->polygon.name);
     return 0;
 }
 
 int options_get(const struct stream_options *options, const struct option_spec *spec) {
     int value = 0;
     memcpy(&value, (const char *)options + spec->offset, sizeof value);
+    return value;
+}
+
+int options_get_rule(const struct event_rules *rules, const struct option_spec *spec) {
+    int value = 0;
+    memcpy(&value, (const char *)rules + spec->offset - AT(scene.rules), sizeof value);
     return value;
 }
 

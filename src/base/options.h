@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
+#include "base/zones.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +24,7 @@ struct search_options {
     int preset;        /* enum search_preset */
     int lambda;        /* the cost of a pixel of |dx| + |dy|, in units of SAD */
     int confidence, activity;
+    int appearance, all_corners; /* no user sets these; they are what a stream's scene needs */
 };
 
 /* Texts are padded with zeros, so that two sets of options can be compared as memory. */
@@ -44,12 +46,14 @@ struct stream_options {
     int loop;
     int gpu;
     struct input_options input;
+    struct scene_options scene;
 };
 
 #define STREAM_OPTIONS_DEFAULT                                                                               \
     ((struct stream_options){                                                                                \
         .search = {.method = METHOD_PYRAMID, .block = 16, .preset = PRESET_BALANCED},                        \
         .distance = 1,                                                                                       \
+        .scene = {.rules = {.min_duration = 3 * DECIMAL_UNIT / 10, .quiet_time = 2 * DECIMAL_UNIT}},         \
         .gpu = ANY_GPU,                                                                                      \
         .input = {.timeout = 5 * DECIMAL_UNIT, .max_delay = DECIMAL_UNIT, .reconnect = 1, .tls_verify = 1}})
 
@@ -67,6 +71,9 @@ enum option_type {
     OPTION_PATH,
     OPTION_SECRET,
     OPTION_FFMPEG,
+    /* Stored in the scene's options. */
+    OPTION_ZONE,
+    OPTION_MASK,
 };
 
 struct option_spec {
@@ -85,6 +92,16 @@ static inline bool option_is_of_search(const struct option_spec *spec) {
     return spec->offset - offsetof(struct stream_options, search) < sizeof(struct search_options);
 }
 
+static inline bool option_is_rule(const struct option_spec *spec) {
+    return spec->type < OPTION_TEXT &&
+           spec->offset - offsetof(struct stream_options, scene.rules) < sizeof(struct event_rules);
+}
+
+/* Whether it stands for many keys, each with a name after a dot. */
+static inline bool option_is_family(const struct option_spec *spec) {
+    return spec->type >= OPTION_FFMPEG;
+}
+
 /* A key may be typed in any letter case, and with '-' for '_'. */
 bool option_key_matches(const char *key, const char *typed);
 
@@ -99,6 +116,7 @@ int options_set(struct stream_options *options, const char *key, const char *val
 int options_check(const struct stream_options *options, struct error *error);
 
 int options_get(const struct stream_options *options, const struct option_spec *spec);
+int options_get_rule(const struct event_rules *rules, const struct option_spec *spec);
 const char *options_get_text(const struct stream_options *options, const struct option_spec *spec);
 
 /* The word that a stored value of an OPTION_WORD stands for. It is `length` bytes, not terminated. */

@@ -11,6 +11,7 @@
     { "socket", "PATH", "the daemon's socket ($MVEC_SOCKET, or the usual places)", value }
 
 int command_estimate(int argc, char **argv);
+int command_render(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_add(int argc, char **argv);
 int command_remove(int argc, char **argv);

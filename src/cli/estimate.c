@@ -1,88 +1,69 @@
 #include "cli/commands.h"
+#include "cli/flo.h"
+#include "cli/local_run.h"
 #include "cli/output.h"
-#include "cli/progress.h"
-#include "pipeline/stream.h"
+#include "wire/event_json.h"
 #include "wire/field_codec.h"
 #include "wire/message.h"
 
-#include <semaphore.h>
-#include <unistd.h>
+struct estimate {
+    struct local_run run; /* first, so that it leads back here */
+    struct output output;
+    const char *flo_directory;
+};
 
-/* The field takes the way that it would to `watch`, so the two cannot differ. */
-static int print_field(struct output *output, const struct field *field) {
-    size_t size = wire_field_size(field);
-    uint8_t *bytes = malloc(WIRE_PREFIX_BYTES + size);
+/* Fields and events take the way that they would to `watch`, so the two cannot differ. `bytes` is consumed.
+ */
+static int print_message(struct estimate *self, uint8_t *bytes, size_t size) {
     mvec_message *message = NULL;
-    if (bytes) {
-        wire_prefix_put(bytes, size, WIRE_FIELD);
-        wire_field_encode(field, bytes + WIRE_PREFIX_BYTES);
-        mvec_message_decode(bytes, WIRE_PREFIX_BYTES + size, &message);
-        free(bytes);
-    }
+    if (bytes)
+        mvec_message_decode(bytes, size, &message);
+    free(bytes);
     if (!message) {
         log_error("out of memory");
         return -ENOMEM;
     }
-    int status = output_field(output, mvec_message_field(message));
+    int status = output_message(&self->output, message);
     mvec_message_free(message);
+    self->run.complete = output_is_complete(&self->output);
     return status;
 }
 
-static int print_stream(struct stream *stream, sem_t *news, struct output *output) {
-    struct progress progress = progress_start();
-    struct stream_status status = stream_status(stream);
-    stream_play(stream);
-    while (!output_is_complete(output) && status.state != STREAM_ENDED && status.state != STREAM_FAILED) {
-        struct field field;
-        if (stream_peek(stream, &field)) {
-            if (print_field(output, &field) < 0)
-                return EXIT_FAILURE;
-            stream_pop(stream);
-            progress_update(&progress, status.frames, status.progress);
-        } else {
-            sem_wait(news);
-        }
-        status = stream_status(stream);
-    }
-    progress_finish(&progress, status.frames);
-    return status.state == STREAM_FAILED && !output_is_complete(output) ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
-static void post(void *news) {
-    sem_post(news);
-}
-
-static int estimate(const struct stream_spec *spec, enum backend_kind kind, struct output *output) {
-    char name[URL_MAX_BYTES];
-    url_display(name, sizeof name, spec->url);
-    sem_t news;
-    sem_init(&news, 0, 0);
-    struct stream_config config = {.name = name, .spec = spec, .notify = post, .context = &news};
-    struct engine *engine = NULL;
-    struct stream *stream = NULL;
+static int on_field(struct local_run *run, const struct field *field) {
+    struct estimate *self = (struct estimate *)run;
     struct error error;
-    int exit_status = EXIT_FAILURE;
-    if (engine_start(kind, max_int(spec->options.gpu, 0), &engine, &error) < 0 ||
-        stream_start(engine, &config, &stream, &error) < 0) {
+    if (self->flo_directory && flo_write(self->flo_directory, field, &error) < 0) {
         log_error("%s", error.text);
-    } else {
-        const struct backend_info *backend = backend_info(engine_backend(engine));
-        if (kind == BACKEND_AUTO && isatty(STDERR_FILENO))
-            log_info("backend %s (%s)%s%s", backend_kind_name(backend->kind), backend->device,
-                     *backend->fallback.text ? ", as " : "", backend->fallback.text);
-        exit_status = print_stream(stream, &news, output);
+        return -EIO;
     }
-    stream_destroy(stream);
-    engine_stop(engine);
-    sem_destroy(&news);
-    return exit_status;
+    if (self->output.events)
+        return 0;
+    const size_t size = wire_field_size(field);
+    uint8_t *bytes = malloc(WIRE_PREFIX_BYTES + size);
+    if (bytes) {
+        wire_prefix_put(bytes, size, WIRE_FIELD);
+        wire_field_encode(field, bytes + WIRE_PREFIX_BYTES);
+    }
+    return print_message(self, bytes, WIRE_PREFIX_BYTES + size);
+}
+
+static int on_event(struct local_run *run, const struct event *event) {
+    json_t *notice = wire_event_to_json(event);
+    const size_t size = json_dumpb(notice, NULL, 0, 0);
+    uint8_t *bytes = size ? malloc(WIRE_PREFIX_BYTES + size) : NULL;
+    if (bytes) {
+        wire_prefix_put(bytes, size, WIRE_JSON);
+        json_dumpb(notice, (char *)bytes + WIRE_PREFIX_BYTES, size, 0);
+    }
+    json_decref(notice);
+    return print_message((struct estimate *)run, bytes, WIRE_PREFIX_BYTES + size);
 }
 
 int command_estimate(int argc, char **argv) {
     const char *backend = "auto";
     struct stream_options options = STREAM_OPTIONS_DEFAULT;
     options.input.reconnect = false;
-    struct output output = {0};
+    struct estimate self = {.run = {.on_field = on_field, .prints = true}};
     struct command_line line = {
         .command = "mvec estimate",
         .operands = "INPUT",
@@ -90,19 +71,20 @@ int command_estimate(int argc, char **argv) {
             "Prints the motion in a file or a URL, or in standard input if INPUT is '-'. Needs no daemon.",
         .min_operands = 1,
         .max_operands = 1,
-        .flags = (const struct flag[]){{"backend", BACKEND_CHOICES, "what searches (auto)", &backend},
-                                       OUTPUT_FLAGS(&output),
+        .flags = (const struct flag[]){BACKEND_FLAG(&backend),
+                                       OUTPUT_FLAGS(&self.output),
+                                       {"csv", NULL, "print a row of CSV for each block", &self.output.csv},
+                                       {"flo", "PATH",
+                                        "also write each field to that directory, as Middlebury's FRAME.flo",
+                                        &self.flo_directory},
                                        {0}},
         .options = &options,
     };
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
     struct error error;
-    enum backend_kind kind = BACKEND_AUTO;
-    struct stream_spec spec;
-    if (backend_kind_parse(backend, &kind, &error) < 0 || output_prepare(&output, &error) < 0 ||
-        stream_spec_make(&spec, line.words[0], &options, &error) < 0 ||
-        stream_spec_read_password(&spec, &error) < 0)
+    if (output_prepare(&self.output, &error) < 0 || local_run_prepare(&self.run, &line, backend, &error) < 0)
         return flags_refuse(line.command, error.text);
-    return estimate(&spec, kind, &output);
+    self.run.on_event = self.output.events ? on_event : NULL;
+    return local_run(&self.run);
 }

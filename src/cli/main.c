@@ -1,9 +1,18 @@
 #include "base/integer.h"
 #include "cli/commands.h"
+#include "config.h"
 #include "video/url.h"
 
 #include <stdio.h>
 #include <string.h>
+
+#ifndef HAVE_CAIRO
+int command_render(int argc, char **argv) {
+    (void)argc, (void)argv;
+    log_error("this mvec cannot draw, as it was built without cairo");
+    return EXIT_FAILURE;
+}
+#endif
 
 static const struct command {
     const char *name;
@@ -11,6 +20,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"estimate", command_estimate, "print the motion in a video, with no daemon"},
+    {"render", command_render, "draw the motion over a video, with no daemon"},
     {"watch", command_watch, "print the motion in the daemon's streams"},
     {"add", command_add, "give the daemon a stream"},
     {"remove", command_remove, "take a stream from the daemon"},

@@ -9,8 +9,12 @@
 #include <string.h>
 
 int output_prepare(struct output *output, struct error *error) {
-    if (output->json && output->arrows)
-        return FAIL(error, EINVAL, "choose one of --json and --arrows");
+    if (!!output->json + !!output->arrows + !!output->csv > 1)
+        return FAIL(error, EINVAL, "choose one of %s",
+                    output->csv ? "--json, --arrows and --csv" : "--json and --arrows");
+    if (output->events && (output->arrows || output->csv))
+        return FAIL(error, EINVAL, "--%s is for fields, and not for --events",
+                    output->csv ? "csv" : "arrows");
     char *end = "";
     output->limit = output->count ? strtoll(output->count, &end, 10) : LLONG_MAX;
     if (*end || output->limit < 1)
@@ -19,19 +23,46 @@ int output_prepare(struct output *output, struct error *error) {
     return 0;
 }
 
-int output_field(struct output *output, const mvec_field *field) {
-    int status = 0;
-    if (output->json)
-        status = print_json(stdout, field);
-    else
-        print_summary(stdout, field);
-    if (output->arrows)
-        print_arrows(stdout, field);
+static int finish_record(struct output *self, int status) {
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         status = -errno;
     if (status < 0)
         log_error("cannot write the output: %s", strerror(-status));
-    output->printed++;
+    self->printed++;
+    return status;
+}
+
+static int output_field(struct output *self, const mvec_field *field) {
+    int status = 0;
+    if (self->json)
+        status = print_json(stdout, field);
+    else if (self->csv)
+        print_csv(stdout, field, !self->printed);
+    else
+        print_summary(stdout, field);
+    if (self->arrows)
+        print_arrows(stdout, field);
+    return finish_record(self, status);
+}
+
+json_t *output_parse_event(const mvec_message *message) {
+    json_t *event = json_loads(mvec_message_json(message), 0, NULL);
+    json_object_del(event, "notice");
+    return event;
+}
+
+int output_event(struct output *output, const json_t *event) {
+    if (event)
+        (output->json ? print_event_json : print_event_summary)(stdout, event);
+    return finish_record(output, event ? 0 : -ENOMEM);
+}
+
+int output_message(struct output *output, const mvec_message *message) {
+    if (mvec_message_field(message))
+        return output_field(output, mvec_message_field(message));
+    json_t *event = output_parse_event(message);
+    int status = output_event(output, event);
+    json_decref(event);
     return status;
 }
 

@@ -1,27 +1,35 @@
-/* Prints fields on standard output, as `estimate` and `watch` do. */
+/* Prints fields or events on standard output, as `estimate` and `watch` do. */
 #pragma once
 
 #include "base/error.h"
 #include "client/mvec.h"
 
+#include <jansson.h>
 #include <stdbool.h>
 
 /* Starts zeroed, and is filled in by OUTPUT_FLAGS. */
 struct output {
-    const char *json, *arrows, *count;
+    const char *json, *arrows, *csv, *events, *count;
     long long limit, printed;
 };
 
 #define OUTPUT_FLAGS(output)                                                                                 \
-    {"json", NULL, "print each field as a line of JSON", &(output)->json},                                   \
+    {"events", NULL, "print the starts and ends of motion, and cuts, in place of fields",                    \
+     &(output)->events},                                                                                     \
+        {"json", NULL, "print each field or event as a line of JSON", &(output)->json},                      \
         {"arrows", NULL, "draw each field with arrows, the way things move", &(output)->arrows}, {           \
-        "count", "N", "stop after N fields", &(output)->count                                                \
+        "count", "N", "stop after N fields or events", &(output)->count                                      \
     }
 
 /* Checks the flags. */
 int output_prepare(struct output *output, struct error *error);
 
-/* Prints and flushes, so that a pipe sees each field at once. Logs a failure. */
-int output_field(struct output *output, const mvec_field *field);
+/* Both print and flush, so that a pipe sees each at once, and log a failure. The message is a field or an
+ * event. */
+int output_message(struct output *output, const mvec_message *message);
+int output_event(struct output *output, const json_t *event);
+
+/* An event's message as it is printed, or NULL if memory is short. */
+json_t *output_parse_event(const mvec_message *message);
 
 bool output_is_complete(const struct output *output);

@@ -1,8 +1,10 @@
-/* The forms in which a field is printed. */
+/* The forms in which fields and events are printed. */
 #pragma once
 
 #include "client/mvec.h"
 
+#include <jansson.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* The record of docs/usage.md, on one line. Fails only for want of memory. */
@@ -13,3 +15,9 @@ void print_summary(FILE *out, const mvec_field *field);
 
 /* A picture that fits a terminal. */
 void print_arrows(FILE *out, const mvec_field *field);
+
+/* A row for each block. */
+void print_csv(FILE *out, const mvec_field *field, bool with_heading);
+
+void print_event_json(FILE *out, const json_t *event);
+void print_event_summary(FILE *out, const json_t *event);

@@ -1,5 +1,6 @@
 #include "base/field.h"
 #include "cli/print.h"
+#include "wire/number_json.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -53,22 +54,31 @@ static inline void print_array(FILE *out, const char *key, enum array array, con
 }
 
 static json_t *seconds(double value) {
-    return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+    return wire_rounded(value, 1e6);
+}
+
+static json_t *camera_of(const mvec_field *field) {
+    if (isnan(field->camera.dx))
+        return json_null();
+    return json_pack("{so so so so}", "dx", wire_rounded(field->camera.dx, 1e3), "dy",
+                     wire_rounded(field->camera.dy, 1e3), "scale", wire_rounded(field->camera.scale, 1e6),
+                     "angle", wire_rounded(field->camera.angle, 1e4));
 }
 
 int print_json(FILE *out, const mvec_field *field) {
     json_t *head = json_pack(
-        "{ss sI sI sI so so so so so sI sb si si si si si si}", "stream", field->stream, "epoch",
+        "{ss sI sI sI so so so so so sI sb si si si si si si sb so}", "stream", field->stream, "epoch",
         (json_int_t)field->epoch, "frame", (json_int_t)field->frame, "ref", (json_int_t)field->ref, "pts",
         seconds(field->pts), "ref_pts", seconds(field->ref_pts), "time", seconds(field->time), "capture_time",
         seconds(field->capture_time), "decoded_time", seconds(field->decoded_time), "dropped",
         (json_int_t)field->dropped, "suspect", field->suspect, "width", field->width, "height", field->height,
-        "rotation", field->rotation, "block", field->block, "cols", field->cols, "rows", field->rows);
+        "rotation", field->rotation, "block", field->block, "cols", field->cols, "rows", field->rows, "cut",
+        field->cut, "camera", camera_of(field));
     char *buffer = malloc((size_t)field->cols * (size_t)field->rows * MAX_ENTRY_BYTES);
     int status = head && buffer ? 0 : -ENOMEM;
     if (status == 0) {
         fputc('{', out);
-        json_dumpf(head, out, JSON_EMBED | JSON_REAL_PRECISION(15));
+        json_dumpf(head, out, JSON_EMBED | WIRE_PRECISION);
         print_array(out, "dx", DX, field, buffer);
         print_array(out, "dy", DY, field, buffer);
         print_array(out, "sad", SAD, field, buffer);

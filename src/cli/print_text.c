@@ -41,7 +41,7 @@ void print_summary(FILE *out, const mvec_field *field) {
             100.0 * motion.moving / motion.blocks);
     if (motion.moving)
         fprintf(out, "  mean vector (%+.2f, %+.2f)  longest %.1f px", motion.dx, motion.dy, motion.longest);
-    fputs(field->suspect ? "  (suspect)\n" : "\n", out);
+    fputs(field->suspect ? "  (suspect)\n" : field->cut ? "  (cut)\n" : "\n", out);
 }
 
 /* A vector points back to where the thing was, so the arrow is its opposite. */

@@ -8,8 +8,8 @@
 
 #define ERASE_REST "\033[K"
 
-struct progress progress_start(void) {
-    return (struct progress){.enabled = isatty(STDERR_FILENO) && !isatty(STDOUT_FILENO),
+struct progress progress_start(bool beside_output) {
+    return (struct progress){.enabled = isatty(STDERR_FILENO) && !(beside_output && isatty(STDOUT_FILENO)),
                              .started = clock_monotonic()};
 }
 

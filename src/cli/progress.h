@@ -1,4 +1,4 @@
-/* A line of progress on standard error, if that is a terminal and the output goes elsewhere. */
+/* A line of progress on standard error, if that is a terminal and any output goes elsewhere. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@ struct progress {
     double started, shown_at;
 };
 
-struct progress progress_start(void);
+struct progress progress_start(bool beside_output);
 
 /* `fraction` may be NAN. Redraws a few times a second at most. */
 void progress_update(struct progress *progress, uint64_t frames, double fraction);

@@ -1,22 +1,53 @@
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
 #include <limits.h>
+#include <stdio.h>
+#include <string.h>
 
 struct watch {
     struct output output;
+    json_t *ongoing; /* the starts that have had no end, by stream and zone */
     int open_streams;
     bool done, failed;
 };
 
+static void note_event(struct watch *self, const mvec_message *message) {
+    const mvec_event *event = mvec_message_event(message);
+    char key[512];
+    snprintf(key, sizeof key, "%s/%s", event->stream, event->zone ? event->zone : "");
+    if (!strcmp(event->kind, "motion_start"))
+        json_object_set_new(self->ongoing, key, output_parse_event(message));
+    else if (!strcmp(event->kind, "motion_end"))
+        json_object_del(self->ongoing, key);
+}
+
+/* A daemon that has died cannot, and whatever reads this would take the motion to go on for ever. */
+static void end_ongoing(struct watch *self) {
+    const char *key = NULL;
+    json_t *start = NULL;
+    json_object_foreach(self->ongoing, key, start) {
+        const double now = clock_unix();
+        const double duration = now - json_number_value(json_object_get(start, "time"));
+        json_object_update_new(start, json_pack("{ss sf sf ss}", "event", "motion_end", "time", now,
+                                                "duration", duration, "reason", "interrupted"));
+        output_event(&self->output, start);
+    }
+}
+
 static void handle(struct watch *self, const mvec_message *message) {
     switch (mvec_message_type(message)) {
+    case MVEC_EVENT:
+        note_event(self, message);
+        /* fall through */
     case MVEC_FIELD:
-        if (output_field(&self->output, mvec_message_field(message)) < 0)
+        if (output_message(&self->output, message) < 0) {
             self->done = self->failed = true;
-        else if (output_is_complete(&self->output))
-            *self =
-                (struct watch){.done = true}; /* all that was asked for, whatever became of other streams */
+        } else if (output_is_complete(&self->output)) {
+            self->done = true;
+            self->failed = false; /* all that was asked for, whatever became of other streams */
+        }
         break;
     case MVEC_START:
         self->open_streams++;
@@ -56,8 +87,11 @@ int command_watch(int argc, char **argv) {
 
     mvec_client *client = NULL;
     int status = mvec_connect(socket, &client);
+    const char *const *names = line.word_count ? (const char *const *)line.words : NULL;
     if (status == 0)
-        status = mvec_subscribe(client, line.word_count ? (const char *const *)line.words : NULL, MVEC_AUTO);
+        status = watch.output.events ? mvec_subscribe_events(client, names, MVEC_AUTO, false)
+                                     : mvec_subscribe(client, names, MVEC_AUTO);
+    watch.ongoing = json_object();
     for (bool first = true; status >= 0 && !watch.done; first = false) {
         mvec_message *message = NULL;
         status = mvec_next(client, first ? 0 : -1, &message);
@@ -67,6 +101,9 @@ int command_watch(int argc, char **argv) {
             log_info("the daemon has no streams; waiting for one");
         mvec_message_free(message);
     }
+    if (status < 0)
+        end_ongoing(&watch);
+    json_decref(watch.ongoing);
     int exit_status = command_finish(client, status);
     return watch.failed ? EXIT_FAILURE : exit_status;
 }

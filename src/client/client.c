@@ -5,6 +5,7 @@
 #include "client/transport.h"
 #include "config.h"
 #include "wire/address.h"
+#include "wire/number_json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -149,7 +150,8 @@ int client_call(mvec_client *client, json_t *request, char **result) {
     if (result)
         *result = NULL;
     int status = client_ask(client, request, &reply);
-    if (status == 0 && result && !(*result = json_dumps(json_object_get(reply->json, "result"), 0)))
+    if (status == 0 && result &&
+        !(*result = json_dumps(json_object_get(reply->json, "result"), WIRE_PRECISION)))
         status = FAIL(local_failure(), EPROTO, "the daemon's reply has no result");
     mvec_message_free(reply);
     return status;

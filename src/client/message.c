@@ -42,6 +42,8 @@ static int parse_field(uint8_t *body, size_t size, struct message_field *parsed)
         .capture_time = field.capture_time,
         .suspect = field.suspect,
         .decoded_time = field.decoded_time,
+        .cut = field.cut,
+        .camera = {field.camera.dx, field.camera.dy, field.camera.scale, field.camera.angle},
     };
     return 0;
 }
@@ -51,6 +53,30 @@ static int parse_json(mvec_message *self, size_t size) {
     if (!memchr(self->body, 0, size))
         self->json = json_loadb((const char *)self->body, size, 0, NULL);
     return json_is_object(self->json) ? 0 : FAIL(local_failure(), EPROTO, "a message is not a JSON object");
+}
+
+static void parse_event(mvec_message *self) {
+    mvec_event *event = &self->event;
+    json_int_t epoch = 0;
+    json_int_t frame = 0;
+    json_t *pts = NULL;
+    json_t *zone = NULL;
+    const char *reason = "";
+    if (!message_is_notice(self, "event") ||
+        json_unpack(self->json, "{ss ss sI sI so so sF si si s?{si si si si} s?F s?F s?F s?s}", "event",
+                    &event->kind, "stream", &event->stream, "epoch", &epoch, "frame", &frame, "zone", &zone,
+                    "pts", &pts, "time", &event->time, "width", &event->width, "height", &event->height,
+                    "box", "x", &event->box.x, "y", &event->box.y, "width", &event->box.width, "height",
+                    &event->box.height, "speed", &event->speed, "direction", &event->direction, "duration",
+                    &event->duration, "reason", &reason) < 0) {
+        event->kind = NULL;
+        return;
+    }
+    event->epoch = (uint64_t)epoch;
+    event->frame = (uint64_t)frame;
+    event->zone = json_string_value(zone);
+    event->pts = json_is_number(pts) ? json_number_value(pts) : NAN;
+    event->interrupted = !strcmp(reason, "interrupted");
 }
 
 static int add_enclosed(mvec_message *self, uint8_t *body, size_t size) {
@@ -83,8 +109,11 @@ static int parse_parcel(mvec_message *self) {
 
 int message_parse(mvec_message *message) {
     switch (message->prefix.kind) {
-    case WIRE_JSON:
-        return parse_json(message, message->prefix.size);
+    case WIRE_JSON: {
+        int status = parse_json(message, message->prefix.size);
+        parse_event(message);
+        return status;
+    }
     case WIRE_FIELD:
         return parse_field(message->body, message->prefix.size, &message->field);
     case WIRE_PARCEL:
@@ -129,6 +158,8 @@ enum mvec_message_type mvec_message_type(const mvec_message *message) {
         return MVEC_FIELD;
     if (message_is_tagged(message))
         return MVEC_REPLY;
+    if (mvec_message_event(message))
+        return MVEC_EVENT;
     if (message_is_notice(message, "start"))
         return MVEC_START;
     if (message_is_notice(message, "gap"))
@@ -142,6 +173,10 @@ const char *mvec_message_stream(const mvec_message *message) {
 
 const mvec_field *mvec_message_field(const mvec_message *message) {
     return message->prefix.kind == WIRE_FIELD ? &message->field.shown : NULL;
+}
+
+const mvec_event *mvec_message_event(const mvec_message *message) {
+    return message->event.kind ? &message->event : NULL;
 }
 
 uint64_t mvec_message_lost(const mvec_message *message) {

@@ -18,6 +18,7 @@ struct mvec_message {
     struct message_field field;
     struct message_field *enclosed; /* in a parcel */
     int enclosed_count;
+    mvec_event event; /* its kind is NULL in any other message */
     json_t *json;
     int descriptor; /* that came with it, or -1 */
     struct wire_prefix prefix;

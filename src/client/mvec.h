@@ -62,6 +62,12 @@ enum mvec_delivery {
 
 /* `streams` ends with NULL. A NULL list means all streams, including those added later. */
 int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery);
+
+/* The same for MVEC_EVENTs, with or without the fields. Events are never dropped, and may overtake fields.
+ * Either call replaces an earlier subscription to a stream. */
+int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                          int with_fields);
+
 int mvec_unsubscribe(mvec_client *client, const char *const *streams);
 
 /* `options` is NULL, or "key=value" strings that end with NULL. The daemon opens `url` itself, so give a
@@ -128,7 +134,8 @@ enum mvec_message_type {
     MVEC_START, /* a subscription to a stream has begun */
     MVEC_GAP,   /* fields were dropped for this subscriber */
     MVEC_END,   /* the stream has ended, failed or been removed */
-    MVEC_REPLY  /* to mvec_put() or mvec_search() */
+    MVEC_REPLY, /* to mvec_put() or mvec_search() */
+    MVEC_EVENT
 };
 
 /* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
@@ -151,12 +158,36 @@ typedef struct mvec_field {
     double capture_time; /* Unix seconds by the camera's own clock, or NAN */
     int32_t suspect;     /* 1 if either frame may be damaged, as after lost packets */
     double decoded_time; /* Unix seconds at which the frame was decoded and due */
+    int32_t cut;         /* 1 if the frame is the first of a new shot */
+    /* The background's map from this frame to the reference: pixels at the centre, a factor, and degrees
+     * clockwise. All are NAN where it is not known. */
+    struct {
+        double dx, dy, scale, angle;
+    } camera;
 } mvec_field;
+
+/* See docs/events.md. Later releases add kinds, and members at the end. */
+typedef struct mvec_event {
+    const char *kind; /* "motion_start", "motion_end" or "cut" */
+    const char *stream;
+    const char *zone; /* NULL for a cut, which has zeros from `box` on */
+    uint64_t epoch, frame;
+    double pts, time;
+    int32_t width, height; /* of the frame */
+    struct {
+        int32_t x, y, width, height;
+    } box;
+    double speed;        /* pixels a second, without the camera's own motion */
+    double direction;    /* degrees clockwise: 0 is to the right, and 90 down */
+    double duration;     /* of an end: seconds from the start until the last motion */
+    int32_t interrupted; /* of an end: 1 if the video stopped before the zone was quiet */
+} mvec_event;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
 enum mvec_message_type mvec_message_type(const mvec_message *message);
 const char *mvec_message_stream(const mvec_message *message);
 const mvec_field *mvec_message_field(const mvec_message *message);
+const mvec_event *mvec_message_event(const mvec_message *message);
 uint64_t mvec_message_lost(const mvec_message *message);     /* of an MVEC_GAP */
 const char *mvec_message_error(const mvec_message *message); /* of an MVEC_END or MVEC_REPLY that failed */
 const char *mvec_message_json(const mvec_message *message);  /* of anything but a field */

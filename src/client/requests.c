@@ -16,12 +16,23 @@ static json_t *with_streams(json_t *request, const char *const *streams) {
     return request_with(request, "streams", names);
 }
 
-int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
+static int subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                     const char *content) {
     static const char *const names[] = {"auto", "latest", "lossless"};
     if ((size_t)delivery >= COUNT_OF(names))
         return FAIL(local_failure(), EINVAL, "unknown delivery %d", (int)delivery);
-    json_t *request = json_pack("{ss ss}", "request", "subscribe", "delivery", names[delivery]);
+    json_t *request =
+        json_pack("{ss ss ss*}", "request", "subscribe", "delivery", names[delivery], "content", content);
     return client_call(client, with_streams(request, streams), NULL);
+}
+
+int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
+    return subscribe(client, streams, delivery, NULL);
+}
+
+int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                          int with_fields) {
+    return subscribe(client, streams, delivery, with_fields ? "both" : "events");
 }
 
 int mvec_unsubscribe(mvec_client *client, const char *const *streams) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/options_json.h"
+#include "wire/event_json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,13 +31,13 @@ struct channel {
     struct audience audience;
     uv_async_t wake;
     uv_timer_t hold_up;
-    uint64_t fields, suspect_fields;
+    uint64_t fields, suspect_fields, motion_events;
     struct histogram latency, search_latency;
     bool played, closing, end_announced;
 };
 
 struct census {
-    int subscribers, lossless, holding_up;
+    int subscribers, lossless, holding_up, taking_fields;
 };
 
 static bool holds_up(const struct subscription *subscription, bool live) {
@@ -49,6 +50,7 @@ static struct census take_census(const struct channel *self, bool live) {
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience) {
         census.subscribers++;
         census.lossless += subscription_is_lossless(subscription, live);
+        census.taking_fields += subscription->terms.content != CONTENT_EVENTS;
         census.holding_up += holds_up(subscription, live);
     }
     return census;
@@ -94,6 +96,17 @@ static void count_field(struct channel *self, const struct field *field) {
     histogram_add(&self->search_latency, fmax(0, now - field->decoded_time));
 }
 
+static void deliver_events(struct channel *self) {
+    for (struct event event; stream_take_event(self->stream, &event);) {
+        struct packet *packet = packet_from_json(wire_event_to_json(&event));
+        struct subscription *subscription = NULL;
+        LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+            subscription_push_event(subscription, packet);
+        packet_release(packet);
+        self->motion_events += event.kind == EVENT_MOTION_START;
+    }
+}
+
 /* Returns false if no field is ready, or the file must wait. */
 static bool deliver_field(struct channel *self) {
     struct field field;
@@ -112,13 +125,14 @@ static bool deliver_field(struct channel *self) {
     if (!ready || census.holding_up)
         return false;
 
-    struct packet *packet = census.subscribers ? packet_from_field(&field) : NULL;
+    struct packet *packet = census.taking_fields ? packet_from_field(&field) : NULL;
     count_field(self, &field);
     stream_pop(self->stream);
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
         subscription_push(subscription, packet, live);
     packet_release(packet);
+    deliver_events(self);
     return true;
 }
 
@@ -167,6 +181,7 @@ static void on_wake(uv_async_t *wake) {
         uv_async_send(wake);
 
     struct stream_status status = stream_status(self->stream);
+    deliver_events(self);
     if (!is_over(&status))
         return;
     if (self->closing) {
@@ -258,6 +273,7 @@ struct channel_vitals channel_vitals(const struct channel *channel) {
         .dropped = status.dropped,
         .fields = channel->fields,
         .suspect_fields = channel->suspect_fields,
+        .motion_events = channel->motion_events,
         .reconnections = status.reconnections,
         .subscribers = (uint64_t)take_census(channel, status.live).subscribers,
         .latency = channel->latency,
@@ -300,18 +316,29 @@ static struct subscription *find_subscription(struct channel *self, const struct
     return subscription;
 }
 
-void channel_subscribe(struct channel *channel, struct subscriber *subscriber, enum delivery delivery) {
-    struct subscription *existing = find_subscription(channel, subscriber);
-    if (existing) {
-        existing->delivery = delivery;
-        uv_async_send(&channel->wake);
-        return;
+static void send_ongoing_starts(const struct channel *self, struct connection *connection) {
+    for (int zone = 0; zone < MAX_ZONES; zone++) {
+        const struct episode *episode = stream_episode(self->stream, zone);
+        if (episode)
+            connection_send(connection, packet_from_json(wire_event_to_json(&episode->start)));
     }
-    json_int_t epoch = (json_int_t)stream_status(channel->stream).epoch;
-    connection_send(subscriber->connection,
-                    packet_from_json(
-                        json_pack("{ss ss sI}", "notice", "start", "stream", channel->name, "epoch", epoch)));
-    subscription_open(subscriber, &channel->audience, delivery);
+}
+
+void channel_subscribe(struct channel *channel, struct subscriber *subscriber, struct terms terms) {
+    struct subscription *existing = find_subscription(channel, subscriber);
+    const bool had_events = existing && existing->terms.content != CONTENT_FIELDS;
+    if (existing) {
+        existing->terms = terms;
+        uv_async_send(&channel->wake);
+    } else {
+        json_int_t epoch = (json_int_t)stream_status(channel->stream).epoch;
+        connection_send(subscriber->connection,
+                        packet_from_json(json_pack("{ss ss sI}", "notice", "start", "stream", channel->name,
+                                                   "epoch", epoch)));
+        subscription_open(subscriber, &channel->audience, terms);
+    }
+    if (terms.content != CONTENT_FIELDS && !had_events)
+        send_ongoing_starts(channel, subscriber->connection);
 }
 
 void channel_unsubscribe(struct channel *channel, const struct subscriber *subscriber) {
@@ -320,11 +347,16 @@ void channel_unsubscribe(struct channel *channel, const struct subscriber *subsc
         subscription_close(subscription, false);
 }
 
+void channel_cancel(struct channel *channel) {
+    stream_cancel(channel->stream);
+    deliver_events(channel);
+}
+
 void channel_close(struct channel *channel) {
+    channel_cancel(channel);
     announce_end(channel, "removed", NULL);
     while (!LIST_EMPTY(&channel->audience.subscriptions))
         subscription_close(LIST_FIRST(&channel->audience.subscriptions), true);
     channel->closing = true;
-    stream_cancel(channel->stream);
     uv_async_send(&channel->wake);
 }

@@ -27,7 +27,7 @@ extern const char *const channel_state_names[CHANNEL_STATES];
 struct channel_vitals {
     char name[MAX_NAME_BYTES + 1];
     enum channel_state state;
-    uint64_t frames, dropped, fields, suspect_fields, reconnections, subscribers;
+    uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, subscribers;
     struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
 };
 
@@ -58,9 +58,12 @@ struct channel_vitals channel_vitals(const struct channel *channel);
 /* Its entry in the reply to `status`. */
 json_t *channel_describe(const struct channel *channel, bool with_options);
 
-/* Subscribing again only changes the delivery. */
-void channel_subscribe(struct channel *channel, struct subscriber *subscriber, enum delivery delivery);
+/* Subscribing again only changes the terms. One who is new to events is told of those that are under way. */
+void channel_subscribe(struct channel *channel, struct subscriber *subscriber, struct terms terms);
 void channel_unsubscribe(struct channel *channel, const struct subscriber *subscriber);
 
-/* Ends its subscriptions now. The channel frees itself once its reader has stopped. */
+/* Stops the stream, and sends the end of each event that is under way. */
+void channel_cancel(struct channel *channel);
+
+/* Does that, and ends its subscriptions now. The channel frees itself once its reader has stopped. */
 void channel_close(struct channel *channel);

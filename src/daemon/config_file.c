@@ -97,9 +97,8 @@ static int set_option(struct parser *self, const struct option_spec *spec, const
     if (status == 0)
         status = options_set(self->section == STREAM ? &self->options : &self->config->defaults, key,
                              spec->type == OPTION_PATH ? path : value, error);
-    return status < 0
-               ? status
-               : note_line(self, self->key_lines, spec->type == OPTION_FFMPEG ? key : spec->key, error);
+    return status < 0 ? status
+                      : note_line(self, self->key_lines, option_is_family(spec) ? key : spec->key, error);
 }
 
 static int on_setting(struct ini_visitor *visitor, const char *key, const char *value, struct error *error) {

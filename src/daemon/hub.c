@@ -48,7 +48,7 @@ static void subscribe_followers(struct hub *hub, struct channel *channel) {
     struct client *client = NULL;
     LIST_FOREACH(client, &hub->clients, link)
         if (client->follows_all)
-            channel_subscribe(channel, &client->subscriber, client->delivery_for_all);
+            channel_subscribe(channel, &client->subscriber, client->terms_for_all);
 }
 
 int hub_add(struct hub *hub, const struct channel_config *config, struct error *error) {
@@ -75,6 +75,7 @@ int hub_replace(struct hub *hub, const struct channel_config *config, struct err
         status = channel_open(hub->loop, &hub->engines, config, &channel, error);
     if (status < 0)
         return status;
+    channel_cancel(old);
     bool handed_over = channel_hand_over(old, channel);
     *(struct channel **)tfind(old, &hub->by_name, compare_names) = channel;
     hub->channels[place_of(hub, old)] = channel;

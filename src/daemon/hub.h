@@ -12,7 +12,7 @@ struct client {
     uint64_t connected_at; /* the loop's clock */
     bool admitted, greeted, may_manage;
     bool follows_all; /* streams that are added later too */
-    enum delivery delivery_for_all;
+    struct terms terms_for_all;
 };
 
 struct context_usage {

@@ -31,12 +31,48 @@ static json_t *text_to_json(const struct option_spec *spec, const char *text) {
     return json_string(printable);
 }
 
+static json_t *polygon_to_json(const struct polygon *polygon) {
+    json_t *corners = json_array();
+    for (int i = 0; i < polygon->count; i++)
+        json_array_append_new(corners, json_pack("[ff]", (double)polygon->corners[i][0] / POLYGON_UNIT,
+                                                 (double)polygon->corners[i][1] / POLYGON_UNIT));
+    return json_pack("{so}", "corners", corners);
+}
+
+static json_t *zones_to_json(const struct scene_options *scene) {
+    json_t *all = json_object();
+    for (int i = 0; i < scene->zone_count; i++) {
+        const struct zone zone = zones_get(scene, i);
+        json_t *each = polygon_to_json(&zone.polygon);
+        for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
+            if (option_is_rule(spec))
+                json_object_set_new(each, spec->key,
+                                    number_to_json(spec, options_get_rule(&zone.rules, spec)));
+        json_object_set_new(all, zone.polygon.name, each);
+    }
+    return all;
+}
+
+static json_t *masks_to_json(const struct scene_options *scene) {
+    json_t *all = json_object();
+    for (int i = 0; i < scene->mask_count; i++)
+        json_object_set_new(all, scene->masks[i].name, polygon_to_json(&scene->masks[i]));
+    return all;
+}
+
+static json_t *option_to_json(const struct stream_options *options, const struct option_spec *spec) {
+    if (spec->type == OPTION_ZONE)
+        return zones_to_json(&options->scene);
+    if (spec->type == OPTION_MASK)
+        return masks_to_json(&options->scene);
+    return spec->type >= OPTION_TEXT ? text_to_json(spec, options_get_text(options, spec))
+                                     : number_to_json(spec, options_get(options, spec));
+}
+
 json_t *options_to_json(const struct stream_options *options) {
     json_t *all = json_object();
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
-        json_object_set_new(all, spec->key,
-                            spec->type >= OPTION_TEXT ? text_to_json(spec, options_get_text(options, spec))
-                                                      : number_to_json(spec, options_get(options, spec)));
+        json_object_set_new(all, spec->key, option_to_json(options, spec));
     return all;
 }
 

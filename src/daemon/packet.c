@@ -2,6 +2,7 @@
 
 #include "wire/field_codec.h"
 #include "wire/message.h"
+#include "wire/number_json.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ struct packet *packet_from_field(const struct field *field) {
 
 /* Leaves room for the data. */
 static struct packet *from_head(json_t *json, enum wire_kind kind, size_t data_size) {
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    char *text = json ? json_dumps(json, JSON_COMPACT | WIRE_PRECISION) : NULL;
     struct packet *packet = text ? allocate(wire_head_size(kind, strlen(text)) + data_size) : NULL;
     if (packet)
         wire_head_put(packet->bytes, kind, text, strlen(text), data_size);

@@ -69,8 +69,8 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[ssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
-                     "capabilities", "subscribe", "manage", "reload", "contexts", "may_manage",
+    return json_pack("{si ss s[sssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "may_manage",
                      call->client->may_manage, "limits", describe_limits());
 }
 
@@ -103,30 +103,31 @@ static json_t *select_streams(struct call *call, struct selection *selection) {
     return answer_for_hub(call, status);
 }
 
-static bool read_delivery(const struct call *call, enum delivery *delivery) {
-    static const char *const names[] = {"auto", "latest", "lossless"};
-    const char *name = call_value(call, "delivery") ? text_of(call, "delivery") : "auto";
-    for (size_t i = 0; name && i < COUNT_OF(names); i++) {
-        if (!strcmp(name, names[i])) {
-            *delivery = (enum delivery)i;
-            return true;
-        }
-    }
-    return false;
+/* Its place among the words, the first of which is the default; or -1. */
+static int read_choice(const struct call *call, const char *key, const char *const words[static 3]) {
+    const char *word = call_value(call, key) ? text_of(call, key) : words[0];
+    for (int i = 0; word && i < 3; i++)
+        if (!strcmp(word, words[i]))
+            return i;
+    return -1;
 }
 
 static json_t *subscribe(struct call *call) {
-    enum delivery delivery = DELIVERY_AUTO;
-    if (!read_delivery(call, &delivery))
+    const int delivery = read_choice(call, "delivery", (const char *[]){"auto", "latest", "lossless"});
+    const int content = read_choice(call, "content", (const char *[]){"fields", "events", "both"});
+    if (delivery < 0)
         return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless");
+    if (content < 0)
+        return REFUSE(call, "bad_value", "content must be fields|events|both");
+    const struct terms terms = {(enum delivery)delivery, (enum content)content};
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all) {
         call->client->follows_all = true;
-        call->client->delivery_for_all = delivery;
+        call->client->terms_for_all = terms;
     }
     for (int i = 0; reply && i < selection.count; i++)
-        channel_subscribe(selection.channels[i], &call->client->subscriber, delivery);
+        channel_subscribe(selection.channels[i], &call->client->subscriber, terms);
     return reply;
 }
 
@@ -197,7 +198,7 @@ static const struct handler {
     const char *keys[6];
 } handlers[] = {
     {"hello", hello, FOR_ALL, {"version"}},
-    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery"}},
+    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content"}},
     {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
     {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
     {"remove", remove_stream, FOR_MANAGERS, {"name"}},

@@ -121,6 +121,8 @@ static void begin_stop(struct server *self) {
 #endif
     socket_file_remove(&self->file);
     uv_close((uv_handle_t *)&self->listener, NULL);
+    for (int i = 0; i < self->hub.channel_count; i++)
+        channel_cancel(self->hub.channels[i]);
     const struct client *client = NULL;
     LIST_FOREACH(client, &self->hub.clients, link)
         connection_dismiss(client->subscriber.connection, "shutdown", "the daemon is stopping");

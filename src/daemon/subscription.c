@@ -32,14 +32,14 @@ static struct packet *next_packet(struct lane *lane) {
     return packet;
 }
 
-void subscription_open(struct subscriber *subscriber, struct audience *audience, enum delivery delivery) {
+void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms) {
     struct subscription *self = malloc(sizeof *self);
     if (!self) {
         dismiss_for_memory(subscriber->connection);
         return;
     }
     *self = (struct subscription){
-        .lane.next = next_packet, .subscriber = subscriber, .audience = audience, .delivery = delivery};
+        .lane.next = next_packet, .subscriber = subscriber, .audience = audience, .terms = terms};
     LIST_INSERT_HEAD(&subscriber->subscriptions, self, of_subscriber);
     LIST_INSERT_HEAD(&audience->subscriptions, self, of_audience);
     uv_async_send(audience->wake);
@@ -53,7 +53,8 @@ void subscription_move(struct subscription *subscription, struct audience *audie
 }
 
 bool subscription_is_lossless(const struct subscription *subscription, bool live) {
-    return subscription->delivery == DELIVERY_LOSSLESS || (subscription->delivery == DELIVERY_AUTO && !live);
+    const enum delivery delivery = subscription->terms.delivery;
+    return delivery == DELIVERY_LOSSLESS || (delivery == DELIVERY_AUTO && !live);
 }
 
 bool subscription_is_full(const struct subscription *subscription) {
@@ -69,12 +70,20 @@ static void enqueue(struct subscription *self, struct packet *packet) {
 }
 
 void subscription_push(struct subscription *subscription, struct packet *field, bool live) {
+    if (subscription->terms.content == CONTENT_EVENTS)
+        return;
     bool lossless = subscription_is_lossless(subscription, live);
     for (; !lossless && subscription_is_full(subscription); subscription->lost++)
         packet_release(packet_queue_pop(&subscription->queue));
     enqueue(subscription, field);
     /* A file waits for a lossless subscriber; a camera cannot. */
     set_owed(subscription, lossless && live ? subscription->queue.bytes : 0);
+}
+
+/* Not through the queue, from which it could be dropped. */
+void subscription_push_event(struct subscription *subscription, struct packet *event) {
+    if (subscription->terms.content != CONTENT_FIELDS)
+        connection_send(subscription->subscriber->connection, packet_share(event));
 }
 
 void subscription_end(struct subscription *subscription, struct packet *notice) {

@@ -5,6 +5,13 @@
 
 enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS };
 
+enum content { CONTENT_FIELDS, CONTENT_EVENTS, CONTENT_BOTH };
+
+struct terms {
+    enum delivery delivery;
+    enum content content;
+};
+
 LIST_HEAD(subscription_list, subscription);
 
 struct subscriber {
@@ -24,7 +31,7 @@ struct subscription {
     struct subscriber *subscriber;
     struct audience *audience;
     LIST_ENTRY(subscription) of_subscriber, of_audience;
-    enum delivery delivery;
+    struct terms terms;
     struct packet_queue queue;
     size_t owed;   /* the part of the queue that counts as the client's backlog */
     uint64_t lost; /* fields dropped from the head of the queue, and not yet reported */
@@ -32,7 +39,7 @@ struct subscription {
 };
 
 /* Dismisses the client if memory is short. */
-void subscription_open(struct subscriber *subscriber, struct audience *audience, enum delivery delivery);
+void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms);
 
 /* What is queued still goes out first. */
 void subscription_move(struct subscription *subscription, struct audience *audience);
@@ -40,8 +47,10 @@ void subscription_move(struct subscription *subscription, struct audience *audie
 bool subscription_is_lossless(const struct subscription *subscription, bool live);
 bool subscription_is_full(const struct subscription *subscription);
 
-/* Both take a reference of their own. A NULL packet, which could not be allocated, dismisses the client. */
+/* Each takes a reference of its own, if it wants such a thing. A NULL packet, which could not be allocated,
+ * dismisses the client. */
 void subscription_push(struct subscription *subscription, struct packet *field, bool live);
+void subscription_push_event(struct subscription *subscription, struct packet *event);
 void subscription_end(struct subscription *subscription, struct packet *notice);
 
 /* With `deliver`, what is queued still goes out, ahead of anything that is sent later. */

@@ -66,4 +66,7 @@ static void run_finish(const struct finish_plan *plan) {
     for (int row = 0; plan->result.activity && row < plan->rows; row++)
         for (int col = 0; col < plan->cols; col++)
             measure_activity(plan, col, row);
+    for (int row = 0; plan->result.appearance && row < plan->rows; row++)
+        for (int col = 0; col < plan->cols; col++)
+            measure_appearance(plan, col, row);
 }

@@ -138,6 +138,7 @@ struct finish_plan plan_finish(const struct luma_pair *luma, const struct search
         .limit = search_range(options, luma->width, luma->height) * QUARTERS,
         .quantum = QUARTERS / search_subpel(options),
         .lambda = options->lambda,
+        .all_corners = options->all_corners,
     };
     if (pyramid) {
         const struct pyramid_level *finest = &pyramid->levels[0];

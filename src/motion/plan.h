@@ -25,7 +25,7 @@ static inline bool finish_moves_vectors(const struct finish_plan *plan) {
 }
 
 static inline bool finish_rates_blocks(const struct finish_plan *plan) {
-    return plan->result.confidence || plan->result.activity;
+    return plan->result.confidence || plan->result.activity || plan->result.appearance;
 }
 
 /* An address as a pointer, which on the host may only be passed on if it is a GPU's. */

@@ -35,6 +35,10 @@ static uint32_t block_sad(const struct luma_pair *luma, struct block block, stru
     return block_sad_anywhere(luma, block, vector);
 }
 
+static struct moments block_moments(const struct luma_pair *luma, struct block block, struct vector vector) {
+    return block_moments_anywhere(luma, block, vector);
+}
+
 #include "motion/host_loops.h"
 
 static void halve(const struct luma_pair *below, const struct pyramid_level *to, int frame) {

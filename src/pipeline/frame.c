@@ -57,7 +57,12 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .block = block,
         .cols = divide_up(frame->width, block),
         .rows = divide_up(frame->height, block),
+        .cut = frame->facts.cut,
+        .camera = frame->facts.camera,
         .planes = frame->job.result,
+        .segment = frame->segment,
+        .clock = frame->stamp.clock,
+        .ref_clock = frame->reference->stamp.clock,
     };
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "motion/backend.h"
+#include "scene/scene.h"
 
 #include <sys/queue.h>
 
@@ -10,6 +11,7 @@ struct frame_stamp {
     uint64_t number;
     uint64_t dropped; /* earlier frames; the queue adds those that it drops itself */
     double pts, time, capture_time, decoded_time;
+    double clock;    /* as a field has it */
     double stale_at; /* from then on a newer frame is searched in its place; 0 for never */
     int rotation;
     bool suspect;
@@ -20,12 +22,13 @@ struct frame {
     struct picture *picture;
     int width, height;
     struct frame_stamp stamp;
+    struct scene_facts facts;
 
     /* The rest belongs to the frame's queue. */
     TAILQ_ENTRY(frame) link;
     const struct frame *reference; /* NULL if the frame has no field */
     uint64_t segment;              /* frames are only compared within one */
-    bool done;
+    bool searched, done;           /* done: analysed too */
 };
 
 struct frame *frame_create(const struct search_options *options);

@@ -3,7 +3,8 @@
  *     kept as references | being searched, or done | waiting
  *                          ^ undelivered             ^ unsearched
  *
- * A frame meets its reference only when the engine takes it, so a waiting frame can be dropped. */
+ * A frame meets its reference only when the engine takes it, so a waiting frame can be dropped. Searches
+ * finish in any order; whichever thread completes the oldest also analyses all that can then be. */
 #include "pipeline/frame_queue.h"
 
 #include "base/clock.h"
@@ -27,6 +28,7 @@ struct frame_queue {
     struct engine *engine;
     struct search_options search;
     int distance;
+    struct scene scene; /* of the thread that is analysing */
     void (*on_field)(void *context);
     void *context;
 
@@ -42,7 +44,7 @@ struct frame_queue {
     int pending;   /* from `undelivered` on */
     int searching; /* in the engine's hands */
     uint64_t dropped;
-    bool cancelled, failed;
+    bool analysing, cancelled, failed;
     struct error failure;
 };
 
@@ -110,7 +112,7 @@ static struct search_job *take_job(struct engine_feed *feed) {
         self->unsearched = TAILQ_NEXT(frame, link);
         frame->stamp.dropped += self->dropped; /* all of which came before it */
         frame->reference = find_reference(self, frame);
-        frame->done = !frame->reference;
+        frame->searched = frame->done = !frame->reference;
         if (frame->reference) {
             job = &frame->job;
             job->reference = frame->reference->picture;
@@ -122,18 +124,47 @@ static struct search_job *take_job(struct engine_feed *feed) {
     return job;
 }
 
+static void fail_frame(struct frame_queue *self, struct frame *frame, const struct error *failure) {
+    self->failed = true;
+    self->failure = *failure;
+    frame->reference = NULL;
+}
+
+static struct frame *next_to_analyse(const struct frame_queue *self) {
+    struct frame *frame = self->undelivered;
+    while (frame && frame->done)
+        frame = TAILQ_NEXT(frame, link);
+    return frame && frame->searched ? frame : NULL;
+}
+
+/* Lets go of the lock meanwhile. The frame stays, as it is not done and `searching` counts this thread. */
+static void analyse(struct frame_queue *self, struct frame *frame) {
+    struct field field;
+    struct error error;
+    frame_describe(frame, &field);
+    self->analysing = true;
+    pthread_mutex_unlock(&self->lock);
+    int status = scene_analyse(&self->scene, &field, &frame->facts, &error);
+    pthread_mutex_lock(&self->lock);
+    self->analysing = false;
+    if (status < 0)
+        fail_frame(self, frame, &error);
+}
+
 static void finish_job(struct engine_feed *feed, struct search_job *job, const struct error *failure) {
     struct frame_queue *self = (struct frame_queue *)feed;
     struct frame *frame = (struct frame *)job;
     pthread_mutex_lock(&self->lock);
-    self->searching--;
-    frame->done = true;
-    if (failure) {
-        self->failed = true;
-        self->failure = *failure;
-        frame->reference = NULL;
-        pass_frames_without_field(self);
+    frame->searched = true;
+    if (failure)
+        fail_frame(self, frame, failure);
+    while (!self->analysing && (frame = next_to_analyse(self))) {
+        if (frame->reference)
+            analyse(self, frame);
+        frame->done = true;
     }
+    pass_frames_without_field(self);
+    self->searching--;
     /* Under the lock, or the queue's owner could be gone by now. */
     self->on_field(self->context);
     pthread_cond_signal(&self->changed);
@@ -148,6 +179,9 @@ struct frame_queue *frame_queue_create(struct engine *engine, const struct strea
     self->feed = (struct engine_feed){.take = take_job, .finish = finish_job};
     self->engine = engine;
     self->search = options->search;
+    self->search.appearance = true;
+    self->search.all_corners = options->scene.mount == MOUNT_MOVING;
+    self->scene.options = &options->scene;
     self->distance = options->distance;
     self->affordable = INT_MAX;
     self->on_field = on_field;
@@ -240,7 +274,7 @@ int frame_queue_put(struct frame_queue *queue, const struct luma *luma, const st
         return status;
     frame->stamp = *stamp;
     frame->segment = queue->segment;
-    frame->done = false;
+    frame->searched = frame->done = false;
     append(queue, frame);
     return 0;
 }
@@ -273,6 +307,7 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error) {
         frame_destroy(frame);
     }
     TAILQ_INIT(&queue->spare);
+    scene_free(&queue->scene);
     return status;
 }
 
@@ -285,8 +320,9 @@ bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
     return ready;
 }
 
-void frame_queue_pop(struct frame_queue *queue) {
+void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts) {
     pthread_mutex_lock(&queue->lock);
+    *facts = queue->undelivered->facts;
     mark_delivered(queue);
     pass_frames_without_field(queue);
     pthread_mutex_unlock(&queue->lock);

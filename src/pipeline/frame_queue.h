@@ -7,7 +7,8 @@
 
 struct frame_queue;
 
-/* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. */
+/* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. The
+ * options must outlast it. */
 struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context);
 
@@ -22,7 +23,7 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error);
 
 /* The consumer's calls, none of which blocks. A field lasts until pop() or cancel(). */
 bool frame_queue_peek(struct frame_queue *queue, struct field *field);
-void frame_queue_pop(struct frame_queue *queue);
+void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts);
 void frame_queue_cancel(struct frame_queue *queue);
 uint64_t frame_queue_dropped(struct frame_queue *queue);
 

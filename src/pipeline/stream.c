@@ -36,6 +36,10 @@ struct stream {
     int logged_failure; /* of this outage, or 0 */
     bool damage_logged, skipping_logged;
 
+    /* The consumer's own. */
+    struct field peeked;
+    struct events events;
+
     pthread_mutex_t lock;
     pthread_cond_t woken;
     bool playing, hurried;
@@ -143,12 +147,16 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
     count_frame(self, frame, info);
     if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
         return 0;
+    if (self->config.on_picture && self->config.on_picture(self->config.context, self->status.frames - 1,
+                                                           self->playback.position, frame) < 0)
+        return FAIL_NO_MEMORY(error);
     double waited = clock_monotonic() - arrival;
     double now = clock_unix();
     struct frame_stamp stamp = {
         .number = self->status.frames - 1,
         .dropped = self->status.dropped,
         .pts = pts,
+        .clock = self->playback.position,
         .time = now - fmax(waited, 0),
         .decoded_time = now,
         .capture_time = frame->capture_time,
@@ -265,6 +273,7 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->engine = engine;
     self->config = *config;
     self->spec = *config->spec;
+    self->events.options = &self->spec.options.scene;
     self->name = strdup(config->name);
     error_format(&self->failure, "%s", config->refusal ? config->refusal : "");
     url_display(self->shown_url, sizeof self->shown_url, self->spec.url);
@@ -296,11 +305,29 @@ bool stream_peek(struct stream *stream, struct field *field) {
         return false;
     field->stream = stream->name;
     field->epoch = stream->status.epoch;
+    stream->peeked = *field;
     return true;
 }
 
 void stream_pop(struct stream *stream) {
-    frame_queue_pop(stream->queue);
+    struct scene_facts facts;
+    frame_queue_pop(stream->queue, &facts);
+    events_feed(&stream->events, &stream->peeked, &facts);
+}
+
+bool stream_take_event(struct stream *stream, struct event *event) {
+    if (events_take(&stream->events, event))
+        return true;
+    struct field unused;
+    const bool goes_on =
+        stream_status(stream).state == STREAM_RUNNING || frame_queue_peek(stream->queue, &unused);
+    if (!goes_on || atomic_load(&stream->cancelled))
+        events_interrupt(&stream->events);
+    return events_take(&stream->events, event);
+}
+
+const struct episode *stream_episode(const struct stream *stream, int zone) {
+    return events_ongoing(&stream->events, zone);
 }
 
 struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause) {

@@ -5,7 +5,9 @@
 
 #include "pipeline/engine.h"
 #include "pipeline/stream_spec.h"
+#include "scene/events.h"
 
+struct source_frame;
 struct stream;
 
 struct stream_config {
@@ -16,6 +18,9 @@ struct stream_config {
     int file_threads;    /* to decode a file, by default; 0 for as many as there are cores */
     /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */
     void (*notify)(void *context);
+    /* If set, is shown each frame that is to be searched, on the reader's thread. It may fail for want of
+     * memory. */
+    int (*on_picture)(void *context, uint64_t number, double clock, const struct source_frame *frame);
     void *context;
 };
 
@@ -47,6 +52,14 @@ void stream_play(struct stream *stream);
 /* The next field, which lasts until stream_pop() or stream_cancel(). */
 bool stream_peek(struct stream *stream, struct field *field);
 void stream_pop(struct stream *stream);
+
+/* Take all events after each stream_pop(), and whenever the state may have changed. Once the video has
+ * stopped or the stream is cancelled, they end all that has started. Their strings last as long as the
+ * stream. */
+bool stream_take_event(struct stream *stream, struct event *event);
+
+/* What is going on in a zone, counted from 0 up to MAX_ZONES, or NULL. */
+const struct episode *stream_episode(const struct stream *stream, int zone);
 
 /* Its strings last as long as the stream. */
 struct stream_status stream_status(struct stream *stream);

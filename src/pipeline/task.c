@@ -25,6 +25,7 @@ void task_describe(const struct task *task, int job, int width, int height, stru
     const struct task_job *described = &task->jobs[job];
     const int block = described->job.options.block;
     *field = (struct field){
+        .camera = CAMERA_MOTION_UNKNOWN,
         .stream = "",
         .frame = (uint64_t)task->slot,
         .ref = (uint64_t)described->reference,

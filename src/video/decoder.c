@@ -196,8 +196,10 @@ static int resume_in_software(struct decoder *self, struct error *error) {
 
 static int describe(struct decoder *self, struct decoded_frame *out, struct error *error) {
     const AVFrame *frame = self->frame;
-    *out = (struct decoded_frame){
-        .timestamp = frame->best_effort_timestamp, .packet = NUMBER_OF(frame), .key = IS_KEY(frame)};
+    *out = (struct decoded_frame){.picture = frame,
+                                  .timestamp = frame->best_effort_timestamp,
+                                  .packet = NUMBER_OF(frame),
+                                  .key = IS_KEY(frame)};
     if ((frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT) && out->packet <= self->sent)
         self->last_damage = FFMAX(self->last_damage, out->packet);
     int status = 0;

@@ -19,7 +19,8 @@ struct decoder_config {
 };
 
 struct decoded_frame {
-    struct luma luma; /* lasts until the next call */
+    struct luma luma;       /* lasts until the next call */
+    const AVFrame *picture; /* likewise */
     int64_t timestamp;
     uint64_t packet; /* the number that it was sent with */
     bool key;

@@ -166,6 +166,7 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
                      : (double)decoded->timestamp * info->unit.num / info->unit.den;
     *frame = (struct source_frame){
         .luma = decoded->luma,
+        .picture = decoded->picture,
         .pts = info->timeless ? facts->arrival - self->first_arrival : pts,
         .arrival = facts->arrival,
         .capture_time = facts->capture_time,

@@ -27,15 +27,16 @@ struct source_info {
 };
 
 struct source_frame {
-    struct luma luma;            /* lasts until the next call */
-    double pts;                  /* seconds, or NAN */
-    double arrival;              /* monotonic seconds */
-    double capture_time;         /* Unix seconds by the camera's clock, or NAN */
-    double progress;             /* from 0 to 1, or NAN */
-    int rotation;                /* degrees clockwise */
-    uint64_t skipped;            /* frames just before it that there was no time to decode */
-    bool suspect;                /* there has been damage since the last whole keyframe */
-    const char *software_reason; /* NULL if NVDEC decoded it; never freed */
+    struct luma luma;              /* lasts until the next call */
+    const struct AVFrame *picture; /* in colour; likewise */
+    double pts;                    /* seconds, or NAN */
+    double arrival;                /* monotonic seconds */
+    double capture_time;           /* Unix seconds by the camera's clock, or NAN */
+    double progress;               /* from 0 to 1, or NAN */
+    int rotation;                  /* degrees clockwise */
+    uint64_t skipped;              /* frames just before it that there was no time to decode */
+    bool suspect;                  /* there has been damage since the last whole keyframe */
+    const char *software_reason;   /* NULL if NVDEC decoded it; never freed */
 };
 
 /* Fails with -EACCES if the login is refused, and with -EPERM or -EINVAL if trying again cannot help. */

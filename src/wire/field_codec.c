@@ -25,10 +25,11 @@ enum header_offset {
     AT_ROWS = 84,
     AT_CAPTURE_TIME = 88,
     AT_DECODED_TIME = 96,
-    HEADER_BYTES = 104,
+    AT_CAMERA = 104,
+    HEADER_BYTES = 136,
 };
 
-enum { FLAG_SUSPECT = 1 };
+enum { FLAG_SUSPECT = 1, FLAG_CUT = 2 };
 
 enum { TAG_BYTES = 4, PLANE_PREFIX_BYTES = 8, ALIGNMENT = 8, MAX_DIMENSION = 65535 };
 
@@ -51,6 +52,7 @@ static const struct {
     {AT_ROWS, offsetof(struct field, rows), 4},
     {AT_CAPTURE_TIME, offsetof(struct field, capture_time), 8},
     {AT_DECODED_TIME, offsetof(struct field, decoded_time), 8},
+    {AT_CAMERA, offsetof(struct field, camera), 32},
 };
 
 struct tagged_plane {
@@ -84,7 +86,7 @@ size_t wire_field_size(const struct field *field) {
 
 void wire_field_encode(const struct field *field, uint8_t *body) {
     wire_put32(body + AT_HEADER_SIZE, HEADER_BYTES);
-    wire_put32(body + AT_FLAGS, field->suspect ? FLAG_SUSPECT : 0);
+    wire_put32(body + AT_FLAGS, (field->suspect ? FLAG_SUSPECT : 0) | (field->cut ? FLAG_CUT : 0));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy(body + numbers[i].wire, (const char *)field + numbers[i].member, numbers[i].size);
     body += HEADER_BYTES;
@@ -139,7 +141,8 @@ int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct er
     size_t offset = size < HEADER_BYTES ? 0 : wire_get32(body + AT_HEADER_SIZE);
     if (offset < HEADER_BYTES || offset > size || offset % ALIGNMENT || size % ALIGNMENT)
         return FAIL(error, EPROTO, "a field's header has the wrong size");
-    *field = (struct field){.suspect = wire_get32(body + AT_FLAGS) & FLAG_SUSPECT};
+    const uint32_t flags = wire_get32(body + AT_FLAGS);
+    *field = (struct field){.suspect = flags & FLAG_SUSPECT, .cut = flags & FLAG_CUT};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy((char *)field + numbers[i].member, body + numbers[i].wire, numbers[i].size);
     if (!grid_is_sound(field))

@@ -41,6 +41,9 @@ static void expect_same(const struct trial *trial, const struct field_planes *go
                 options->lambda, i, a.dx, a.dy, got->sad[i], confidence_at(got, i), activity_at(got, i), b.dx,
                 b.dy, wanted->sad[i], confidence_at(wanted, i), activity_at(wanted, i));
     }
+    if (options->appearance)
+        assert_memory_equal(got->appearance, wanted->appearance,
+                            (size_t)trial->blocks * sizeof *got->appearance);
 }
 
 /* Frees the trials. */
@@ -92,6 +95,8 @@ static struct search_options random_options(uint64_t *random, enum search_method
     options.preset = random_between(random, 0, PRESETS - 1);
     options.confidence = random_between(random, 0, 1);
     options.activity = random_between(random, 0, 1);
+    options.all_corners = random_between(random, 0, 1);
+    options.appearance = random_between(random, 0, 3) > 0;
     options.lambda = random_lambda(random);
     return options;
 }

@@ -127,6 +127,27 @@ static void activity_is_the_distance_from_the_rounded_mean(void **state) {
     trial_free(&trial);
 }
 
+/* Dots of 200 in blocks of 64 pixels have a mean of 3.125 and a variance of 615.2. In the first block the dot
+ * has moved, and in the second it has grown twice as bright. */
+static void appearance_tells_motion_from_light(void **state) {
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    struct trial trial = full_trial(&random, 32, 8, 8, 2);
+    trial.options.appearance = true;
+    image_fill_value(&trial.current, 0);
+    image_fill_value(&trial.reference, 0);
+    mark(&trial.current, 3, 3);
+    mark(&trial.reference, 4, 3);
+    mark(&trial.current, 12, 4);
+    trial.reference.memory[plane_row(&trial.reference.plane, 4) + 12 - trial.reference.memory] = 100;
+    struct field_planes result;
+    trials_run(backend, &trial, 1, &result);
+    const struct appearance wanted[4] = {{50, 50, 2460, 0, 2460, 2460 * 4 / 5}, {50, 25, 2460, 0, 0, 0}};
+    assert_memory_equal(result.appearance, wanted, sizeof wanted);
+    field_planes_free(&result);
+    trial_free(&trial);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_ALL_BACKENDS(known_shifts_are_recovered),
@@ -135,6 +156,7 @@ int main(void) {
         ON_ALL_BACKENDS(the_reference_repeats_its_edges),
         ON_ALL_BACKENDS(a_vector_must_save_more_than_lambda_charges),
         ON_ALL_BACKENDS(the_dearest_candidates_do_not_wrap_around),
+        ON_ALL_BACKENDS(appearance_tells_motion_from_light),
         ON_ALL_BACKENDS(activity_is_the_distance_from_the_rounded_mean),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@ enum { SIDE = 8, FRAMES = 250 };
 struct rig {
     struct engine *engine;
     struct frame_queue *queue;
+    struct stream_options options;
     sem_t news;
     double stale_at;
 };
@@ -27,8 +28,8 @@ static int set_up(void **state) {
     *state = &rig;
     if (engine_start(BACKEND_CPU, 0, &rig.engine, &error) < 0)
         return -1;
-    struct stream_options options = STREAM_OPTIONS_DEFAULT;
-    rig.queue = frame_queue_create(rig.engine, &options, post, &rig.news);
+    rig.options = STREAM_OPTIONS_DEFAULT;
+    rig.queue = frame_queue_create(rig.engine, &rig.options, post, &rig.news);
     return rig.queue ? 0 : -1;
 }
 
@@ -47,9 +48,10 @@ static int put(struct rig *rig, int number, bool may_drop) {
     uint8_t pixels[SIDE * SIDE];
     memset(pixels, number, sizeof pixels);
     struct error error;
-    return frame_queue_put(rig->queue, &(struct luma){.plane = {pixels, SIDE, SIDE, SIDE}},
-                           &(struct frame_stamp){.number = (uint64_t)number, .stale_at = rig->stale_at},
-                           may_drop ? 0 : INFINITY, &error);
+    return frame_queue_put(
+        rig->queue, &(struct luma){.plane = {pixels, SIDE, SIDE, SIDE}},
+        &(struct frame_stamp){.number = (uint64_t)number, .clock = number, .stale_at = rig->stale_at},
+        may_drop ? 0 : INFINITY, &error);
 }
 
 static struct field take(struct rig *rig) {
@@ -57,7 +59,7 @@ static struct field take(struct rig *rig) {
     while (!frame_queue_peek(rig->queue, &field))
         sem_wait(&rig->news);
     assert_int_equal(field.planes.sad[0], (field.frame - field.ref) * SIDE * SIDE);
-    frame_queue_pop(rig->queue);
+    frame_queue_pop(rig->queue, &(struct scene_facts){0});
     return field;
 }
 

@@ -62,6 +62,8 @@ void trials_run(struct backend *backend, const struct trial *trials, int count,
         results[i].confidence = trials[i].options.confidence ? poisoned(trials[i].blocks, 1) : NULL;
         results[i].activity =
             trials[i].options.activity ? poisoned(trials[i].blocks, sizeof(uint32_t)) : NULL;
+        results[i].appearance =
+            trials[i].options.appearance ? poisoned(trials[i].blocks, sizeof(struct appearance)) : NULL;
         jobs[i] = (struct search_job){pictures[i][0], pictures[i][1], trials[i].options, results[i]};
         batch[i] = &jobs[i];
     }

@@ -68,6 +68,7 @@ static const struct stream_metric {
     {"mvecd_stream_fields_total", COUNTER, AT(fields), "Fields made."},
     {"mvecd_stream_suspect_fields_total", COUNTER, AT(suspect_fields),
      "Fields of frames that may be damaged."},
+    {"mvecd_stream_motion_events_total", COUNTER, AT(motion_events), "Starts of motion, in all zones."},
     {"mvecd_stream_reconnections_total", COUNTER, AT(reconnections), "Times that the camera has come back."},
     {"mvecd_stream_subscribers", GAUGE, AT(subscribers), "Clients that are subscribed."},
     {"mvecd_stream_latency_seconds", HISTOGRAM, AT(latency),

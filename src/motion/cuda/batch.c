@@ -47,6 +47,8 @@ static struct field_planes place_results(const struct device_job *job, struct cu
     planes.sad = take(&next->words, blocks * sizeof *planes.sad);
     if (job->options.activity)
         planes.activity = take(&next->words, blocks * sizeof *planes.activity);
+    if (job->options.appearance)
+        planes.appearance = take(&next->words, blocks * sizeof *planes.appearance);
     if (job->options.confidence)
         planes.confidence = take(&next->bytes, blocks);
     return planes;
@@ -151,6 +153,8 @@ static void hand_out(const struct batch_runner *self, const struct round *round)
             memcpy(job->result.confidence, from.confidence, blocks_of(job));
         if (from.activity)
             memcpy(job->result.activity, from.activity, blocks_of(job) * sizeof *from.activity);
+        if (from.appearance)
+            memcpy(job->result.appearance, from.appearance, blocks_of(job) * sizeof *from.appearance);
     }
 }
 

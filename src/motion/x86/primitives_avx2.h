@@ -76,15 +76,15 @@ RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_
     return sum_of_sads(sums);
 }
 
-/* Columns of eight pixels, or a last one of four. */
-static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
-    if (!block_is_plain(luma, block, vector, 12))
-        return block_sad_anywhere(luma, block, vector);
+typedef void row_visitor(void *sums, __m128i own, __m128i other);
+
+/* Goes down a plain block in columns of eight pixels, or a last one of four. The other bytes are zero. */
+RULE void visit_rows(const struct luma_pair *luma, struct block block, struct vector vector,
+                     row_visitor *visit, void *sums) {
     const int across = (4 - (vector.dx & 3)) | (vector.dx & 3) << 8;
     const __m128i upper_weights = _mm_set1_epi16((short)(across * (4 - (vector.dy & 3))));
     const __m128i lower_weights = _mm_set1_epi16((short)(across * (vector.dy & 3)));
     const __m128i pairs = _mm_setr_epi8(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8);
-    __m128i sums = _mm_setzero_si128();
     for (int x = block.x; x < block.x + block.width; x += 8) {
         const bool narrow = block.x + block.width - x == 4;
         const __m128i mask = _mm_cvtsi64_si128(narrow ? UINT32_MAX : -1LL);
@@ -98,13 +98,62 @@ static inline uint32_t block_sad(const struct luma_pair *luma, struct block bloc
                                         _mm_maddubs_epi16(lower, lower_weights));
             __m128i blended = _mm_mulhrs_epi16(sum, _mm_set1_epi16(1 << 11)); /* (sum + 8) >> 4 */
             const uint8_t *current = luma->pixels[FORWARD] + y * luma->pitch + x;
-            sums =
-                _mm_add_epi32(sums, _mm_sad_epu8(narrow ? _mm_loadu_si32(current) : _mm_loadu_si64(current),
-                                                 _mm_and_si128(_mm_packus_epi16(blended, blended), mask)));
+            visit(sums, narrow ? _mm_loadu_si32(current) : _mm_loadu_si64(current),
+                  _mm_and_si128(_mm_packus_epi16(blended, blended), mask));
             upper = lower;
         }
     }
+}
+
+RULE void add_to_sad(void *sums, __m128i own, __m128i other) {
+    *(__m128i *)sums = _mm_add_epi32(*(__m128i *)sums, _mm_sad_epu8(own, other));
+}
+
+static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
+    if (!block_is_plain(luma, block, vector, 12))
+        return block_sad_anywhere(luma, block, vector);
+    __m128i sums = _mm_setzero_si128();
+    visit_rows(luma, block, vector, add_to_sad, &sums);
     return (uint32_t)_mm_cvtsi128_si32(sums);
+}
+
+/* The two plain sums have lanes of 16 bits, each of which gets at most 128 pixels. */
+struct moment_lanes {
+    __m256i own, other, own_squares, other_squares, products;
+};
+
+RULE void add_to_moments(void *lanes, __m128i own_bytes, __m128i other_bytes) {
+    struct moment_lanes *sums = lanes;
+    const __m256i own = _mm256_cvtepu8_epi16(own_bytes);
+    const __m256i other = _mm256_cvtepu8_epi16(other_bytes);
+    sums->own = _mm256_add_epi16(sums->own, own);
+    sums->other = _mm256_add_epi16(sums->other, other);
+    sums->own_squares = _mm256_add_epi32(sums->own_squares, _mm256_madd_epi16(own, own));
+    sums->other_squares = _mm256_add_epi32(sums->other_squares, _mm256_madd_epi16(other, other));
+    sums->products = _mm256_add_epi32(sums->products, _mm256_madd_epi16(own, other));
+}
+
+RULE int sum_of_words(__m256i words) {
+    return sum_of_sads(_mm256_add_epi32(words, _mm256_srli_epi64(words, 32)));
+}
+
+RULE struct moments block_moments(const struct luma_pair *luma, struct block block, struct vector vector) {
+    struct moment_lanes sums = {0};
+    if (!((vector.dx | vector.dy) & 3) && block.width % 16 == 0 && block_is_plain(luma, block, vector, 0)) {
+        for (int x = block.x; x < block.x + block.width; x += 16)
+            for (int y = block.y; y < block.y + block.height; y++)
+                add_to_moments(
+                    &sums, load_16(luma->pixels[FORWARD] + y * luma->pitch + x),
+                    load_16(luma_row(luma, BACKWARD, y + (vector.dy >> 2)) + x + (vector.dx >> 2)));
+    } else if (block_is_plain(luma, block, vector, 12)) {
+        visit_rows(luma, block, vector, add_to_moments, &sums);
+    } else {
+        return block_moments_anywhere(luma, block, vector);
+    }
+    const __m256i ones = _mm256_set1_epi16(1);
+    return (struct moments){sum_of_words(_mm256_madd_epi16(sums.own, ones)), sum_of_words(sums.own_squares),
+                            sum_of_words(_mm256_madd_epi16(sums.other, ones)),
+                            sum_of_words(sums.other_squares), sum_of_words(sums.products)};
 }
 
 struct neighbours {

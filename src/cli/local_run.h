@@ -1,0 +1,34 @@
+/* Runs one stream with no daemon, for `estimate` and `render`. */
+#pragma once
+
+#include "base/flags.h"
+#include "pipeline/stream.h"
+
+#include <semaphore.h>
+
+#define BACKEND_FLAG(value)                                                                                  \
+    { "backend", BACKEND_CHOICES, "what searches (auto)", value }
+
+/* Put it first in a struct of your own. A callback may be NULL. One that fails logs why, unless it is
+ * on_picture. */
+struct local_run {
+    int (*on_field)(struct local_run *run, const struct field *field);
+    int (*on_event)(struct local_run *run, const struct event *event);
+    int (*after_field)(struct local_run *run, const struct stream *stream); /* and after its events */
+    /* As a stream's config has it, with the run as its context. */
+    int (*on_picture)(void *run, uint64_t number, double clock, const struct source_frame *frame);
+    bool prints;        /* on standard output, so progress must keep out of its way */
+    bool interruptible; /* SIGINT and SIGTERM end it as if the input had */
+    bool complete;      /* a callback sets this to stop early */
+
+    struct stream_spec spec;
+    enum backend_kind backend;
+    sem_t news;
+};
+
+/* Takes the input and the options from a command line that has been parsed. Fails for wrong usage. */
+int local_run_prepare(struct local_run *run, const struct command_line *line, const char *backend,
+                      struct error *error);
+
+/* Returns the exit status. */
+int local_run(struct local_run *run);

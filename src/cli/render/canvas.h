@@ -1,0 +1,19 @@
+/* A picture to draw on, of one size and turned for display, whatever frames are laid on it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <cairo.h>
+#include <libavutil/frame.h>
+
+/* Starts zeroed, and takes its size from the first frame. */
+struct canvas {
+    cairo_surface_t *surface, *frame;
+    cairo_t *pen; /* in the latest frame's own pixels */
+    struct SwsContext *converter;
+};
+
+/* Covers all that was drawn. `rotation` is in degrees clockwise. */
+int canvas_lay(struct canvas *canvas, const AVFrame *frame, int rotation, struct error *error);
+
+void canvas_free(struct canvas *canvas);

@@ -1,0 +1,77 @@
+/* Fast motion leaves the detail to be found somewhere. A change of light leaves the outlines where they were,
+ * even when noise drowns the detail. A cut does neither. */
+#include "scene/cut.h"
+
+#include <stdlib.h>
+
+enum {
+    MIN_VARIANCE = 9 * APPEARANCE_VARIANCE_UNIT,
+    MAX_VISITS = 1024,
+    /* Outlines are taken between blocks about this many pixels apart. */
+    OUTLINE_PIXELS = 16,
+    /* A frame whose mean and outlines are below these shows nothing, so light may bring anything. */
+    DARK_LEVEL = 32 * APPEARANCE_MEAN_UNIT,
+    DARK_OUTLINE = 2 * APPEARANCE_MEAN_UNIT,
+};
+
+/* Cuts give less than a tenth of each, and all else over a half of one or the other. */
+static const double least_share_found = 0.3;
+static const double least_likeness = 0.3;
+
+static bool detail_is_found(const struct field *field) {
+    const size_t blocks = field_blocks(field);
+    int detailed = 0;
+    int found = 0;
+    for (size_t i = 0; i < blocks; i += (blocks / MAX_VISITS) | 1) {
+        const struct appearance block = field->planes.appearance[i];
+        detailed += block.variance >= MIN_VARIANCE;
+        found += block.variance >= MIN_VARIANCE && 4 * block.residual <= block.variance;
+    }
+    return found >= least_share_found * detailed;
+}
+
+/* Sums over one frame's blocks. */
+struct outlines {
+    double level, steps, roots;
+};
+
+/* Without its sign, which infrared may change. The root keeps a few strong edges from deciding. */
+static double add_outline(struct outlines *sums, int mean, int left, int above) {
+    const int step = abs(mean - left) + abs(mean - above);
+    const double root = sqrt(step);
+    sums->level += mean;
+    sums->steps += step;
+    sums->roots += root;
+    return root;
+}
+
+static bool is_dark(struct outlines sums, double count) {
+    return sums.level <= DARK_LEVEL * count && sums.steps <= DARK_OUTLINE * count;
+}
+
+static bool outlines_have_changed(const struct field *field) {
+    const int apart = max_int(1, OUTLINE_PIXELS / field->block);
+    struct outlines now = {0};
+    struct outlines before = {0};
+    double count = 0;
+    double products = 0;
+    for (int row = apart; row < field->rows; row += apart) {
+        for (int col = apart; col < field->cols; col += apart) {
+            const struct appearance *block = &field->planes.appearance[row * field->cols + col];
+            const struct appearance *left = block - apart;
+            const struct appearance *above = block - apart * field->cols;
+            products += add_outline(&now, block->mean, left->mean, above->mean) *
+                        add_outline(&before, block->rest_mean, left->rest_mean, above->rest_mean);
+            count++;
+        }
+    }
+    if (is_dark(now, count) || is_dark(before, count))
+        return false;
+    const double spreads =
+        (count * now.steps - now.roots * now.roots) * (count * before.steps - before.roots * before.roots);
+    return count * products - now.roots * before.roots < least_likeness * sqrt(fmax(spreads, 0));
+}
+
+bool cut_lies_between(const struct field *field) {
+    return !detail_is_found(field) && outlines_have_changed(field);
+}

@@ -1,0 +1,7 @@
+/* Tells a new shot from fast motion, and from a change of light. Any thread. */
+#pragma once
+
+#include "base/field.h"
+
+/* Whether the field's two frames show different scenes. */
+bool cut_lies_between(const struct field *field);

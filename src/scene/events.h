@@ -1,0 +1,45 @@
+/* Turns what is seen in each zone into starts and ends, and keeps them until they are taken. One thread. */
+#pragma once
+
+#include "scene/scene.h"
+
+enum event_kind { EVENT_MOTION_START, EVENT_MOTION_END, EVENT_CUT };
+
+struct event {
+    enum event_kind kind;
+    const char *stream, *zone; /* a cut has no zone */
+    uint64_t epoch, frame;
+    double pts, time;
+    int width, height;
+    struct sighting thing; /* for an end, as it was last seen */
+    /* Of an end. */
+    double duration;  /* from the start until then */
+    bool interrupted; /* the video stopped before the zone was quiet */
+};
+
+struct episode {
+    bool open;
+    struct event start;
+    struct sighting latest;
+    double started_at, seen_at, quiet_seconds;
+};
+
+struct events {
+    const struct scene_options *options; /* set this, and zero the rest */
+    struct episode episodes[MAX_ZONES];
+    struct event latest; /* the latest field, as an event would name it */
+    uint64_t segment;
+    struct event waiting[2 * MAX_ZONES + 1];
+    int taken, count;
+};
+
+/* Take all events before the next field. */
+void events_feed(struct events *events, const struct field *field, const struct scene_facts *facts);
+
+/* Ends all that has started. */
+void events_interrupt(struct events *events);
+
+bool events_take(struct events *events, struct event *event);
+
+/* The episode of a zone, counted from 0, if it has started and not ended; or NULL. */
+const struct episode *events_ongoing(const struct events *events, int zone);

@@ -1,0 +1,108 @@
+#include "scene/scene.h"
+
+#include "scene/cut.h"
+
+#include <math.h>
+
+/* A fixed camera strays by at most this share of the frame, and is back within about so many seconds. */
+static const float shake_reach = 0.025F;
+static const float shake_seconds = 1;
+
+/* If this share of the detail stands where it was, the camera does too, whatever the rest does. */
+static const float share_at_rest = 0.08F;
+/* If this share is moving, the majority might be that. */
+static const float share_in_motion = 0.25F;
+
+static bool stands_still(const struct samples *samples, struct similarity majority) {
+    int at_rest = 0;
+    for (int i = 0; i < samples->count; i++) {
+        const struct point expected = similarity_at(majority, samples->x[i], samples->y[i]);
+        at_rest += samples->dx[i] == 0 && samples->dy[i] == 0 &&
+                   expected.x * expected.x + expected.y * expected.y >= 0.8F;
+    }
+    return (float)at_rest > share_at_rest * (float)samples->count;
+}
+
+/* Returns whether it left out enough to matter. */
+static bool leave_out_movers(struct samples *samples, const struct trails *trails) {
+    enum { ESTABLISHED_FIELDS = 3 };
+    const int count = samples->count;
+    samples->count = 0;
+    for (int i = 0; i < count; i++) {
+        const int index = samples->index[i];
+        if (trails_is_moving(trails, index) && trails->grid[index].fields >= ESTABLISHED_FIELDS)
+            continue;
+        const int kept = samples->count++;
+        samples->x[kept] = samples->x[i];
+        samples->y[kept] = samples->y[i];
+        samples->dx[kept] = samples->dx[i];
+        samples->dy[kept] = samples->dy[i];
+    }
+    return (float)(count - samples->count) > share_in_motion * (float)count;
+}
+
+/* What most of the picture does may be a lorry. It is a shake only if nothing stands still, and if it leads
+ * nowhere. */
+static struct similarity find_shake(struct scene *self, const struct field *field, struct samples *samples,
+                                    struct similarity shake, double step) {
+    if (stands_still(samples, shake))
+        shake = (struct similarity){0};
+    else if (leave_out_movers(samples, &self->trails))
+        similarity_fit(samples, &shake);
+    const float reach = shake_reach * (float)max_int(field->width, field->height);
+    const float share = (float)(step / (field->clock - field->ref_clock));
+    const float kept = expf((float)-step / shake_seconds);
+    const struct point drift = {self->drift.x * kept + shake.dx * share,
+                                self->drift.y * kept + shake.dy * share};
+    const float strayed = hypotf(drift.x, drift.y) / reach;
+    const float limit = fmaxf(1, strayed / 1.5F); /* or a long pan would take long to forget */
+    self->drift = (struct point){drift.x / limit, drift.y / limit};
+    return strayed > 1 ? (struct similarity){0} : shake;
+}
+
+static int begin(struct scene *self, const struct field *field, struct error *error) {
+    self->drift = (struct point){0};
+    self->unrelated = false;
+    self->clock = field->ref_clock;
+    self->segment = field->segment;
+    int status = things_reset(&self->things, self->options, field, error);
+    if (status < 0)
+        trails_free(&self->trails);
+    return status < 0 ? status : trails_reset(&self->trails, field->cols, field->rows, error);
+}
+
+int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
+                  struct error *error) {
+    *facts = (struct scene_facts){.camera = CAMERA_MOTION_UNKNOWN};
+    if ((!scene->trails.grid || field->segment != scene->segment) && begin(scene, field, error) < 0)
+        return -ENOMEM;
+    const double step = field->clock - scene->clock;
+    scene->clock = field->clock;
+
+    /* With a distance, several fields reach back across one cut. A run of them is motion beyond the range. */
+    const bool unrelated = !field->suspect && cut_lies_between(field);
+    facts->cut = unrelated && !scene->unrelated;
+    scene->unrelated = unrelated;
+    struct samples samples;
+    struct similarity background = {0};
+    if (!unrelated) {
+        samples_take(&samples, field);
+        if (similarity_fit(&samples, &background))
+            facts->camera = similarity_as_camera(background);
+    }
+    if (unrelated || field->suspect) {
+        trails_pass(&scene->trails, step);
+        return 0;
+    }
+    const bool fixed = scene->options->mount == MOUNT_FIXED;
+    if (fixed)
+        background = find_shake(scene, field, &samples, background, step);
+    trails_advance(&scene->trails, field, background, step, !fixed);
+    things_find(&scene->things, &scene->trails, field, facts->sightings);
+    return 0;
+}
+
+void scene_free(struct scene *scene) {
+    trails_free(&scene->trails);
+    things_free(&scene->things);
+}

@@ -1,0 +1,27 @@
+/* A stream's fields in, in order; out come the camera's motion, cuts, and what moves in each zone. It does no
+ * I/O. One thread at a time. */
+#pragma once
+
+#include "scene/things.h"
+
+struct scene_facts {
+    struct camera_motion camera;
+    bool cut;
+    struct sighting sightings[MAX_ZONES];
+};
+
+struct scene {
+    const struct scene_options *options; /* set this, and zero the rest */
+    struct trails trails;
+    struct things things;
+    uint64_t segment;
+    bool unrelated; /* the latest field's frames were */
+    double clock;
+    struct point drift; /* of a fixed camera from where it belongs, in pixels */
+};
+
+/* The field must have its blocks' appearance. Fails only for want of memory, when the size is new. */
+int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
+                  struct error *error);
+
+void scene_free(struct scene *scene);

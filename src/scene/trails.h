@@ -1,0 +1,46 @@
+/* Follows whatever moves from block to block, and knows how far and how long it has kept its way. Light,
+ * noise and rain leave no trail, and what sways keeps starting a new one. One thread at a time. */
+#pragma once
+
+#include "scene/camera_motion.h"
+
+/* Of the thing in one block, with the camera's motion taken out. */
+struct trail {
+    struct point velocity; /* pixels a second, smoothed */
+    struct point travel;   /* pixels, since it set out or last turned back */
+    float seconds;         /* likewise */
+    int fields;            /* likewise */
+    double seen_at;
+};
+
+struct trails {
+    int cols, rows;
+    struct trail *grid, *fresh;
+    double *swayed_at; /* for each block: when something nearby last turned back */
+    /* The blocks that moved in the latest field. */
+    int *moving, moving_count;
+    double now;
+};
+
+/* Starts zeroed. Forgets all that it knew. */
+int trails_reset(struct trails *trails, int cols, int rows, struct error *error);
+
+/* `background` is the motion to take out, and `step` the seconds since the field before. With `tracking`, a
+ * thing that stands still in the picture may be moving. */
+void trails_advance(struct trails *trails, const struct field *field, struct similarity background,
+                    double step, bool tracking);
+
+/* For a field that cannot be believed. */
+static inline void trails_pass(struct trails *trails, double step) {
+    trails->now += step;
+    trails->moving_count = 0;
+}
+
+static inline bool trails_is_moving(const struct trails *trails, int index) {
+    return trails->grid[index].seen_at == trails->now;
+}
+
+/* Whether things have lately gone to and fro there. */
+bool trails_is_restless(const struct trails *trails, int index);
+
+void trails_free(struct trails *trails);
