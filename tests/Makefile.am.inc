@@ -1,6 +1,6 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
 	tests/daemon/alerts_test.yml tests/support/boot tests/support/installed.py tests/support/machine.py \
-	tests/support/terminal.py \
+	tests/support/terminal.py tests/support/yard.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
@@ -55,7 +55,9 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/video/test_nvdec.py tests/x265/test_encoding.py tests/cameras/test_local_files.py \
 	tests/cli/test_completion.py tests/cli/test_manual.py tests/cli/test_status.py \
 	tests/daemon/test_metrics.py tests/daemon/test_rights.py tests/daemon/test_supervision.py \
-	tests/deploy/test_install.py tests/deploy/test_packages.py tests/deploy/test_service.py
+	tests/deploy/test_install.py tests/deploy/test_packages.py tests/deploy/test_service.py \
+	tests/cli/test_files.py tests/cli/test_render.py tests/daemon/test_events.py tests/python/test_package.py \
+	tests/scene/test_camera.py tests/scene/test_events.py
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
 THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/pipeline/%,\

@@ -15,6 +15,10 @@ mvec - motion vectors from video, and the client of mvecd
 	daemon. The backends and the stream options are those of *mvecd.conf*(5),
 	as in *--block 8*.
 
+*render* [_OPTION_ ...] _INPUT_ *-o* _OUTPUT_
+	Draw the motion, the zones and their events over a video. It takes the
+	options of *estimate*'s search.
+
 *watch* [_NAME_ ...]
 	Print the motion in those of the daemon's streams, or in all, until they
 	end. A file loses no field. A camera skips ahead if the output is not read
@@ -42,14 +46,29 @@ mvec - motion vectors from video, and the client of mvecd
 	The daemon's socket. By default it is *$MVEC_SOCKET* if that is set, and
 	otherwise the user's daemon is tried, and then the system's.
 
+*--events*
+	For *estimate* and *watch*: print the starts and ends of motion, and cuts,
+	in place of fields.
+
 *--json*
-	Print a line of JSON for each field, or for the status.
+	Print a line of JSON for each field or event, or for the status.
 
 *--arrows*
 	For *estimate* and *watch*: draw each field with arrows.
 
 *--count* _N_
-	For *estimate* and *watch*: stop after _N_ fields.
+	For *estimate* and *watch*: stop after _N_ fields or events.
+
+*--csv*, *--flo* _DIRECTORY_
+	For *estimate*: print a row for each block; also write each field as a
+	Middlebury _.flo_ file.
+
+*-o*, *--output* _FILE_
+	For *render*: an _.mp4_, _.mov_, _.mkv_ or _.webm_, or a _.png_ of one frame.
+
+*--style* arrows|wheel, *--frame* _N_
+	For *render*: how vectors are shown; the frame of a _.png_, or the first of
+	a video.
 
 *--watch*
 	For *status*: show it anew each second, with each stream's frames and drops

@@ -88,6 +88,30 @@ from *[defaults]*. Defaults are in brackets.
 *max_fps* = _N_
 	Analyse at most so many frames in a second (all).
 
+## Events
+
+*zone.*_NAME_, *mask.*_NAME_ = _X_,_Y_ _X_,_Y_ _X_,_Y_ ...
+	Where motion counts (the whole frame), and where it never does. Corners are
+	fractions of the frame, from its top left.
+
+*mount* = fixed|moving
+	Whether the camera may pan, or only shake (fixed).
+
+The rest may also be set for one zone, as in *zone.gate.min_size*.
+
+*min_size* = _PIXELS_, *min_speed* = _PIXELS A SECOND_
+	How wide or high a thing must be (0), and how fast (0).
+
+*min_travel* = _PIXELS_, *min_duration* = _SECONDS_
+	How far it must have gone one way (10, and more beyond 720p), and for how
+	long (0.3).
+
+*direction* = any|right|down|left|up
+	The way that it must go (any).
+
+*quiet_time* = _SECONDS_
+	How long it must be gone for the event to end (2).
+
 ## Files
 
 *realtime*, *loop* = yes|no

@@ -33,6 +33,8 @@ def test_help_and_version(command):
     ("mvec estimate --max-fps 0 a", "max_fps must be a number from 0.001 to 1000"),
     ("mvec estimate --max-fps nan a", "max_fps must be a number"),
     ("mvec estimate --backend gpu a", "auto|cuda|cpu|scalar"),
+    ("mvec estimate --csv --json a", "choose one of"),
+    ("mvec watch --events --arrows", "--arrows is for fields"),
     ("mvec watch --count 0", "count must be"),
     ("mvec add a", "expected NAME URL"),
     ("mvec status --names --json", "--names goes with neither"),

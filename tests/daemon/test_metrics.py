@@ -30,7 +30,7 @@ def built():
 def promtool(*arguments, **options):
     program = shutil.which("promtool", path=f"{SOURCE / 'build-tools'}:{os.environ['PATH']}")
     if not program:
-        pytest.skip("there is no promtool; see scripts/fetch-promtool")
+        pytest.skip("there is no promtool; see scripts/fetch-tools")
     done = subprocess.run([program, *arguments], text=True, capture_output=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -72,6 +72,12 @@ def needs(*commands):
             pytest.skip(f"there is no {command} command")
 
 
+def corpus(name):
+    if not os.environ.get("MVEC_CORPUS"):
+        pytest.skip("MVEC_CORPUS does not name the folder of real clips")
+    return Path(os.environ["MVEC_CORPUS"], "clips", name)
+
+
 def mock_gpus():
     """The environment in which tests/support/mock_driver.c is the driver."""
     if "built without CUDA" in (why_no_gpu() or "") or not (BUILD / "tests/mock-driver").exists():

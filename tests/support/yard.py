@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import scenes
-from programs import needs
+from programs import ffmpeg, needs
 
 RATE, COUNT = 25, 150
 
@@ -139,6 +139,35 @@ def crossing(picture, size=(32, 32), start=(0.3, 0.6), velocity=(1, 0), first=25
         moved = np.clip(i, first, last) - first
         yield pasted(picture, thing, round(start[0] * picture.shape[1] + velocity[0] * moved),
                      round(start[1] * picture.shape[0] + velocity[1] * moved))
+
+
+def street():
+    """A van drives past a tree in the wind, and a ball flies the other way."""
+    picture = background(896, 448)
+    y, x = np.ogrid[:448, :896]
+    picture[207:] = 0.3 * picture[207:] + 90
+    picture[240:350] = 0.5 * picture[240:350] + 10
+    picture[293:297] = np.where(x % 80 < 45, 215, picture[293:297])
+    picture[230:350, 115:135] = 40
+    foliage = 25 + 150 * blotches(picture.shape, 4, 5) * blotches(picture.shape, 19, 6)
+    crown = np.hypot(x - 125, (y - 185) * 1.15) < 80 + 25 * blotches(picture.shape, 12, 4)
+    grain = scenes.texture(896, 448, 3) - 128
+    for i in range(40):
+        swing = 3.5 * np.sin(0.2 * i + 7 * blotches(picture.shape, 70, 7))
+        frame, along = np.where(crown, sample(foliage, x + swing, y + 0 * x), picture), x - 300 - 6 * i
+        body = (along >= 0) & (y >= 248) & (y < 318) & (along < np.minimum(190, 150 + y - 248))
+        frame = np.where(body, np.where((along > 125) & (y > 255) & (y < 280), 60, 205) + np.roll(grain, 6 * i, 1) / 3, frame)
+        for wheel in 40, 150:
+            frame = np.select([np.hypot(along - wheel, y - 318) < radius for radius in (7, 17)], [170, 20], frame)
+        ball = np.hypot(x - 860 + 4 * i, y - 60 - 2.5 * i) < 24
+        yield np.where(ball, 110 + 1.3 * np.roll(grain, (int(2.5 * i), -4 * i), (0, 1)), frame)
+
+
+def frozen(clip, seconds, then, path, before=0):
+    """So many seconds of a real clip, with its first and last frames held."""
+    ffmpeg("-i", clip, "-an", "-vf", f"trim=end={seconds},tpad=start_mode=clone:start_duration={before}:stop_mode=clone:"
+           f"stop_duration={then}", "-pix_fmt", "yuv420p", "-c:v", "libx264", "-preset", "veryfast", "-bf", "0", path)
+    return str(Path(path).resolve())
 
 
 def film(path, frames, keyframes=50, squeeze=1, noise=2):

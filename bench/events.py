@@ -1,0 +1,116 @@
+#!/usr/bin/python3
+"""Scores the events beside Debian's `motion` on the same scenes, and times the analysis and the Python client."""
+import argparse
+import contextlib
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+TOP = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(TOP / "tests/support"), str(TOP / "python")]
+import mvec  # noqa: E402
+import yard  # noqa: E402
+from programs import BUILD, Daemon, estimate  # noqa: E402
+
+# `motion` learns the picture from its first frames, so every scene begins with its first frame held for this long.
+LEAD_SECONDS = 2
+QUIET_SECONDS = 2
+
+
+class Scene(NamedTuple):
+    name: str
+    path: str
+    moves: tuple[float, float] | None = None  # from when until when, in seconds
+
+
+def make_scenes(corpus: Path | None) -> Iterator[Scene]:
+    picture = yard.background(1280, 720)
+    for name, film in yard.HARMLESS.items():
+        yield Scene(name, film(f"{name}.ts", picture))
+    yield Scene("32x32 at a pixel a frame", yard.film("small.ts", yard.crossing(picture, first=50, last=100, count=200)), (2, 4))
+    lorry = yard.crossing(picture, (1100, 640), (-0.86, 0.05), (20, 0), 50, 105, 200)
+    yield Scene("a lorry that fills the frame", yard.film("lorry.ts", lorry), (2, 4.2))
+    for name in ("vtest_576p_msmpeg4.avi", "highway_cctv_240p_mpeg4.avi") if corpus else ():
+        assert corpus
+        yield Scene(name, yard.frozen(corpus / "clips" / name, 8, 4, f"{name}.ts", LEAD_SECONDS), (LEAD_SECONDS, LEAD_SECONDS + 8))
+
+
+def ours(scene: Scene) -> str:
+    events = estimate("--events", scene.path)
+    origin = estimate("--count", "1", scene.path)[0]["ref_pts"]
+    if not scene.moves or len(events) != 2:
+        return f"{len([event for event in events if event['event'] != 'motion_end'])} events"
+    start, end = (event["pts"] - origin for event in events)
+    return f"start after {start - scene.moves[0]:.2f} s, end {end - scene.moves[1] - QUIET_SECONDS:+.2f} s from the quiet time"
+
+
+def theirs(scene: Scene) -> str:
+    """With the packaged config, but for where the video comes from and that nothing is recorded or served."""
+    stream = json.loads(subprocess.check_output(["ffprobe", "-v", "quiet", "-show_streams", "-of", "json", scene.path]))["streams"][0]
+    own = {"netcam_url": f"file://{scene.path}", "width": stream["width"], "height": stream["height"], "target_dir": ".",
+           "log_file": "motion.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0}
+    packaged = Path("/etc/motion/motion.conf").read_text().splitlines()
+    Path("motion.conf").write_text("\n".join([line for line in packaged if line.split(" ")[0] not in ("video_device", *own)]
+                                             + [f"{key} {value}" for key, value in own.items()]))
+    log = Path("motion.log")
+    log.write_text("")
+    with subprocess.Popen(["motion", "-n", "-c", "motion.conf"], stderr=subprocess.DEVNULL) as motion:
+        try:
+            while not re.search("device capability|Camera . started|detection Enabled", log.read_text()):
+                if motion.poll() is not None:
+                    raise ChildProcessError(log.read_text())
+                time.sleep(0.01)
+            begun = time.monotonic()
+            # It would start the file again at its end, and see the jump.
+            while time.monotonic() < begun + float(stream["duration"]) - 0.5:
+                if "starting event" in log.read_text():
+                    return f"start after {time.monotonic() - begun - scene.moves[0]:.1f} s" if scene.moves else "an event"
+                time.sleep(0.01)
+            return "no event"
+        finally:
+            motion.kill()
+
+
+def analysis_ms(scene: Scene) -> str:
+    times: Any = json.loads(subprocess.check_output([BUILD / "bench/scene", scene.path]))
+    return f"{times['median_ms']:.3f}, {times['p95_ms']:.3f}"
+
+
+def python_rate(clip: str) -> str:
+    """By the client's CPU time too, as without a GPU the daemon cannot make fields as fast."""
+    daemon = Daemon("--socket", "mvecd.sock", "--method", "full", "--range", "1", "--loop", f"a={clip}", f"b={clip}")
+    try:
+        daemon.wait_until_listening()
+        with contextlib.closing(mvec.fields(socket="mvecd.sock")) as fields:
+            next(fields)
+            count, start, cpu = 0, time.monotonic(), time.process_time()
+            for count, field in enumerate(fields, 1):
+                field.dx, field.dy
+                if time.monotonic() > start + 3:
+                    break
+            return (f"{count / (time.monotonic() - start):,.0f} fields a second, which is all that came; "
+                    f"{count / (time.process_time() - cpu):,.0f} for each second of its CPU time")
+    finally:
+        daemon.stop()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", type=Path, help="a folder with clips/vtest_576p_msmpeg4.avi and the highway clip")
+    corpus = parser.parse_args().corpus
+    corpus = corpus and corpus.resolve()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        print("| Scene | mvecd | motion | Analysis, ms: median, p95 |\n|---|---|---|---|")
+        for scene in make_scenes(corpus):
+            print(f"| {scene.name} | {ours(scene)} | {theirs(scene)} | {analysis_ms(scene)} |", flush=True)
+        print("\nPython at 720p:", python_rate("small.ts"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""The socket and its messages."""
+import collections
+import contextlib
+import json
+import os
+import socket
+import struct
+from typing import Any
+
+from ._records import Field, aligned, parse_field
+
+PREFIX = struct.Struct("<II")
+JSON, FIELD, PARCEL = 1, 2, 3
+MAX_MESSAGE_BYTES = 128 << 20
+REPLY_SECONDS = 30
+
+Address = str | os.PathLike[str] | None
+Message = Field | dict[str, Any]
+
+
+class Error(Exception):
+    """The daemon has refused something, or a stream has failed. `code` is stable, such as "unknown_stream"."""
+
+    def __init__(self, code: str, message: str):
+        super().__init__(code, message)
+        self.code, self.message = code, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Disconnected(Error):
+    """The daemon is away ("unreachable"), has died ("closed"), or has said why it closes, such as "shutdown"."""
+
+
+def candidates(address: Address) -> list[str]:
+    if chosen := address or os.environ.get("MVEC_SOCKET"):
+        return [os.fspath(chosen)]
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    return [f"{runtime}/mvecd.sock"] * bool(runtime) + ["/run/mvecd/mvecd.sock"]
+
+
+def connect(address: Address) -> socket.socket:
+    causes, away = [], True
+    for path in candidates(address):
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(REPLY_SECONDS)
+            connection.connect(path)
+            return connection
+        except OSError as error:
+            connection.close()
+            causes.append(f"{path}: {error.strerror or error}")
+            away = isinstance(error, (FileNotFoundError, ConnectionRefusedError, BlockingIOError))
+    raise (Disconnected if away else Error)("unreachable", "cannot reach the daemon: " + "; ".join(causes))
+
+
+def parse_parcel(body: bytes) -> dict[str, Any]:
+    end = body.index(0)
+    offset, fields = aligned(end + 1), []
+    while offset < len(body):
+        size, kind = PREFIX.unpack_from(body, offset)
+        offset += PREFIX.size
+        if kind == FIELD:
+            fields.append(parse_field(memoryview(body)[offset:offset + size]))
+        offset += aligned(size)
+    return {**json.loads(body[:end]), "result": fields}
+
+
+class Connection:
+    def __init__(self, address: Address):
+        self.socket = connect(address)
+        self.reader = self.socket.makefile("rb")
+        self.kept: collections.deque[Message] = collections.deque()
+        self.last_id = 0
+        try:
+            self.request("hello", version=1)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.reader.close()
+        self.socket.close()
+
+    def read_exactly(self, size: int) -> bytes:
+        try:
+            data = self.reader.read(size)
+        except OSError as error:
+            raise Disconnected("closed", f"the connection to the daemon has failed: {error}") from error
+        if len(data) < size:
+            raise Disconnected("closed", "the connection to the daemon is closed")
+        return data
+
+    def read(self) -> Message:
+        while True:
+            size, kind = PREFIX.unpack(self.read_exactly(PREFIX.size))
+            if size > MAX_MESSAGE_BYTES:
+                raise Disconnected("bad_message", "what listens on that socket is not mvecd")
+            body = self.read_exactly(size)
+            if kind == FIELD:
+                return parse_field(body)
+            if kind == PARCEL:
+                return parse_parcel(body)
+            if kind == JSON:
+                message: dict[str, Any] = json.loads(body)
+                if message.get("notice") == "bye":
+                    raise Disconnected(message["code"], message["message"])
+                return message
+
+    def receive(self) -> Message:
+        return self.kept.popleft() if self.kept else self.read()
+
+    def request(self, request: str, data: bytes = b"", /, **keys: object) -> Any:
+        """Keys that are None are left out. What comes before the reply is kept for receive()."""
+        self.last_id += 1
+        text = json.dumps({"id": self.last_id, "request": request,
+                           **{key: value for key, value in keys.items() if value is not None}}, default=plain).encode()
+        if data:
+            text = text.ljust(aligned(len(text) + 1), b"\0")
+        with contextlib.suppress(ConnectionError):  # reading will bring the reason
+            self.socket.sendall(PREFIX.pack(len(text) + len(data), PARCEL if data else JSON) + text + data)
+        while not (isinstance(message := self.read(), dict) and message.get("id") == self.last_id):
+            self.kept.append(message)
+        if "error" in message:
+            raise Error(message["error"]["code"], message["error"]["message"])
+        return message["result"]
+
+
+def plain(value: Any) -> object:
+    """For NumPy's numbers, and paths."""
+    return value.item() if hasattr(value, "item") else os.path.abspath(value)

@@ -1,0 +1,120 @@
+"""Fields and events. The daemon's manual says what each member means."""
+import dataclasses
+import math
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+HEADER = struct.Struct("<II4Q3d6I2d4d")
+PLANE = struct.Struct("<4sI")
+SUSPECT, CUT = 1, 2
+
+
+class Camera(NamedTuple):
+    """The background's map from a frame to its reference: pixels at the centre, a factor, and degrees clockwise."""
+    dx: float
+    dy: float
+    scale: float
+    angle: float
+
+
+@dataclasses.dataclass(eq=False)
+class Field:
+    """The motion between two frames. Arrays have a row for each row of blocks; those that are members are read-only."""
+    stream: str
+    epoch: int
+    frame: int
+    ref: int
+    dropped: int
+    pts: float | None
+    ref_pts: float | None
+    time: float | None
+    width: int
+    height: int
+    rotation: int
+    block: int
+    cols: int
+    rows: int
+    capture_time: float | None
+    decoded_time: float | None
+    suspect: bool
+    cut: bool
+    camera: Camera | None
+    quarters: NDArray[np.int16] = dataclasses.field(repr=False)
+    """dx and dy along the last axis, in quarter pixels."""
+    sad: NDArray[np.uint32] = dataclasses.field(repr=False)
+    confidence: NDArray[np.uint8] | None = dataclasses.field(repr=False)
+    activity: NDArray[np.uint32] | None = dataclasses.field(repr=False)
+    lost: int = 0
+    """Fields just before this one that were skipped, as they were not read in time."""
+
+    @property
+    def dx(self) -> NDArray[np.float32]:
+        """In pixels. A vector points to where the block was, so a thing that moves right has a negative dx."""
+        return self.quarters[..., 0] * np.float32(0.25)
+
+    @property
+    def dy(self) -> NDArray[np.float32]:
+        return self.quarters[..., 1] * np.float32(0.25)
+
+
+def aligned(size: int) -> int:
+    return (size + 7) & ~7
+
+
+def parse_field(body: bytes | memoryview) -> Field:
+    offset, flags, *numbers = HEADER.unpack_from(body)
+    values: list[Any] = [None if math.isnan(number) else number for number in numbers]
+    shape = values[12], values[11]
+    planes = {}
+    while offset < len(body):
+        tag, size = PLANE.unpack_from(body, offset)
+        offset += PLANE.size
+        planes[tag] = memoryview(body)[offset:offset + size]
+        offset += aligned(size)
+
+    def plane(tag: bytes, kind: str, *depth: int) -> Any:
+        return np.frombuffer(planes[tag], kind).reshape(*shape, *depth) if tag in planes else None
+
+    members: list[Any] = [str(planes[b"NAME"][:-1], "utf-8"), *values[:15], bool(flags & SUSPECT), bool(flags & CUT),
+                          None if values[15] is None else Camera(*values[15:]),
+                          plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
+    return Field(*members)
+
+
+class Box(NamedTuple):
+    """In pixels."""
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    event: str
+    """"motion_start", "motion_end" or "cut". Later releases may add others."""
+    stream: str
+    epoch: int
+    frame: int
+    zone: str | None
+    pts: float | None
+    time: float
+    width: int
+    height: int
+    box: Box | None = None
+    speed: float | None = None
+    """Pixels a second, without the camera's own motion."""
+    direction: float | None = None
+    """Degrees clockwise: 0 is to the right, and 90 down."""
+    duration: float | None = None
+    reason: str | None = None
+
+
+def parse_event(notice: dict[str, Any]) -> Event:
+    members = {member.name: notice[member.name] for member in dataclasses.fields(Event) if member.name in notice}
+    if "box" in members:
+        members["box"] = Box(*(members["box"][key] for key in Box._fields))
+    return Event(**members)

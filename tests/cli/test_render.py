@@ -1,0 +1,89 @@
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import footage
+import scenes
+import yard
+from programs import BUILD, PATIENCE, configured, ffmpeg, mvec, wait_for
+from terminal import Terminal
+
+
+@pytest.fixture(autouse=True)
+def built():
+    if not configured("CAIRO_LIBS"):
+        pytest.skip("built without cairo")
+
+
+def frames_of(path):
+    facts = json.loads(subprocess.check_output(["ffprobe", "-v", "error", "-show_streams", "-of", "json", path]))["streams"][0]
+    pixels = ffmpeg("-i", path, "-fps_mode", "passthrough", "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
+    return np.frombuffer(pixels, np.uint8).reshape(-1, facts["height"], facts["width"], 3).astype(int)
+
+
+def is_yellow(picture):
+    return np.minimum(picture[..., 0], picture[..., 1]) - picture[..., 2] > 80
+
+
+@pytest.mark.parametrize("way", [(1, 0), (-1, 0), (0, 1), (0, -1)])
+def test_an_arrows_head_is_on_the_side_that_things_move_to(way):
+    clip = scenes.write_y4m("clip.y4m", scenes.panning(160, 160, 2, -6 * way[0], -6 * way[1]))
+    mvec("render", "--block", "32", clip, "-o", "out.png")
+    y, x = np.nonzero(is_yellow(frames_of("out.png")[0, 64:96, 64:96]))
+    along, across = (x - 15.5) * way[0] + (y - 15.5) * way[1], (x - 15.5) * way[1] + (y - 15.5) * way[0]
+    assert np.ptp(along) > 18 and len(barbs := along[abs(across) > 2.5]) > 4 and barbs.min() > 0
+
+
+def test_the_wheel_colours_what_moves_and_leaves_the_rest():
+    clip = scenes.write_y4m("clip.y4m", list(yard.crossing(scenes.texture(320, 240), (64, 64), (0.2, 0.2), (4, 0), 0, 9, 3)))
+    mvec("render", "--style", "wheel", "--frame", "2", clip, "-o", "out.PNG")
+    picture = frames_of("out.PNG")[0]
+    assert picture[80, 100, 0] - picture[80, 100, 1:].max() > 100 and np.ptp(picture[150:200, :250], axis=-1).max() == 0
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "a:b.mkv", "out.webm"])
+def test_a_video_keeps_its_frames_and_colours_and_shows_a_zones_event(name):
+    grey = yard.film("grey.mp4", yard.crossing(scenes.texture(320, 240), (48, 48), (0.2, 0.4), (3, 0), 5, 30, 30))
+    ffmpeg("-i", grey, "-vf", "drawbox=270:190:40:40:0x20c040:fill", "-qp", "10", "clip.mp4")
+    done = mvec("render", "--zone", "gate=0.1,0.25 0.8,0.25 0.8,0.75 0.1,0.75", "clip.mp4", "-o", name)
+    frames = frames_of(f"file:{name}")
+    assert done.stdout + done.stderr == "" and frames.shape == (30, 240, 320, 3)
+    assert abs(frames[:, 210, 290] - [0x20, 0xc0, 0x40]).max() < 12
+    redness = frames[:, 178:182, 100:200].mean((1, 2)) @ [1, 0, -1]
+    assert (redness[:12] < -15).all() and (redness[15:] > 15).all()
+    assert not is_yellow(frames[:5]).any() and is_yellow(frames[10]).any()
+
+
+def test_odd_turned_and_changing_pictures():
+    mvec("render", scenes.write_y4m("odd.y4m", scenes.panning(33, 17, 3, 1, 0)), "-o", "odd.mp4")
+    assert frames_of("odd.mp4").shape == (3, 18, 34, 3)
+    mvec("render", "-", "-o", "single.png", "--frame=0", input=scenes.y4m([np.full((1, 1), 200)]))
+    Path("two.h264").write_bytes(b"".join(footage.pan()[:8] + footage.pan(size=(64, 64))[:8]))
+    mvec("render", "two.h264", "-o", "two.mp4")
+    assert frames_of("two.mp4").shape == (16, 96, 128, 3)
+    ffmpeg("-i", "two.h264", "-frames:v", "2", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
+    mvec("render", "--frame=0", "turned.mp4", "-o", "turned.png")
+    assert abs(frames_of("turned.png")[0] - frames_of("turned.mp4")[0].reshape(128, 96, 3)).mean() < 3
+
+
+def test_it_shows_progress_and_an_interrupt_leaves_a_whole_file(keep, clip):
+    terminal = keep(Terminal([BUILD / "mvec", "render", "--realtime", "--loop", clip, "-o", "out.mp4"]))
+    wait_for(lambda: int(terminal.expect(r"frame (\d+),")) > 20)
+    terminal.process.send_signal(signal.SIGINT)
+    assert terminal.process.wait(PATIENCE) == 0 and len(frames_of("out.mp4")) > 20
+
+
+@pytest.mark.parametrize("words, status, cause", [
+    ("clip.y4m", 2, "expected -o OUTPUT"), ("clip.y4m -o ./clip.y4m", 2, "is the input"),
+    ("clip.y4m -o out.txt", 2, "must end in .mp4"), ("clip.y4m -o out.png --style dots", 2, "arrows|wheel"),
+    ("clip.y4m -o out.png --frame -1", 2, "frame must be"), ("clip.y4m -o out.png --frame 12", 1, "stops before frame 12"),
+    ("absent.mp4 -o out.mp4", 1, "absent.mp4: No such file"), ("clip.y4m -o no/out.mp4", 1, "no/out.mp4: cannot write it: No such"),
+    ("clip.y4m -o no/out.png", 1, "no/out.png: cannot write it: No such"),
+])
+def test_a_mistake_is_named_and_writes_nothing(clip, words, status, cause):
+    assert cause in mvec("render", *words.split(), status=status).stderr
+    assert [path.name for path in Path().iterdir()] == ["clip.y4m"]

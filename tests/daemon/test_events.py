@@ -1,0 +1,105 @@
+"""Events on the socket. Every start gets its end."""
+import json
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import footage
+import scenes
+from programs import BUILD, BULKY, PATIENCE, SOURCE, estimate, mvec, needs, records, wait_for
+from protocol_client import Client, fields
+from relay import Relay
+from servers import RtspCamera, free_port
+
+FOR_EVER = "--quiet-time=3600"
+
+
+@pytest.fixture
+def pan():
+    """To a fixed camera, one large thing that moves."""
+    return scenes.write_y4m("pan.y4m", scenes.panning(192, 128, 60, 2, 0))
+
+
+def next_event(client, name):
+    return next(message for message in iter(lambda: client.until("event")[-1], None) if message["event"] == name)
+
+
+def test_a_client_gets_the_events_of_the_command_and_no_field(daemon, pan):
+    daemon(f"yard={pan}")
+    messages = Client().subscribe(content="events").until("end")
+    assert [message.get("event", message["notice"]) for message in messages] == ["start", "motion_start", "motion_end", "end"]
+    mvec("add", "again", pan)
+    for found in messages[1:3], records(mvec("watch", "--events", "--json", "again").stdout):
+        for event, wanted in zip(found, estimate("--events", pan), strict=True):
+            assert all(event[key] == wanted[key] for key in wanted.keys() - {"stream", "epoch", "time"})
+    assert Client().request("subscribe", content="pictures")["error"]["code"] == "bad_value"
+
+
+def test_a_subscriber_of_fields_gets_no_event_and_a_slow_one_of_both_loses_none(daemon, long_clip):
+    server = daemon(*BULKY, "--min-duration=0.05", f"yard={long_clip}")
+    slow = Client().subscribe(content="both", delivery="latest")
+    assert not [message for message in Client().subscribe().until("end") if "event" in message]
+    server.wait_for_state("yard", "ended")
+    messages = slow.until("end")
+    assert fields(messages) and [message for message in messages if message.get("notice") == "gap"]
+    assert [message["event"] for message in messages if "event" in message] == ["motion_start", "motion_end"]
+
+
+@pytest.mark.parametrize("blow", ["the camera hangs up", "its power is cut", "it is removed", "it is changed", "the daemon stops"])
+def test_a_start_gets_its_end_when(daemon, keep, blow):
+    relay = keep(Relay(keep(RtspCamera())))
+    Path("mvecd.conf").write_text(f"[stream yard]\nurl = {relay.url}\ntimeout = {1 if 'power' in blow else 60}\n")
+    server = daemon("--config", "mvecd.conf", FOR_EVER)
+    client = Client().subscribe(content="events")
+    start = next_event(client, "motion_start")
+    late = Client().subscribe(content="events")
+    assert late.subscribe(content="both").until("event")[-1] == start
+    {"the camera hangs up": relay.hang_up, "its power is cut": relay.cut_power, "it is removed": lambda: mvec("remove", "yard"),
+     "it is changed": lambda: (Path("mvecd.conf").write_text(f"[stream yard]\nurl = {relay.url}\n"), mvec("reload")),
+     "the daemon stops": server.stop}[blow]()
+    for each in client, late:
+        end = each.until("event")[-1]
+        assert (end["event"], end["zone"], end["epoch"], end["reason"]) == ("motion_end", "all", start["epoch"], "interrupted")
+    if blow in ("the camera hangs up", "it is changed"):
+        assert next_event(client, "motion_start")["time"] > start["time"]
+
+
+def test_a_change_of_size_ends_an_event():
+    Path("clip.h264").write_bytes(b"".join(footage.pan() + footage.pan(size=(160, 112))))
+    assert [(event["event"], event["width"]) for event in estimate("--events", "clip.h264")] == [
+        ("motion_start", 128), ("motion_end", 128), ("motion_start", 160), ("motion_end", 160)]
+
+
+def test_watch_ends_what_a_killed_daemon_started(daemon, pan):
+    server = daemon("--realtime", "--loop", FOR_EVER, f"yard={pan}")
+    with subprocess.Popen([BUILD / "mvec", "watch", "--events", "--json"], stdout=subprocess.PIPE) as watch:
+        assert next(event for event in map(json.loads, watch.stdout) if event["event"] != "cut")["event"] == "motion_start"
+        server.process.kill()
+        server.process.wait()
+        last = records(watch.stdout.read())[-1]
+    assert (last["event"], last["stream"], last["reason"], watch.returncode) == ("motion_end", "yard", "interrupted", 1)
+
+
+def test_the_manuals_line_sends_events_to_a_real_mqtt_broker(daemon, pan, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BUILD}:{SOURCE}/build-tools:/usr/sbin", prepend=":")
+    needs("mosquitto", "mosquitto_pub", "mosquitto_sub")
+    port = free_port(socket.SOCK_STREAM)
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    line, = re.findall(r"(?m)^mvec watch .*mosquitto_pub.*", (SOURCE / "docs/events.md").read_text())
+    daemon(f"yard={pan}")
+    with open("broker.log", "w") as log, subprocess.Popen(["mosquitto", "-v", "-c", "broker.conf"], stderr=log) as broker:
+        try:
+            wait_for(lambda: "running" in Path("broker.log").read_text())
+            with subprocess.Popen(["mosquitto_sub", "-h", "127.0.0.1", "-p", str(port), "-t", "mvecd/#", "-v", "-C", "2", "-W",
+                                   str(int(PATIENCE))], stdout=subprocess.PIPE, text=True) as listener:
+                wait_for(lambda: "Sending SUBACK" in Path("broker.log").read_text())
+                subprocess.run(line.replace("-h homeassistant.local", f"-h 127.0.0.1 -p {port}"), shell=True, check=True,
+                               timeout=PATIENCE)
+                received = [each.split(" ", 1) for each in listener.stdout]
+        finally:
+            broker.terminate()
+    assert [(topic, json.loads(text)["event"]) for topic, text in received] == [
+        ("mvecd/yard", "motion_start"), ("mvecd/yard", "motion_end")]

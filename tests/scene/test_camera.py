@@ -1,0 +1,70 @@
+"""The camera's motion, and cuts."""
+import numpy as np
+import pytest
+
+import scenes
+import yard
+from programs import corpus, estimate, ffmpeg
+
+SHAPE = 360, 480
+# For each frame: dx, dy, scale and degrees.
+MOVES = {"pan": (3.4, -1.3, 1, 0), "creep": (0.4, 0.1, 1, 0), "fast pan": (-23.7, 0, 1, 0), "zoom": (0, 0, 0.985, 0),
+         "roll": (0, 0, 1, 0.8), "all at once": (-2.6, 1.8, 1.01, -0.5)}
+
+
+@pytest.fixture(params=["generated", "vtest_576p_msmpeg4.avi", "street_1080p_h264.264"])
+def picture(request):
+    if request.param == "generated":
+        return yard.background(768, 576)
+    pixels = ffmpeg("-i", corpus(request.param), "-frames:v", "1", "-s", "768x576", "-pix_fmt", "gray", "-f", "rawvideo", "-")
+    return np.frombuffer(pixels, np.uint8).reshape(576, 768).astype(float)
+
+
+def filmed_with(move, picture, count=6):
+    dx, dy, scale, degrees = move
+    place, turn = 0j, 1
+    for _ in range(count):
+        yield yard.viewed(picture, place.real, place.imag, abs(turn), np.degrees(np.angle(turn)), SHAPE)
+        place, turn = place + turn * complex(dx, dy), turn * scale * np.exp(1j * np.radians(degrees))
+
+
+@pytest.mark.parametrize("intruder", [False, True], ids=["alone", "with 30% moving otherwise"])
+def test_the_fit_is_right_to_a_quarter_of_a_pixel(picture, intruder):
+    thing = scenes.texture(240, 216, 7)
+    for name, move in MOVES.items():
+        frames = [yard.pasted(frame, thing, 120 + 5 * i, 110 - 2 * i) if intruder else frame
+                  for i, frame in enumerate(filmed_with(move, picture))]
+        for record in estimate(yard.film("clip.mp4", frames)):
+            camera = record["camera"]
+            assert np.hypot(camera["dx"] - move[0], camera["dy"] - move[1]) <= 0.25 and not record["cut"], name
+            assert (camera["scale"], camera["angle"]) == (pytest.approx(move[2], abs=0.002), pytest.approx(move[3], abs=0.1)), name
+
+
+def test_a_blank_picture_tells_nothing():
+    assert [(record["camera"], record["cut"]) for record in estimate("-", input=scenes.y4m([np.full((64, 64), 90)] * 2))] == [
+        (None, False)]
+
+
+def cuts_in(*arguments):
+    return [record["frame"] for record in estimate("--events", *arguments) if record["event"] == "cut"]
+
+
+@pytest.mark.parametrize("options", [[], ["--block", "8"], ["--method", "full"], ["--distance", "3"]], ids=str)
+def test_a_cut_marks_the_first_frame_of_each_shot(options, backend):
+    shots = [yard.background(320, 240), scenes.texture(320, 240, 5), yard.background(320, 240, 9)[::-1]]
+    clip = yard.film("clip.mp4", [np.roll(shot, 2 * i, 1) for shot in shots for i in range(10)])
+    found = estimate("--backend", backend, *options, clip)
+    assert [(record["frame"], record["camera"]) for record in found if record["cut"]] == [(10, None), (20, None)]
+    assert cuts_in(*options, clip) == [10, 20]
+
+
+def test_a_whip_pan_and_a_light_in_the_pitch_dark_are_no_cuts():
+    picture = yard.background()
+    assert cuts_in(yard.film("pan.mp4", [np.roll(picture, 80 * max(0, i - 5), 1) for i in range(20)])) == []
+    assert cuts_in(yard.film("light.mp4", [picture * (i // 5 % 2) + 8 for i in range(15)], noise=4)) == []
+
+
+def test_the_corpus_has_cuts_only_in_the_bikes_clip():
+    found = {clip.name: cuts_in(clip) for clip in corpus("").iterdir()}
+    assert found.pop("bikes_cuts_h264.mp4") == [30, 76, 137, 187, 242]
+    assert list(found.values()) == [[]] * 9
