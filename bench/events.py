@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -82,6 +83,13 @@ def analysis_ms(scene: Scene) -> str:
     return f"{times['median_ms']:.3f}, {times['p95_ms']:.3f}"
 
 
+def camera_errors(picture: Any) -> str:
+    errors = [abs(complex(record["camera"]["dx"] - move[0], record["camera"]["dy"] - move[1]))
+              for move in yard.MOVES.values() for intruder in (False, True)
+              for record in estimate(yard.film("moved.mp4", yard.filmed_with(move, picture, 14, intruder, (720, 1280))))]
+    return f"mean {statistics.mean(errors):.3f}, worst {max(errors):.3f} pixels, in {len(errors)} fields"
+
+
 def python_rate(clip: str) -> str:
     """By the client's CPU time too, as without a GPU the daemon cannot make fields as fast."""
     daemon = Daemon("--socket", "mvecd.sock", "--method", "full", "--range", "1", "--loop", f"a={clip}", f"b={clip}")
@@ -109,7 +117,10 @@ def main() -> None:
         print("| Scene | mvecd | motion | Analysis, ms: median, p95 |\n|---|---|---|---|")
         for scene in make_scenes(corpus):
             print(f"| {scene.name} | {ours(scene)} | {theirs(scene)} | {analysis_ms(scene)} |", flush=True)
-        print("\nPython at 720p:", python_rate("small.ts"))
+        print("\nThe camera's shift, generated:", camera_errors(yard.background(1920, 1080)))
+        if corpus:
+            print("On a real street:", camera_errors(yard.first_frame(corpus / "clips/street_1080p_h264.264", 1920, 1080)))
+        print("Python at 720p:", python_rate("small.ts"))
 
 
 if __name__ == "__main__":

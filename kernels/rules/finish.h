@@ -134,6 +134,9 @@ RULE void measure_activity(const struct finish_plan *plan, int col, int row) {
     plan->result.activity[row * plan->cols + col] = (uint32_t)distance_from_level(&plan->luma, block, mean);
 }
 
+/* Below this, a block is flat or a gentle ramp, and matches anywhere. */
+enum { LANDMARK_VARIANCE = 3 * APPEARANCE_VARIANCE_UNIT };
+
 /* In APPEARANCE_VARIANCE_UNITs, and less than 65536. */
 RULE int covariance(int products, int a, int b, int area) {
     const int64_t scaled = APPEARANCE_VARIANCE_UNIT * ((int64_t)products * area - (int64_t)a * b);
@@ -167,12 +170,41 @@ RULE uint16_t cornerness(const struct luma_pair *luma, struct block block, int v
     return (uint16_t)(most(0, 5 * lowest - highest) / 5);
 }
 
+/* Finds the lowest point of a bowl through the residuals around a whole-pixel vector, unless that is a
+ * trough. */
+RULE void nudge(const struct luma_pair *luma, struct block block, struct vector vector,
+                struct appearance *seen) {
+    int64_t slope_x = 0, slope_y = 0, twist = 0, bend_x = -2 * seen->residual, bend_y = bend_x;
+    ROLLED
+    for (int i = 0; i < 8; i++) {
+        const int x = neighbour_x(i), y = neighbour_y(i);
+        const struct vector beside = vector_of(vector.dx + QUARTERS * x, vector.dy + QUARTERS * y);
+        const int residual =
+            unexplained(block_moments(luma, block, beside), seen->variance, block.width * block.height);
+        twist += x * y * residual;
+        slope_x += y ? 0 : x * residual;
+        slope_y += x ? 0 : y * residual;
+        bend_x += y ? 0 : residual;
+        bend_y += x ? 0 : residual;
+    }
+    const int64_t determinant = 16 * bend_x * bend_y - twist * twist;
+    /* The flatter way must bend about a tenth as much as the other. */
+    seen->is_landmark = bend_x > 0 && 3 * determinant > 4 * (bend_x + bend_y) * (bend_x + bend_y);
+    if (!seen->is_landmark || !seen->residual)
+        return;
+    const int64_t x = 2 * NUDGE_UNIT * (twist * slope_y - 4 * bend_y * slope_x) / determinant;
+    const int64_t y = 2 * NUDGE_UNIT * (twist * slope_x - 4 * bend_x * slope_y) / determinant;
+    seen->is_landmark = x * x + y * y <= NUDGE_UNIT * NUDGE_UNIT;
+    seen->nudge_x = (int8_t)(seen->is_landmark ? x : 0);
+    seen->nudge_y = (int8_t)(seen->is_landmark ? y : 0);
+}
+
 RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
     const struct block block = block_at(plan, col, row);
     const int area = block.width * block.height;
     const struct vector vector = plan->result.vectors[row * plan->cols + col];
     const struct moments rest = block_moments(&plan->luma, block, vector_of(0, 0));
-    struct appearance seen;
+    struct appearance seen = {0, 0, 0, 0, 0, 0, 0, 0, 0};
     seen.mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.own / area);
     seen.rest_mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.other / area);
     seen.variance = (uint16_t)covariance(rest.own_squares, rest.own, rest.own, area);
@@ -181,5 +213,10 @@ RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
         seen.residual = unexplained(block_moments(&plan->luma, block, vector), seen.variance, area);
     seen.corner =
         plan->all_corners || !vector_is_zero(vector) ? cornerness(&plan->luma, block, seen.variance) : 0;
+    const int spacing = plan->landmark_spacing;
+    seen.is_landmark = col % spacing == spacing / 2 && row % spacing == spacing / 2 &&
+                       seen.variance >= LANDMARK_VARIANCE && 2 * seen.residual <= seen.variance;
+    if (seen.is_landmark && !((vector.dx | vector.dy) & 3))
+        nudge(&plan->luma, block, vector, &seen);
     plan->result.appearance[row * plan->cols + col] = seen;
 }

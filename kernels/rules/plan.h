@@ -73,6 +73,7 @@ struct finish_plan {
     int limit;   /* quarter pixels */
     int quantum; /* every vector is a multiple of this many quarter pixels */
     int lambda;
+    int landmark_spacing;
     bool all_corners;
     /* The pyramid's finest grid, or NULL if `result` holds the vectors of a full search. */
     const struct vector *cells;

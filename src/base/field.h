@@ -16,7 +16,7 @@ struct vector {
     int16_t dx, dy;
 } __attribute__((aligned(4)));
 
-enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4 };
+enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4, NUDGE_UNIT = 64 };
 
 /* How a block looks, beside its match and beside the same place in the reference, which is "at rest". A
  * residual is the variance that is left once the other's brightness and contrast have been fitted to the
@@ -27,6 +27,10 @@ struct appearance {
     /* The least residual that a pixel's shift in any direction brings: 0 for a straight edge, along which any
      * vector matches. It is also left at 0 where the vector is, unless the options ask for all corners. */
     uint16_t corner;
+    /* A few hundred blocks are landmarks for the camera's motion, unless they cannot tell it. A search rounds
+     * slow motion to none, and the nudge is what to add to the vector, in NUDGE_UNITs to a pixel. */
+    uint16_t is_landmark;
+    int8_t nudge_x, nudge_y;
 } __attribute__((aligned(4)));
 
 /* The background's map from a frame to its reference: pixels at the centre, a factor, and degrees clockwise.
@@ -75,6 +79,11 @@ struct field {
 
 static inline size_t blocks_in(int width, int height, int block) {
     return (size_t)divide_up(width, block) * (size_t)divide_up(height, block);
+}
+
+/* Landmarks stand in every so-manyth row and column. */
+static inline int landmark_spacing(int cols, int rows) {
+    return max_int(1, (int)sqrt(cols * rows / 256.0));
 }
 
 static inline size_t field_blocks(const struct field *field) {

@@ -31,9 +31,9 @@ static int take_events(struct local_run *self, struct stream *stream) {
 static int take_field(struct local_run *self, struct stream *stream, const struct field *field) {
     int status = self->on_field(self, field);
     stream_pop(stream);
-    if (status == 0)
-        status = take_events(self, stream);
-    return status == 0 && self->after_field ? self->after_field(self, stream) : status;
+    if (status == 0 && self->after_field)
+        status = self->after_field(self, stream);
+    return status < 0 ? status : take_events(self, stream);
 }
 
 static int consume(struct local_run *self, struct stream *stream) {

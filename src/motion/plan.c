@@ -140,6 +140,7 @@ struct finish_plan plan_finish(const struct luma_pair *luma, const struct search
         .lambda = options->lambda,
         .all_corners = options->all_corners,
     };
+    plan.landmark_spacing = landmark_spacing(plan.cols, plan.rows);
     if (pyramid) {
         const struct pyramid_level *finest = &pyramid->levels[0];
         plan.cells = finest->grids[FORWARD].vectors[0];

@@ -6,44 +6,30 @@ enum {
     MIN_SAMPLES = 3,
     /* Were only 40% of the samples background, the chance that no pair is all background would be 0.4%. */
     GUESSES = 32,
-    /* Below this, a block is flat or a gentle ramp, and matches anywhere. */
-    MIN_VARIANCE = 3 * APPEARANCE_VARIANCE_UNIT,
 };
 
-/* Squares of pixels. The first allows for a guess's error, and the last still takes in whole-pixel vectors.
+/* Squares of pixels.
  */
 static const float guess_tolerance = 1.0F;
-static const float refining_tolerances[] = {2.25F, 1.0F, 0.56F, 0.56F};
-
-static bool is_telling(struct appearance block) {
-    return block.variance >= MIN_VARIANCE && 2 * block.residual <= block.variance;
-}
-
-/* A step with no common factor visits every block once, and spreads the first visits evenly. */
-static int spreading_step(int blocks) {
-    for (int step = (int)(blocks * 0.618034) | 1;; step++) {
-        int a = step;
-        for (int b = blocks, rest = 0; b; a = b, b = rest)
-            rest = a % b;
-        if (a == 1)
-            return step;
-    }
-}
+static const float refining_tolerances[] = {2.25F, 1.0F, 0.36F, 0.25F};
+/* A camera that seems to move less is still. */
+static const float noise_floor = 0.005F;
 
 void samples_take(struct samples *samples, const struct field *field) {
-    enum { MAX_VISITS = 8 * MAX_SAMPLES };
-    const int blocks = (int)field_blocks(field);
-    const int step = spreading_step(blocks) % blocks;
+    const int spacing = landmark_spacing(field->cols, field->rows);
     int count = 0;
-    for (int visits = min_int(blocks, MAX_VISITS), index = 0; visits && count < MAX_SAMPLES; visits--) {
-        index += index + step < blocks ? step : step - blocks;
-        if (!is_telling(field->planes.appearance[index]))
-            continue;
-        samples->index[count] = index;
-        samples->x[count] = block_centre(index % field->cols, field->block, field->width);
-        samples->y[count] = block_centre(index / field->cols, field->block, field->height);
-        samples->dx[count] = (float)field->planes.vectors[index].dx / QUARTERS;
-        samples->dy[count++] = (float)field->planes.vectors[index].dy / QUARTERS;
+    for (int row = spacing / 2; row < field->rows; row += spacing) {
+        for (int col = spacing / 2; col < field->cols && count < MAX_SAMPLES; col += spacing) {
+            const int index = row * field->cols + col;
+            const struct appearance *block = &field->planes.appearance[index];
+            const struct vector vector = field->planes.vectors[index];
+            samples->index[count] = index;
+            samples->x[count] = block_centre(col, field->block, field->width);
+            samples->y[count] = block_centre(row, field->block, field->height);
+            samples->dx[count] = (float)vector.dx / QUARTERS + (float)block->nudge_x / NUDGE_UNIT;
+            samples->dy[count] = (float)vector.dy / QUARTERS + (float)block->nudge_y / NUDGE_UNIT;
+            count += block->is_landmark;
+        }
     }
     samples->count = count;
 }
@@ -108,9 +94,10 @@ bool similarity_fit(const struct samples *samples, struct similarity *map) {
     if (count < MIN_SAMPLES)
         return false;
     int best = support(samples, *map);
-    /* The samples are in no order of place, so these pairs are as good as random, and always the same. */
-    for (int guess = 0; guess < GUESSES && best < 5 * count / 2; guess++) {
-        const struct similarity other = through(samples, guess * 7 % count, (guess * 19 + 1) % count);
+    /* These pairs are as good as random, and always the same. */
+    for (int guess = 1; guess <= GUESSES && best < 5 * count / 2; guess++) {
+        const struct similarity other =
+            through(samples, guess * 618 % 1000 * count / 1000, guess * 414 % 1000 * count / 1000);
         const int score = support(samples, other);
         if (score > best) {
             best = score;
@@ -119,6 +106,13 @@ bool similarity_fit(const struct samples *samples, struct similarity *map) {
     }
     for (size_t i = 0; i < COUNT_OF(refining_tolerances); i++)
         *map = refine(samples, *map, refining_tolerances[i]);
+    float furthest = 0;
+    for (int i = 0; i < count; i++) {
+        const struct point moved = similarity_at(*map, samples->x[i], samples->y[i]);
+        furthest = fmaxf(furthest, moved.x * moved.x + moved.y * moved.y);
+    }
+    if (furthest < noise_floor)
+        *map = (struct similarity){0};
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/field.h"
 
-enum { MAX_SAMPLES = 384 };
+enum { MAX_SAMPLES = 1024 };
 
 /* At (x, y) pixels from the frame's centre, the vector is (zoom x - roll y + dx, roll x + zoom y + dy). */
 struct similarity {
@@ -18,7 +18,7 @@ static inline struct point similarity_at(struct similarity map, float x, float y
     return (struct point){map.zoom * x - map.roll * y + map.dx, map.roll * x + map.zoom * y + map.dy};
 }
 
-/* Blocks from all over the frame, whose vectors have detail to stand on. In pixels. */
+/* A field's landmarks, in pixels. */
 struct samples {
     int count;
     int index[MAX_SAMPLES];

@@ -13,12 +13,14 @@ static const float share_at_rest = 0.08F;
 /* If this share is moving, the majority might be that. */
 static const float share_in_motion = 0.25F;
 
-static bool stands_still(const struct samples *samples, struct similarity majority) {
+static bool stands_still(const struct field *field, const struct samples *samples,
+                         struct similarity majority) {
     int at_rest = 0;
     for (int i = 0; i < samples->count; i++) {
         const struct point expected = similarity_at(majority, samples->x[i], samples->y[i]);
-        at_rest += samples->dx[i] == 0 && samples->dy[i] == 0 &&
-                   expected.x * expected.x + expected.y * expected.y >= 0.8F;
+        const struct vector vector = field->planes.vectors[samples->index[i]];
+        at_rest += !vector.dx && !vector.dy &&
+                   hypotf(expected.x - samples->dx[i], expected.y - samples->dy[i]) >= 0.9F;
     }
     return (float)at_rest > share_at_rest * (float)samples->count;
 }
@@ -45,7 +47,7 @@ static bool leave_out_movers(struct samples *samples, const struct trails *trail
  * nowhere. */
 static struct similarity find_shake(struct scene *self, const struct field *field, struct samples *samples,
                                     struct similarity shake, double step) {
-    if (stands_still(samples, shake))
+    if (stands_still(field, samples, shake))
         shake = (struct similarity){0};
     else if (leave_out_movers(samples, &self->trails))
         similarity_fit(samples, &shake);

@@ -7,7 +7,7 @@ import pytest
 
 import footage
 from footage import assert_sound
-from programs import estimate, mvec
+from programs import estimate, mvec, needs_protocol
 from servers import HttpCamera, RtspCamera, Sender, document, hls, mjpeg, paced
 
 AWKWARD = "p;a#s@s%41 w/o?r:d"
@@ -53,6 +53,7 @@ def test_an_http_login(site, keep):
     ("srt://127.0.0.1:{port}?mode=listener&passphrase=0123456789", "srt://127.0.0.1:{port}?passphrase=0123456789", ["mpegts"]),
 ], ids=["udp", "tcp", "rtmp", "srt"])
 def test_broadcast_protocols(site, keep, sent_to, read_from, how):
+    needs_protocol(read_from)
     sender = keep(Sender(sent_to, *how))
     assert_sound(site.add(read_from.format(port=sender.port)).take(20))
     assert site.camera()["live"]

@@ -2,7 +2,7 @@
 import pytest
 
 from footage import assert_sound
-from programs import mvec, run, wait_for
+from programs import mvec, needs_protocol, run, wait_for
 from relay import Relay
 from servers import HttpCamera, RtspCamera, Sender, certificate, hls, mjpeg
 
@@ -62,6 +62,7 @@ def test_rtsps_works_unverified(site, keep):
 ])
 @pytest.mark.parametrize("server", ["absent", "refusing"])
 def test_a_secret_is_never_shown(site, keep, url, options, server):
+    needs_protocol(url)
     url = url.format(host=f"127.0.0.1:{keep(Relay() if server == 'absent' else HttpCamera({})).port}")
     site.add(url, timeout=0.3, **options)
     wait_for(lambda: site.camera()["error"])
@@ -72,6 +73,7 @@ def test_a_secret_is_never_shown(site, keep, url, options, server):
 
 
 def test_a_wrong_srt_passphrase_is_not_shown(site, keep):
+    needs_protocol("srt:")
     sender = keep(Sender("srt://127.0.0.1:{port}?mode=listener&passphrase=0123456789", "mpegts"))
     site.add(f"srt://127.0.0.1:{sender.port}?passphrase=hunter2hunter2")
     assert "passphrase" in site.trouble() and "hunter2" not in site.output()

@@ -20,6 +20,8 @@ def installed(tmp_path_factory):
         pytest.skip("the sanitizers need what the unit forbids")
     if configured("prefix") not in ("/usr", "/usr/local"):
         pytest.skip("systemd does not look in this prefix")
+    if re.search(r"=> /(tmp|home|root)/", subprocess.check_output(["ldd", BUILD / "mvecd"], text=True)):
+        pytest.skip("it needs libraries in a place that the unit hides")
     stage = tmp_path_factory.mktemp("stage")
     stage.chmod(0o755)
     subprocess.run(["make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}"], check=True, capture_output=True)

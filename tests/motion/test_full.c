@@ -142,7 +142,13 @@ static void appearance_tells_motion_from_light(void **state) {
     trial.reference.memory[plane_row(&trial.reference.plane, 4) + 12 - trial.reference.memory] = 100;
     struct field_planes result;
     trials_run(backend, &trial, 1, &result);
-    const struct appearance wanted[4] = {{50, 50, 2460, 0, 2460, 2460 * 4 / 5}, {50, 25, 2460, 0, 0, 0}};
+    const struct appearance wanted[4] = {{.mean = 50,
+                                          .rest_mean = 50,
+                                          .variance = 2460,
+                                          .rest_residual = 2460,
+                                          .corner = 2460 * 4 / 5,
+                                          .is_landmark = 1},
+                                         {.mean = 50, .rest_mean = 25, .variance = 2460, .is_landmark = 1}};
     assert_memory_equal(result.appearance, wanted, sizeof wanted);
     field_planes_free(&result);
     trial_free(&trial);

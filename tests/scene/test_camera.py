@@ -4,37 +4,20 @@ import pytest
 
 import scenes
 import yard
-from programs import corpus, estimate, ffmpeg
-
-SHAPE = 360, 480
-# For each frame: dx, dy, scale and degrees.
-MOVES = {"pan": (3.4, -1.3, 1, 0), "creep": (0.4, 0.1, 1, 0), "fast pan": (-23.7, 0, 1, 0), "zoom": (0, 0, 0.985, 0),
-         "roll": (0, 0, 1, 0.8), "all at once": (-2.6, 1.8, 1.01, -0.5)}
+from programs import corpus, estimate
 
 
 @pytest.fixture(params=["generated", "vtest_576p_msmpeg4.avi", "street_1080p_h264.264"])
 def picture(request):
-    if request.param == "generated":
-        return yard.background(768, 576)
-    pixels = ffmpeg("-i", corpus(request.param), "-frames:v", "1", "-s", "768x576", "-pix_fmt", "gray", "-f", "rawvideo", "-")
-    return np.frombuffer(pixels, np.uint8).reshape(576, 768).astype(float)
-
-
-def filmed_with(move, picture, count=6):
-    dx, dy, scale, degrees = move
-    place, turn = 0j, 1
-    for _ in range(count):
-        yield yard.viewed(picture, place.real, place.imag, abs(turn), np.degrees(np.angle(turn)), SHAPE)
-        place, turn = place + turn * complex(dx, dy), turn * scale * np.exp(1j * np.radians(degrees))
+    return yard.background(768, 576) if request.param == "generated" else yard.first_frame(corpus(request.param), 768, 576)
 
 
 @pytest.mark.parametrize("intruder", [False, True], ids=["alone", "with 30% moving otherwise"])
 def test_the_fit_is_right_to_a_quarter_of_a_pixel(picture, intruder):
-    thing = scenes.texture(240, 216, 7)
-    for name, move in MOVES.items():
-        frames = [yard.pasted(frame, thing, 120 + 5 * i, 110 - 2 * i) if intruder else frame
-                  for i, frame in enumerate(filmed_with(move, picture))]
-        for record in estimate(yard.film("clip.mp4", frames)):
+    for name, move in yard.MOVES.items():
+        # So few frames get a camera's quality only at a higher rate.
+        clip = yard.film("clip.mp4", yard.filmed_with(move, picture, 6, intruder), squeeze=0.25)
+        for record in estimate(clip) + (estimate("--method=full", "--range=32", clip) if name == "pan" else []):
             camera = record["camera"]
             assert np.hypot(camera["dx"] - move[0], camera["dy"] - move[1]) <= 0.25 and not record["cut"], name
             assert (camera["scale"], camera["angle"]) == (pytest.approx(move[2], abs=0.002), pytest.approx(move[3], abs=0.1)), name

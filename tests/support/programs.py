@@ -72,6 +72,12 @@ def needs(*commands):
             pytest.skip(f"there is no {command} command")
 
 
+def needs_protocol(url):
+    """Some builds of FFmpeg leave out SRT."""
+    if url.startswith("srt:") and "no input option" in run("mvecd", "--check", "--ffmpeg=passphrase=a", "a=a").stderr:
+        pytest.skip("the linked FFmpeg has no SRT")
+
+
 def corpus(name):
     if not os.environ.get("MVEC_CORPUS"):
         pytest.skip("MVEC_CORPUS does not name the folder of real clips")

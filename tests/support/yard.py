@@ -28,6 +28,11 @@ def background(width=640, height=360, seed=1):
     return picture + (scenes.texture(width, height, seed + 1) - 128) / 30
 
 
+def first_frame(clip, width, height):
+    pixels = ffmpeg("-i", clip, "-frames:v", "1", "-s", f"{width}x{height}", "-pix_fmt", "gray", "-f", "rawvideo", "-")
+    return np.frombuffer(pixels, np.uint8).reshape(height, width).astype(float)
+
+
 def sample(picture, x, y):
     """Bilinear, with the edges repeated."""
     height, width = picture.shape
@@ -139,6 +144,21 @@ def crossing(picture, size=(32, 32), start=(0.3, 0.6), velocity=(1, 0), first=25
         moved = np.clip(i, first, last) - first
         yield pasted(picture, thing, round(start[0] * picture.shape[1] + velocity[0] * moved),
                      round(start[1] * picture.shape[0] + velocity[1] * moved))
+
+
+# For each frame: dx, dy, scale and degrees.
+MOVES = {"pan": (3.4, -1.3, 1, 0), "creep": (0.4, 0.1, 1, 0), "drift": (-0.2, 0.2, 1, 0), "fast pan": (-23.7, 0, 1, 0),
+         "zoom": (0, 0, 0.985, 0), "roll": (0, 0, 1, 0.8), "all at once": (-2.6, 1.8, 1.01, -0.5)}
+
+
+def filmed_with(move, picture, count, intruder, shape=(360, 480)):
+    """The intruder fills 30% of the frame."""
+    dx, dy, scale, degrees = move
+    place, turn, thing = 0j, 1, scenes.texture(shape[1] // 2, shape[0] * 3 // 5, 7)
+    for i in range(count):
+        frame = viewed(picture, place.real, place.imag, abs(turn), np.degrees(np.angle(turn)), shape)
+        yield pasted(frame, thing, shape[1] // 4 + 5 * i, shape[0] // 3 - 2 * i) if intruder else frame
+        place, turn = place + turn * complex(dx, dy), turn * scale * np.exp(1j * np.radians(degrees))
 
 
 def street():
