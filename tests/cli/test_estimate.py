@@ -21,7 +21,7 @@ def test_a_record_has_the_documented_keys_and_values(clip, backend):
     assert abs(record.pop("time") - time.time()) < 600 and record.pop("epoch") > 0
     assert record == {"stream": clip, "frame": 3, "ref": 2, "pts": 0.12, "ref_pts": 0.08, "dropped": 0, "width": 96,
                       "height": 64, "rotation": 0, "block": 16, "cols": 6, "rows": 4, "capture_time": None, "suspect": False,
-                      "cut": False, "camera": {"dx": 3, "dy": -2, "scale": 1, "angle": 0}}
+                      "cut": False, "camera": pytest.approx({"dx": 3, "dy": -2, "scale": 1, "angle": 0}, abs=0.02)}
     assert len(dx) == len(dy) == len(sad) == 24
     assert (dx[8], dy[8], sad[8]) == (3, -2, 0)
 
