@@ -19,7 +19,7 @@ import mvec  # noqa: E402
 import yard  # noqa: E402
 from programs import BUILD, Daemon, estimate  # noqa: E402
 
-# `motion` learns the picture from its first frames, so every scene begins with its first frame held for this long.
+# `motion` learns the picture from its first frames, so the real clips begin with theirs held for this long.
 LEAD_SECONDS = 2
 QUIET_SECONDS = 2
 
@@ -39,7 +39,8 @@ def make_scenes(corpus: Path | None) -> Iterator[Scene]:
     yield Scene("a lorry that fills the frame", yard.film("lorry.ts", lorry), (2, 4.2))
     for name in ("vtest_576p_msmpeg4.avi", "highway_cctv_240p_mpeg4.avi") if corpus else ():
         assert corpus
-        yield Scene(name, yard.frozen(corpus / "clips" / name, 8, 4, f"{name}.ts", LEAD_SECONDS), (LEAD_SECONDS, LEAD_SECONDS + 8))
+        yield Scene(name, yard.frozen(corpus / "clips" / name, 8, 4, f"{name}.ts", LEAD_SECONDS),
+                    (LEAD_SECONDS, LEAD_SECONDS + 8))
 
 
 def ours(scene: Scene) -> str:
@@ -53,7 +54,8 @@ def ours(scene: Scene) -> str:
 
 def theirs(scene: Scene) -> str:
     """With the packaged config, but for where the video comes from and that nothing is recorded or served."""
-    stream = json.loads(subprocess.check_output(["ffprobe", "-v", "quiet", "-show_streams", "-of", "json", scene.path]))["streams"][0]
+    probed = subprocess.check_output(["ffprobe", "-v", "quiet", "-show_streams", "-of", "json", scene.path])
+    stream = json.loads(probed)["streams"][0]
     own = {"netcam_url": f"file://{scene.path}", "width": stream["width"], "height": stream["height"], "target_dir": ".",
            "log_file": "motion.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0}
     packaged = Path("/etc/motion/motion.conf").read_text().splitlines()

@@ -17,7 +17,7 @@ struct flag {
 /* The stream options that were given as flags, in order, so that they can be laid over a config file's. */
 struct settings {
     struct {
-        char key[64];
+        char key[128];
         const char *value;
     } list[MAX_SETTINGS];
     int count;

@@ -91,7 +91,7 @@ int polygon_parse(struct polygon *polygon, const char *text, struct error *error
         polygon->corners[numbers / 2][numbers % 2] = (uint16_t)lround(value * POLYGON_UNIT);
         text = end;
     }
-    polygon->count = (uint8_t)(numbers / 2);
+    polygon->count = numbers / 2;
     return numbers % 2 ? FAIL(error, EINVAL, "its last corner has an x and no y")
                        : check_shape(polygon, error);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_ZONES = 16, MAX_MASKS = 16, MAX_CORNERS = 32, ZONE_NAME_BYTES = 32, POLYGON_UNIT = 10000 };
+enum { MAX_ZONES = 16, MAX_MASKS = 16, MAX_CORNERS = 32, ZONE_NAME_BYTES = 63, POLYGON_UNIT = 10000 };
 enum { RULE_UNSET = -1 };
 
 enum mount { MOUNT_FIXED, MOUNT_MOVING };
@@ -24,7 +24,7 @@ struct event_rules {
 
 struct polygon {
     char name[ZONE_NAME_BYTES + 1];
-    uint8_t count;
+    int count;
     uint16_t corners[MAX_CORNERS][2]; /* x and y, in POLYGON_UNITs of the frame's width and height */
 };
 

@@ -162,9 +162,9 @@ void trails_advance(struct trails *trails, const struct field *field, struct sim
                 continue;
             const struct point velocity = {own.x * rate, own.y * rate};
             const int from_col =
-                clamp_int((int)((float)col + 0.5F + vector.dx * to_blocks), 0, field->cols - 1);
+                clamp_int((int)((float)col + 0.5F + (float)vector.dx * to_blocks), 0, field->cols - 1);
             const int from_row =
-                clamp_int((int)((float)row + 0.5F + vector.dy * to_blocks), 0, field->rows - 1);
+                clamp_int((int)((float)row + 0.5F + (float)vector.dy * to_blocks), 0, field->rows - 1);
             trails->fresh[count] =
                 extend(&advance, find_origin(&advance, from_col, from_row, velocity), velocity);
             trails->moving[count++] = index;

@@ -29,7 +29,8 @@ def test_opencv_reads_the_flow(uneven):
     assert sorted(path.name for path in Path("flow").iterdir()) == ["000001.flo", "000002.flo"]
     for record in found:
         blocks = np.stack([record["dx"], record["dy"]], -1).reshape(5, 7, 2)
-        assert np.array_equal(opencv.readOpticalFlow(f"flow/{record['frame']:06}.flo"), blocks.repeat(16, 0).repeat(16, 1)[:70, :100])
+        flow = opencv.readOpticalFlow(f"flow/{record['frame']:06}.flo")
+        assert np.array_equal(flow, blocks.repeat(16, 0).repeat(16, 1)[:70, :100])
 
 
 def test_a_place_that_cannot_be_written_is_named(uneven):

@@ -81,7 +81,8 @@ def test_it_shows_progress_and_an_interrupt_leaves_a_whole_file(keep, clip):
     ("clip.y4m", 2, "expected -o OUTPUT"), ("clip.y4m -o ./clip.y4m", 2, "is the input"),
     ("clip.y4m -o out.txt", 2, "must end in .mp4"), ("clip.y4m -o out.png --style dots", 2, "arrows|wheel"),
     ("clip.y4m -o out.png --frame -1", 2, "frame must be"), ("clip.y4m -o out.png --frame 12", 1, "stops before frame 12"),
-    ("absent.mp4 -o out.mp4", 1, "absent.mp4: No such file"), ("clip.y4m -o no/out.mp4", 1, "no/out.mp4: cannot write it: No such"),
+    ("absent.mp4 -o out.mp4", 1, "absent.mp4: No such file"),
+    ("clip.y4m -o no/out.mp4", 1, "no/out.mp4: cannot write it: No such"),
     ("clip.y4m -o no/out.png", 1, "no/out.png: cannot write it: No such"),
 ])
 def test_a_mistake_is_named_and_writes_nothing(clip, words, status, cause):

@@ -48,7 +48,8 @@ def test_a_subscriber_of_fields_gets_no_event_and_a_slow_one_of_both_loses_none(
     assert [message["event"] for message in messages if "event" in message] == ["motion_start", "motion_end"]
 
 
-@pytest.mark.parametrize("blow", ["the camera hangs up", "its power is cut", "it is removed", "it is changed", "the daemon stops"])
+@pytest.mark.parametrize("blow", ["the camera hangs up", "its power is cut", "it is removed", "it is changed",
+                                  "the daemon stops"])
 def test_a_start_gets_its_end_when(daemon, keep, blow):
     relay = keep(Relay(keep(RtspCamera())))
     Path("mvecd.conf").write_text(f"[stream yard]\nurl = {relay.url}\ntimeout = {1 if 'power' in blow else 60}\n")

@@ -27,7 +27,7 @@ def test_fields_are_those_of_the_command(daemon, backend):
         assert field.stream == "żółw" and field.dx.shape == (5, 7) and field.dx.dtype == np.float32
         for key in ("dx", "dy", "sad", "confidence", "activity"):
             assert getattr(field, key).ravel().tolist() == record[key]
-        for key in ("frame", "ref", "pts", "ref_pts", "capture_time", "width", "height", "block", "cols", "rows", "cut", "suspect"):
+        for key in "frame ref pts ref_pts capture_time width height block cols rows cut suspect".split():
             assert getattr(field, key) == record[key]
         assert field.camera._asdict() == pytest.approx(record["camera"], abs=1e-3)
 
@@ -118,5 +118,6 @@ def test_pip_installs_it_and_the_manuals_example_runs(daemon, source):
     daemon()
     yard.film("yard.mp4", yard.crossing(yard.background(320, 180), velocity=(2, 0), first=2, last=20, count=25))
     example = (SOURCE / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
-    done = subprocess.run([sys.executable, "-c", example], env=os.environ | {"PYTHONPATH": "site"}, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", example], env=os.environ | {"PYTHONPATH": "site"}, capture_output=True,
+                          text=True)
     assert done.stderr == "" and "motion_start all" in done.stdout and done.stdout.endswith("2.0 0.0\n")

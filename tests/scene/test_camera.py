@@ -20,7 +20,7 @@ def test_the_fit_is_right_to_a_quarter_of_a_pixel(picture, intruder):
         for record in estimate(clip) + (estimate("--method=full", "--range=32", clip) if name == "pan" else []):
             camera = record["camera"]
             assert np.hypot(camera["dx"] - move[0], camera["dy"] - move[1]) <= 0.25 and not record["cut"], name
-            assert (camera["scale"], camera["angle"]) == (pytest.approx(move[2], abs=0.002), pytest.approx(move[3], abs=0.1)), name
+            assert abs(camera["scale"] - move[2]) <= 0.002 and abs(camera["angle"] - move[3]) <= 0.1, name
 
 
 def test_a_blank_picture_tells_nothing():

@@ -134,7 +134,7 @@ def test_real_people_and_cars(name, rate):
     ("zone.gate = 0,0 1,0 0,1 1,1", "its sides from corners 2 and 4 cross"),
     ("zone.gate = 0,0 0.5,0.5 1,1", "its corners lie on one line"),
     ("zone.gate = " + "0,0 " * 33, "at most 32 corners"),
-    ("zone." + "g" * 33 + " = 0,0 1,0 1,1", "1 to 32 bytes"),
+    ("zone." + "g" * 64 + " = 0,0 1,0 1,1", "1 to 63 bytes"),
     ("zone.gate.min_sped = 3", "did you mean 'min_speed'?"),
     ("zone.gate.block = 8", "unknown key of a zone"),
     ("zone.gate.direction = north", "direction must be any|right|down|left|up"),
