@@ -64,6 +64,7 @@ libcore_la_SOURCES = \
 	src/scene/camera_motion.c src/scene/camera_motion.h src/scene/cut.c src/scene/cut.h src/scene/events.c \
 	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
 	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \
+	src/scene/rain.c src/scene/rain.h \
 	src/wire/event_json.c src/wire/event_json.h src/wire/number_json.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
@@ -105,7 +106,7 @@ mvec_SOURCES = \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
 	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/status_table.c src/cli/status_table.h \
 	src/cli/watch.c src/cli/flo.c src/cli/flo.h src/cli/local_run.c src/cli/local_run.h src/cli/print_csv.c \
-	src/cli/print_event.c
+	src/cli/print_event.c src/cli/interrupt.c src/cli/interrupt.h
 mvec_LDADD = $(LDADD) $(CAIRO_LIBS)
 if HAVE_CAIRO
 mvec_SOURCES += \

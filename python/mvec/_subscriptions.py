@@ -33,16 +33,22 @@ def until_streams_end(connection: Connection) -> Generator[Message, None, None]:
 
 def messages(socket: Address, reconnect: bool, streams: tuple[str, ...], **terms: str) -> Generator[Message | None, None, None]:
     """Gives None each time that the connection is lost."""
+    subscribed = False
     while True:
         try:
             with contextlib.closing(Connection(socket)) as connection:
                 connection.request("subscribe", streams=streams or None, **terms)
+                subscribed = True
                 connection.socket.settimeout(None)
                 yield from until_streams_end(connection)
                 return
         except Disconnected as loss:
             yield None
             if not reconnect or loss.code not in PASSING:
+                raise
+        except Error as refusal:
+            # After a restart, whoever added the stream may not have done so again yet.
+            if not subscribed or refusal.code != "unknown_stream":
                 raise
         time.sleep(RETRY_SECONDS)
 

@@ -16,7 +16,7 @@ struct vector {
     int16_t dx, dy;
 } __attribute__((aligned(4)));
 
-enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4, NUDGE_UNIT = 64 };
+enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4, NUDGE_UNIT = 16 };
 
 /* How a block looks, beside its match and beside the same place in the reference, which is "at rest". A
  * residual is the variance that is left once the other's brightness and contrast have been fitted to the
@@ -27,10 +27,11 @@ struct appearance {
     /* The least residual that a pixel's shift in any direction brings: 0 for a straight edge, along which any
      * vector matches. It is also left at 0 where the vector is, unless the options ask for all corners. */
     uint16_t corner;
-    /* A few hundred blocks are landmarks for the camera's motion, unless they cannot tell it. A search rounds
-     * slow motion to none, and the nudge is what to add to the vector, in NUDGE_UNITs to a pixel. */
-    uint16_t is_landmark;
-    int8_t nudge_x, nudge_y;
+    /* A few hundred blocks are landmarks for the camera's motion, which a search rounds to none if it is
+     * slow. A search may also overlook the edge of a plain thing on a rough ground; `residual` is then that
+     * of the better match. */
+    uint8_t is_landmark, is_overlooked;
+    int8_t nudge_x, nudge_y; /* what to add to the vector in either case, in NUDGE_UNITs to a pixel */
 } __attribute__((aligned(4)));
 
 /* The background's map from a frame to its reference: pixels at the centre, a factor, and degrees clockwise.

@@ -86,5 +86,6 @@ int command_estimate(int argc, char **argv) {
     if (output_prepare(&self.output, &error) < 0 || local_run_prepare(&self.run, &line, backend, &error) < 0)
         return flags_refuse(line.command, error.text);
     self.run.on_event = self.output.events ? on_event : NULL;
+    self.run.interruptible = self.output.events;
     return local_run(&self.run);
 }

@@ -1,21 +1,11 @@
 #include "cli/local_run.h"
 
 #include "base/log.h"
+#include "cli/interrupt.h"
 #include "cli/progress.h"
 
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static sem_t *_Atomic to_wake;
-static atomic_bool interrupted;
-
-static void on_signal(int number) {
-    (void)number;
-    interrupted = true;
-    sem_post(to_wake);
-}
 
 static void post(void *run) {
     sem_post(&((struct local_run *)run)->news);
@@ -41,7 +31,7 @@ static int consume(struct local_run *self, struct stream *stream) {
     struct stream_status state = {0};
     int status = 0;
     stream_play(stream);
-    while (status == 0 && !self->complete && !interrupted) {
+    while (status == 0 && !self->complete && !interrupt_has_come()) {
         struct field field;
         state = stream_status(stream);
         const bool over = state.state == STREAM_ENDED || state.state == STREAM_FAILED;
@@ -54,6 +44,9 @@ static int consume(struct local_run *self, struct stream *stream) {
             sem_wait(&self->news);
         }
     }
+    stream_cancel(stream);
+    if (status == 0)
+        status = take_events(self, stream);
     progress_finish(&progress, state.frames);
     return status < 0 || (state.state == STREAM_FAILED && !self->complete) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -66,19 +59,12 @@ int local_run_prepare(struct local_run *run, const struct command_line *line, co
     return status < 0 ? status : stream_spec_read_password(&run->spec, error);
 }
 
-static void heed_signals(void (*handler)(int)) {
-    const struct sigaction once = {.sa_handler = handler, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &once, NULL);
-    sigaction(SIGTERM, &once, NULL);
-}
-
 int local_run(struct local_run *run) {
     char name[URL_MAX_BYTES];
     url_display(name, sizeof name, run->spec.url);
     sem_init(&run->news, 0, 0);
-    to_wake = &run->news;
     if (run->interruptible)
-        heed_signals(on_signal);
+        interrupt_heed(&run->news);
     const struct stream_config config = {
         .name = name, .spec = &run->spec, .notify = post, .on_picture = run->on_picture, .context = run};
     struct engine *engine = NULL;
@@ -98,7 +84,7 @@ int local_run(struct local_run *run) {
     stream_destroy(stream);
     engine_stop(engine);
     if (run->interruptible)
-        heed_signals(SIG_DFL);
+        interrupt_forget();
     sem_destroy(&run->news);
     return exit_status;
 }

@@ -145,7 +145,7 @@ static int prepare(struct render *self, const char *style, const char *frame, st
         return FAIL(error, EINVAL, "expected -o OUTPUT");
     if (is_same_file(url_local_path(self->run.spec.url), self->path))
         return FAIL(error, EINVAL, "%s is the input", self->path);
-    if (!av_match_name(style, "arrows,wheel"))
+    if (av_strcasecmp(style, "arrows") && av_strcasecmp(style, "wheel"))
         return FAIL(error, EINVAL, "style must be arrows|wheel, not '%.*s'", text_quotable(style), style);
     self->wheel = !av_strcasecmp(style, "wheel");
     self->still = av_match_ext(self->path, "png");

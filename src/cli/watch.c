@@ -1,10 +1,14 @@
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/output.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+
+/* A signal may come just before the wait begins. */
+enum { GLANCE_MS = 1000 };
 
 struct watch {
     struct output output;
@@ -23,7 +27,7 @@ static void note_event(struct watch *self, const mvec_message *message) {
         json_object_del(self->ongoing, key);
 }
 
-/* A daemon that has died cannot, and whatever reads this would take the motion to go on for ever. */
+/* Or whatever reads this would take the motion to go on for ever. */
 static void end_ongoing(struct watch *self) {
     const char *key = NULL;
     json_t *start = NULL;
@@ -92,16 +96,19 @@ int command_watch(int argc, char **argv) {
         status = watch.output.events ? mvec_subscribe_events(client, names, MVEC_AUTO, false)
                                      : mvec_subscribe(client, names, MVEC_AUTO);
     watch.ongoing = json_object();
-    for (bool first = true; status >= 0 && !watch.done; first = false) {
+    if (watch.output.events)
+        interrupt_heed(NULL);
+    for (bool first = true; status >= 0 && !watch.done && !interrupt_has_come(); first = false) {
         mvec_message *message = NULL;
-        status = mvec_next(client, first ? 0 : -1, &message);
+        status = mvec_next(client, first ? 0 : GLANCE_MS, &message);
+        status = status == -EINTR ? 0 : status;
         if (status > 0)
             handle(&watch, message);
-        else if (status == 0)
+        else if (status == 0 && first)
             log_info("the daemon has no streams; waiting for one");
         mvec_message_free(message);
     }
-    if (status < 0)
+    if (status < 0 || interrupt_has_come())
         end_ongoing(&watch);
     json_decref(watch.ongoing);
     int exit_status = command_finish(client, status);

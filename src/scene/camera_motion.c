@@ -1,5 +1,7 @@
 #include "scene/camera_motion.h"
 
+#include "scene/zone_map.h"
+
 #include <math.h>
 
 enum {
@@ -15,9 +17,9 @@ static const float refining_tolerances[] = {2.25F, 1.0F, 0.36F, 0.25F};
 /* A camera that seems to move less is still. */
 static const float noise_floor = 0.005F;
 
-void samples_take(struct samples *samples, const struct field *field) {
+void samples_take(struct samples *samples, const struct field *field, const uint32_t *zones) {
     const int spacing = landmark_spacing(field->cols, field->rows);
-    int count = 0;
+    int count = samples->sites = 0;
     for (int row = spacing / 2; row < field->rows; row += spacing) {
         for (int col = spacing / 2; col < field->cols && count < MAX_SAMPLES; col += spacing) {
             const int index = row * field->cols + col;
@@ -28,7 +30,8 @@ void samples_take(struct samples *samples, const struct field *field) {
             samples->y[count] = block_centre(row, field->block, field->height);
             samples->dx[count] = (float)vector.dx / QUARTERS + (float)block->nudge_x / NUDGE_UNIT;
             samples->dy[count] = (float)vector.dy / QUARTERS + (float)block->nudge_y / NUDGE_UNIT;
-            count += block->is_landmark;
+            count += block->is_landmark && zones[index] != BLOCK_IS_MASKED;
+            samples->sites++;
         }
     }
     samples->count = count;

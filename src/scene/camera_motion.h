@@ -20,12 +20,13 @@ static inline struct point similarity_at(struct similarity map, float x, float y
 
 /* A field's landmarks, in pixels. */
 struct samples {
-    int count;
+    int count, sites; /* the latter could have been landmarks */
     int index[MAX_SAMPLES];
     float x[MAX_SAMPLES], y[MAX_SAMPLES], dx[MAX_SAMPLES], dy[MAX_SAMPLES];
 };
 
-void samples_take(struct samples *samples, const struct field *field);
+/* Leaves out what the map of zones has masked. */
+void samples_take(struct samples *samples, const struct field *field, const uint32_t *zones);
 
 /* The map that most samples agree on. Returns false if there are too few to tell. */
 bool similarity_fit(const struct samples *samples, struct similarity *map);

@@ -6,7 +6,6 @@
 
 enum {
     MIN_VARIANCE = 9 * APPEARANCE_VARIANCE_UNIT,
-    MAX_VISITS = 1024,
     /* Outlines are taken between blocks about this many pixels apart. */
     OUTLINE_PIXELS = 16,
     /* A frame whose mean and outlines are below these shows nothing, so light may bring anything. */
@@ -18,14 +17,47 @@ enum {
 static const double least_share_found = 0.3;
 static const double least_likeness = 0.3;
 
-static bool detail_is_found(const struct field *field) {
-    const size_t blocks = field_blocks(field);
+/* In blocks; the ends are exclusive. */
+struct area {
+    int left, top, right, bottom;
+};
+
+static bool is_bar(const struct appearance *block, int count, int step) {
+    for (int i = 0; i < count; i++)
+        if (block[i * step].variance >= MIN_VARIANCE ||
+            abs(block[i * step].mean - block[i * step].rest_mean) > APPEARANCE_MEAN_UNIT)
+            return false;
+    return true;
+}
+
+/* Black bars are the same in every shot, and so are their edges, which lie in the next block. */
+static struct area inside_bars(const struct field *field) {
+    enum { SPARE_BLOCKS = 8 };
+    const struct appearance *blocks = field->planes.appearance;
+    struct area area = {0, 0, field->cols, field->rows};
+    while (area.top < area.bottom && is_bar(blocks + area.top * field->cols, field->cols, 1))
+        area.top++;
+    while (area.top < area.bottom && is_bar(blocks + (area.bottom - 1) * field->cols, field->cols, 1))
+        area.bottom--;
+    while (area.left < area.right && is_bar(blocks + area.left, field->rows, field->cols))
+        area.left++;
+    while (area.left < area.right && is_bar(blocks + area.right - 1, field->rows, field->cols))
+        area.right--;
+    const int across = area.right - area.left >= SPARE_BLOCKS;
+    const int down = area.bottom - area.top >= SPARE_BLOCKS;
+    return (struct area){area.left + across, area.top + down, area.right - across, area.bottom - down};
+}
+
+static bool detail_is_found(const struct field *field, struct area area) {
+    const int spacing = landmark_spacing(area.right - area.left, area.bottom - area.top);
     int detailed = 0;
     int found = 0;
-    for (size_t i = 0; i < blocks; i += (blocks / MAX_VISITS) | 1) {
-        const struct appearance block = field->planes.appearance[i];
-        detailed += block.variance >= MIN_VARIANCE;
-        found += block.variance >= MIN_VARIANCE && 4 * block.residual <= block.variance;
+    for (int row = area.top; row < area.bottom; row += spacing) {
+        for (int col = area.left; col < area.right; col += spacing) {
+            const struct appearance block = field->planes.appearance[row * field->cols + col];
+            detailed += block.variance >= MIN_VARIANCE;
+            found += block.variance >= MIN_VARIANCE && 4 * block.residual <= block.variance;
+        }
     }
     return found >= least_share_found * detailed;
 }
@@ -49,14 +81,14 @@ static bool is_dark(struct outlines sums, double count) {
     return sums.level <= DARK_LEVEL * count && sums.steps <= DARK_OUTLINE * count;
 }
 
-static bool outlines_have_changed(const struct field *field) {
+static bool outlines_have_changed(const struct field *field, struct area area) {
     const int apart = max_int(1, OUTLINE_PIXELS / field->block);
     struct outlines now = {0};
     struct outlines before = {0};
     double count = 0;
     double products = 0;
-    for (int row = apart; row < field->rows; row += apart) {
-        for (int col = apart; col < field->cols; col += apart) {
+    for (int row = area.top + apart; row < area.bottom; row += apart) {
+        for (int col = area.left + apart; col < area.right; col += apart) {
             const struct appearance *block = &field->planes.appearance[row * field->cols + col];
             const struct appearance *left = block - apart;
             const struct appearance *above = block - apart * field->cols;
@@ -73,5 +105,6 @@ static bool outlines_have_changed(const struct field *field) {
 }
 
 bool cut_lies_between(const struct field *field) {
-    return !detail_is_found(field) && outlines_have_changed(field);
+    const struct area area = inside_bars(field);
+    return !detail_is_found(field, area) && outlines_have_changed(field, area);
 }

@@ -8,8 +8,9 @@
 static const float shake_reach = 0.025F;
 static const float shake_seconds = 1;
 
-/* If this share of the detail stands where it was, the camera does too, whatever the rest does. */
-static const float share_at_rest = 0.08F;
+/* If more of the frame than a caption covers stands where it was, the camera does too, whatever the rest
+ * does. */
+static const float share_at_rest = 0.04F;
 /* If this share is moving, the majority might be that. */
 static const float share_in_motion = 0.25F;
 
@@ -22,7 +23,7 @@ static bool stands_still(const struct field *field, const struct samples *sample
         at_rest += !vector.dx && !vector.dy &&
                    hypotf(expected.x - samples->dx[i], expected.y - samples->dy[i]) >= 0.9F;
     }
-    return (float)at_rest > share_at_rest * (float)samples->count;
+    return (float)at_rest > share_at_rest * (float)samples->sites;
 }
 
 /* Returns whether it left out enough to matter. */
@@ -64,13 +65,23 @@ static struct similarity find_shake(struct scene *self, const struct field *fiel
 
 static int begin(struct scene *self, const struct field *field, struct error *error) {
     self->drift = (struct point){0};
-    self->unrelated = false;
+    self->run_of_cuts = 0;
     self->clock = field->ref_clock;
     self->segment = field->segment;
     int status = things_reset(&self->things, self->options, field, error);
     if (status < 0)
         trails_free(&self->trails);
     return status < 0 ? status : trails_reset(&self->trails, field->cols, field->rows, error);
+}
+
+/* With a distance, several fields reach back across one cut. A run of cuts is motion beyond the range. */
+static bool is_new_shot(struct scene *self, const struct field *field, bool unrelated) {
+    enum { LONGEST_RUN = 2 };
+    if (field->ref < self->last_cut)
+        return false;
+    self->run_of_cuts = unrelated ? min_int(self->run_of_cuts, LONGEST_RUN) + 1 : 0;
+    self->last_cut = unrelated ? field->frame : self->last_cut;
+    return unrelated && !field->suspect && self->run_of_cuts <= LONGEST_RUN;
 }
 
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
@@ -81,21 +92,17 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     const double step = field->clock - scene->clock;
     scene->clock = field->clock;
 
-    /* With a distance, several fields reach back across one cut. A run of them is motion beyond the range. */
-    const bool unrelated = !field->suspect && cut_lies_between(field);
-    facts->cut = unrelated && !scene->unrelated;
-    scene->unrelated = unrelated;
-    struct samples samples;
-    struct similarity background = {0};
-    if (!unrelated) {
-        samples_take(&samples, field);
-        if (similarity_fit(&samples, &background))
-            facts->camera = similarity_as_camera(background);
-    }
-    if (unrelated || field->suspect) {
+    const bool unrelated = cut_lies_between(field);
+    facts->cut = is_new_shot(scene, field, unrelated);
+    if (unrelated) {
         trails_pass(&scene->trails, step);
         return 0;
     }
+    struct samples samples;
+    struct similarity background;
+    samples_take(&samples, field, scene->things.map);
+    if (similarity_fit(&samples, &background))
+        facts->camera = similarity_as_camera(background);
     const bool fixed = scene->options->mount == MOUNT_FIXED;
     if (fixed)
         background = find_shake(scene, field, &samples, background, step);

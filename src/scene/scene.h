@@ -14,8 +14,8 @@ struct scene {
     const struct scene_options *options; /* set this, and zero the rest */
     struct trails trails;
     struct things things;
-    uint64_t segment;
-    bool unrelated; /* the latest field's frames were */
+    uint64_t segment, last_cut;
+    int run_of_cuts;
     double clock;
     struct point drift; /* of a fixed camera from where it belongs, in pixels */
 };

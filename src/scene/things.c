@@ -12,7 +12,8 @@ enum {
     /* The default travel, in a frame up to this long, and in proportion beyond it. */
     DEFAULT_TRAVEL = 10,
     DEFAULT_TRAVEL_SIDE = 1280,
-    /* A trail of this many times the least travel is beyond doubt. Where things sway, no other counts. */
+    /* A trail of this many times the least travel is beyond doubt. No other counts where things sway, or in
+       damaged video. */
     FAR_FACTOR = 4,
     MAX_WEIGHT = 100,
 };
@@ -26,6 +27,7 @@ struct thing {
     int blocks;
     int left, top, right, bottom; /* in blocks, inclusive */
     struct trail mean;
+    struct opacity opacity;
     struct reach reach; /* of its furthest block in each zone */
 };
 
@@ -59,6 +61,11 @@ static inline float squared(struct point point) {
     return point.x * point.x + point.y * point.y;
 }
 
+/* Chance matches, as between streaks of rain, make trails that are mostly gaps. */
+static inline bool is_dense(const struct trails *trails, const struct trail *trail) {
+    return (float)trail->fields * trails->step >= 0.6F * trail->seconds;
+}
+
 static inline void add_reach(const struct things *self, const struct trails *trails, int index,
                              struct reach *reach) {
     const struct trail *trail = &trails->grid[index];
@@ -70,7 +77,8 @@ static inline void add_reach(const struct things *self, const struct trails *tra
             continue;
         if (squared(trail->travel) >= least * FAR_FACTOR * FAR_FACTOR)
             reach->far |= zones & -zones;
-        else if (squared(trail->travel) >= least && !trails_is_restless(trails, index))
+        else if (squared(trail->travel) >= least && is_dense(trails, trail) && !self->suspect &&
+                 !trails_is_restless(trails, index))
             reach->enough |= zones & -zones;
     }
 }
@@ -123,9 +131,11 @@ static struct thing join(struct things *self, const struct trails *trails, const
         thing.right = max_int(thing.right, col);
         thing.top = min_int(thing.top, row);
         thing.bottom = max_int(thing.bottom, row);
-        const float weight = weight_of(field->planes.appearance[index]);
+        const struct appearance block = field->planes.appearance[index];
+        const float weight = weight_of(block);
         add_weighted(&sum, &trails->grid[index], weight);
         weights += weight;
+        opacity_add(&thing.opacity, block);
         add_reach(self, trails, index, &thing.reach);
         for (int y = max_int(row - 1, 0); y <= min_int(row + 1, trails->rows - 1); y++) {
             for (int other = y * cols + max_int(col - 1, 0); other <= y * cols + min_int(col + 1, cols - 1);
@@ -170,6 +180,8 @@ static bool meets(const struct sighting *sighting, const struct event_rules *rul
 void things_find(struct things *things, const struct trails *trails, const struct field *field,
                  struct sighting *sightings) {
     int largest[MAX_ZONES] = {0};
+    things->suspect = field->suspect;
+    rain_observe(&things->rain, trails, field);
     const int *const end = trails->moving + trails->moving_count;
     for (int zone = 0; zone < things->zone_count; zone++)
         sightings[zone].seen = false;
@@ -182,6 +194,9 @@ void things_find(struct things *things, const struct trails *trails, const struc
         if (!reach.enough && !reach.far)
             continue;
         const struct thing thing = join(things, trails, field, *index);
+        if (rain_explains(&things->rain, thing.mean.velocity, thing.opacity,
+                          thing.blocks * field->block * field->block))
+            continue;
         const struct sighting sighting = describe(&thing, field);
         for (int zone = 0; zone < things->zone_count; zone++) {
             if (has_come_far_enough(&thing, zone, &things->rules[zone]) && thing.blocks > largest[zone] &&

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/zones.h"
-#include "scene/trails.h"
+#include "scene/rain.h"
 
 struct sighting {
     bool seen;
@@ -15,8 +15,10 @@ struct things {
     int zone_count;
     struct event_rules rules[MAX_ZONES];
     uint32_t *map;
+    struct rain rain;
     int *stack;
-    bool *loose; /* it moves, and is in no thing yet */
+    bool suspect; /* the field in hand is */
+    bool *loose;  /* it moves, and is in no thing yet */
 };
 
 /* Starts zeroed. Prepares it for fields of that size. */

@@ -74,6 +74,20 @@ static inline bool is_new_in_view(const struct field *field, int col, int row, s
     return left < -slack || top < -slack || right > slack || bottom > slack;
 }
 
+static inline struct vector vector_at(const struct field *field, int index) {
+    const struct appearance *block = &field->planes.appearance[index];
+    return block->is_overlooked ? (struct vector){(int16_t)(block->nudge_x * QUARTERS / NUDGE_UNIT),
+                                                  (int16_t)(block->nudge_y * QUARTERS / NUDGE_UNIT)}
+                                : field->planes.vectors[index];
+}
+
+/* On a fixed mount, what stays put in a shaking picture is a caption. */
+static inline bool moves_itself(struct appearance block, struct point own, bool camera_moves, bool tracking) {
+    const float least = camera_moves ? least_step_beside_camera : least_step;
+    return dot(own, own) >= least * least && (!camera_moves || is_unmistakable(block)) &&
+           ((camera_moves && tracking) || beats_standing_still(block));
+}
+
 struct advance {
     struct trails *trails;
     float step;
@@ -136,6 +150,7 @@ static inline struct trail extend(const struct advance *self, const struct trail
 void trails_advance(struct trails *trails, const struct field *field, struct similarity background,
                     double step, bool tracking) {
     trails->now += step;
+    trails->step = (float)step;
     const struct advance advance = {trails, (float)step, trails->now - fmax(longest_gap_seconds, 2.5 * step),
                                     trails->now - longest_pause_seconds - step};
     const float rate = (float)(1 / (field->clock - field->ref_clock));
@@ -145,20 +160,16 @@ void trails_advance(struct trails *trails, const struct field *field, struct sim
     for (int row = 0, index = 0; row < field->rows; row++) {
         const float y = block_centre(row, field->block, field->height);
         for (int col = 0; col < field->cols; col++, index++) {
-            const struct vector vector = field->planes.vectors[index];
-            const bool still = !vector.dx && !vector.dy;
-            if (still && !tracking)
+            const struct vector vector = vector_at(field, index);
+            if (!vector.dx && !vector.dy && !tracking)
                 continue;
             const float x = block_centre(col, field->block, field->width);
             const struct point camera = similarity_at(background, x, y);
             const struct point own = {camera.x - (float)vector.dx / QUARTERS,
                                       camera.y - (float)vector.dy / QUARTERS};
-            const struct appearance block = field->planes.appearance[index];
-            const bool moves = dot(camera, camera) < least_step * least_step
-                                   ? dot(own, own) >= least_step * least_step && beats_standing_still(block)
-                                   : dot(own, own) >= least_step_beside_camera * least_step_beside_camera &&
-                                         is_unmistakable(block) && !is_new_in_view(field, col, row, camera);
-            if (!moves)
+            const bool camera_moves = dot(camera, camera) >= least_step * least_step;
+            if (!moves_itself(field->planes.appearance[index], own, camera_moves, tracking) ||
+                (camera_moves && is_new_in_view(field, col, row, camera)))
                 continue;
             const struct point velocity = {own.x * rate, own.y * rate};
             const int from_col =

@@ -20,6 +20,7 @@ struct trails {
     /* The blocks that moved in the latest field. */
     int *moving, moving_count;
     double now;
+    float step; /* seconds since the field before */
 };
 
 /* Starts zeroed. Forgets all that it knew. */
@@ -30,7 +31,7 @@ int trails_reset(struct trails *trails, int cols, int rows, struct error *error)
 void trails_advance(struct trails *trails, const struct field *field, struct similarity background,
                     double step, bool tracking);
 
-/* For a field that cannot be believed. */
+/* For a field whose frames have nothing to do with each other. */
 static inline void trails_pass(struct trails *trails, double step) {
     trails->now += step;
     trails->moving_count = 0;

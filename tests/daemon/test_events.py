@@ -84,6 +84,15 @@ def test_watch_ends_what_a_killed_daemon_started(daemon, pan):
     assert (last["event"], last["stream"], last["reason"], watch.returncode) == ("motion_end", "yard", "interrupted", 1)
 
 
+@pytest.mark.parametrize("command", [["watch"], ["estimate", "--realtime", "--loop", FOR_EVER, "pan.y4m"]], ids=str)
+def test_a_command_that_is_told_to_stop_ends_what_it_has_shown(daemon, pan, command):
+    daemon("--realtime", "--loop", FOR_EVER, f"yard={pan}")
+    with subprocess.Popen([BUILD / "mvec", *command, "--events", "--json"], stdout=subprocess.PIPE) as process:
+        assert next(event for event in map(json.loads, process.stdout) if event["event"] != "cut")["event"] == "motion_start"
+        process.terminate()
+        assert records(process.stdout.read())[-1]["reason"] == "interrupted"
+
+
 def test_the_manuals_line_sends_events_to_a_real_mqtt_broker(daemon, pan, monkeypatch):
     monkeypatch.setenv("PATH", f"{BUILD}:{SOURCE}/build-tools:/usr/sbin", prepend=":")
     needs("mosquitto", "mosquitto_pub", "mosquitto_sub")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,24 @@ def test_it_reconnects_on_request_and_ends_what_a_dead_daemon_started(daemon):
     daemon(*arguments)
     assert next(field for field in patient if field.epoch != epoch).epoch > epoch
     assert next(event for event in events if event.event == "motion_start").epoch > epoch
+
+
+def test_after_a_restart_it_waits_for_its_stream_to_be_added_again(daemon, clip, monkeypatch):
+    first = daemon(f"yard={clip}", "--loop")
+    fields = mvec.fields("yard", reconnect=True)
+    epoch = next(fields).epoch
+    first.stop()
+    daemon()
+    pauses = []
+
+    def add_after_some_tries(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 3:
+            with mvec.Client() as client:
+                client.add("yard", clip)
+
+    monkeypatch.setattr(mvec._subscriptions, "time", types.SimpleNamespace(sleep=add_after_some_tries))
+    assert next(field for field in fields if field.epoch != epoch).epoch > epoch and len(pauses) == 3
 
 
 def test_frames_of_ones_own(daemon, backend):

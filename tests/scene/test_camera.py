@@ -41,6 +41,12 @@ def test_a_cut_marks_the_first_frame_of_each_shot(options, backend):
     assert cuts_in(*options, clip) == [10, 20]
 
 
+@pytest.mark.parametrize("bars", [((0, 0), (0, 0)), ((70, 70), (0, 0)), ((0, 0), (90, 90)), ((6, 6), (0, 0))], ids=str)
+def test_black_bars_hide_no_cut_and_a_shot_may_last_one_frame(bars):
+    shots = [np.pad(scenes.texture(320, 180, seed), bars, constant_values=16) for seed in (1, 1, 1, 2, 3, 3, 3, 4, 4)]
+    assert cuts_in(yard.film("clip.mp4", shots)) == [3, 4, 7]
+
+
 def test_a_whip_pan_and_a_light_in_the_pitch_dark_are_no_cuts():
     picture = yard.background()
     assert cuts_in(yard.film("pan.mp4", [np.roll(picture, 80 * max(0, i - 5), 1) for i in range(20)])) == []

@@ -1,5 +1,6 @@
 """What raises an event with the default settings, and what zones and their rules change."""
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +40,28 @@ def test_a_small_slow_thing_in_720p(backend):
     assert abs(velocity_of(found[0]) - 25) < 4 and found[0]["zone"] == "all"
     assert [box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"]] == pytest.approx(
         [left, 432, left + 32, 464], abs=16)
+
+
+@pytest.mark.parametrize("pace", [1, 3])
+def test_a_plain_thing_on_rough_ground(pace, backend):
+    frames = yard.crossing(yard.background(), velocity=(pace, 0), first=5, last=30, count=90, grain=0)
+    found = events("--backend", backend, yard.film("clip.mp4", frames))
+    assert_one_episode(found, 5, 30)
+    assert velocity_of(found[0]) == pytest.approx(pace * yard.RATE, rel=0.2)
+
+
+def test_a_thing_that_falls_as_fast_as_rain_is_still_a_thing():
+    frames = yard.crossing(yard.background(), (96, 96), (0.4, -0.2), (0, 20), 2, 20, 20)
+    assert events(yard.film("clip.mp4", frames))[0]["direction"] == pytest.approx(90, abs=5)
+
+
+def test_a_lost_packet_does_not_hide_a_walker():
+    frames = yard.crossing(yard.background(), (48, 96), (0.1, 0.5), (3, 0), 5, 90)
+    whole = Path(yard.film("clip.ts", frames, keyframes=200)).read_bytes()
+    lost = len(whole) // 188 // 5 * 188
+    Path("clip.ts").write_bytes(whole[:lost] + whole[lost + 7 * 188:])
+    assert estimate("clip.ts")[60]["suspect"]
+    assert_one_episode(events("clip.ts"), 5, 90)
 
 
 @pytest.mark.parametrize("weather", ["night", "shake", "rain"])
@@ -122,6 +145,12 @@ def test_real_people_and_cars(name, rate):
     video = yard.frozen(corpus(name), 8, 4, "clip.mp4")
     start, end = events(video)
     assert start["frame"] <= rate / 2 and end["reason"] == "quiet" and abs(end["frame"] / rate - 10) <= 0.5
+
+
+def test_a_real_car_park_has_events_only_for_its_three_passings():
+    """The frames where cars come into view are model-labelled. The camera trembles, and its exposure swings."""
+    starts = [event["frame"] for event in events(corpus("cars_432p_h264.mp4")) if event["event"] == "motion_start"]
+    assert [0 < start - seen <= 6 for start, seen in zip(starts, [55, 180, 315], strict=True)] == [True] * 3
 
 
 @pytest.mark.parametrize("line, cause", [

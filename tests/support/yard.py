@@ -96,18 +96,22 @@ def night_noise(picture):
         yield 0.25 * picture + random.normal(0, 8, picture.shape) + 10 * (blotches(picture.shape, 3, i) - 0.5)
 
 
-def rain(picture):
+def rain(picture, slowest=0.04, fastest=0.12, spacing=600):
     """Streaks that really fall, and are seen in frame after frame. The nearer are faster, longer and brighter."""
     random = np.random.default_rng(4)
     height, width = picture.shape
-    count = width * height // 600
-    x, y, speed = random.random(count) * width, random.random(count) * height, random.uniform(0.04, 0.12, count) * height
+    count = width * height // spacing
+    x, y, speed = random.random(count) * width, random.random(count) * height, random.uniform(slowest, fastest, count) * height
     along = np.linspace(0, 0.6, height // 12)[:, None]
     for i in range(COUNT):
         veil = np.zeros_like(picture)
         fallen = speed * (i + along)
         veil[((y + fallen) % height).astype(int), ((x + 0.15 * fallen) % width).astype(int)] = 4 * speed / height
         yield picture + veil * (245 - picture)
+
+
+def steady_rain(picture):
+    return rain(picture, 0.1, 0.1, 2000)
 
 
 def leaves(picture, reach=4):
@@ -137,9 +141,16 @@ def shake(picture):
     return shaken(still(picture))
 
 
-def crossing(picture, size=(32, 32), start=(0.3, 0.6), velocity=(1, 0), first=25, last=75, count=COUNT, seed=11):
-    """A thing of that width and height waits, moves from frame `first` to `last`, and waits again."""
-    thing = 1.2 * scenes.texture(*size, seed) - 20
+def captioned_shake(picture):
+    """In a dim picture, a burnt-in caption has much of the detail."""
+    caption = 20 + 220 * (blotches((24, picture.shape[1] // 3), 2, 1) > 0.5)
+    return (pasted(0.3 * frame, caption, 12, 10) for frame in shake(picture))
+
+
+def crossing(picture, size=(32, 32), start=(0.3, 0.6), velocity=(1, 0), first=25, last=75, count=COUNT, seed=11,
+             grain=1.2):
+    """A thing of that width and height, white if it has no grain, moves only from frame `first` to `last`."""
+    thing = grain * (scenes.texture(*size, seed) - 128) + (134 if grain else 235)
     for i in range(count):
         moved = np.clip(i, first, last) - first
         yield pasted(picture, thing, round(start[0] * picture.shape[1] + velocity[0] * moved),
@@ -225,5 +236,6 @@ def lost_packets(path, picture):
 
 # Each writes a file named *.ts, in which nothing goes anywhere.
 HARMLESS = {scene.__name__: lambda path, picture, scene=scene: film(path, scene(picture))
-            for scene in (light_switch, infrared, exposure, flicker, night_noise, rain, leaves, shake)}
+            for scene in (light_switch, infrared, exposure, flicker, night_noise, rain, steady_rain, leaves, shake,
+                          captioned_shake)}
 HARMLESS |= {"keyframe_pulse": keyframe_pulse, "lost_packets": lost_packets}
