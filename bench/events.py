@@ -2,25 +2,28 @@
 """Scores the events beside Debian's `motion` on the same scenes, and times the analysis and the Python client."""
 import argparse
 import contextlib
+import itertools
 import json
-import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 TOP = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(TOP / "tests/support"), str(TOP / "python")]
 import mvec  # noqa: E402
+import scenes  # noqa: E402
 import yard  # noqa: E402
 from programs import BUILD, Daemon, estimate  # noqa: E402
 
-# `motion` learns the picture from its first frames, so the real clips begin with theirs held for this long.
-LEAD_SECONDS = 2
+# `motion` ignores its first seconds, so each scene begins with its first frame held for this long.
+LEAD_SECONDS = 6
+LEAD = LEAD_SECONDS * yard.RATE
 QUIET_SECONDS = 2
 
 
@@ -33,10 +36,11 @@ class Scene(NamedTuple):
 def make_scenes(corpus: Path | None) -> Iterator[Scene]:
     picture = yard.background(1280, 720)
     for name, film in yard.HARMLESS.items():
-        yield Scene(name, film(f"{name}.ts", picture))
-    yield Scene("32x32 at a pixel a frame", yard.film("small.ts", yard.crossing(picture, first=50, last=100, count=200)), (2, 4))
-    lorry = yard.crossing(picture, (1100, 640), (-0.86, 0.05), (20, 0), 50, 105, 200)
-    yield Scene("a lorry that fills the frame", yard.film("lorry.ts", lorry), (2, 4.2))
+        yield Scene(name, film(f"{name}.ts", picture, LEAD))
+    small = yard.crossing(picture, first=0, last=50)
+    yield Scene("32x32 at a pixel a frame", yard.film("small.ts", small, lead=LEAD), (LEAD_SECONDS, LEAD_SECONDS + 2))
+    lorry = yard.crossing(picture, (1100, 640), (-0.86, 0.05), (20, 0), 0, 50)
+    yield Scene("a lorry that fills the frame", yard.film("lorry.ts", lorry, lead=LEAD), (LEAD_SECONDS, LEAD_SECONDS + 2))
     for name in ("vtest_576p_msmpeg4.avi", "highway_cctv_240p_mpeg4.avi") if corpus else ():
         assert corpus
         yield Scene(name, yard.frozen(corpus / "clips" / name, 8, 4, f"{name}.ts", LEAD_SECONDS),
@@ -57,15 +61,16 @@ def theirs(scene: Scene) -> str:
     probed = subprocess.check_output(["ffprobe", "-v", "quiet", "-show_streams", "-of", "json", scene.path])
     stream = json.loads(probed)["streams"][0]
     own = {"netcam_url": f"file://{scene.path}", "width": stream["width"], "height": stream["height"], "target_dir": ".",
-           "log_file": "motion.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0}
+           "log_file": f"{scene.path}.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0}
     packaged = Path("/etc/motion/motion.conf").read_text().splitlines()
-    Path("motion.conf").write_text("\n".join([line for line in packaged if line.split(" ")[0] not in ("video_device", *own)]
-                                             + [f"{key} {value}" for key, value in own.items()]))
-    log = Path("motion.log")
+    config = Path(f"{scene.path}.conf")
+    config.write_text("\n".join([line for line in packaged if line.split(" ")[0] not in ("video_device", *own)]
+                                + [f"{key} {value}" for key, value in own.items()]))
+    log = Path(f"{scene.path}.log")
     log.write_text("")
-    with subprocess.Popen(["motion", "-n", "-c", "motion.conf"], stderr=subprocess.DEVNULL) as motion:
+    with subprocess.Popen(["motion", "-n", "-c", config], stderr=subprocess.DEVNULL) as motion:
         try:
-            while not re.search("device capability|Camera . started|detection Enabled", log.read_text()):
+            while ") connected" not in log.read_text():
                 if motion.poll() is not None:
                     raise ChildProcessError(log.read_text())
                 time.sleep(0.01)
@@ -86,14 +91,16 @@ def analysis_ms(scene: Scene) -> str:
 
 
 def camera_errors(picture: Any) -> str:
-    errors = [abs(complex(record["camera"]["dx"] - move[0], record["camera"]["dy"] - move[1]))
-              for move in yard.MOVES.values() for intruder in (False, True)
-              for record in estimate(yard.film("moved.mp4", yard.filmed_with(move, picture, 14, intruder, (720, 1280))))]
-    return f"mean {statistics.mean(errors):.3f}, worst {max(errors):.3f} pixels, in {len(errors)} fields"
+    errors = []
+    for move, intruder in itertools.product(yard.MOVES.values(), (False, True)):
+        clip = yard.film("moved.mp4", yard.filmed_with(move, picture, 14, intruder, (720, 1280)), lead=yard.RATE)
+        errors += [abs(complex(record["camera"]["dx"] - move[0], record["camera"]["dy"] - move[1]))
+                   for record in estimate(clip)[yard.RATE:]]
+    return f"mean {statistics.mean(errors):.3f}, worst {max(errors):.3f}; {sum(e > 0.25 for e in errors)} of {len(errors)} over 0.25"
 
 
 def python_rate(clip: str) -> str:
-    """By the client's CPU time too, as without a GPU the daemon cannot make fields as fast."""
+    """The daemon gets the cheapest search, and nothing to decode."""
     daemon = Daemon("--socket", "mvecd.sock", "--method", "full", "--range", "1", "--loop", f"a={clip}", f"b={clip}")
     try:
         daemon.wait_until_listening()
@@ -117,12 +124,15 @@ def main() -> None:
     corpus = corpus and corpus.resolve()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print("| Scene | mvecd | motion | Analysis, ms: median, p95 |\n|---|---|---|---|")
-        for scene in make_scenes(corpus):
-            print(f"| {scene.name} | {ours(scene)} | {theirs(scene)} | {analysis_ms(scene)} |", flush=True)
+        filmed = list(make_scenes(corpus))
+        with ThreadPoolExecutor(3) as pool:  # it plays in real time, and mostly waits
+            peers = list(pool.map(theirs, filmed))
+        for scene, peer in zip(filmed, peers):
+            print(f"| {scene.name} | {ours(scene)} | {peer} | {analysis_ms(scene)} |", flush=True)
         print("\nThe camera's shift, generated:", camera_errors(yard.background(1920, 1080)))
         if corpus:
             print("On a real street:", camera_errors(yard.first_frame(corpus / "clips/street_1080p_h264.264", 1920, 1080)))
-        print("Python at 720p:", python_rate("small.ts"))
+        print("Python at 720p:", python_rate(scenes.write_y4m("still.y4m", [yard.background(1280, 720)] * 200)))
 
 
 if __name__ == "__main__":

@@ -44,14 +44,29 @@ static inline float squared_miss(const struct samples *samples, struct similarit
     return across * across + down * down;
 }
 
-/* A near miss counts for less, or a slight zoom could pass between two things and claim both. */
-static int support(const struct samples *samples, struct similarity map) {
-    int score = 0;
+struct support {
+    int votes;
+    float worth;
+};
+
+/* A near miss counts for less, or a slight zoom could pass between two things and claim both. A thing may
+ * have more detail than the background, but the background is spread wider. */
+static struct support support(const struct samples *samples, struct similarity map) {
+    enum { COARSE = 32 }; /* pixels; so the sums fit */
+    int votes = 0, x_sum = 0, y_sum = 0, squares = 0;
     for (int i = 0; i < samples->count; i++) {
         const float miss = squared_miss(samples, map, i);
-        score += (miss <= guess_tolerance) + (miss <= guess_tolerance / 4) + (miss <= guess_tolerance / 16);
+        const int vote =
+            (miss <= guess_tolerance) + (miss <= guess_tolerance / 4) + (miss <= guess_tolerance / 16);
+        const int x = (int)(samples->x[i] / COARSE);
+        const int y = (int)(samples->y[i] / COARSE);
+        votes += vote;
+        x_sum += vote * x;
+        y_sum += vote * y;
+        squares += vote * (x * x + y * y);
     }
-    return score;
+    const double spread = (double)votes * (squares + votes) - (double)x_sum * x_sum - (double)y_sum * y_sum;
+    return (struct support){votes, (float)sqrt(spread)};
 }
 
 static struct similarity through(const struct samples *s, int i, int j) {
@@ -96,13 +111,13 @@ bool similarity_fit(const struct samples *samples, struct similarity *map) {
     *map = (struct similarity){0};
     if (count < MIN_SAMPLES)
         return false;
-    int best = support(samples, *map);
+    struct support best = support(samples, *map);
     /* These pairs are as good as random, and always the same. */
-    for (int guess = 1; guess <= GUESSES && best < 5 * count / 2; guess++) {
+    for (int guess = 1; guess <= GUESSES && best.votes < 5 * count / 2; guess++) {
         const struct similarity other =
             through(samples, guess * 618 % 1000 * count / 1000, guess * 414 % 1000 * count / 1000);
-        const int score = support(samples, other);
-        if (score > best) {
+        const struct support score = support(samples, other);
+        if (score.worth > best.worth) {
             best = score;
             *map = other;
         }

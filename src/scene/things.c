@@ -16,6 +16,9 @@ enum {
        damaged video. */
     FAR_FACTOR = 4,
     MAX_WEIGHT = 100,
+    /* The bands that flicker rolls over a bare wall have neither a corner nor a strong edge. */
+    OUTLINE_CORNER = 3 * APPEARANCE_VARIANCE_UNIT,
+    OUTLINE_VARIANCE = 150 * APPEARANCE_VARIANCE_UNIT,
 };
 
 /* A bit for each zone. */
@@ -28,6 +31,7 @@ struct thing {
     int left, top, right, bottom; /* in blocks, inclusive */
     struct trail mean;
     struct opacity opacity;
+    bool has_outline;
     struct reach reach; /* of its furthest block in each zone */
 };
 
@@ -86,11 +90,12 @@ static inline void add_reach(const struct things *self, const struct trails *tra
 /* One stray block is not believed over a short way, and nor is a bough, which slows as it nears the end of
  * its swing. */
 static bool has_come_far_enough(const struct thing *thing, int zone, const struct event_rules *rules) {
-    const float share = 0.85F;
+    const float share = 0.95F;
+    const float pace = 0.85F;
     const float travel = sqrtf(squared(thing->mean.travel));
     return thing->reach.far >> zone & 1 ||
            (thing->reach.enough >> zone & 1 && travel >= share * (float)rules->min_travel &&
-            sqrtf(squared(thing->mean.velocity)) * thing->mean.seconds >= share * travel);
+            sqrtf(squared(thing->mean.velocity)) * thing->mean.seconds >= pace * travel);
 }
 
 static inline void add_weighted(struct trail *sum, const struct trail *trail, float weight) {
@@ -136,6 +141,7 @@ static struct thing join(struct things *self, const struct trails *trails, const
         add_weighted(&sum, &trails->grid[index], weight);
         weights += weight;
         opacity_add(&thing.opacity, block);
+        thing.has_outline |= block.corner >= OUTLINE_CORNER || block.variance >= OUTLINE_VARIANCE;
         add_reach(self, trails, index, &thing.reach);
         for (int y = max_int(row - 1, 0); y <= min_int(row + 1, trails->rows - 1); y++) {
             for (int other = y * cols + max_int(col - 1, 0); other <= y * cols + min_int(col + 1, cols - 1);
@@ -194,8 +200,8 @@ void things_find(struct things *things, const struct trails *trails, const struc
         if (!reach.enough && !reach.far)
             continue;
         const struct thing thing = join(things, trails, field, *index);
-        if (rain_explains(&things->rain, thing.mean.velocity, thing.opacity,
-                          thing.blocks * field->block * field->block))
+        if (!thing.has_outline || rain_explains(&things->rain, thing.mean.velocity, thing.opacity,
+                                                thing.blocks * field->block * field->block))
             continue;
         const struct sighting sighting = describe(&thing, field);
         for (int zone = 0; zone < things->zone_count; zone++) {

@@ -52,10 +52,12 @@ bool trails_is_restless(const struct trails *trails, int index) {
     return trails->now - trails->swayed_at[index] < restless_seconds;
 }
 
-/* The residuals are blind to brightness and contrast, so light cannot pass this. */
+/* The residuals are blind to brightness and contrast, so light cannot pass this. A second look knows only whole
+ * pixels, and would make too much of half of one. */
 static inline bool beats_standing_still(struct appearance block) {
-    return block.rest_residual - block.residual >= MIN_GAIN &&
-           3 * block.residual <= 2 * block.rest_residual && 2 * block.residual <= block.variance;
+    const int gain = block.rest_residual - block.residual;
+    return gain >= MIN_GAIN + block.variance / 64 && 2 * block.residual <= block.variance &&
+           3 * block.residual <= (block.is_overlooked ? 1 : 2) * block.rest_residual;
 }
 
 /* While the camera moves, all of the background beats standing still. A block must then have a match that no

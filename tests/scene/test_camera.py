@@ -23,6 +23,13 @@ def test_the_fit_is_right_to_a_quarter_of_a_pixel(picture, intruder):
             assert abs(camera["scale"] - move[2]) <= 0.002 and abs(camera["angle"] - move[3]) <= 0.1, name
 
 
+def test_a_thing_with_more_detail_than_the_background_is_not_taken_for_it():
+    picture = scenes.texture(768, 576)
+    picture[:, 205:563] = 128
+    for record in estimate(yard.film("clip.mp4", yard.filmed_with((1.5, 0, 1, 0), picture, 4, True), squeeze=0.25)):
+        assert (record["camera"]["dx"], record["camera"]["dy"]) == pytest.approx((1.5, 0), abs=0.2)
+
+
 def test_a_blank_picture_tells_nothing():
     assert [(record["camera"], record["cut"]) for record in estimate("-", input=scenes.y4m([np.full((64, 64), 90)] * 2))] == [
         (None, False)]

@@ -1,4 +1,5 @@
 """What raises an event with the default settings, and what zones and their rules change."""
+import itertools
 import json
 from pathlib import Path
 
@@ -30,6 +31,11 @@ def velocity_of(event):
 @pytest.mark.parametrize("scene", yard.HARMLESS)
 def test_what_goes_nowhere_is_no_event(scene):
     assert events(yard.HARMLESS[scene]("scene.ts", yard.background())) == []
+
+
+@pytest.mark.parametrize("scene", [yard.flicker, yard.leaves], ids=["flicker", "leaves"])
+def test_nor_is_it_where_the_walls_and_the_tree_are_larger(scene):
+    assert events(yard.film("scene.ts", itertools.islice(scene(yard.background(1280, 720)), 40))) == []
 
 
 def test_a_small_slow_thing_in_720p(backend):

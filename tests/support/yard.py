@@ -1,6 +1,7 @@
 """What a security camera sees: a still picture, under all that should raise no alarm and some things that should.
 
 Each scene takes a background, and yields its frames as floats."""
+import itertools
 import subprocess
 from pathlib import Path
 
@@ -201,11 +202,14 @@ def frozen(clip, seconds, then, path, before=0):
     return str(Path(path).resolve())
 
 
-def film(path, frames, keyframes=50, squeeze=1, noise=2):
-    """H.264 as a camera makes it: with sensor noise, no B-frames, and 2.5 Mbit/s at 720p, or that over `squeeze`."""
+def film(path, frames, keyframes=50, squeeze=1, noise=2, lead=0):
+    """H.264 as a camera makes it: with sensor noise, no B-frames, and 2.5 Mbit/s at 720p, or that over `squeeze`.
+
+    The first frame is held for `lead` more."""
     needs("ffmpeg")
     random, encoder = np.random.default_rng(1), None
-    for frame in frames:
+    frames = iter(frames)
+    for frame in itertools.chain([next(frames)] * (lead + 1), frames):
         if not encoder:
             height, width = frame.shape
             grain = random.normal(0, noise, 2 * frame.size)
@@ -220,13 +224,13 @@ def film(path, frames, keyframes=50, squeeze=1, noise=2):
     return str(Path(path).resolve())
 
 
-def keyframe_pulse(path, picture):
-    return film(path, still(picture), keyframes=12, squeeze=10, noise=5)
+def keyframe_pulse(path, picture, lead=0):
+    return film(path, still(picture), keyframes=12, squeeze=10, noise=5, lead=lead)
 
 
-def lost_packets(path, picture):
+def lost_packets(path, picture, lead=0):
     """Of MPEG-TS over UDP, one datagram in fifty."""
-    whole = Path(film(path, still(picture), noise=4)).read_bytes()
+    whole = Path(film(path, still(picture), noise=4, lead=lead)).read_bytes()
     random = np.random.default_rng(5)
     datagrams = [whole[at:at + 7 * 188] for at in range(0, len(whole), 7 * 188)]
     Path(path).write_bytes(b"".join(each for i, each in enumerate(datagrams) if i < len(datagrams) // 10
@@ -235,7 +239,7 @@ def lost_packets(path, picture):
 
 
 # Each writes a file named *.ts, in which nothing goes anywhere.
-HARMLESS = {scene.__name__: lambda path, picture, scene=scene: film(path, scene(picture))
+HARMLESS = {scene.__name__: lambda path, picture, lead=0, scene=scene: film(path, scene(picture), lead=lead)
             for scene in (light_switch, infrared, exposure, flicker, night_noise, rain, steady_rain, leaves, shake,
                           captioned_shake)}
 HARMLESS |= {"keyframe_pulse": keyframe_pulse, "lost_packets": lost_packets}
