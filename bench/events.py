@@ -25,6 +25,7 @@ from programs import BUILD, Daemon, estimate  # noqa: E402
 LEAD_SECONDS = 6
 LEAD = LEAD_SECONDS * yard.RATE
 QUIET_SECONDS = 2
+STREET = "clips/street_1080p_h264.264"
 
 
 class Scene(NamedTuple):
@@ -34,7 +35,7 @@ class Scene(NamedTuple):
 
 
 def make_scenes(corpus: Path | None) -> Iterator[Scene]:
-    picture = yard.background(1280, 720)
+    picture = yard.first_frame(corpus / STREET, 1280, 720) if corpus else yard.background(1280, 720)
     for name, film in yard.HARMLESS.items():
         yield Scene(name, film(f"{name}.ts", picture, LEAD))
     small = yard.crossing(picture, first=0, last=50)
@@ -61,7 +62,8 @@ def theirs(scene: Scene) -> str:
     probed = subprocess.check_output(["ffprobe", "-v", "quiet", "-show_streams", "-of", "json", scene.path])
     stream = json.loads(probed)["streams"][0]
     own = {"netcam_url": f"file://{scene.path}", "width": stream["width"], "height": stream["height"], "target_dir": ".",
-           "log_file": f"{scene.path}.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0}
+           "log_file": f"{scene.path}.log", "movie_output": "off", "webcontrol_port": 0, "stream_port": 0,
+           "netcam_params": f"capture_rate={stream['r_frame_rate'].split('/')[0]}"}
     packaged = Path("/etc/motion/motion.conf").read_text().splitlines()
     config = Path(f"{scene.path}.conf")
     config.write_text("\n".join([line for line in packaged if line.split(" ")[0] not in ("video_device", *own)]
@@ -119,7 +121,7 @@ def python_rate(clip: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpus", type=Path, help="a folder with clips/vtest_576p_msmpeg4.avi and the highway clip")
+    parser.add_argument("--corpus", type=Path, help="the tests' real clips, which also give the scenes a real background")
     corpus = parser.parse_args().corpus
     corpus = corpus and corpus.resolve()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -129,9 +131,8 @@ def main() -> None:
             peers = list(pool.map(theirs, filmed))
         for scene, peer in zip(filmed, peers):
             print(f"| {scene.name} | {ours(scene)} | {peer} | {analysis_ms(scene)} |", flush=True)
-        print("\nThe camera's shift, generated:", camera_errors(yard.background(1920, 1080)))
-        if corpus:
-            print("On a real street:", camera_errors(yard.first_frame(corpus / "clips/street_1080p_h264.264", 1920, 1080)))
+        picture = yard.first_frame(corpus / STREET, 1920, 1080) if corpus else yard.background(1920, 1080)
+        print("\nThe camera's shift:", camera_errors(picture))
         print("Python at 720p:", python_rate(scenes.write_y4m("still.y4m", [yard.background(1280, 720)] * 200)))
 
 
