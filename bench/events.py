@@ -98,7 +98,8 @@ def camera_errors(picture: Any) -> str:
         clip = yard.film("moved.mp4", yard.filmed_with(move, picture, 14, intruder, (720, 1280)), lead=yard.RATE)
         errors += [abs(complex(record["camera"]["dx"] - move[0], record["camera"]["dy"] - move[1]))
                    for record in estimate(clip)[yard.RATE:]]
-    return f"mean {statistics.mean(errors):.3f}, worst {max(errors):.3f}; {sum(e > 0.25 for e in errors)} of {len(errors)} over 0.25"
+    misses = sum(error > 0.25 for error in errors)
+    return f"mean {statistics.mean(errors):.3f}, worst {max(errors):.3f}; {misses} of {len(errors)} over 0.25"
 
 
 def python_rate(clip: str) -> str:
