@@ -52,8 +52,8 @@ bool trails_is_restless(const struct trails *trails, int index) {
     return trails->now - trails->swayed_at[index] < restless_seconds;
 }
 
-/* The residuals are blind to brightness and contrast, so light cannot pass this. A second look knows only whole
- * pixels, and would make too much of half of one. */
+/* The residuals are blind to brightness and contrast, so light cannot pass this. A second look knows only
+ * whole pixels, and would make too much of half of one. */
 static inline bool beats_standing_still(struct appearance block) {
     const int gain = block.rest_residual - block.residual;
     return gain >= MIN_GAIN + block.variance / 64 && 2 * block.residual <= block.variance &&
