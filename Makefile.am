@@ -64,7 +64,7 @@ libcore_la_SOURCES = \
 	src/scene/camera_motion.c src/scene/camera_motion.h src/scene/cut.c src/scene/cut.h src/scene/events.c \
 	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
 	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \
-	src/scene/rain.c src/scene/rain.h \
+	src/scene/rain.c src/scene/rain.h src/base/password.c src/base/password.h src/base/stream_name.h \
 	src/wire/event_json.c src/wire/event_json.h src/wire/number_json.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
@@ -82,7 +82,7 @@ LDADD = libcore.la
 
 CONFIG_SOURCES = \
 	src/daemon/bounds.h src/daemon/config_file.c src/daemon/config_file.h src/daemon/ini_text.c \
-	src/daemon/ini_text.h src/daemon/stream_name.h src/daemon/metrics/address.c src/daemon/metrics/address.h \
+	src/daemon/ini_text.h src/daemon/metrics/address.c src/daemon/metrics/address.h \
 	src/daemon/rights.c src/daemon/rights.h src/daemon/settings.c src/daemon/settings.h
 mvecd_SOURCES = $(CONFIG_SOURCES) \
 	src/daemon/added_streams.c src/daemon/added_streams.h src/daemon/channel.c src/daemon/channel.h \

@@ -1,6 +1,7 @@
 #include "base/options.h"
 
 #include "base/integer.h"
+#include "base/password.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -200,9 +201,8 @@ static int set_text(struct stream_options *options, const struct option_spec *sp
         memset(options->input.password_file, 0, sizeof options->input.password_file);
         memset(options->input.password_credential, 0, sizeof options->input.password_credential);
     }
-    if (spec->offset == AT(input.password_credential) && strchr(value, '/'))
-        return FAIL(error, EINVAL,
-                    "password_credential is a name, with no '/'; a path goes in password_file");
+    if (spec->offset == AT(input.password_credential) && password_check_credential(value, error) < 0)
+        return -EINVAL;
     strncpy((char *)options + spec->offset, value, (size_t)spec->high);
     return 0;
 }

@@ -1,7 +1,8 @@
 #include "daemon/added_streams.h"
 
+#include "base/stream_name.h"
 #include "base/text_file.h"
-#include "daemon/stream_name.h"
+#include "daemon/bounds.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

@@ -1,12 +1,13 @@
 /* The daemon's limits. docs/protocol.md lists them, and the handshake reports them. */
 #pragma once
 
+#include "base/stream_name.h"
+
 enum {
     MAX_STREAMS = 4096,
     MAX_CLIENTS = 1024,
     /* Of those, so that watchers cannot lock out an administrator, or a reload. */
     CLIENTS_KEPT_FOR_MANAGERS = 16,
-    MAX_NAME_BYTES = 128,
     HELLO_SECONDS = 10,
     MAX_CONFIG_BYTES = 16 * 1024 * 1024,
     MAX_STATE_BYTES = 256 * 1024 * 1024, /* more than the most streams can fill */

@@ -1,9 +1,9 @@
 /* The text is read twice, so that [defaults] may stand anywhere: first all but the streams, then those. */
 #include "daemon/config_file.h"
 
+#include "base/stream_name.h"
 #include "base/text_file.h"
 #include "daemon/ini_text.h"
-#include "daemon/stream_name.h"
 #include "video/access.h"
 
 #include <jansson.h>

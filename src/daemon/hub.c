@@ -1,8 +1,8 @@
 #include "daemon/hub.h"
 
 #include "base/log.h"
+#include "base/stream_name.h"
 #include "daemon/descriptors.h"
-#include "daemon/stream_name.h"
 
 #include <search.h>
 

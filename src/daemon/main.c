@@ -1,9 +1,9 @@
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/stream_name.h"
 #include "daemon/descriptors.h"
 #include "daemon/journal.h"
 #include "daemon/server.h"
-#include "daemon/stream_name.h"
 #include "video/access.h"
 #include "wire/address.h"
 

@@ -3,9 +3,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "daemon/bounds.h"
 
 #include <string.h>
+
+enum { MAX_NAME_BYTES = 128 };
 
 /* The message does not quote the name, which may be a misplaced URL with a password in it. */
 static inline int stream_name_check(const char *name, struct error *error) {
