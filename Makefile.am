@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) \
-	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS)
+	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS) $(NATS_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
@@ -65,6 +65,7 @@ libcore_la_SOURCES = \
 	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
 	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \
 	src/scene/rain.c src/scene/rain.h src/base/password.c src/base/password.h src/base/stream_name.h \
+	src/fleet/settings.c src/fleet/settings.h \
 	src/wire/event_json.c src/wire/event_json.h src/wire/number_json.h
 libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
 
@@ -93,8 +94,9 @@ mvecd_SOURCES = $(CONFIG_SOURCES) \
 	src/daemon/subscription.c src/daemon/subscription.h src/daemon/call.h src/daemon/context_requests.c \
 	src/daemon/context_requests.h src/daemon/encoder.c src/daemon/encoder.h src/daemon/inbox.c src/daemon/inbox.h \
 	src/daemon/replies.c src/daemon/replies.h src/daemon/journal.c src/daemon/journal.h src/daemon/notifier.c \
-	src/daemon/notifier.h src/daemon/metrics/endpoint.h
-mvecd_LDADD = $(LDADD) $(UV_LIBS) $(INIH_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
+	src/daemon/notifier.h src/daemon/metrics/endpoint.h src/daemon/hub_status.c src/daemon/hub_status.h \
+	src/daemon/membership.h src/daemon/tap.h
+mvecd_LDADD = $(FLEET_LIBS) $(LDADD) $(UV_LIBS) $(INIH_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
 if HAVE_METRICS
 mvecd_SOURCES += \
 	src/daemon/metrics/endpoint.c src/daemon/metrics/page.c src/daemon/metrics/page.h \
@@ -106,12 +108,30 @@ mvec_SOURCES = \
 	src/cli/print.h src/cli/print_json.c src/cli/print_text.c src/cli/progress.c src/cli/progress.h \
 	src/cli/reload.c src/cli/remove.c src/cli/status.c src/cli/status_table.c src/cli/status_table.h \
 	src/cli/watch.c src/cli/flo.c src/cli/flo.h src/cli/local_run.c src/cli/local_run.h src/cli/print_csv.c \
-	src/cli/print_event.c src/cli/interrupt.c src/cli/interrupt.h
-mvec_LDADD = $(LDADD) $(CAIRO_LIBS)
+	src/cli/print_event.c src/cli/interrupt.c src/cli/interrupt.h src/cli/fleet_commands.h src/cli/target.c \
+	src/cli/target.h
+mvec_LDADD = $(FLEET_LIBS) $(LDADD) $(CAIRO_LIBS)
 if HAVE_CAIRO
 mvec_SOURCES += \
 	src/cli/render.c src/cli/render/canvas.c src/cli/render/canvas.h src/cli/render/overlay.c \
 	src/cli/render/overlay.h src/cli/render/video_writer.c src/cli/render/video_writer.h
+endif
+
+if HAVE_NATS
+noinst_LTLIBRARIES += libfleet.la
+libfleet_la_SOURCES = \
+	src/fleet/assignment.c src/fleet/assignment.h src/fleet/camera_records.c src/fleet/camera_records.h \
+	src/fleet/client.c src/fleet/client.h src/fleet/event_sender.c src/fleet/event_sender.h src/fleet/field_sender.c \
+	src/fleet/field_sender.h src/fleet/follower.c src/fleet/follower.h src/fleet/keeper.c src/fleet/keeper.h \
+	src/fleet/link.c src/fleet/link.h src/fleet/listener.c src/fleet/listener.h src/fleet/mailbox.c \
+	src/fleet/mailbox.h src/fleet/mirror.c src/fleet/mirror.h src/fleet/pieces.c src/fleet/pieces.h src/fleet/roll.c \
+	src/fleet/roll.h src/fleet/shares.c src/fleet/shares.h src/fleet/store.c src/fleet/store.h src/fleet/subject.c \
+	src/fleet/subject.h src/fleet/survey.c src/fleet/survey.h src/fleet/watched.c src/fleet/watched.h \
+	src/fleet/worker.c src/fleet/worker.h
+libfleet_la_LIBADD = $(NATS_LIBS)
+FLEET_LIBS = libfleet.la
+mvecd_SOURCES += src/daemon/membership.c
+mvec_SOURCES += src/cli/fleet_commands.c
 endif
 
 if HAVE_X265

@@ -48,6 +48,11 @@ AS_IF([test "$with_cairo" != no], [PKG_CHECK_MODULES([CAIRO], [cairo], [have_cai
 AS_IF([test "$have_cairo" = yes], [AC_DEFINE([HAVE_CAIRO], [1], [Whether mvec render is built.])])
 AM_CONDITIONAL([HAVE_CAIRO], [test "$have_cairo" = yes])
 
+AC_ARG_WITH([nats], [AS_HELP_STRING([--with-nats], [let daemons form a fleet, with libnats (no)])], [], [with_nats=no])
+AS_IF([test "$with_nats" != no], [nats_value=1; PKG_CHECK_MODULES([NATS], [libnats >= 3.4])], [nats_value=0])
+AC_DEFINE_UNQUOTED([HAVE_NATS], [$nats_value], [1 if daemons can form a fleet, and otherwise 0.])
+AM_CONDITIONAL([HAVE_NATS], [test "$with_nats" != no])
+
 AC_PATH_PROG([SCDOC], [scdoc], [no])
 AM_CONDITIONAL([HAVE_SCDOC], [test "$SCDOC" != no])
 
@@ -88,6 +93,7 @@ AC_MSG_NOTICE([
   mvec-x265      $have_x265
   metrics        $have_metrics (libmicrohttpd)
   mvec render    $have_cairo (cairo)
+  fleet          $with_nats (libnats; --with-nats)
   man pages      $SCDOC
   sanitizers     $enable_sanitizers
   unit tests     $have_cmocka (cmocka)

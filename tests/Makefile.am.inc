@@ -1,6 +1,7 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
 	tests/daemon/alerts_test.yml tests/support/boot tests/support/installed.py tests/support/machine.py \
-	tests/support/terminal.py tests/support/yard.py \
+	tests/support/terminal.py tests/support/yard.py tests/support/fleets.py tests/support/nats_client.py \
+	tests/fleet/conftest.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
@@ -12,7 +13,8 @@ AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 
 if HAVE_CMOCKA
 UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
-	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec
+	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec \
+	tests/fleet/test_shares
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
@@ -22,6 +24,9 @@ CLEANFILES += $(check_DATA)
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
 	tests/support/trial.h tests/support/unit.h
 UNIT_LDADD = tests/libsupport.la $(LDADD) $(CMOCKA_LIBS)
+tests_fleet_test_shares_SOURCES = tests/fleet/test_shares.c src/fleet/shares.c
+tests_fleet_test_shares_CFLAGS = $(AM_CFLAGS)
+tests_fleet_test_shares_LDADD = $(CMOCKA_LIBS)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
@@ -57,10 +62,11 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/daemon/test_metrics.py tests/daemon/test_rights.py tests/daemon/test_supervision.py \
 	tests/deploy/test_install.py tests/deploy/test_packages.py tests/deploy/test_service.py \
 	tests/cli/test_files.py tests/cli/test_render.py tests/daemon/test_events.py tests/python/test_package.py \
-	tests/scene/test_camera.py tests/scene/test_events.py
+	tests/scene/test_camera.py tests/scene/test_events.py tests/fleet/test_access.py tests/fleet/test_cameras.py \
+	tests/fleet/test_failures.py tests/fleet/test_publishing.py
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
-THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/pipeline/%,\
+THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/fleet/% tests/pipeline/%,\
 	$(UNIT_TESTS) $(PROGRAM_TESTS)))
 
 if HAVE_PYTEST

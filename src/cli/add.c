@@ -1,4 +1,7 @@
 #include "cli/commands.h"
+#include "cli/fleet_commands.h"
+#include "cli/target.h"
+#include "config.h"
 #include "video/url.h"
 
 #include <limits.h>
@@ -36,9 +39,13 @@ static bool is_usage_mistake(int status) {
            !strcmp(mvec_error_code(), "bad_value");
 }
 
-static int add(const char *socket, const char *name, const char *url, const char *const *options) {
+static int add(const struct target *target, const char *name, const char *url, const char *const *options) {
+#if HAVE_NATS
+    if (target->is_fleet)
+        return fleet_add(&target->fleet, name, url, options);
+#endif
     mvec_client *client = NULL;
-    int status = mvec_connect(socket, &client);
+    int status = mvec_connect(target->socket, &client);
     if (status < 0)
         return command_finish(client, status);
     status = mvec_add(client, name, url, options);
@@ -47,7 +54,7 @@ static int add(const char *socket, const char *name, const char *url, const char
 }
 
 int command_add(int argc, char **argv) {
-    const char *socket = NULL;
+    struct target target = {0};
     struct command_line line = {
         .command = "mvec add",
         .operands = "NAME URL [KEY=VALUE ...]",
@@ -57,9 +64,8 @@ int command_add(int argc, char **argv) {
             "The daemon opens it in the background; 'mvec status' shows how that went.",
         .min_operands = 2,
         .max_operands = INT_MAX,
-        .flags = (const struct flag[]){SOCKET_FLAG(&socket), {0}},
     };
-    if (!flags_parse(&line, argc, argv))
+    if (!target_parse(&target, &line, argc, argv))
         return line.exit_status;
     char **words = calloc((size_t)line.word_count, sizeof *words); /* the URL, the options, and NULL */
     bool copied = words;
@@ -68,7 +74,7 @@ int command_add(int argc, char **argv) {
         copied = words[i - 1] != NULL;
     }
     int exit_status =
-        copied ? add(socket, line.words[0], words[0], (const char *const *)words + 1) : EXIT_FAILURE;
+        copied ? add(&target, line.words[0], words[0], (const char *const *)words + 1) : EXIT_FAILURE;
     if (!copied)
         log_error("out of memory");
     for (int i = 0; words && words[i]; i++)

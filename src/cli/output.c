@@ -5,6 +5,7 @@
 #include "cli/print.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,8 @@ int output_prepare(struct output *output, struct error *error) {
     if (output->events && (output->arrows || output->csv))
         return FAIL(error, EINVAL, "--%s is for fields, and not for --events",
                     output->csv ? "csv" : "arrows");
+    struct sigaction action;
+    output->ends_with_reader = sigaction(SIGPIPE, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
     char *end = "";
     output->limit = output->count ? strtoll(output->count, &end, 10) : LLONG_MAX;
     if (*end || output->limit < 1)
@@ -26,6 +29,9 @@ int output_prepare(struct output *output, struct error *error) {
 static int finish_record(struct output *self, int status) {
     if (status == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         status = -errno;
+    /* libnats ignores the signal for the whole program. */
+    if (status == -EPIPE && self->ends_with_reader && signal(SIGPIPE, SIG_DFL) != SIG_ERR)
+        raise(SIGPIPE);
     if (status < 0)
         log_error("cannot write the output: %s", strerror(-status));
     self->printed++;

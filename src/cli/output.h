@@ -11,6 +11,7 @@
 struct output {
     const char *json, *arrows, *csv, *events, *count;
     long long limit, printed;
+    bool ends_with_reader;
 };
 
 #define OUTPUT_FLAGS(output)                                                                                 \

@@ -1,7 +1,11 @@
 #include "base/clock.h"
 #include "base/integer.h"
 #include "cli/commands.h"
+#include "cli/fleet_commands.h"
 #include "cli/status_table.h"
+#include "cli/target.h"
+#include "config.h"
+#include "wire/number_json.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -20,97 +24,117 @@ static void print_names(const json_t *status) {
         puts(json_string_value(json_object_get(stream, "name")));
 }
 
-/* Unless it fails, `*status` is set. The streams' options are most of the daemon's work, and only JSON shows
- * them. */
-static int show(mvec_client *client, enum form form, const struct status_view *view, json_t **status) {
-    char *text = NULL;
-    int result = form == JSON ? mvec_status(client, &text)
-                              : mvec_request(client, "{\"request\": \"status\", \"brief\": true}", &text);
-    if (result < 0)
-        return result;
-    *status = json_loads(text, 0, NULL);
-    if (form == JSON)
-        puts(text);
-    else if (form == NAMES)
-        print_names(*status);
-    else
-        status_table_print(stdout, *status, view);
-    free(text);
-    return 0;
-}
-
 struct watch {
-    const char *socket;
+    struct target target;
     enum form form;
     mvec_client *client; /* NULL while the daemon is away */
+    struct fleet_status *fleet;
     json_t *earlier;
     double earlier_time;
 };
 
-static void refresh(struct watch *self) {
-    struct winsize terminal = {0};
-    const bool in_place = self->form == TABLE && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0;
-    int result = self->client ? 0 : mvec_connect(self->socket, &self->client);
-    const double now = clock_monotonic();
-    const struct status_view view = {self->earlier, now - self->earlier_time,
-                                     max_int(terminal.ws_row - 1, 0)};
-    json_t *status = json_null();
-    fputs(in_place ? BEGIN_PICTURE : "", stdout);
+/* The streams' options are most of the daemon's work, and only JSON shows them. */
+static int fetch(struct watch *self, json_t **status, struct error *error) {
+#if HAVE_NATS
+    if (self->target.is_fleet)
+        return fleet_status_read(&self->fleet, &self->target.fleet, status, error);
+#endif
+    char *text = NULL;
+    int result = self->client ? 0 : mvec_connect(self->target.socket, &self->client);
     if (result == 0)
-        result = show(self->client, self->form, &view, &status);
-    fputs(in_place ? END_PICTURE : self->form == TABLE && result == 0 ? "\n" : "", stdout);
-    fflush(stdout);
+        result = self->form == JSON
+                     ? mvec_status(self->client, &text)
+                     : mvec_request(self->client, "{\"request\": \"status\", \"brief\": true}", &text);
     if (result < 0) {
-        log_warning("%s", mvec_error());
+        error_format(error, "%s", mvec_error());
         mvec_close(self->client);
         self->client = NULL;
+        return result;
     }
+    *status = json_loads(text, 0, NULL);
+    free(text);
+    return *status ? 0 : FAIL_NO_MEMORY(error);
+}
+
+static void print(const struct watch *self, const json_t *status, const struct status_view *view) {
+    if (self->form == JSON) {
+        json_dumpf(status, stdout, JSON_COMPACT | WIRE_PRECISION);
+        putchar('\n');
+    } else if (self->form == NAMES) {
+        print_names(status);
+    } else {
+        status_table_print(stdout, status, view);
+    }
+}
+
+/* `status` is JSON's null if there is none. It is consumed. */
+static void refresh(struct watch *self, json_t *status) {
+    struct winsize terminal = {0};
+    const bool in_place = self->form == TABLE && ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0;
+    const double now = clock_monotonic();
+    fputs(in_place ? BEGIN_PICTURE : "", stdout);
+    if (!json_is_null(status))
+        print(
+            self, status,
+            &(struct status_view){self->earlier, now - self->earlier_time, max_int(terminal.ws_row - 1, 0)});
+    fputs(in_place ? END_PICTURE : self->form == TABLE && !json_is_null(status) ? "\n" : "", stdout);
+    fflush(stdout);
     json_decref(self->earlier);
     self->earlier = status;
     self->earlier_time = now;
 }
 
 /* Outlasts a restart of the daemon, and returns only if the output fails. */
-static int watch(const char *socket, enum form form, mvec_client *client) {
+static int watch(struct watch *self, const json_t *first, struct error *error) {
     static char whole_picture[1 << 16]; /* in one write, or it would flicker */
     setvbuf(stdout, whole_picture, _IOFBF, sizeof whole_picture);
-    struct watch self = {socket, form, client, json_null(), 0};
-    for (refresh(&self); !ferror(stdout); refresh(&self))
-        clock_sleep_until(self.earlier_time + 1);
-    log_error("cannot write the output");
-    json_decref(self.earlier);
-    mvec_close(self.client);
-    return EXIT_FAILURE;
+    self->earlier = json_null();
+    refresh(self, json_deep_copy(first));
+    while (!ferror(stdout)) {
+        clock_sleep_until(self->earlier_time + 1);
+        json_t *status = NULL;
+        const int result = fetch(self, &status, error);
+        refresh(self, result < 0 ? json_null() : status);
+        if (result < 0)
+            log_warning("%s", error->text);
+    }
+    json_decref(self->earlier);
+    return FAIL(error, EIO, "cannot write the output");
 }
 
 int command_status(int argc, char **argv) {
-    const char *socket = NULL;
+    struct watch self = {0};
     const char *as_json = NULL;
     const char *names = NULL;
     const char *watching = NULL;
     struct command_line line = {
         .command = "mvec status",
         .operands = "",
-        .about = "Shows the daemon's backend and its streams.",
+        .about = "Shows the daemon's backend and its streams, or a fleet's daemons and cameras.",
         .flags =
-            (const struct flag[]){SOCKET_FLAG(&socket),
-                                  {"json", NULL, "print one JSON object", &as_json},
+            (const struct flag[]){{"json", NULL, "print one JSON object", &as_json},
                                   {"names", NULL, "print only the streams' names, a line for each", &names},
                                   {"watch", NULL, "show it anew each second, until interrupted", &watching},
                                   {0}},
     };
-    if (!flags_parse(&line, argc, argv))
+    if (!target_parse(&self.target, &line, argc, argv))
         return line.exit_status;
     if (names && (as_json || watching))
         return flags_refuse(line.command, "--names goes with neither --json nor --watch");
-    const enum form form = as_json ? JSON : names ? NAMES : TABLE;
-    mvec_client *client = NULL;
+    self.form = as_json ? JSON : names ? NAMES : TABLE;
     json_t *status = NULL;
-    int result = mvec_connect(socket, &client);
+    struct error error;
+    int result = fetch(&self, &status, &error);
     if (result == 0 && watching)
-        return watch(socket, form, client);
-    if (result == 0)
-        result = show(client, form, &(struct status_view){0}, &status);
+        result = watch(&self, status, &error);
+    else if (result == 0)
+        print(&self, status, &(struct status_view){0});
+    if (result < 0)
+        log_error("%s", error.text);
     json_decref(status);
-    return command_finish(client, result);
+    mvec_close(self.client);
+#if HAVE_NATS
+    fleet_status_close(self.fleet);
+#endif
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -10,8 +10,9 @@
 struct table {
     FILE *out;
     const struct status_view *view;
-    json_t *earlier; /* the streams by name */
-    int name_width, lines_left, shown;
+    json_t *earlier;    /* the streams by name */
+    const char *source; /* the key that says where a stream is from */
+    int name_width, source_width, lines_left, shown;
 };
 
 static const char *text_of(const json_t *object, const char *key) {
@@ -33,7 +34,7 @@ static double rate_of(const struct table *self, const json_t *stream, const char
 
 static bool is_in_trouble(const struct table *self, const json_t *stream) {
     return *text_of(stream, "error") || !strcmp(text_of(stream, "state"), "connecting") ||
-           rate_of(self, stream, "dropped") > 0;
+           !strcmp(text_of(stream, "state"), "unassigned") || rate_of(self, stream, "dropped") > 0;
 }
 
 static void write_remark(const json_t *stream, struct error *remark) {
@@ -64,11 +65,12 @@ static void print_stream(struct table *self, const json_t *stream) {
     if (number_of(stream, "width"))
         snprintf(size, sizeof size, "%lldx%lld", number_of(stream, "width"), number_of(stream, "height"));
     fprintf(self->out, "%-*s  %-10s  ", self->name_width, text_of(stream, "name"), text_of(stream, "state"));
+    if (self->source_width)
+        fprintf(self->out, "%-*s  ", self->source_width,
+                *text_of(stream, self->source) ? text_of(stream, self->source) : "-");
     if (self->view->earlier) {
         print_rate(self->out, rate_of(self, stream, "frames"));
         print_rate(self->out, rate_of(self, stream, "dropped"));
-    } else {
-        fprintf(self->out, "%-12s  ", text_of(stream, "origin"));
     }
     fprintf(self->out, "%9s  %-8s  %9lld  %7lld  %8lld  %s\n", size,
             *text_of(stream, "decoder") ? text_of(stream, "decoder") : "-", number_of(stream, "frames"),
@@ -87,9 +89,12 @@ static void print_streams(struct table *self, const json_t *streams) {
         lines += *remark.text ? 2 : 1;
         self->name_width = max_int(self->name_width, (int)strlen(text_of(stream, "name")));
     }
-    fprintf(self->out, "\n%-*s  %-10s  %s  %9s  %-8s  %9s  %7s  %8s  %s\n", self->name_width, "NAME", "STATE",
-            self->view->earlier ? "    FPS  DROPS/S" : "ORIGIN      ", "SIZE", "DECODER", "FRAMES", "DROPPED",
-            "WATCHERS", "URL");
+    fprintf(self->out, "\n%-*s  %-10s  ", self->name_width, "NAME", "STATE");
+    if (self->source_width)
+        fprintf(self->out, "%-*s  ", self->source_width,
+                strcmp(self->source, "origin") ? "DAEMON" : "ORIGIN");
+    fprintf(self->out, "%s%9s  %-8s  %9s  %7s  %8s  %s\n", self->view->earlier ? "    FPS  DROPS/S  " : "",
+            "SIZE", "DECODER", "FRAMES", "DROPPED", "WATCHERS", "URL");
     const bool crowded = lines > self->lines_left;
     self->lines_left -= crowded;
     json_array_foreach(streams, i, stream)
@@ -103,24 +108,69 @@ static void print_streams(struct table *self, const json_t *streams) {
     fprintf(self->out, "and %d more\n", (int)json_array_size(streams) - self->shown);
 }
 
-void status_table_print(FILE *out, const json_t *status, const struct status_view *view) {
-    enum { HEADING_LINES = 3 };
-    const bool fell_back = *text_of(status, "fallback");
+/* Both return how many lines they have printed. */
+static int print_daemon(FILE *out, const json_t *status) {
+    const json_t *fleet = json_object_get(status, "fleet");
     fprintf(out, "mvecd %s, backend %s (%s)\n", text_of(status, "version"), text_of(status, "backend"),
             text_of(status, "device"));
-    if (fell_back)
+    if (*text_of(status, "fallback"))
         fprintf(out, "On the CPU, as %s.\n", text_of(status, "fallback"));
+    if (fleet)
+        fprintf(out, "In the fleet '%s' as %s, with %lld of at most %lld cameras%s%s.\n",
+                text_of(fleet, "name"), text_of(fleet, "daemon"), number_of(fleet, "cameras"),
+                number_of(fleet, "capacity"), *text_of(fleet, "error") ? "; out of touch: " : "",
+                text_of(fleet, "error"));
+    return 1 + (*text_of(status, "fallback") != '\0') + (fleet != NULL);
+}
+
+static int print_fleet(FILE *out, const json_t *status, int most_lines, int *name_width) {
+    const json_t *daemons = json_object_get(status, "daemons");
+    const json_t *streams = json_object_get(status, "streams");
+    size_t i = 0;
+    const json_t *each = NULL;
+    int unassigned = 0;
+    int running = 0;
+    json_array_foreach(streams, i, each)
+        unassigned += !strcmp(text_of(each, "state"), "unassigned");
+    *name_width = (int)strlen("DAEMON");
+    json_array_foreach(daemons, i, each) {
+        running += !strcmp(text_of(each, "state"), "running");
+        *name_width = max_int(*name_width, (int)strlen(text_of(each, "name")));
+    }
+    fprintf(out, "Fleet '%s': %d of %zu daemons running; %zu stream%s, %d unassigned\n",
+            text_of(status, "fleet"), running, json_array_size(daemons), json_array_size(streams),
+            json_array_size(streams) == 1 ? "" : "s", unassigned);
+    const int lines = 3 + (int)json_array_size(daemons);
+    if (!json_array_size(daemons) || (most_lines && lines > most_lines / 2))
+        return 1;
+    fprintf(out, "\n%-*s  %-11s  %7s  %8s  %s\n", *name_width, "DAEMON", "STATE", "CAMERAS", "CAPACITY",
+            "DEVICE");
+    json_array_foreach(daemons, i, each)
+        fprintf(out, "%-*s  %-11s  %7lld  %8lld  %s\n", *name_width, text_of(each, "name"),
+                text_of(each, "state"), number_of(each, "cameras"), number_of(each, "capacity"),
+                *text_of(each, "device") ? text_of(each, "device") : "-");
+    return lines;
+}
+
+void status_table_print(FILE *out, const json_t *status, const struct status_view *view) {
+    enum { HEADING_LINES = 2 };
+    const bool is_fleet = json_object_get(status, "daemons");
+    int source_width = view->earlier ? 0 : (int)strlen("command_line");
+    const int lines =
+        is_fleet ? print_fleet(out, status, view->most_lines, &source_width) : print_daemon(out, status);
     const json_t *streams = json_object_get(status, "streams");
     if (!json_array_size(streams)) {
-        fputs("\nNo streams. Add one with: mvec add NAME URL\n", out);
+        fprintf(out, "\nNo streams. Add one with: mvec add %sNAME URL\n", is_fleet ? "--nats SERVERS " : "");
         return;
     }
     struct table table = {
         .out = out,
         .view = view,
         .earlier = json_object(),
+        .source = is_fleet ? "daemon" : "origin",
+        .source_width = source_width,
         .name_width = (int)strlen("NAME"),
-        .lines_left = view->most_lines ? view->most_lines - HEADING_LINES - fell_back : INT_MAX,
+        .lines_left = view->most_lines ? view->most_lines - HEADING_LINES - lines : INT_MAX,
     };
     size_t i = 0;
     json_t *stream = NULL;

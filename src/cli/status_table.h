@@ -1,4 +1,4 @@
-/* The daemon's status as a table for people. */
+/* A daemon's or a fleet's status as a table for people. */
 #pragma once
 
 #include <jansson.h>

@@ -2,6 +2,12 @@
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "cli/target.h"
+#include "config.h"
+#include "wire/event_json.h"
+#if HAVE_NATS
+#include "fleet/listener.h"
+#endif
 
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +17,8 @@
 enum { GLANCE_MS = 1000 };
 
 struct watch {
+    struct target target;
+    const char *const *names; /* NULL for all */
     struct output output;
     json_t *ongoing; /* the starts that have had no end, by stream and zone */
     int open_streams;
@@ -32,10 +40,7 @@ static void end_ongoing(struct watch *self) {
     const char *key = NULL;
     json_t *start = NULL;
     json_object_foreach(self->ongoing, key, start) {
-        const double now = clock_unix();
-        const double duration = now - json_number_value(json_object_get(start, "time"));
-        json_object_update_new(start, json_pack("{ss sf sf ss}", "event", "motion_end", "time", now,
-                                                "duration", duration, "reason", "interrupted"));
+        wire_event_interrupt(start, clock_unix());
         output_event(&self->output, start);
     }
 }
@@ -57,8 +62,9 @@ static void handle(struct watch *self, const mvec_message *message) {
         self->open_streams++;
         break;
     case MVEC_GAP:
-        log_warning("%s: %llu fields were skipped, as they were not read in time",
-                    mvec_message_stream(message), (unsigned long long)mvec_message_lost(message));
+        log_warning("%s: %llu fields were skipped, as they %s", mvec_message_stream(message),
+                    (unsigned long long)mvec_message_lost(message),
+                    self->target.is_fleet ? "did not come through NATS in time" : "were not read in time");
         break;
     case MVEC_END:
         if (mvec_message_error(message)) {
@@ -72,8 +78,58 @@ static void handle(struct watch *self, const mvec_message *message) {
     }
 }
 
+static int watch_daemon(struct watch *self) {
+    mvec_client *client = NULL;
+    int status = mvec_connect(self->target.socket, &client);
+    if (status == 0)
+        status = self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
+                                     : mvec_subscribe(client, self->names, MVEC_AUTO);
+    for (bool first = true; status >= 0 && !self->done && !interrupt_has_come(); first = false) {
+        mvec_message *message = NULL;
+        status = mvec_next(client, first ? 0 : GLANCE_MS, &message);
+        status = status == -EINTR ? 0 : status;
+        if (status > 0)
+            handle(self, message);
+        else if (status == 0 && first)
+            log_info("the daemon has no streams; waiting for one");
+        mvec_message_free(message);
+    }
+    if (status < 0 || interrupt_has_come())
+        end_ongoing(self);
+    return command_finish(client, status);
+}
+
+#if HAVE_NATS
+static void on_fleet_message(void *watch, const uint8_t *bytes, size_t size) {
+    struct watch *self = watch;
+    mvec_message *message = NULL;
+    if (mvec_message_decode(bytes, size, &message) < 0)
+        log_warning("passing over a message: %s", mvec_error());
+    else if (!self->done)
+        handle(self, message);
+    mvec_message_free(message);
+}
+
+static int watch_fleet(struct watch *self) {
+    const struct listener_config config = {&self->target.fleet, self->names, self->output.events,
+                                           on_fleet_message, self};
+    struct listener listener;
+    struct error error;
+    int status = listener_open(&listener, &config, &error);
+    if (status == 0 && !self->open_streams)
+        log_info("the fleet has no streams; waiting for one");
+    while (status == 0 && !self->done && !interrupt_has_come())
+        status = listener_turn(&listener, &error);
+    if (!output_is_complete(&self->output)) /* a removal can overtake the last ends */
+        end_ongoing(self);
+    if (status < 0)
+        log_error("%s", error.text);
+    listener_close(&listener);
+    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+#endif
+
 int command_watch(int argc, char **argv) {
-    const char *socket = NULL;
     struct watch watch = {0};
     struct command_line line = {
         .command = "mvec watch",
@@ -81,36 +137,22 @@ int command_watch(int argc, char **argv) {
         .about = "Prints the motion in the named streams, or in all, until they end. A file loses no field;\n"
                  "a live stream skips ahead if the output is not read in time.",
         .max_operands = INT_MAX,
-        .flags = (const struct flag[]){SOCKET_FLAG(&socket), OUTPUT_FLAGS(&watch.output), {0}},
+        .flags = (const struct flag[]){OUTPUT_FLAGS(&watch.output), {0}},
     };
-    if (!flags_parse(&line, argc, argv))
+    if (!target_parse(&watch.target, &line, argc, argv))
         return line.exit_status;
     struct error error;
     if (output_prepare(&watch.output, &error) < 0)
         return flags_refuse(line.command, error.text);
-
-    mvec_client *client = NULL;
-    int status = mvec_connect(socket, &client);
-    const char *const *names = line.word_count ? (const char *const *)line.words : NULL;
-    if (status == 0)
-        status = watch.output.events ? mvec_subscribe_events(client, names, MVEC_AUTO, false)
-                                     : mvec_subscribe(client, names, MVEC_AUTO);
+    watch.names = line.word_count ? (const char *const *)line.words : NULL;
     watch.ongoing = json_object();
     if (watch.output.events)
         interrupt_heed(NULL);
-    for (bool first = true; status >= 0 && !watch.done && !interrupt_has_come(); first = false) {
-        mvec_message *message = NULL;
-        status = mvec_next(client, first ? 0 : GLANCE_MS, &message);
-        status = status == -EINTR ? 0 : status;
-        if (status > 0)
-            handle(&watch, message);
-        else if (status == 0 && first)
-            log_info("the daemon has no streams; waiting for one");
-        mvec_message_free(message);
-    }
-    if (status < 0 || interrupt_has_come())
-        end_ongoing(&watch);
+#if HAVE_NATS
+    const int exit_status = watch.target.is_fleet ? watch_fleet(&watch) : watch_daemon(&watch);
+#else
+    const int exit_status = watch_daemon(&watch);
+#endif
     json_decref(watch.ongoing);
-    int exit_status = command_finish(client, status);
     return watch.failed ? EXIT_FAILURE : exit_status;
 }

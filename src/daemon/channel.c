@@ -29,6 +29,7 @@ struct channel {
     struct stream *stream;
     json_t *options; /* as `status` shows them, which is most of its work */
     struct audience audience;
+    struct tap *tap;
     uv_async_t wake;
     uv_timer_t hold_up;
     uint64_t fields, suspect_fields, motion_events;
@@ -38,6 +39,7 @@ struct channel {
 
 struct census {
     int subscribers, lossless, holding_up, taking_fields;
+    struct demand of_tap;
 };
 
 static bool holds_up(const struct subscription *subscription, bool live) {
@@ -46,6 +48,8 @@ static bool holds_up(const struct subscription *subscription, bool live) {
 
 static struct census take_census(const struct channel *self, bool live) {
     struct census census = {0};
+    if (self->tap)
+        census.of_tap = self->tap->demand(self->tap, self->name);
     const struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience) {
         census.subscribers++;
@@ -62,7 +66,7 @@ static bool is_over(const struct stream_status *status) {
 
 /* A file waits for its first lossless subscriber, and again whenever it has no subscriber at all. */
 static bool is_waiting(const struct channel *self, const struct census *census, bool live) {
-    return !live && !(self->played ? census->subscribers : census->lossless);
+    return !live && !census->of_tap.asked && !(self->played ? census->subscribers : census->lossless);
 }
 
 /* A dismissed client may never read its `bye`, so its subscriptions must not wait for it to close. */
@@ -103,6 +107,8 @@ static void deliver_events(struct channel *self) {
         LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
             subscription_push_event(subscription, packet);
         packet_release(packet);
+        if (self->tap)
+            self->tap->event(self->tap, &event);
         self->motion_events += event.kind == EVENT_MOTION_START;
     }
 }
@@ -122,11 +128,14 @@ static bool deliver_field(struct channel *self) {
     if (!self->played)
         stream_play(self->stream);
     self->played = true;
-    if (!ready || census.holding_up)
+    if (!ready || census.holding_up || (!live && !census.subscribers && census.of_tap.busy))
         return false;
 
-    struct packet *packet = census.taking_fields ? packet_from_field(&field) : NULL;
+    struct packet *packet =
+        census.taking_fields || census.of_tap.for_fields ? packet_from_field(&field) : NULL;
     count_field(self, &field);
+    if (packet && census.of_tap.for_fields)
+        self->tap->field(self->tap, &field, self->fields, packet, live);
     stream_pop(self->stream);
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
@@ -136,9 +145,12 @@ static bool deliver_field(struct channel *self) {
     return true;
 }
 
+static json_t *describe_end(const struct channel *self, const char *state, const char *error) {
+    return json_pack("{ss ss ss ss?}", "notice", "end", "stream", self->name, "state", state, "error", error);
+}
+
 static void announce_end(struct channel *self, const char *state, const char *error) {
-    struct packet *notice = packet_from_json(
-        json_pack("{ss ss ss ss?}", "notice", "end", "stream", self->name, "state", state, "error", error));
+    struct packet *notice = packet_from_json(describe_end(self, state, error));
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
         subscription_end(subscription, notice);
@@ -201,13 +213,14 @@ static void notify(void *wake) {
     uv_async_send(wake);
 }
 
-int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct channel_config *config,
-                 struct channel **channel, struct error *error) {
+int channel_open(uv_loop_t *loop, const struct engine_set *engines, struct tap *tap,
+                 const struct channel_config *config, struct channel **channel, struct error *error) {
     struct channel *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
+    self->tap = tap;
     self->latency = self->search_latency = no_latencies;
     self->options = options_to_json(&config->spec->options);
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
@@ -222,6 +235,7 @@ int channel_open(uv_loop_t *loop, const struct engine_set *engines, const struct
         .name = config->name,
         .spec = config->spec,
         .refusal = status < 0 ? no_gpu.text : config->refusal,
+        .epoch = config->epoch,
         .name_in_log = true,
         .file_threads = FILE_THREADS,
         .notify = notify,
@@ -241,6 +255,10 @@ const char *channel_name(const struct channel *channel) {
 
 enum origin channel_origin(const struct channel *channel) {
     return channel->origin;
+}
+
+uint64_t channel_epoch(const struct channel *channel) {
+    return stream_status(channel->stream).epoch;
 }
 
 bool channel_keep(struct channel *channel, const struct channel_config *wanted) {
@@ -284,7 +302,7 @@ struct channel_vitals channel_vitals(const struct channel *channel) {
 }
 
 json_t *channel_describe(const struct channel *channel, bool with_options) {
-    static const char *const origins[] = {NULL, "command_line", "config", "added"};
+    static const char *const origins[] = {NULL, "command_line", "config", "added", "fleet"};
     struct error cause;
     struct stream_status status = stream_status_with_cause(channel->stream, &cause);
     bool retrying = status.state == STREAM_RETRYING;
@@ -307,6 +325,22 @@ json_t *channel_describe(const struct channel *channel, bool with_options) {
                              channel->backend->gpu ? json_integer(channel->backend->ordinal) : NULL,
                              "options", with_options ? channel->options : NULL));
     return described;
+}
+
+json_t *channel_describe_end(const struct channel *channel) {
+    if (!channel->end_announced)
+        return NULL;
+    struct error cause;
+    const struct stream_status status = stream_status_with_cause(channel->stream, &cause);
+    json_t *notice = describe_end(channel, channel_state_names[state_of(channel, &status)],
+                                  status.state == STREAM_FAILED ? cause.text : NULL);
+    json_object_update_new(notice, json_pack("{sI sI}", "epoch", (json_int_t)status.epoch, "fields",
+                                             (json_int_t)channel->fields));
+    return notice;
+}
+
+void channel_wake(struct channel *channel) {
+    uv_async_send(&channel->wake);
 }
 
 static struct subscription *find_subscription(struct channel *self, const struct subscriber *subscriber) {

@@ -3,16 +3,17 @@
 
 #include "base/stream_name.h"
 #include "base/text_file.h"
+#include "config.h"
 #include "daemon/ini_text.h"
 #include "video/access.h"
 
 #include <jansson.h>
 #include <libavutil/avstring.h>
 
-enum section { OUTSIDE, DAEMON, DEFAULTS, STREAM };
+enum section { OUTSIDE, DAEMON, NATS, DEFAULTS, STREAM };
 
 static const char *const section_names[] = {
-    [DAEMON] = "daemon", [DEFAULTS] = "defaults", [STREAM] = "stream"};
+    [DAEMON] = "daemon", [NATS] = "nats", [DEFAULTS] = "defaults", [STREAM] = "stream"};
 
 struct parser {
     struct ini_visitor visitor; /* first, so that it leads back here */
@@ -55,15 +56,21 @@ static int refuse_key(const struct parser *self, const char *key, struct error *
     if (option)
         return FAIL(error, EINVAL, "%s belongs in [defaults] or in [stream NAME]", option->key);
     if (option_key_matches("url", key))
-        return FAIL(error, EINVAL, "url belongs in [stream NAME]");
+        return FAIL(error, EINVAL, "%s",
+                    self->section == NATS ? "the key for NATS's URLs is servers"
+                                          : "url belongs in [stream NAME]");
+    if (fleet_key_find(key) < FLEET_KEYS && fleet_key_find(key) != FLEET_DAEMON_NAME)
+        return FAIL(error, EINVAL, "%s belongs in [nats]", fleet_keys[fleet_key_find(key)].name);
     if (self->section == OUTSIDE)
         return FAIL(error, EINVAL, "expected [daemon], [defaults] or [stream NAME]");
     struct nearest nearest = {.typed = key};
     for (size_t i = 0; self->section == DAEMON && i < COUNT_OF(daemon_keys); i++)
         nearest_consider(&nearest, daemon_keys[i].name);
+    for (size_t i = 0; self->section == NATS && i < COUNT_OF(fleet_keys); i++)
+        nearest_consider(&nearest, fleet_keys[i].name);
     if (self->section == STREAM)
         nearest_consider(&nearest, "url");
-    if (self->section != DAEMON)
+    if (self->section >= DEFAULTS)
         options_consider(&nearest);
     return nearest_refuse(&nearest, "key", error);
 }
@@ -74,6 +81,13 @@ static int set_for_daemon(struct parser *self, enum daemon_key key, const char *
     int status =
         daemon_settings_set(&self->config->daemon, key, daemon_keys[key].is_path ? path : value, error);
     return status < 0 ? status : note_line(self, self->key_lines, daemon_keys[key].name, error);
+}
+
+static int set_for_fleet(struct parser *self, enum fleet_key key, const char *value, struct error *error) {
+    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
+    resolve_path(self, value, path, sizeof path);
+    int status = fleet_settings_set(&self->config->fleet, key, fleet_keys[key].is_path ? path : value, error);
+    return status < 0 ? status : note_line(self, self->key_lines, fleet_keys[key].name, error);
 }
 
 static int set_url(struct parser *self, const char *value, struct error *error) {
@@ -107,6 +121,8 @@ static int on_setting(struct ini_visitor *visitor, const char *key, const char *
         return 0;
     if (self->section == DAEMON && daemon_key_find(key) < DAEMON_KEYS)
         return set_for_daemon(self, daemon_key_find(key), value, error);
+    if (self->section == NATS && fleet_key_find(key) < FLEET_KEYS)
+        return set_for_fleet(self, fleet_key_find(key), value, error);
     if (self->section == STREAM && option_key_matches("url", key))
         return set_url(self, value, error);
     if (self->section >= DEFAULTS && option_find(key))
@@ -135,6 +151,18 @@ static int end_stream(struct parser *self, int password_line, struct error *erro
     return fail_at(self, self->section_line);
 }
 
+/* A section with no keys is one whose lines have been commented out. */
+static int end_nats(struct parser *self, int password_line, struct error *error) {
+    self->config->fleet_password_line = password_line;
+    if (!json_object_size(self->key_lines))
+        return 0;
+    if (!HAVE_NATS)
+        error_format(error, FLEET_NOT_BUILT);
+    return HAVE_NATS && fleet_settings_check(&self->config->fleet, error) == 0
+               ? 0
+               : fail_at(self, self->section_line);
+}
+
 static int end_section(struct parser *self, struct error *error) {
     static const char *const ways[] = {"password", "password_file", "password_credential"};
     int password_line = 0;
@@ -150,6 +178,8 @@ static int end_section(struct parser *self, struct error *error) {
         self->default_password_line = password_line;
     int status =
         self->section == STREAM && self->reading_streams ? end_stream(self, password_line, error) : 0;
+    if (self->section == NATS && !self->reading_streams)
+        status = end_nats(self, password_line, error);
     json_object_clear(self->key_lines);
     return status;
 }
@@ -185,7 +215,8 @@ static int on_section(struct ini_visitor *visitor, char *title, struct error *er
     }
     if (self->section == OUTSIDE) {
         nearest_refuse(&nearest, "section", error);
-        return FAIL(error, EINVAL, "%s The sections are [daemon], [defaults] and [stream NAME]", error->text);
+        return FAIL(error, EINVAL, "%s The sections are [daemon], [defaults], [stream NAME] and [nats]",
+                    error->text);
     }
     if (!self->reading_streams)
         return check_title(self, name, error);
@@ -214,8 +245,10 @@ static int visit(struct parser *self, const char *text, struct error *error) {
 
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error) {
-    *config = (struct config){
-        .daemon = DAEMON_SETTINGS_DEFAULT, .defaults = STREAM_OPTIONS_DEFAULT, .names = json_object()};
+    *config = (struct config){.daemon = DAEMON_SETTINGS_DEFAULT,
+                              .fleet = FLEET_SETTINGS_DEFAULT,
+                              .defaults = STREAM_OPTIONS_DEFAULT,
+                              .names = json_object()};
     struct parser parser = {.visitor = {on_section, on_setting, is_free_text, 0},
                             .path = path,
                             .config = config,
@@ -253,6 +286,9 @@ int config_read_passwords(struct config *config, const char *path, bool skip_cre
         if (!skipped && stream_spec_read_password(&stream->spec, error) < 0)
             return FAIL(error, EINVAL, "%s:%d: %s", path, stream->password_line, error->text);
     }
+    if (!(skip_credentials && *config->fleet.text[FLEET_PASSWORD_CREDENTIAL]) &&
+        fleet_settings_read_password(&config->fleet, error) < 0)
+        return FAIL(error, EINVAL, "%s:%d: %s", path, config->fleet_password_line, error->text);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "base/flags.h"
 #include "daemon/bounds.h"
 #include "daemon/settings.h"
+#include "fleet/settings.h"
 #include "pipeline/stream_spec.h"
 
 #include <jansson.h>
@@ -16,6 +17,8 @@ struct configured_stream {
 
 struct config {
     struct daemon_settings daemon;
+    struct fleet_settings fleet;
+    int fleet_password_line;
     struct stream_options defaults;
     struct configured_stream *streams;
     int stream_count;
@@ -29,7 +32,7 @@ int config_load(const char *path, const struct settings *flags, struct config *c
 int config_parse(const char *path, const char *text, const struct settings *flags, struct config *config,
                  struct error *error);
 
-/* From the files and credentials that the streams name. */
+/* From the files and credentials that the streams and [nats] name. */
 int config_read_passwords(struct config *config, const char *path, bool skip_credentials,
                           struct error *error);
 

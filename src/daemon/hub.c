@@ -55,7 +55,7 @@ int hub_add(struct hub *hub, const struct channel_config *config, struct error *
     struct channel *channel = NULL;
     int status = check_place(hub, config->name, error);
     if (status == 0)
-        status = channel_open(hub->loop, &hub->engines, config, &channel, error);
+        status = channel_open(hub->loop, &hub->engines, hub->tap, config, &channel, error);
     if (status < 0)
         return status;
     if (!tsearch(channel, &hub->by_name, compare_names)) {
@@ -72,7 +72,7 @@ int hub_replace(struct hub *hub, const struct channel_config *config, struct err
     struct channel *channel = NULL;
     int status = hub_find(hub, config->name, &old, error);
     if (status == 0)
-        status = channel_open(hub->loop, &hub->engines, config, &channel, error);
+        status = channel_open(hub->loop, &hub->engines, hub->tap, config, &channel, error);
     if (status < 0)
         return status;
     channel_cancel(old);
@@ -105,8 +105,12 @@ int hub_remove(struct hub *hub, const char *name, struct error *error) {
     int status = hub_find(hub, name, &channel, error);
     if (status < 0)
         return status;
+    /* One of the fleet's may only have moved. */
+    const bool of_fleet = channel_origin(channel) == ORIGIN_FLEET;
+    if (hub->tap && !of_fleet)
+        hub->tap->removal(hub->tap, name, channel_epoch(channel));
     remove_at(hub, place_of(hub, channel));
-    log_about(name, LOG_LEVEL_INFO, "removed");
+    log_about(name, LOG_LEVEL_INFO, "%s", of_fleet ? "no longer this daemon's" : "removed");
     return 0;
 }
 

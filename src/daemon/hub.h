@@ -24,6 +24,8 @@ struct hub {
     uv_loop_t *loop;
     struct engine_set engines;
     struct roster *roster;
+    struct membership *membership; /* both NULL outside a fleet */
+    struct tap *tap;
     struct channel *channels[MAX_STREAMS]; /* in the order they were added */
     int channel_count;
     void *by_name; /* the same, as a tree for tsearch() */

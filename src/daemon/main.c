@@ -3,6 +3,7 @@
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
 #include "daemon/journal.h"
+#include "daemon/membership.h"
 #include "daemon/server.h"
 #include "video/access.h"
 #include "wire/address.h"
@@ -38,6 +39,12 @@ static int report_check(const struct launch *launch, const struct config *config
         log_error("%s", error.text);
         return EXIT_FAILURE;
     }
+#if HAVE_NATS
+    if (*config->fleet.text[FLEET_SERVERS] && membership_check(&config->fleet, &error) < 0) {
+        log_error("%s", error.text);
+        return EXIT_FAILURE;
+    }
+#endif
     for (const struct configured_stream *stream = config->streams;
          stream < config->streams + config->stream_count; stream++)
         if (access_check_verifiable(stream->spec.url, &stream->spec.options.input, &error) < 0)

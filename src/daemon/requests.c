@@ -1,9 +1,9 @@
 #include "daemon/requests.h"
 
-#include "base/text.h"
 #include "config.h"
 #include "daemon/context_requests.h"
 #include "daemon/encoder.h"
+#include "daemon/hub_status.h"
 #include "daemon/roster.h"
 #include "wire/message.h"
 
@@ -167,26 +167,10 @@ static json_t *remove_stream(struct call *call) {
 }
 
 static json_t *report_status(struct call *call) {
-    const struct hub *hub = call->client->hub;
-    const struct backend_info *backend = hub_backend(hub, 0);
     const json_t *brief = call_value(call, "brief");
     if (brief && !json_is_boolean(brief))
         return REFUSE(call, "bad_request", "'brief' must be true or false");
-    struct error fallback;
-    text_printable(fallback.text, sizeof fallback.text, backend->fallback.text);
-    json_t *streams = json_array();
-    for (int i = 0; i < hub->channel_count; i++)
-        json_array_append_new(streams, channel_describe(hub->channels[i], !json_is_true(brief)));
-    json_t *gpus = json_array();
-    for (int i = 0; backend->gpu && i < hub->engines.count; i++) {
-        const struct backend_info *each = hub_backend(hub, i);
-        json_array_append_new(gpus, json_pack("{si ss}", "gpu", each->ordinal, "device", each->device));
-    }
-    return json_pack("{ss ss ss so ss? si si sI so}", "version", PACKAGE_VERSION, "backend",
-                     backend_kind_name(backend->kind), "device", backend->device, "gpus", gpus, "fallback",
-                     *fallback.text ? fallback.text : NULL, "clients", hub->client_count, "contexts",
-                     hub->context_usage.contexts, "context_bytes", (json_int_t)hub->context_usage.bytes,
-                     "streams", streams);
+    return hub_status(call->client->hub, !json_is_true(brief));
 }
 
 enum permission { FOR_ALL, FOR_MANAGERS };

@@ -1,6 +1,7 @@
 #include "daemon/roster.h"
 
 #include "base/log.h"
+#include "daemon/membership.h"
 #include "daemon/options_json.h"
 
 #include <string.h>
@@ -16,10 +17,10 @@ static int make_spec(struct stream_spec *spec, const char *url, const struct str
     return status < 0 ? status : stream_spec_read_password(spec, error);
 }
 
-static int make_spec_of_added(const struct roster *self, json_t *entry, struct stream_spec *spec,
-                              struct error *error) {
+int roster_make_spec(const struct roster *roster, json_t *entry, struct stream_spec *spec,
+                     struct error *error) {
     const char *url = json_string_value(json_object_get(entry, "url"));
-    struct stream_options options = self->defaults;
+    struct stream_options options = roster->defaults;
     int status = options_from_json(&options, json_object_get(entry, "options"), error);
     struct error unused;
     int made = make_spec(spec, url, &options, status < 0 ? &unused : error);
@@ -79,7 +80,7 @@ static void ensure_launched(struct roster *self, bool starting, const struct cha
         int status = make_spec(&spec, stream->url, &self->defaults, &error);
         ensure(self,
                &(struct channel_config){stream->name, &spec, ORIGIN_COMMAND_LINE,
-                                        status < 0 ? error.text : NULL},
+                                        status < 0 ? error.text : NULL, 0},
                changes);
     }
 }
@@ -94,8 +95,9 @@ static void ensure_added(struct roster *self, const struct changes *changes) {
         struct stream_spec spec;
         struct error error;
         if (origin == ORIGIN_NONE || origin == ORIGIN_ADDED) {
-            int status = make_spec_of_added(self, entry, &spec, &error);
-            ensure(self, &(struct channel_config){name, &spec, ORIGIN_ADDED, status < 0 ? error.text : NULL},
+            int status = roster_make_spec(self, entry, &spec, &error);
+            ensure(self,
+                   &(struct channel_config){name, &spec, ORIGIN_ADDED, status < 0 ? error.text : NULL, 0},
                    changes);
         } else if (origin == ORIGIN_CONFIG) {
             log_about(name, LOG_LEVEL_INFO, "the config's stream takes the place of the one that was added");
@@ -120,12 +122,13 @@ static void apply(struct roster *self, const struct config *config, bool startin
     ensure_launched(self, starting, changes);
     for (const struct configured_stream *stream = config->streams;
          stream < config->streams + config->stream_count; stream++)
-        ensure(self, &(struct channel_config){stream->name, &stream->spec, ORIGIN_CONFIG, NULL}, changes);
+        ensure(self, &(struct channel_config){stream->name, &stream->spec, ORIGIN_CONFIG, NULL, 0}, changes);
     ensure_added(self, changes);
 }
 
 void roster_start(struct roster *roster, const struct config *config) {
     roster->daemon = config->daemon;
+    roster->fleet = config->fleet;
     apply(roster, config, true, &(struct changes){0});
 }
 
@@ -136,13 +139,13 @@ int roster_add(struct roster *roster, const char *name, const char *url, json_t 
     struct stream_spec spec;
     int status = entry ? hub_check_room(roster->hub, name, error) : FAIL_NO_MEMORY(error);
     if (status == 0)
-        status = make_spec_of_added(roster, entry, &spec, error);
+        status = roster_make_spec(roster, entry, &spec, error);
     if (status == 0)
         status = added_streams_put(&roster->added, entry, error);
     json_decref(entry);
     if (status < 0)
         return status;
-    status = hub_add(roster->hub, &(struct channel_config){name, &spec, ORIGIN_ADDED, NULL}, error);
+    status = hub_add(roster->hub, &(struct channel_config){name, &spec, ORIGIN_ADDED, NULL, 0}, error);
     struct error unused;
     if (status < 0)
         added_streams_drop(&roster->added, name, &unused);
@@ -152,6 +155,8 @@ int roster_add(struct roster *roster, const char *name, const char *url, json_t 
 }
 
 int roster_remove(struct roster *roster, const char *name, struct error *error) {
+    if (hub_origin(roster->hub, name) == ORIGIN_FLEET)
+        return FAIL(error, EINVAL, "'%s' is the fleet's camera; remove it with --nats", name);
     int status = added_streams_drop(&roster->added, name, error);
     return status < 0 ? status : hub_remove(roster->hub, name, error);
 }
@@ -169,14 +174,19 @@ static int check_count(const struct roster *self, const struct config *config, s
     return 0;
 }
 
+static void note_unapplied(json_t *list, const char *prefix, const char *key) {
+    log_warning("the new %s%s takes effect when the daemon is restarted", prefix, key);
+    json_array_append_new(list, json_sprintf("%s%s", prefix, key));
+}
+
 static json_t *list_unapplied(const struct roster *self, const struct config *config) {
     json_t *list = json_array();
-    for (enum daemon_key key = 0; key < DAEMON_KEYS; key++) {
-        if (!strcmp(self->daemon.text[key], config->daemon.text[key]))
-            continue;
-        log_warning("the new %s takes effect when the daemon is restarted", daemon_keys[key].name);
-        json_array_append_new(list, json_string(daemon_keys[key].name));
-    }
+    for (enum daemon_key key = 0; key < DAEMON_KEYS; key++)
+        if (strcmp(self->daemon.text[key], config->daemon.text[key]) != 0)
+            note_unapplied(list, "", daemon_keys[key].name);
+    for (enum fleet_key key = 0; key < FLEET_KEYS; key++)
+        if (key != FLEET_CAPACITY && strcmp(self->fleet.text[key], config->fleet.text[key]) != 0)
+            note_unapplied(list, "nats.", fleet_keys[key].name);
     return list;
 }
 
@@ -190,6 +200,12 @@ json_t *roster_reload(struct roster *roster, struct error *error) {
     } else {
         struct changes changes = {json_array(), json_array(), json_array()};
         apply(roster, &config, false, &changes);
+#if HAVE_NATS
+        if (roster->hub->membership)
+            membership_reload(roster->hub->membership, *config.fleet.text[FLEET_SERVERS]
+                                                           ? config.fleet.capacity
+                                                           : roster->fleet.capacity);
+#endif
         log_info("reloaded: %zu added, %zu changed, %zu removed", json_array_size(changes.added),
                  json_array_size(changes.changed), json_array_size(changes.removed));
         result = json_pack("{so so so so}", "added", changes.added, "changed", changes.changed, "removed",

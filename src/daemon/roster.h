@@ -22,7 +22,8 @@ struct launch {
 struct roster {
     struct hub *hub;
     const struct launch *launch;
-    struct daemon_settings daemon; /* as at the start */
+    struct daemon_settings daemon; /* both as at the start */
+    struct fleet_settings fleet;
     struct stream_options defaults;
     struct added_streams added;
     bool reload_failed;
@@ -37,6 +38,11 @@ int roster_open(struct roster *roster, struct hub *hub, const struct launch *lau
 
 /* A stream that cannot start is logged, and harms no other. */
 void roster_start(struct roster *roster, const struct config *config);
+
+/* From an object with a "url", and any "options" to lay over the defaults. It has the URL after a failure
+ * too. */
+int roster_make_spec(const struct roster *roster, json_t *entry, struct stream_spec *spec,
+                     struct error *error);
 
 /* `options` is an object, or NULL. Fails with -ENOENT for an unknown option, or as hub_check_room() does. */
 int roster_add(struct roster *roster, const char *name, const char *url, json_t *options,

@@ -4,6 +4,7 @@
 #include "config.h"
 #include "daemon/descriptors.h"
 #include "daemon/encoder.h"
+#include "daemon/membership.h"
 #include "daemon/metrics/endpoint.h"
 #include "daemon/notifier.h"
 #include "daemon/requests.h"
@@ -18,6 +19,7 @@ enum {
     /* On stopping: the time that clients get to read their `bye`, and then readers get to return. */
     FAREWELL_MS = 250,
     ABANDON_MS = 650,
+    FLEET_ABANDON_MS = 2000,
 };
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -96,6 +98,11 @@ static void on_sweep(uv_timer_t *timer) {
 
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
 static void on_abandon(uv_timer_t *timer) {
+#if HAVE_NATS
+    const struct server *self = timer->loop->data;
+    if (self->hub.membership && membership_report_unfinished(self->hub.membership))
+        _exit(EXIT_SUCCESS);
+#endif
     (void)timer;
     log_warning("stopping without waiting for the streams or searches that are still busy");
     _exit(EXIT_SUCCESS);
@@ -106,7 +113,7 @@ static void on_farewell_over(uv_timer_t *timer) {
     const struct client *client = NULL;
     LIST_FOREACH(client, &self->hub.clients, link)
         connection_close(client->subscriber.connection);
-    uv_timer_start(timer, on_abandon, ABANDON_MS, 0);
+    uv_timer_start(timer, on_abandon, self->hub.membership ? FLEET_ABANDON_MS : ABANDON_MS, 0);
 }
 
 /* The loop then runs until the last client and channel have closed. */
@@ -127,6 +134,10 @@ static void begin_stop(struct server *self) {
     LIST_FOREACH(client, &self->hub.clients, link)
         connection_dismiss(client->subscriber.connection, "shutdown", "the daemon is stopping");
     hub_remove_all(&self->hub);
+#if HAVE_NATS
+    if (self->hub.membership)
+        membership_leave(self->hub.membership);
+#endif
     uv_timer_start(&self->timer, on_farewell_over, FAREWELL_MS, 0);
 }
 
@@ -190,6 +201,10 @@ static int start(struct server *self, const struct server_config *config, struct
     if (status == 0 && config->settings->metrics.size)
         status = metrics_endpoint_open(&self->hub, &config->settings->metrics, &self->metrics, error);
 #endif
+#if HAVE_NATS
+    if (status == 0 && *config->config->fleet.text[FLEET_SERVERS])
+        status = membership_open(&self->hub, &config->config->fleet, error);
+#endif
     if (status < 0)
         return status;
     const struct backend_info *backend = hub_backend(&self->hub, 0);
@@ -214,6 +229,10 @@ int server_run(const struct server_config *config, struct error *error) {
     if (status < 0)
         begin_stop(&self);
     uv_run(&self.loop, UV_RUN_DEFAULT);
+#if HAVE_NATS
+    if (self.hub.membership)
+        membership_close(self.hub.membership);
+#endif
     engine_set_stop(&self.hub.engines);
     roster_close(&self.roster);
     close_handles(&self);

@@ -277,7 +277,7 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->name = strdup(config->name);
     error_format(&self->failure, "%s", config->refusal ? config->refusal : "");
     url_display(self->shown_url, sizeof self->shown_url, self->spec.url);
-    self->status = (struct stream_status){.epoch = next_epoch(),
+    self->status = (struct stream_status){.epoch = config->epoch ? config->epoch : next_epoch(),
                                           .progress = NAN,
                                           .url = self->shown_url,
                                           .live = access_is_live(self->spec.url)};

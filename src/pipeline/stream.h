@@ -14,6 +14,7 @@ struct stream_config {
     const char *name; /* in fields */
     const struct stream_spec *spec;
     const char *refusal; /* if set, the stream only fails with this */
+    uint64_t epoch;      /* 0 for a new one */
     bool name_in_log;    /* errors always give the URL; this puts the name before it */
     int file_threads;    /* to decode a file, by default; 0 for as many as there are cores */
     /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */

@@ -161,8 +161,9 @@ def test_scrapers_hold_up_neither_each_other_nor_a_stop(daemon, keep, clip):
 def test_the_manual_and_the_alerts_name_the_real_metrics(daemon):
     served = set(re.findall(r"# TYPE (\w+)", fetch(daemon("--metrics", "0"))[1]))
     pattern = r"\b((?:mvecd|process)_\w+?)(?:_bucket)?\b"
-    assert set(re.findall(pattern, (SOURCE / "docs/metrics.md").read_text())) == served
-    assert set() < set(re.findall(pattern, ALERTS.read_text())) <= served
+    listed = set(re.findall(pattern, (SOURCE / "docs/metrics.md").read_text()))
+    assert {name for name in listed if "_fleet_" not in name} == served  # tests/fleet/ has the others
+    assert set() < set(re.findall(pattern, ALERTS.read_text())) <= listed
 
 
 def test_the_alerts_fire_when_they_should():

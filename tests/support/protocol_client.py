@@ -75,10 +75,10 @@ class Receiver(io.RawIOBase):
 
 
 class Client:
-    def __init__(self, greet=True):
+    def __init__(self, greet=True, path="mvecd.sock"):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
-        self.socket.connect("mvecd.sock")
+        self.socket.connect(path)
         self.reader = io.BufferedReader(Receiver(self.socket))
         self.kept = collections.deque()
         self.last_id = 0

@@ -142,6 +142,22 @@ static void write_engines(FILE *out, const struct snapshot *snapshot) {
     write_gpu_memory(out, snapshot);
 }
 
+static void write_fleet(FILE *out, const struct membership_vitals *fleet) {
+    write_single(out, "mvecd_fleet_in_touch", "gauge",
+                 "1 while the daemon can read and write the fleet's records.", fleet->in_touch);
+    write_single(out, "mvecd_fleet_cameras", "gauge", "The fleet's cameras that this daemon holds.",
+                 fleet->cameras);
+    write_single(out, "mvecd_fleet_capacity", "gauge", "How many it would hold.", fleet->capacity);
+    write_single(out, "mvecd_fleet_unassigned_cameras", "gauge", "Cameras that no daemon holds.",
+                 fleet->unassigned);
+    write_single(out, "mvecd_fleet_waiting_events", "gauge", "Events that JetStream has yet to store.",
+                 (double)fleet->events_waiting);
+    write_single(out, "mvecd_fleet_lost_events_total", "counter", "Events that it never will.",
+                 (double)fleet->events_lost);
+    write_single(out, "mvecd_fleet_lost_fields_total", "counter",
+                 "Fields that were asked for, and could not be published.", (double)fleet->fields_lost);
+}
+
 static void write_process(FILE *out, double start_time) {
     size_t resident = 0;
     if (uv_resident_set_memory(&resident) == 0)
@@ -162,6 +178,8 @@ void metrics_page_write(FILE *out, const struct snapshot *snapshot, double start
                  (double)snapshot->context_usage.bytes);
     write_single(out, "mvecd_last_reload_failed", "gauge",
                  "1 while the config on disk is not the one in force.", snapshot->reload_failed);
+    if (snapshot->in_fleet)
+        write_fleet(out, &snapshot->fleet);
     write_process(out, start_time);
     write_engines(out, snapshot);
     write_streams(out, snapshot);

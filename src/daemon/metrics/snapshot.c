@@ -16,6 +16,11 @@ struct snapshot *snapshot_take(const struct hub *hub) {
     self->clients = hub->client_count;
     self->context_usage = hub->context_usage;
     self->reload_failed = hub->roster->reload_failed;
+    self->in_fleet = hub->membership;
+#if HAVE_NATS
+    if (self->in_fleet)
+        self->fleet = membership_vitals(hub->membership);
+#endif
     self->stream_count = hub->channel_count;
     for (int i = 0; i < self->stream_count; i++)
         self->streams[i] = channel_vitals(hub->channels[i]);

@@ -1,7 +1,7 @@
 /* A copy of the daemon's counts, quick to take on the loop's thread, and then read on any. */
 #pragma once
 
-#include "daemon/hub.h"
+#include "daemon/membership.h"
 
 struct snapshot {
     struct {
@@ -10,7 +10,8 @@ struct snapshot {
     } engines[MAX_GPUS];
     int engine_count, clients, stream_count;
     struct context_usage context_usage;
-    bool reload_failed;
+    bool reload_failed, in_fleet;
+    struct membership_vitals fleet;
     struct channel_vitals streams[];
 };
 

@@ -1,0 +1,101 @@
+#include "cli/fleet_commands.h"
+
+#include "base/flags.h"
+#include "base/log.h"
+#include "fleet/client.h"
+#include "fleet/survey.h"
+#include "pipeline/stream_spec.h"
+
+static int finish(struct link *link, int status, const struct error *error) {
+    if (status < 0)
+        log_error("%s", error->text);
+    fleet_client_close(link);
+    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int take_option(const char *word, int place, struct stream_options *checked, json_t *given,
+                       struct error *error) {
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return FAIL(error, EINVAL, "option %d is not KEY=VALUE", place);
+    char *key = strndup(word, (size_t)(equals - word));
+    int status = key ? options_set(checked, key, equals + 1, error) : FAIL_NO_MEMORY(error);
+    json_object_del(given, key); /* so that they stay in the order in which they override each other */
+    if (status == 0 && json_object_set_new(given, key, json_string(equals + 1)) < 0)
+        status = FAIL(error, EINVAL, "option %d is not UTF-8", place);
+    free(key);
+    return status;
+}
+
+/* No daemon is there to refuse it. A daemon's [defaults] may give the user, so that is not missed. */
+static int check_camera(const char *name, const char *url, const char *const *options, json_t *given,
+                        struct error *error) {
+    struct stream_options checked = STREAM_OPTIONS_DEFAULT;
+    int status = stream_name_check(name, error);
+    if (status == 0)
+        status = options_set(&checked, "user", "?", error);
+    for (int i = 0; status == 0 && options[i]; i++)
+        status = take_option(options[i], i + 1, &checked, given, error);
+    json_t *as_json = json_string(url);
+    if (status == 0 && (url_is_stdin(url) || !as_json))
+        status = FAIL(error, EINVAL, "%s",
+                      as_json ? "a fleet's camera cannot be standard input" : "the URL is not UTF-8");
+    json_decref(as_json);
+    struct stream_spec spec;
+    return status < 0 ? status : stream_spec_make(&spec, url, &checked, error);
+}
+
+int fleet_add(const struct fleet_settings *settings, const char *name, const char *url,
+              const char *const *options) {
+    struct error error;
+    json_t *given = json_object();
+    if (check_camera(name, url, options, given, &error) < 0) {
+        log_error("%s", error.text);
+        json_decref(given);
+        return EXIT_USAGE;
+    }
+    struct link link;
+    int status = fleet_client_open(&link, settings, &error);
+    if (status == 0)
+        status = fleet_client_add(&link, name, url, given, &error);
+    json_decref(given);
+    return finish(&link, status, &error);
+}
+
+int fleet_remove(const struct fleet_settings *settings, const char *name) {
+    struct error error;
+    struct link link;
+    int status = fleet_client_open(&link, settings, &error);
+    if (status == 0)
+        status = stream_name_check(name, &error);
+    if (status == 0)
+        status = fleet_client_remove(&link, name, &error);
+    return finish(&link, status, &error);
+}
+
+struct fleet_status {
+    struct link link;
+    struct survey survey;
+};
+
+int fleet_status_read(struct fleet_status **reader, const struct fleet_settings *settings, json_t **status,
+                      struct error *error) {
+    int result = 0;
+    if (*reader) {
+        result = link_ensure(&(*reader)->link, error);
+    } else if ((*reader = malloc(sizeof **reader))) {
+        survey_open(&(*reader)->survey, &(*reader)->link);
+        result = fleet_client_open(&(*reader)->link, settings, error);
+    } else {
+        return FAIL_NO_MEMORY(error);
+    }
+    return result < 0 ? result : survey_take(&(*reader)->survey, status, error);
+}
+
+void fleet_status_close(struct fleet_status *reader) {
+    if (!reader)
+        return;
+    survey_close(&reader->survey);
+    fleet_client_close(&reader->link);
+    free(reader);
+}

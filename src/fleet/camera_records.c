@@ -1,0 +1,131 @@
+#include "fleet/camera_records.h"
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "video/url.h"
+
+/* Any reader of JSON holds whole numbers up to here. */
+#define MAX_EPOCH (UINT64_C(1) << 53)
+
+static const char *text_of(const json_t *record, const char *key) {
+    return json_string_value(json_object_get(record, key));
+}
+
+/* Names a key among the secrets. */
+static const char *secret_of(const json_t *record) {
+    const char *secret = text_of(record, "secret");
+    return secret && *secret && strlen(secret) <= MAX_NAME_BYTES &&
+                   !strcmp(subject_key("", secret).text + 1, secret)
+               ? secret
+               : NULL;
+}
+
+static json_t *public_part(const struct new_camera *camera) {
+    char url[URL_MAX_BYTES];
+    url_display(url, sizeof url, camera->url);
+    bool hides = strcmp(url, camera->url) != 0;
+    json_t *options = json_copy(camera->options);
+    for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
+        const struct option_spec *spec = option_find(json_object_iter_key(at));
+        if (spec && spec->type != OPTION_SECRET && spec->type != OPTION_FFMPEG)
+            continue;
+        json_object_iter_set_new(options, at, json_string("***"));
+        hides = true;
+    }
+    return json_pack("{ss ss so ss*}", "id", camera->id.text, "url", url, "options", options, "secret",
+                     hides ? camera->id.text : NULL);
+}
+
+/* The secret goes first, under a key of its own, so the camera appears whole or not at all. */
+int camera_add(const struct link *link, const struct new_camera *camera, struct error *error) {
+    const struct subject key = subject_key(CAMERA_KIND, camera->name);
+    struct record present = {0};
+    json_t *shown = public_part(camera);
+    const bool has_secret = secret_of(shown);
+    int status = store_ensure(link, STORE_CAMERAS, error);
+    if (status == 0)
+        status = store_read(link, STORE_CAMERAS, key.text, &present, error);
+    if (status == 0 && !present.value && has_secret &&
+        (status = store_ensure(link, STORE_SECRETS, error)) == 0)
+        status = store_write(link, STORE_SECRETS, camera->id.text,
+                             json_pack("{ss sO}", "url", camera->url, "options", camera->options),
+                             ANY_REVISION, error);
+    if (status == 0 && !present.value)
+        status = store_write(link, STORE_CAMERAS, key.text, json_incref(shown), present.revision, error);
+    if (present.value && !json_equal(json_object_get(present.value, "id"), json_object_get(shown, "id")))
+        status = FAIL(error, EEXIST, "there is already a stream named '%s'", camera->name);
+    if (has_secret && (status == -EEXIST || status == -EINVAL || status == -EMSGSIZE))
+        store_purge(link, STORE_SECRETS, camera->id.text, &(struct error){0});
+    json_decref(present.value);
+    json_decref(shown);
+    return status == -ESTALE ? -EAGAIN : status;
+}
+
+int camera_remove(const struct link *link, const char *name, json_t **record, struct error *error) {
+    const struct subject key = subject_key(CAMERA_KIND, name);
+    struct record present;
+    int status = store_read(link, STORE_CAMERAS, key.text, &present, error);
+    if (status == 0 && !present.value && !*record)
+        return FAIL(error, ENOENT, "the fleet has no camera named '%s'", name);
+    if (!*record)
+        *record = json_incref(present.value);
+    if (status == 0 && json_equal(present.value, *record))
+        status = store_delete(link, STORE_CAMERAS, key.text, present.revision, error);
+    json_decref(present.value);
+    if (status == 0 && secret_of(*record) &&
+        (status = store_purge(link, STORE_SECRETS, secret_of(*record), error)) < 0)
+        error_format(error, "the camera is removed, but its password is still stored: %s", error->text);
+    return status == -ESTALE ? -EAGAIN : status;
+}
+
+static int check_record(const json_t *record, struct error *error) {
+    const json_t *options = json_object_get(record, "options");
+    int status = store_check_version(record, error);
+    if (status == 0 && (!text_of(record, "url") || (options && !json_is_object(options))))
+        return FAIL(error, EINVAL, "its record needs a string as its 'url', and any 'options' as an object");
+    return status;
+}
+
+int camera_define(const struct link *link, const json_t *record, json_t **definition, struct error *error) {
+    struct error refusal;
+    struct record secret = {0};
+    int verdict = check_record(record, &refusal);
+    if (verdict == 0 && json_object_get(record, "secret")) {
+        int status =
+            secret_of(record) ? store_read(link, STORE_SECRETS, secret_of(record), &secret, error) : 0;
+        if (status < 0 && status != -ENOENT)
+            return status;
+        verdict = secret.value
+                      ? check_record(secret.value, &refusal)
+                      : FAIL(&refusal, EINVAL, "its secret is not in the fleet's store; add it again");
+    }
+    const json_t *whole = verdict == 0 && secret.value ? secret.value : record;
+    *definition = json_pack("{ss so* ss*}", "url", text_of(whole, "url") ? text_of(whole, "url") : "",
+                            "options", json_deep_copy(json_object_get(whole, "options")), "refusal",
+                            verdict < 0 ? refusal.text : NULL);
+    json_decref(secret.value);
+    return *definition ? 0 : FAIL_NO_MEMORY(error);
+}
+
+struct lease lease_get(const struct mirror *cameras, const char *name) {
+    const struct entry camera = mirror_get(cameras, subject_key(CAMERA_KIND, name).text);
+    const struct entry lease = mirror_get(cameras, subject_key(LEASE_KIND, name).text);
+    const uint64_t epoch = (uint64_t)json_integer_value(json_object_get(lease.value, "epoch"));
+    const bool is_current =
+        camera.value && epoch && epoch < MAX_EPOCH &&
+        (uint64_t)json_integer_value(json_object_get(lease.value, "camera")) == camera.revision;
+    return (struct lease){lease.revision, epoch < MAX_EPOCH - 1 ? epoch : 0,
+                          is_current ? text_of(lease.value, "daemon") : NULL};
+}
+
+int lease_pass(const struct mirror *cameras, const char *name, const char *daemon, struct error *error) {
+    const struct lease lease = lease_get(cameras, name);
+    /* Microseconds, as a lone daemon's are, unless a former owner's clock was ahead. */
+    const uint64_t now = (uint64_t)(clock_unix() * 1e6);
+    const uint64_t epoch = !daemon ? lease.epoch : now > lease.epoch ? now : lease.epoch + 1;
+    const uint64_t camera = mirror_get(cameras, subject_key(CAMERA_KIND, name).text).revision;
+    return store_write(
+        cameras->follower.link, STORE_CAMERAS, subject_key(LEASE_KIND, name).text,
+        json_pack("{ss? sI sI}", "daemon", daemon, "epoch", (json_int_t)epoch, "camera", (json_int_t)camera),
+        lease.revision, error);
+}

@@ -1,0 +1,31 @@
+/* The records of a fleet's cameras, and their leases. The link's thread. */
+#pragma once
+
+#include "fleet/mirror.h"
+
+/* A camera that is being added. Keep it across tries, so that it knows one that did take effect. */
+struct new_camera {
+    const char *name, *url;
+    json_t *options; /* an object of strings */
+    struct random_id id;
+};
+
+/* Fails as link_result() does, or with -EEXIST. */
+int camera_add(const struct link *link, const struct new_camera *camera, struct error *error);
+
+/* Keep `*record`, which is NULL at first, across tries, and then release it. Fails as link_result() does,
+ * with -ENOENT for an unknown camera too. */
+int camera_remove(const struct link *link, const char *name, json_t **record, struct error *error);
+
+/* Makes {"url", "options"} with the secrets in place, or {"url", "refusal"} if the records are no good. */
+int camera_define(const struct link *link, const json_t *record, json_t **definition, struct error *error);
+
+struct lease {
+    uint64_t revision, epoch; /* it outlasts its owner and its camera, so that epochs go on rising */
+    const char *daemon;       /* NULL if it is nobody's, or is for an earlier camera of that name */
+};
+
+struct lease lease_get(const struct mirror *cameras, const char *name);
+
+/* For `daemon`, in a new epoch; or for nobody. Fails as store_write() does. */
+int lease_pass(const struct mirror *cameras, const char *name, const char *daemon, struct error *error);

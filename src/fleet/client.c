@@ -1,0 +1,74 @@
+#include "fleet/client.h"
+
+#include "base/clock.h"
+#include "fleet/camera_records.h"
+#include "fleet/pieces.h"
+
+/* An election takes up to nine seconds, and may have to be held again. */
+enum { PATIENCE_SECONDS = 20, RETRY_MS = 200 };
+
+int fleet_client_open(struct link *link, const struct fleet_settings *settings, struct error *error) {
+    int status = link_open(link, settings, LINK_OF_CLIENT, error);
+    if (status == 0)
+        status = link_ensure(link, error);
+    return status < 0 ? status : 0;
+}
+
+void fleet_client_close(struct link *link) {
+    link_close(link);
+    link_close_library();
+}
+
+int fleet_client_persist(struct link *link, int (*attempt)(void *context, struct error *error), void *context,
+                         struct error *error) {
+    for (const double deadline = clock_monotonic() + PATIENCE_SECONDS;; nats_Sleep(RETRY_MS)) {
+        int status = link_ensure(link, error);
+        if (status >= 0)
+            status = attempt(context, error);
+        if ((status != -EAGAIN && status != -ENOTCONN) || clock_monotonic() > deadline)
+            return status;
+    }
+}
+
+struct change {
+    const struct link *link;
+    struct new_camera camera;
+    json_t *removed;
+};
+
+static int try_adding(void *context, struct error *error) {
+    const struct change *change = context;
+    return camera_add(change->link, &change->camera, error);
+}
+
+static int try_removing(void *context, struct error *error) {
+    struct change *change = context;
+    return camera_remove(change->link, change->camera.name, &change->removed, error);
+}
+
+int fleet_client_add(struct link *link, const char *name, const char *url, json_t *options,
+                     struct error *error) {
+    return fleet_client_persist(link, try_adding,
+                                &(struct change){link, {name, url, options, random_id()}, NULL}, error);
+}
+
+/* The camera may have no daemon that could tell its watchers. */
+static void announce_removal(const struct link *link, const char *name) {
+    json_t *notice = json_pack("{ss ss ss sn}", "notice", "end", "stream", name, "state", "removed", "error");
+    char *text = json_dumps(notice, JSON_COMPACT);
+    struct error unused;
+    if (text && pieces_send(link, subject_of(link->settings, "ends", name).text, (struct piece_label){0},
+                            (const uint8_t *)text, strlen(text), &unused) == 0)
+        link_flush(link, "publish", &unused);
+    free(text);
+    json_decref(notice);
+}
+
+int fleet_client_remove(struct link *link, const char *name, struct error *error) {
+    struct change change = {.link = link, .camera.name = name};
+    int status = fleet_client_persist(link, try_removing, &change, error);
+    if (status == 0)
+        announce_removal(link, name);
+    json_decref(change.removed);
+    return status;
+}

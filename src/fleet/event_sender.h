@@ -1,0 +1,27 @@
+/* Stores a daemon's events in JetStream, once each and in order, and keeps them while NATS is away. When its
+ * worker is stopped, it first sends what waits. The calls belong to one thread, and do not block. */
+#pragma once
+
+#include "fleet/worker.h"
+
+#include <sys/queue.h>
+
+struct event_sender {
+    struct worker worker;                 /* first, so that it leads back here */
+    STAILQ_HEAD(, waiting_event) waiting; /* under the lock */
+    _Atomic size_t bytes;
+    _Atomic uint64_t count, lost;
+    json_t *open; /* the starts that have had no end, by stream and zone */
+    bool overflowing;
+};
+
+/* Close it after a failure too. */
+int event_sender_start(struct event_sender *sender, const struct worker_config *config, struct error *error);
+
+/* Consumes the event. If too many wait, a new start is lost, and its end with it, and both are counted. */
+void event_sender_send(struct event_sender *sender, json_t *event);
+
+/* Ends what an owner before that epoch left unended. */
+void event_sender_inherit(struct event_sender *sender, const char *stream, uint64_t epoch);
+
+void event_sender_close(struct event_sender *sender);

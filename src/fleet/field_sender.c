@@ -1,0 +1,266 @@
+#include "fleet/field_sender.h"
+
+#include "base/clock.h"
+#include "base/integer.h"
+#include "wire/number_json.h"
+
+#include <libavutil/avstring.h>
+#include <math.h>
+
+enum {
+    ASK_SECONDS = 5,
+    MAX_ASKS = 65536,
+    MAX_INQUIRERS = 64,
+    MAX_BYTES = 32 * 1024 * 1024,
+    BUSY_BYTES = 2 * 1024 * 1024,
+    /* A camera's field is of little use after this. */
+    STALE_SECONDS = 2,
+};
+
+#define RETRY_SECONDS 0.25
+
+enum cargo { FIELD, END, STATUS };
+
+struct outgoing {
+    STAILQ_ENTRY(outgoing) link;
+    enum cargo cargo;
+    struct subject subject;
+    struct piece_label label;
+    double stale_at;
+    size_t size;
+    uint8_t bytes[];
+};
+
+static bool is_asked(const json_t *asks, const char *stream, double now) {
+    return json_real_value(json_object_get(asks, stream)) > now;
+}
+
+static void tell_owner(struct field_sender *self) {
+    self->has_news = true;
+    self->worker.config.notify(self->worker.config.context);
+}
+
+/* Streams of other daemons are noted too, so that one that moves here is sent from its first field. */
+static void on_ask(natsConnection *nats, natsSubscription *subscription, natsMsg *message, void *sender) {
+    (void)nats, (void)subscription;
+    struct field_sender *self = sender;
+    const char *subject = natsMsg_GetSubject(message);
+    char stream[MAX_NAME_BYTES + 1] = "";
+    const bool is_valid = strchr(subject, '.') == strrchr(subject, '.') || subject_name(subject, stream);
+    const double now = clock_monotonic();
+    const char *wish = natsMsg_GetData(message);
+    json_t *asks = self->asks[wish && av_strstart(wish, "events", NULL) ? ASK_EVENTS : ASK_FIELDS];
+    pthread_mutex_lock(&self->worker.lock);
+    const bool is_new = !is_asked(asks, stream, now);
+    if (is_valid && (!is_new || json_object_size(asks) < MAX_ASKS))
+        json_object_set_new(asks, stream, json_real(now + ASK_SECONDS));
+    pthread_mutex_unlock(&self->worker.lock);
+    if (is_new)
+        tell_owner(self);
+    natsMsg_Destroy(message);
+}
+
+/* Only to an inbox, or a watcher could have us write where it may not. */
+static void on_inquiry(natsConnection *nats, natsSubscription *subscription, natsMsg *message, void *sender) {
+    (void)nats, (void)subscription;
+    struct field_sender *self = sender;
+    const char *reply = natsMsg_GetReply(message);
+    pthread_mutex_lock(&self->worker.lock);
+    if (reply && av_strstart(reply, "_INBOX", NULL) && strlen(reply) < sizeof(struct subject) &&
+        json_array_size(self->inquirers) < MAX_INQUIRERS)
+        json_array_append_new(self->inquirers, json_string(reply));
+    pthread_mutex_unlock(&self->worker.lock);
+    self->worker.config.notify(self->worker.config.context);
+    natsMsg_Destroy(message);
+}
+
+static void unsubscribe(struct field_sender *self) {
+    for (size_t i = 0; i < COUNT_OF(self->subscriptions); i++) {
+        natsSubscription_Destroy(self->subscriptions[i]);
+        self->subscriptions[i] = NULL;
+    }
+}
+
+static int stay_subscribed(struct field_sender *self, struct error *error) {
+    struct link *link = &self->worker.link;
+    int status = link_ensure(link, error);
+    if (status < 0 || (status == 0 && self->subscriptions[0]))
+        return status;
+    unsubscribe(self);
+    const struct subject subjects[] = {subject_of(link->settings, "ask", NULL),
+                                       subject_of(link->settings, "ask.*", NULL), self->status_subject};
+    natsStatus made = NATS_OK;
+    for (size_t i = 0; !made && i < COUNT_OF(subjects); i++)
+        made = natsConnection_Subscribe(&self->subscriptions[i], link->nats, subjects[i].text,
+                                        i < 2 ? on_ask : on_inquiry, self);
+    status = made ? link_result(link, made, 0, "subscribe", error) : link_flush(link, "subscribe", error);
+    if (status < 0)
+        unsubscribe(self);
+    return status;
+}
+
+static void forget_old_asks(struct field_sender *self, double now) {
+    pthread_mutex_lock(&self->worker.lock);
+    for (enum ask ask = ASK_EVENTS; ask <= ASK_FIELDS; ask++) {
+        const char *stream = NULL;
+        json_t *until = NULL;
+        void *next = NULL;
+        json_object_foreach_safe(self->asks[ask], next, stream, until) {
+            if (json_real_value(until) <= now)
+                json_object_del(self->asks[ask], stream);
+        }
+    }
+    pthread_mutex_unlock(&self->worker.lock);
+}
+
+/* Under the lock. */
+static struct outgoing *pop(struct field_sender *self, struct outbox *outbox) {
+    struct outgoing *first = STAILQ_FIRST(outbox);
+    if (first) {
+        STAILQ_REMOVE_HEAD(outbox, link);
+        *(first->cargo == STATUS ? &self->reply_bytes : &self->field_bytes) -= sizeof *first + first->size;
+    }
+    return first;
+}
+
+/* Without a connection they are only thrown away. Returns false once there is none. */
+static bool send_next(struct field_sender *self) {
+    pthread_mutex_lock(&self->worker.lock);
+    const bool was_busy = self->field_bytes >= BUSY_BYTES;
+    struct outgoing *next = pop(self, STAILQ_EMPTY(&self->replies) ? &self->fields : &self->replies);
+    const bool has_room_again = was_busy && self->field_bytes < BUSY_BYTES;
+    pthread_mutex_unlock(&self->worker.lock);
+    if (has_room_again)
+        tell_owner(self);
+    if (!next)
+        return false;
+    const struct link *link = &self->worker.link;
+    struct error unused;
+    const bool sent =
+        natsConnection_Status(link->nats) == NATS_CONN_STATUS_CONNECTED &&
+        clock_monotonic() < next->stale_at &&
+        pieces_send(link, next->subject.text, next->label, next->bytes, next->size, &unused) == 0;
+    self->lost += !sent && next->cargo == FIELD;
+    free(next);
+    return true;
+}
+
+static void run(struct worker *worker) {
+    struct field_sender *self = (struct field_sender *)worker;
+    for (double checked_at = 0; !worker->stopping;) {
+        const double now = clock_monotonic();
+        if (now - checked_at >= RETRY_SECONDS) {
+            struct error error;
+            int status = stay_subscribed(self, &error);
+            if (status != -ENOTCONN) /* the keeper says so */
+                worker_report(worker, "the fleet's fields", status, &error);
+            forget_old_asks(self, now);
+            checked_at = clock_monotonic();
+        }
+        if (!send_next(self))
+            worker_sleep(worker, RETRY_SECONDS);
+    }
+    unsubscribe(self);
+}
+
+int field_sender_start(struct field_sender *sender, const struct worker_config *config, const char *daemon_id,
+                       struct error *error) {
+    *sender = (struct field_sender){.status_subject = subject_of(config->settings, "status", daemon_id),
+                                    .asks = {NULL, json_object(), json_object()},
+                                    .inquirers = json_array()};
+    STAILQ_INIT(&sender->fields);
+    STAILQ_INIT(&sender->replies);
+    return worker_start(&sender->worker, config, run, error);
+}
+
+enum ask field_sender_ask(struct field_sender *sender, const char *stream) {
+    const double now = clock_monotonic();
+    enum ask ask = ASK_FIELDS;
+    pthread_mutex_lock(&sender->worker.lock);
+    while (ask && !is_asked(sender->asks[ask], "", now) && !is_asked(sender->asks[ask], stream, now))
+        ask--;
+    pthread_mutex_unlock(&sender->worker.lock);
+    return ask;
+}
+
+bool field_sender_is_busy(struct field_sender *sender) {
+    pthread_mutex_lock(&sender->worker.lock);
+    const bool is_busy = sender->field_bytes >= BUSY_BYTES;
+    pthread_mutex_unlock(&sender->worker.lock);
+    return is_busy;
+}
+
+static void enqueue(struct field_sender *self, const struct outgoing *head, const void *bytes) {
+    struct outgoing *outgoing = malloc(sizeof *outgoing + head->size);
+    self->lost += !outgoing && head->cargo == FIELD;
+    if (!outgoing)
+        return;
+    *outgoing = *head;
+    memcpy(outgoing->bytes, bytes, head->size);
+    struct outbox *outbox = head->cargo == STATUS ? &self->replies : &self->fields;
+    size_t *waiting = head->cargo == STATUS ? &self->reply_bytes : &self->field_bytes;
+    pthread_mutex_lock(&self->worker.lock);
+    for (struct outgoing *oldest = NULL; *waiting + head->size > MAX_BYTES && (oldest = pop(self, outbox));) {
+        self->lost += oldest->cargo == FIELD;
+        free(oldest);
+    }
+    STAILQ_INSERT_TAIL(outbox, outgoing, link);
+    *waiting += sizeof *outgoing + head->size;
+    pthread_mutex_unlock(&self->worker.lock);
+    worker_wake(&self->worker);
+}
+
+void field_sender_send(struct field_sender *sender, const char *stream, struct piece_label label,
+                       const uint8_t *bytes, size_t size, bool live) {
+    enqueue(sender,
+            &(struct outgoing){.cargo = FIELD,
+                               .subject = subject_of(sender->worker.config.settings, "fields", stream),
+                               .label = label,
+                               .stale_at = live ? clock_monotonic() + STALE_SECONDS : INFINITY,
+                               .size = size},
+            bytes);
+}
+
+static void enqueue_text(struct field_sender *self, enum cargo cargo, struct subject subject,
+                         const char *text) {
+    if (text)
+        enqueue(self,
+                &(struct outgoing){
+                    .cargo = cargo, .subject = subject, .stale_at = INFINITY, .size = strlen(text)},
+                text);
+}
+
+void field_sender_send_end(struct field_sender *sender, const char *stream, json_t *notice) {
+    char *text = json_dumps(notice, JSON_COMPACT);
+    enqueue_text(sender, END, subject_of(sender->worker.config.settings, "ends", stream), text);
+    free(text);
+    json_decref(notice);
+}
+
+void field_sender_answer(struct field_sender *sender, json_t *(*describe)(void *context), void *context) {
+    pthread_mutex_lock(&sender->worker.lock);
+    json_t *inquirers = json_array_size(sender->inquirers) ? json_deep_copy(sender->inquirers) : NULL;
+    json_array_clear(sender->inquirers);
+    pthread_mutex_unlock(&sender->worker.lock);
+    json_t *status = inquirers ? describe(context) : NULL;
+    char *text = status ? json_dumps(status, JSON_COMPACT | WIRE_PRECISION) : NULL;
+    for (size_t i = 0; i < json_array_size(inquirers); i++)
+        enqueue_text(sender, STATUS, subject_key(json_string_value(json_array_get(inquirers, i)), NULL),
+                     text);
+    free(text);
+    json_decref(status);
+    json_decref(inquirers);
+}
+
+void field_sender_close(struct field_sender *sender) {
+    worker_close(&sender->worker);
+}
+
+void field_sender_free(struct field_sender *sender) {
+    for (struct outgoing *next = NULL;
+         (next = pop(sender, &sender->fields)) || (next = pop(sender, &sender->replies));)
+        free(next);
+    json_decref(sender->asks[ASK_EVENTS]);
+    json_decref(sender->asks[ASK_FIELDS]);
+    json_decref(sender->inquirers);
+}

@@ -1,0 +1,142 @@
+#include "fleet/follower.h"
+
+enum {
+    /* A consumer may be put on a server that is dead, and then there is no answer. */
+    CONSUMER_MS = 1000,
+    /* The server removes a consumer this long after we have gone. */
+    ABANDONED_SECONDS = 10,
+    /* A new leader can be behind for a moment. A stream that stays so has been made anew, or restored. */
+    TIMES_AHEAD = 3,
+    MESSAGES_PER_POLL = 1000,
+};
+
+static void hang_up(struct follower *self) {
+    natsSubscription_Destroy(self->subscription);
+    self->subscription = NULL;
+    self->delivered = 0;
+}
+
+static int open_consumer(struct follower *self, struct error *error) {
+    const struct inbox_name inbox = link_inbox(self->link);
+    jsConsumerConfig config;
+    jsConsumerConfig_Init(&config);
+    config.DeliverPolicy = js_DeliverByStartSequence;
+    config.OptStartSeq = self->seen + 1;
+    config.AckPolicy = js_AckNone;
+    config.DeliverSubject = inbox.text;
+    config.InactiveThreshold = ABANDONED_SECONDS * INT64_C(1000000000);
+    config.Replicas = 1;
+    config.MemoryStorage = true;
+    jsErrCode code = 0;
+    natsStatus status = natsConnection_SubscribeSync(&self->subscription, self->link->nats, inbox.text);
+    if (!status)
+        status = js_AddConsumer(NULL, self->link->jetstream, store_stream(self->link, self->store).text,
+                                &config, &(jsOptions){.Wait = CONSUMER_MS}, &code);
+    if (status)
+        hang_up(self);
+    return link_result(self->link, status, code, "follow the fleet", error);
+}
+
+/* Returns false if none has come, or the consumer is of no more use. */
+static bool take_next(struct follower *self, int timeout_ms) {
+    natsMsg *message = NULL;
+    jsMsgMetaData *facts = NULL;
+    const natsStatus status = natsSubscription_NextMsg(&message, self->subscription, timeout_ms);
+    const bool taken =
+        !status && !natsMsg_GetMetaData(&facts, message) && facts->Sequence.Consumer == ++self->delivered &&
+        (facts->Sequence.Stream <= self->seen ||
+         self->take(self, message, facts->Sequence.Stream, (double)facts->Timestamp / 1e9) == 0);
+    if (taken && facts->Sequence.Stream > self->seen)
+        self->seen = facts->Sequence.Stream;
+    if (!taken && status != NATS_TIMEOUT)
+        hang_up(self);
+    jsMsgMetaData_Destroy(facts);
+    natsMsg_Destroy(message);
+    return taken;
+}
+
+int follower_poll(struct follower *follower, int timeout_ms) {
+    int count = 0;
+    if (!follower->subscription)
+        nats_Sleep(timeout_ms);
+    while (follower->subscription && count < MESSAGES_PER_POLL && take_next(follower, count ? 0 : timeout_ms))
+        count++;
+    return count;
+}
+
+struct extent {
+    uint64_t last, count;
+};
+
+static int measure(const struct follower *self, struct extent *extent, struct error *error) {
+    jsStreamInfo *info = NULL;
+    jsErrCode code = 0;
+    natsStatus status = js_GetStreamInfo(&info, self->link->jetstream,
+                                         store_stream(self->link, self->store).text, NULL, &code);
+    /* Without a leader, any replica answers, however far behind it is. */
+    if (info && info->Cluster && !(info->Cluster->Leader && *info->Cluster->Leader))
+        status = NATS_TIMEOUT;
+    *extent = info ? (struct extent){info->State.LastSeq, info->State.Msgs} : (struct extent){0};
+    jsStreamInfo_Destroy(info);
+    return link_result(self->link, status, code, "follow the fleet", error);
+}
+
+/* Whether it has expired or been purged, so that it would never come. */
+static bool is_gone(const struct follower *self, uint64_t sequence) {
+    natsMsg *message = NULL;
+    jsErrCode code = 0;
+    js_GetMsg(&message, self->link->jetstream, store_stream(self->link, self->store).text, sequence, NULL,
+              &code);
+    natsMsg_Destroy(message);
+    return code == JSNoMessageFoundErr;
+}
+
+static int read_up_to(struct follower *self, struct extent extent, struct error *error) {
+    const bool is_new = !self->subscription;
+    int status = is_new ? open_consumer(self, error) : 0;
+    while (status == 0 && self->seen < extent.last && take_next(self, CONSUMER_MS))
+        continue;
+    if (status < 0 || self->seen >= extent.last)
+        return status;
+    struct extent now;
+    if (is_new && self->subscription && is_gone(self, extent.last) && measure(self, &now, error) == 0 &&
+        now.last == extent.last) {
+        self->seen = extent.last;
+        return 0;
+    }
+    hang_up(self);
+    return FAIL(error, EAGAIN, "cannot follow the fleet: NATS is slow, or has lost a server");
+}
+
+int follower_catch_up(struct follower *follower, struct error *error) {
+    struct extent extent;
+    int status = measure(follower, &extent, error);
+    if (status < 0)
+        return status;
+    follower->times_ahead = extent.last < follower->seen ? follower->times_ahead + 1 : 0;
+    if (follower->times_ahead)
+        return FAIL(error, follower->times_ahead < TIMES_AHEAD ? EAGAIN : ESTALE,
+                    "NATS has lost some of the fleet's records");
+    if (!extent.count)
+        follower->seen = extent.last;
+    const bool had_consumer = follower->subscription;
+    status = read_up_to(follower, extent, error);
+    if (status < 0 && had_consumer)
+        status = read_up_to(follower, extent, error);
+    follower->stored = follower->seen == extent.last ? extent.count : UINT64_MAX;
+    return status;
+}
+
+int follower_skip(struct follower *follower, struct error *error) {
+    struct extent extent;
+    int status = measure(follower, &extent, error);
+    if (status == 0)
+        follower->seen = extent.last;
+    return status;
+}
+
+void follower_rewind(struct follower *follower) {
+    hang_up(follower);
+    follower->seen = 0;
+    follower->times_ahead = 0;
+}

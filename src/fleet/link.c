@@ -1,0 +1,208 @@
+#include "fleet/link.h"
+
+#include "base/text.h"
+#include "base/text_file.h"
+
+#include <libavutil/avstring.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum {
+    /* A silent server is left after four seconds, well before the others take this daemon for dead. */
+    PING_MS = 1000,
+    UNANSWERED_PINGS = 3,
+    CONNECT_MS = 1500,
+    RECONNECT_MS = 250,
+    MAX_CREDS_BYTES = 1024 * 1024,
+};
+
+/* Replies to daemons hold cameras' passwords, so they stay out of the usual _INBOX. */
+static const char *const inbox_prefixes[] = {[LINK_OF_DAEMON] = "_MVECD", [LINK_OF_CLIENT] = "_INBOX"};
+
+/* The library would print it. link_result() finds those that matter. */
+static void ignore_error(natsConnection *nats, natsSubscription *subscription, natsStatus status,
+                         void *unused) {
+    (void)nats, (void)subscription, (void)status, (void)unused;
+}
+
+/* Without the place in the library's source that it starts with. */
+static struct error library_error(natsStatus status) {
+    natsStatus latest = NATS_OK;
+    const char *text = nats_GetLastError(&latest);
+    const char *cause = text && latest == status ? strstr(text, "): ") : NULL;
+    struct error error;
+    text_printable(error.text, sizeof error.text, cause ? cause + 3 : natsStatus_GetText(status));
+    return error;
+}
+
+static bool set_login(struct link *self) {
+    const char(*text)[PATH_MAX] = self->settings->text;
+    char login[sizeof self->servers.login];
+    memcpy(login, self->servers.login, sizeof login);
+    char *after_user = login;
+    strsep(&after_user, ":");
+    const char *user = *login ? login : text[FLEET_USER];
+    const char *password = after_user ? after_user : text[FLEET_PASSWORD];
+    if (*text[FLEET_CREDS_FILE] &&
+        natsOptions_SetUserCredentialsFromFiles(self->options, text[FLEET_CREDS_FILE], NULL))
+        return false;
+    if (*login && !*password)
+        return !natsOptions_SetToken(self->options, login);
+    if (*user)
+        return !natsOptions_SetUserInfo(self->options, user, password);
+    return !*password || !natsOptions_SetToken(self->options, password);
+}
+
+static bool set_options(struct link *self) {
+    const char *urls[FLEET_MAX_SERVERS];
+    for (int i = 0; i < self->servers.count; i++)
+        urls[i] = self->servers.urls[i];
+    natsOptions *options = self->options;
+    return !(natsOptions_SetServers(options, urls, self->servers.count) ||
+             natsOptions_SetName(options, program_invocation_short_name) ||
+             natsOptions_SetCustomInboxPrefix(options, inbox_prefixes[self->role]) ||
+             natsOptions_SetTimeout(options, CONNECT_MS) ||
+             natsOptions_SetWriteDeadline(options, LINK_TIMEOUT_MS) ||
+             natsOptions_SetPingInterval(options, PING_MS) ||
+             natsOptions_SetMaxPingsOut(options, UNANSWERED_PINGS) ||
+             natsOptions_SetMaxReconnect(options, -1) ||
+             natsOptions_SetReconnectWait(options, RECONNECT_MS) ||
+             natsOptions_SetReconnectJitter(options, RECONNECT_MS, RECONNECT_MS) ||
+             natsOptions_SetFailRequestsOnDisconnect(options, true) ||
+             natsOptions_SetSendAsap(options, true) ||
+             /* One thread for all callbacks keeps the order between subjects. */
+             natsOptions_UseGlobalMessageDelivery(options, true) ||
+             natsOptions_SetErrorHandler(options, ignore_error, NULL)) &&
+           set_login(self);
+}
+
+/* The library reads some only when it connects, and does not say which it could not. */
+static int check_files(const struct fleet_settings *settings, struct error *error) {
+    for (enum fleet_key key = FLEET_CREDS_FILE; key <= FLEET_KEY_FILE; key++) {
+        char *text = NULL;
+        if (*settings->text[key] && text_file_read(settings->text[key], MAX_CREDS_BYTES, &text, error) < 0)
+            return FAIL(error, EINVAL, "NATS's %s %s: %s", fleet_keys[key].name, settings->text[key],
+                        error->text);
+        free(text);
+    }
+    return 0;
+}
+
+static int set_tls(struct link *self, struct error *error) {
+    const char(*text)[PATH_MAX] = self->settings->text;
+    natsStatus status = NATS_OK;
+    if (self->servers.tls || *text[FLEET_CA_FILE] || *text[FLEET_CERT_FILE])
+        status = natsOptions_SetSecure(self->options, true);
+    if (!status && *text[FLEET_CA_FILE])
+        status = natsOptions_LoadCATrustedCertificates(self->options, text[FLEET_CA_FILE]);
+    if (!status && *text[FLEET_CERT_FILE])
+        status =
+            natsOptions_LoadCertificatesChain(self->options, text[FLEET_CERT_FILE], text[FLEET_KEY_FILE]);
+    return status ? FAIL(error, EINVAL, "TLS for NATS: %s", library_error(status).text) : 0;
+}
+
+int link_open(struct link *link, const struct fleet_settings *settings, enum link_role role,
+              struct error *error) {
+    *link = (struct link){.settings = settings, .role = role};
+    int status = fleet_servers_parse(settings->text[FLEET_SERVERS], &link->servers, error);
+    if (status == 0 && (natsOptions_Create(&link->options) || !set_options(link)))
+        status = FAIL_NO_MEMORY(error);
+    if (status == 0)
+        status = check_files(settings, error);
+    return status < 0 ? status : set_tls(link, error);
+}
+
+static void disconnect(struct link *self) {
+    jsCtx_Destroy(self->jetstream);
+    natsConnection_Destroy(self->nats);
+    self->jetstream = NULL;
+    self->nats = NULL;
+}
+
+static int fail_to_connect(const struct link *self, natsStatus status, struct error *error) {
+    error_format(error, "cannot connect to NATS at ");
+    for (int i = 0; i < self->servers.count; i++)
+        av_strlcatf(error->text, sizeof error->text, "%s%s", i ? ", " : "", self->servers.urls[i]);
+    const char *cause = status == NATS_CONNECTION_AUTH_FAILED ? "wrong user, password or credentials"
+                        : status == NATS_NO_SERVER || status == NATS_TIMEOUT ? "no server answers"
+                        : status == NATS_SECURE_CONNECTION_WANTED            ? "the server offers no TLS"
+                                                                             : NULL;
+    return FAIL(error, ENOTCONN, "%s: %s", error->text, cause ? cause : library_error(status).text);
+}
+
+int link_ensure(struct link *link, struct error *error) {
+    const natsConnStatus state = natsConnection_Status(link->nats);
+    if (state == NATS_CONN_STATUS_CONNECTED)
+        return 0;
+    if (state != NATS_CONN_STATUS_CLOSED)
+        return FAIL(error, ENOTCONN, "the connection to NATS is lost");
+    disconnect(link);
+    natsStatus status = natsConnection_Connect(&link->nats, link->options);
+    if (!status)
+        status =
+            natsConnection_JetStream(&link->jetstream, link->nats, &(jsOptions){.Wait = LINK_TIMEOUT_MS});
+    if (!status)
+        return 1;
+    int failure = fail_to_connect(link, status, error);
+    disconnect(link);
+    return failure;
+}
+
+/* The server answers what is forbidden with silence, and a remark to the connection. */
+static int check_permitted(const struct link *self, const char *what, struct error *error) {
+    const char *remark = NULL;
+    if (natsConnection_GetLastError(self->nats, &remark) != NATS_NOT_PERMITTED)
+        return 0;
+    struct error shown;
+    text_printable(shown.text, sizeof shown.text, remark);
+    return FAIL(error, EACCES, "cannot %s: this user of NATS may not (%s)", what, shown.text);
+}
+
+int link_result(const struct link *link, natsStatus status, jsErrCode code, const char *what,
+                struct error *error) {
+    if (!status)
+        return 0;
+    if (status == NATS_TIMEOUT && check_permitted(link, what, error) < 0)
+        return -EACCES;
+    if (status == NATS_TIMEOUT || code == JSClusterNotAvailErr)
+        return FAIL(error, EAGAIN, "cannot %s: NATS is slow, or has no leader", what);
+    if (code == JSNotEnabledErr || code == JSNotEnabledForAccountErr || status == NATS_NO_RESPONDERS)
+        return FAIL(error, EAGAIN, "cannot %s: JetStream is off, or has no leader", what);
+    if (code == JSStreamNotFoundErr)
+        return FAIL(error, ENOENT,
+                    "there is no fleet named '%s' on these servers; a daemon or 'mvec add' makes it",
+                    link->settings->text[FLEET_NAME]);
+    if (status == NATS_MAX_PAYLOAD || code == JSStreamMessageExceedsMaximumErr)
+        return FAIL(error, EMSGSIZE, "cannot %s: it is larger than the server allows", what);
+    return FAIL(error, code ? EINVAL : EAGAIN, "cannot %s: %s", what, library_error(status).text);
+}
+
+int link_flush(const struct link *link, const char *what, struct error *error) {
+    int status = link_result(link, natsConnection_FlushTimeout(link->nats, LINK_TIMEOUT_MS), 0, what, error);
+    return status < 0 ? status : check_permitted(link, what, error);
+}
+
+struct inbox_name link_inbox(const struct link *link) {
+    struct inbox_name name;
+    snprintf(name.text, sizeof name.text, "%s.%s", inbox_prefixes[link->role], random_id().text);
+    return name;
+}
+
+void link_close(struct link *link) {
+    disconnect(link);
+    natsOptions_Destroy(link->options);
+    link->options = NULL;
+}
+
+void link_close_library(void) {
+    nats_CloseAndWait(LINK_TIMEOUT_MS);
+}
+
+struct random_id random_id(void) {
+    uint64_t bits = 0;
+    while (getrandom(&bits, sizeof bits, 0) < 0 && errno == EINTR)
+        continue;
+    struct random_id id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, bits);
+    return id;
+}

@@ -1,0 +1,165 @@
+#include "fleet/store.h"
+
+#include <string.h>
+
+#define SECOND INT64_C(1000000000)
+#define DAY (24 * 3600 * SECOND)
+
+enum {
+    DEFAULT_REPLICAS = 3,
+    DEFAULT_EVENT_DAYS = 7,
+    /* How long a dead daemon stays in the status. */
+    DAEMON_RECORD_SECONDS = 600,
+};
+
+static const char *const store_names[] = {[STORE_CAMERAS] = "cameras",
+                                          [STORE_SECRETS] = "secrets",
+                                          [STORE_DAEMONS] = "daemons",
+                                          [STORE_EVENTS] = "events"};
+
+static struct subject name_with(const struct link *link, const char *prefix, enum store store) {
+    struct subject name;
+    snprintf(name.text, sizeof name.text, "%s%.*s-%s", prefix, FLEET_MAX_NAME_BYTES,
+             link->settings->text[FLEET_NAME], store_names[store]);
+    return name;
+}
+
+struct subject store_stream(const struct link *link, enum store store) {
+    return name_with(link, store == STORE_EVENTS ? "" : "KV_", store);
+}
+
+static struct subject subject_in(const struct link *link, enum store bucket, const char *key) {
+    struct subject subject = name_with(link, "$KV.", bucket);
+    const size_t length = strlen(subject.text);
+    snprintf(subject.text + length, sizeof subject.text - length, ".%s", key);
+    return subject;
+}
+
+/* The library's own calls for buckets hide JetStream's error codes, and with them the difference between a
+ * refusal and an outage. These are the streams that they would make. */
+static natsStatus create(const struct link *link, enum store store, int replicas, jsErrCode *code) {
+    const struct subject name = store_stream(link, store);
+    const struct subject subjects =
+        store == STORE_EVENTS ? subject_of(link->settings, "events.*", NULL) : subject_in(link, store, ">");
+    jsStreamConfig config;
+    jsStreamConfig_Init(&config);
+    config.Name = name.text;
+    config.Subjects = (const char *[]){subjects.text};
+    config.SubjectsLen = 1;
+    config.Replicas = replicas;
+    if (store == STORE_EVENTS) {
+        config.MaxAge = DEFAULT_EVENT_DAYS * DAY;
+    } else {
+        config.MaxAge = store == STORE_DAEMONS ? DAEMON_RECORD_SECONDS * SECOND : 0;
+        config.MaxMsgsPerSubject = 1;
+        config.Discard = js_DiscardNew;
+        config.AllowRollup = config.DenyDelete = true;
+    }
+    return js_AddStream(NULL, link->jetstream, &config, NULL, code);
+}
+
+int store_ensure(const struct link *link, enum store store, struct error *error) {
+    const struct fleet_settings *settings = link->settings;
+    const struct subject name = store_stream(link, store);
+    jsStreamInfo *info = NULL;
+    jsErrCode code = 0;
+    natsStatus status = js_GetStreamInfo(&info, link->jetstream, name.text, NULL, &code);
+    if (code == JSStreamNotFoundErr) {
+        status = create(link, store, settings->replicas ? settings->replicas : DEFAULT_REPLICAS, &code);
+        if (code == JSStreamReplicasNotSupportedErr && !settings->replicas)
+            status = create(link, store, 1, &code);
+        if (!status || code == JSStreamNameExistErr)
+            status = js_GetStreamInfo(&info, link->jetstream, name.text, NULL, &code);
+    }
+    if (info && store == STORE_EVENTS && settings->event_days &&
+        info->Config->MaxAge != settings->event_days * DAY) {
+        info->Config->MaxAge = settings->event_days * DAY;
+        status = js_UpdateStream(NULL, link->jetstream, info->Config, NULL, &code);
+    }
+    jsStreamInfo_Destroy(info);
+    if (code == JSClusterNoPeersErr || code == JSInsufficientResourcesErr)
+        return FAIL(error, EAGAIN, "cannot make %s: too few servers are up or have room for %d replicas",
+                    name.text, settings->replicas ? settings->replicas : DEFAULT_REPLICAS);
+    /* The server that is asked may not have heard of the new stream yet. */
+    return link_result(link, status, code == JSStreamNotFoundErr ? JSClusterNotAvailErr : code,
+                       "set the fleet up", error);
+}
+
+json_t *store_value_of(natsMsg *message) {
+    const char *operation = NULL;
+    if (natsMsgHeader_Get(message, "KV-Operation", &operation) == NATS_OK)
+        return NULL;
+    json_t *value = json_loadb(natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message), 0, NULL);
+    return value ? value : json_null();
+}
+
+int store_read(const struct link *link, enum store bucket, const char *key, struct record *record,
+               struct error *error) {
+    *record = (struct record){0};
+    natsMsg *message = NULL;
+    jsErrCode code = 0;
+    const natsStatus status = js_GetLastMsg(&message, link->jetstream, store_stream(link, bucket).text,
+                                            subject_in(link, bucket, key).text, NULL, &code);
+    if (message)
+        *record = (struct record){natsMsg_GetSequence(message), store_value_of(message)};
+    natsMsg_Destroy(message);
+    return code == JSNoMessageFoundErr ? 0 : link_result(link, status, code, "read a record", error);
+}
+
+static int publish(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
+                   struct error *error) {
+    if (!message)
+        return FAIL_NO_MEMORY(error);
+    jsPubOptions options = {.ExpectLastSubjectSeq = expected == ANY_REVISION ? 0 : expected,
+                            .ExpectNoMessage = !expected};
+    jsErrCode code = 0;
+    const natsStatus status = js_PublishMsg(NULL, link->jetstream, message, &options, &code);
+    natsMsg_Destroy(message);
+    if (code == JSStreamWrongLastSequenceErr)
+        return FAIL(error, ESTALE, "cannot %s: someone else was quicker", what);
+    return link_result(link, status, code, what, error);
+}
+
+int store_write(const struct link *link, enum store bucket, const char *key, json_t *value, uint64_t expected,
+                struct error *error) {
+    char *text = json_object_set_new(value, "version", json_integer(STORE_FORMAT_VERSION)) == 0
+                     ? json_dumps(value, JSON_COMPACT)
+                     : NULL;
+    natsMsg *message = NULL;
+    if (text)
+        natsMsg_Create(&message, subject_in(link, bucket, key).text, NULL, text, (int)strlen(text));
+    free(text);
+    json_decref(value);
+    return publish(link, message, expected, "write a record", error);
+}
+
+int store_delete(const struct link *link, enum store bucket, const char *key, uint64_t expected,
+                 struct error *error) {
+    natsMsg *message = NULL;
+    if (natsMsg_Create(&message, subject_in(link, bucket, key).text, NULL, NULL, 0) ||
+        natsMsgHeader_Set(message, "KV-Operation", "DEL")) {
+        natsMsg_Destroy(message);
+        message = NULL;
+    }
+    return publish(link, message, expected, "delete a record", error);
+}
+
+int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error) {
+    const struct subject subject = subject_in(link, bucket, key);
+    jsErrCode code = 0;
+    const natsStatus status = js_PurgeStream(link->jetstream, store_stream(link, bucket).text,
+                                             &(jsOptions){.Stream.Purge.Subject = subject.text}, &code);
+    return link_result(link, status, code, "erase a record", error);
+}
+
+int store_check_version(const json_t *value, struct error *error) {
+    const json_int_t version = json_integer_value(json_object_get(value, "version"));
+    if (version > STORE_FORMAT_VERSION)
+        return FAIL(error, EINVAL, "a later release wrote its record, in version %lld of the format",
+                    version);
+    return version < 1 ? FAIL(error, EINVAL, "its record is not a JSON object with a version") : 0;
+}
+
+int store_append(const struct link *link, natsMsg *message, const char *what, struct error *error) {
+    return publish(link, message, ANY_REVISION, what, error);
+}

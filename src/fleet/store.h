@@ -1,0 +1,49 @@
+/* What a fleet keeps in JetStream, as docs/fleet.md describes it: three buckets of JSON records, and the
+ * events. All calls fail as link_result() does. The link's thread. */
+#pragma once
+
+#include "fleet/link.h"
+#include "fleet/subject.h"
+
+enum { STORE_FORMAT_VERSION = 1 };
+
+#define ANY_REVISION UINT64_MAX
+
+/* The kinds of keys among the cameras. */
+#define CAMERA_KIND "camera"
+#define LEASE_KIND "lease"
+
+enum store { STORE_CAMERAS, STORE_SECRETS, STORE_DAEMONS, STORE_EVENTS };
+
+/* The name of the JetStream stream that holds it. */
+struct subject store_stream(const struct link *link, enum store store);
+
+/* Makes it, unless it is there. */
+int store_ensure(const struct link *link, enum store store, struct error *error);
+
+struct record {
+    uint64_t revision; /* 0 if the key has never been written */
+    json_t *value;     /* NULL if it is absent or deleted, and JSON's null if it is not JSON */
+};
+
+/* Of a message in a bucket's stream. */
+json_t *store_value_of(natsMsg *message);
+
+int store_read(const struct link *link, enum store bucket, const char *key, struct record *record,
+               struct error *error);
+
+/* Adds the format's version to `value`, and consumes it. Both fail with -ESTALE if the key's revision is not
+ * the one expected. After -EAGAIN they may still take effect. */
+int store_write(const struct link *link, enum store bucket, const char *key, json_t *value, uint64_t expected,
+                struct error *error);
+int store_delete(const struct link *link, enum store bucket, const char *key, uint64_t expected,
+                 struct error *error);
+
+/* Leaves no marker, so nobody who follows the bucket hears of it. */
+int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error);
+
+/* Fails with -EINVAL unless this release can read it. */
+int store_check_version(const json_t *value, struct error *error);
+
+/* Consumes the message, which may be NULL. */
+int store_append(const struct link *link, natsMsg *message, const char *what, struct error *error);

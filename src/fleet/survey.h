@@ -1,0 +1,16 @@
+/* The status of a whole fleet: its records, and what its daemons say when they are asked. One thread. */
+#pragma once
+
+#include "fleet/mirror.h"
+
+struct survey {
+    struct link *link;
+    struct mirror cameras, daemons;
+};
+
+void survey_open(struct survey *survey, struct link *link);
+
+/* As docs/fleet.md describes it. */
+int survey_take(struct survey *survey, json_t **status, struct error *error);
+
+void survey_close(struct survey *survey);

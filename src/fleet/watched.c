@@ -1,0 +1,157 @@
+#include "fleet/watched.h"
+
+#include "base/stream_name.h"
+#include "wire/message.h"
+#include "wire/number_json.h"
+
+#include <search.h>
+
+struct stream {
+    char name[MAX_NAME_BYTES + 1]; /* first, so that it leads back here */
+    uint64_t epoch;
+    uint64_t next; /* the sequence of the field that is due, or 0 before the first */
+    bool open;
+    json_t *ongoing; /* the epochs of unended starts, by zone */
+    struct assembly assembly;
+};
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static struct stream *find(const struct watched *self, const char *name) {
+    struct stream **found = tfind(name, &self->by_name, compare_names);
+    return found ? *found : NULL;
+}
+
+static uint64_t number_of(const json_t *object, const char *key) {
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+static bool has_text(const json_t *object, const char *key, const char *text) {
+    const char *found = json_string_value(json_object_get(object, key));
+    return found && !strcmp(found, text);
+}
+
+/* Consumes it. */
+static void deliver_notice(const struct watched *self, json_t *notice) {
+    char *text = json_dumps(notice, JSON_COMPACT | WIRE_PRECISION);
+    uint8_t *bytes = text ? malloc(wire_head_size(WIRE_JSON, strlen(text))) : NULL;
+    if (bytes) {
+        wire_head_put(bytes, WIRE_JSON, text, strlen(text), 0);
+        self->deliver(self->context, bytes, wire_head_size(WIRE_JSON, strlen(text)));
+    }
+    free(bytes);
+    free(text);
+    json_decref(notice);
+}
+
+void watched_start(struct watched *watched, const char *name, uint64_t epoch) {
+    struct stream *stream = find(watched, name);
+    if (!stream && (stream = calloc(1, sizeof *stream))) {
+        snprintf(stream->name, sizeof stream->name, "%s", name);
+        if (!tsearch(stream, &watched->by_name, compare_names)) {
+            free(stream);
+            return;
+        }
+        stream->ongoing = json_object();
+    }
+    if (!stream || stream->open)
+        return;
+    stream->open = true;
+    stream->epoch = epoch;
+    stream->next = 0;
+    deliver_notice(watched,
+                   json_pack("{ss ss sI}", "notice", "start", "stream", name, "epoch", (json_int_t)epoch));
+}
+
+static bool is_current(const struct watched *self, const struct stream *stream, uint64_t epoch) {
+    if (stream && stream->open)
+        return epoch >= stream->epoch;
+    return self->all && (!stream || epoch > stream->epoch);
+}
+
+/* The stream, if something of this epoch is to be shown. */
+static struct stream *admit(struct watched *self, const char *name, uint64_t epoch) {
+    if (!is_current(self, find(self, name), epoch))
+        return NULL;
+    watched_start(self, name, epoch);
+    struct stream *stream = find(self, name);
+    if (stream && epoch > stream->epoch) {
+        stream->epoch = epoch;
+        stream->next = 0;
+    }
+    return stream;
+}
+
+static void skip_to(const struct watched *self, struct stream *stream, uint64_t sequence) {
+    if (stream->next && sequence > stream->next)
+        deliver_notice(self, json_pack("{ss ss sI}", "notice", "gap", "stream", stream->name, "lost",
+                                       (json_int_t)(sequence - stream->next)));
+    stream->next = sequence;
+}
+
+void watched_take_piece(struct watched *watched, const char *name, natsMsg *piece) {
+    const struct piece_label label = piece_label(piece);
+    struct stream *stream = admit(watched, name, label.epoch);
+    if (!stream || label.sequence < stream->next)
+        return;
+    skip_to(watched, stream, label.sequence);
+    if (!assembly_add(&stream->assembly, piece))
+        return;
+    stream->next++;
+    watched->deliver(watched->context, stream->assembly.bytes, stream->assembly.size);
+    assembly_clear(&stream->assembly);
+}
+
+void watched_take_event(struct watched *watched, const char *name, json_t *event) {
+    const char *zone = json_string_value(json_object_get(event, "zone"));
+    const uint64_t epoch = number_of(event, "epoch");
+    struct stream *stream = find(watched, name);
+    /* A start that was shown gets its end, even from a former owner. */
+    const bool ends_shown_start = stream && zone && epoch && has_text(event, "event", "motion_end") &&
+                                  number_of(stream->ongoing, zone) == epoch;
+    if (ends_shown_start)
+        json_object_del(stream->ongoing, zone);
+    else if (!(stream = admit(watched, name, epoch)))
+        return;
+    if (zone && has_text(event, "event", "motion_start"))
+        json_object_set_new(stream->ongoing, zone, json_integer((json_int_t)epoch));
+    json_object_set_new(event, "notice", json_string("event"));
+    deliver_notice(watched, json_incref(event));
+}
+
+/* Whoever removes a camera does not know its epoch. */
+static uint64_t epoch_of_end(const struct stream *stream, const json_t *notice) {
+    return stream && !json_object_get(notice, "epoch") ? stream->epoch : number_of(notice, "epoch");
+}
+
+bool watched_would_end(const struct watched *watched, const char *name, const json_t *notice) {
+    const struct stream *stream = find(watched, name);
+    return has_text(notice, "notice", "end") && (stream || !has_text(notice, "state", "removed")) &&
+           is_current(watched, stream, epoch_of_end(stream, notice));
+}
+
+void watched_take_end(struct watched *watched, const char *name, const json_t *notice, bool has_fields) {
+    struct stream *stream = watched_would_end(watched, name, notice)
+                                ? admit(watched, name, epoch_of_end(find(watched, name), notice))
+                                : NULL;
+    if (!stream)
+        return;
+    if (has_fields)
+        skip_to(watched, stream, number_of(notice, "fields") + 1);
+    stream->open = false;
+    assembly_clear(&stream->assembly);
+    deliver_notice(watched, json_deep_copy(notice));
+}
+
+static void free_stream(void *node) {
+    struct stream *stream = node;
+    assembly_clear(&stream->assembly);
+    json_decref(stream->ongoing);
+    free(stream);
+}
+
+void watched_free(struct watched *watched) {
+    tdestroy(watched->by_name, free_stream);
+}

@@ -1,0 +1,28 @@
+import pytest
+
+import scenes
+from fleets import Fleet
+
+
+@pytest.fixture
+def fleet(keep):
+    """On one server."""
+    return keep(Fleet())
+
+
+@pytest.fixture
+def cluster(keep):
+    return keep(Fleet(3))
+
+
+@pytest.fixture
+def camera():
+    """The operands of a tiny one that never ends."""
+    return scenes.write_y4m("tiny.y4m", scenes.panning(48, 32, 10, 1, 0), rate=10), "realtime=yes", "loop=yes"
+
+
+@pytest.fixture
+def restless_camera():
+    """One with motion that never ends."""
+    frames = scenes.panning(192, 128, 128, 2, 0)
+    return scenes.write_y4m("restless.y4m", frames), "realtime=yes", "loop=yes", "quiet_time=3600"
