@@ -234,8 +234,13 @@ static int play(struct stream *self, struct error *error) {
  * has replaced glibc's, this call is what first sets glibc's up, and two threads doing so crash. */
 static void return_memory(void) {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    static _Atomic uint64_t begun;
+    const uint64_t before = begun;
     pthread_mutex_lock(&one_at_a_time);
-    malloc_trim(0);
+    if (begun == before) { /* one that began while we waited has done it for us */
+        begun++;
+        malloc_trim(0);
+    }
     pthread_mutex_unlock(&one_at_a_time);
 }
 
