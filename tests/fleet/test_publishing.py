@@ -149,8 +149,8 @@ def test_a_start_gets_one_end_when_its_daemon_goes(fleet, restless_camera, blow)
 
 
 def test_events_wait_out_an_outage_and_are_stored_once_in_order(fleet):
-    still, moving = scenes.panning(192, 128, 1, 0, 0), scenes.panning(192, 128, 15, 2, 0)
-    clip = scenes.write_y4m("fits.y4m", still * 5 + moving + moving[-1:] * 10 + moving[::-1] + still * 5)
+    pan = scenes.panning(192, 128, 128, 2, 0)
+    clip = scenes.write_y4m("fits.y4m", [frame for i in range(0, 128, 16) for frame in [pan[i - 1]] * 10 + pan[i:i + 16]])
     a, cable = fleet.join_through_relays("a")
     local = Client(path=a.socket).subscribe(content="events")
     fleet.mvec("add", "yard", clip, "realtime=yes", "loop=yes", "quiet_time=0.1", "min_duration=0.1")
