@@ -121,7 +121,8 @@ if HAVE_NATS
 noinst_LTLIBRARIES += libfleet.la
 libfleet_la_SOURCES = \
 	src/fleet/assignment.c src/fleet/assignment.h src/fleet/camera_records.c src/fleet/camera_records.h \
-	src/fleet/client.c src/fleet/client.h src/fleet/event_sender.c src/fleet/event_sender.h src/fleet/field_sender.c \
+	src/fleet/client.c src/fleet/client.h src/fleet/event_log.c src/fleet/event_log.h \
+	src/fleet/event_sender.c src/fleet/event_sender.h src/fleet/field_sender.c \
 	src/fleet/field_sender.h src/fleet/follower.c src/fleet/follower.h src/fleet/keeper.c src/fleet/keeper.h \
 	src/fleet/link.c src/fleet/link.h src/fleet/listener.c src/fleet/listener.h src/fleet/mailbox.c \
 	src/fleet/mailbox.h src/fleet/mirror.c src/fleet/mirror.h src/fleet/pieces.c src/fleet/pieces.h src/fleet/roll.c \

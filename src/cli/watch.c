@@ -135,7 +135,7 @@ int command_watch(int argc, char **argv) {
         .command = "mvec watch",
         .operands = "[NAME ...]",
         .about = "Prints the motion in the named streams, or in all, until they end. A file loses no field;\n"
-                 "a live stream skips ahead if the output is not read in time.",
+                 "a live stream skips ahead if the output is not read in time, and so does any through NATS.",
         .max_operands = INT_MAX,
         .flags = (const struct flag[]){OUTPUT_FLAGS(&watch.output), {0}},
     };

@@ -51,6 +51,11 @@ static void subscribe_followers(struct hub *hub, struct channel *channel) {
             channel_subscribe(channel, &client->subscriber, client->terms_for_all);
 }
 
+static void tell_tap(struct hub *hub, const struct channel *channel) {
+    if (hub->tap)
+        hub->tap->opening(hub->tap, channel_name(channel), channel_epoch(channel));
+}
+
 int hub_add(struct hub *hub, const struct channel_config *config, struct error *error) {
     struct channel *channel = NULL;
     int status = check_place(hub, config->name, error);
@@ -64,6 +69,7 @@ int hub_add(struct hub *hub, const struct channel_config *config, struct error *
     }
     hub->channels[hub->channel_count++] = channel;
     subscribe_followers(hub, channel);
+    tell_tap(hub, channel);
     return 0;
 }
 
@@ -80,6 +86,7 @@ int hub_replace(struct hub *hub, const struct channel_config *config, struct err
     *(struct channel **)tfind(old, &hub->by_name, compare_names) = channel;
     hub->channels[place_of(hub, old)] = channel;
     channel_close(old);
+    tell_tap(hub, channel);
     if (!handed_over)
         subscribe_followers(hub, channel);
     log_about(config->name, LOG_LEVEL_INFO, "started again");

@@ -24,6 +24,7 @@ struct membership {
     uv_timer_t timer;
     unsigned ticks;
     bool leaving;
+    uint64_t left_at; /* the loop's clock */
 };
 
 static uint64_t epoch_of(const json_t *holding) {
@@ -47,6 +48,10 @@ static void tap_field(struct tap *tap, const struct field *field, uint64_t seque
 
 static void tap_event(struct tap *tap, const struct event *event) {
     event_sender_send(&((struct membership *)tap)->events, wire_event_to_json(event));
+}
+
+static void tap_opening(struct tap *tap, const char *stream, uint64_t epoch) {
+    event_sender_inherit(&((struct membership *)tap)->events, stream, epoch);
 }
 
 static void tap_removal(struct tap *tap, const char *stream, uint64_t epoch) {
@@ -80,7 +85,6 @@ static void start_camera(struct membership *self, const char *name, json_t *hold
         log_about(name, LOG_LEVEL_INFO, "taken from the fleet");
     if (status == 0) {
         json_object_del(self->obstacles, name);
-        event_sender_inherit(&self->events, name, config.epoch);
         return;
     }
     if (origin == ORIGIN_FLEET)
@@ -167,6 +171,7 @@ static json_t *describe_daemon(void *membership) {
     const struct membership *self = membership;
     json_t *status = hub_status(self->hub, true);
     json_object_set_new(status, "obstacles", json_deep_copy(self->obstacles));
+    json_object_set_new(status, "ongoing", json_deep_copy(self->events.open));
     return status;
 }
 
@@ -179,10 +184,7 @@ static bool is_done(const struct worker *worker) {
     return !worker->started || worker->done;
 }
 
-/* The events go first, so that the next owner finds none unended. */
 static void go_on_leaving(struct membership *self) {
-    if (is_done(&self->events.worker))
-        worker_stop(&self->keeper.worker);
     if (!is_done(&self->events.worker) || !is_done(&self->keeper.worker) || !is_done(&self->fields.worker))
         return;
     report_unsent_events(self);
@@ -221,7 +223,7 @@ int membership_open(struct hub *hub, const struct fleet_settings *settings, stru
     struct membership *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    self->tap = (struct tap){tap_demand, tap_field, tap_event, tap_removal};
+    self->tap = (struct tap){tap_demand, tap_field, tap_event, tap_opening, tap_removal};
     self->hub = hub;
     self->settings = *settings;
     self->capacity = settings->capacity;
@@ -262,18 +264,22 @@ json_t *membership_describe(struct membership *membership) {
 
 void membership_leave(struct membership *membership) {
     membership->leaving = true;
+    membership->left_at = uv_now(membership->hub->loop);
     uv_timer_stop(&membership->timer);
     worker_stop(&membership->events.worker);
     worker_stop(&membership->fields.worker);
+    worker_stop(&membership->keeper.worker);
     uv_async_send(&membership->wake);
 }
 
-bool membership_report_unfinished(struct membership *membership) {
+enum leaving membership_check_leaving(struct membership *membership) {
     if (!uv_has_ref((uv_handle_t *)&membership->wake))
-        return false;
+        return LEAVING_IS_DONE;
+    if (uv_now(membership->hub->loop) - membership->left_at < WORKER_LINGER_SECONDS * 1000 + LINK_TIMEOUT_MS)
+        return LEAVING_GOES_ON;
     report_unsent_events(membership);
     log_warning("stopping without waiting for NATS");
-    return true;
+    return LEAVING_IS_GIVEN_UP;
 }
 
 void membership_close(struct membership *membership) {

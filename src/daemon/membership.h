@@ -32,8 +32,9 @@ json_t *membership_describe(struct membership *membership);
  */
 void membership_leave(struct membership *membership);
 
-/* For when that takes too long. Returns false if it has left. */
-bool membership_report_unfinished(struct membership *membership);
+enum leaving { LEAVING_GOES_ON, LEAVING_IS_DONE, LEAVING_IS_GIVEN_UP };
+
+enum leaving membership_check_leaving(struct membership *membership);
 
 /* After the loop has ended. */
 void membership_close(struct membership *membership);

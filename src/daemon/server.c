@@ -19,7 +19,6 @@ enum {
     /* On stopping: the time that clients get to read their `bye`, and then readers get to return. */
     FAREWELL_MS = 250,
     ABANDON_MS = 650,
-    FLEET_ABANDON_MS = 2000,
 };
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -100,7 +99,11 @@ static void on_sweep(uv_timer_t *timer) {
 static void on_abandon(uv_timer_t *timer) {
 #if HAVE_NATS
     const struct server *self = timer->loop->data;
-    if (self->hub.membership && membership_report_unfinished(self->hub.membership))
+    const enum leaving leaving =
+        self->hub.membership ? membership_check_leaving(self->hub.membership) : LEAVING_IS_DONE;
+    if (leaving == LEAVING_GOES_ON)
+        return;
+    if (leaving == LEAVING_IS_GIVEN_UP)
         _exit(EXIT_SUCCESS);
 #endif
     (void)timer;
@@ -113,7 +116,7 @@ static void on_farewell_over(uv_timer_t *timer) {
     const struct client *client = NULL;
     LIST_FOREACH(client, &self->hub.clients, link)
         connection_close(client->subscriber.connection);
-    uv_timer_start(timer, on_abandon, self->hub.membership ? FLEET_ABANDON_MS : ABANDON_MS, 0);
+    uv_timer_start(timer, on_abandon, ABANDON_MS, ABANDON_MS);
 }
 
 /* The loop then runs until the last client and channel have closed. */
@@ -230,6 +233,7 @@ int server_run(const struct server_config *config, struct error *error) {
         begin_stop(&self);
     uv_run(&self.loop, UV_RUN_DEFAULT);
 #if HAVE_NATS
+    uv_timer_stop(&self.timer); /* as this runs the loop once more */
     if (self.hub.membership)
         membership_close(self.hub.membership);
 #endif

@@ -15,5 +15,6 @@ struct tap {
     void (*field)(struct tap *tap, const struct field *field, uint64_t sequence, const struct packet *packet,
                   bool live);
     void (*event)(struct tap *tap, const struct event *event);
+    void (*opening)(struct tap *tap, const char *stream, uint64_t epoch);
     void (*removal)(struct tap *tap, const char *stream, uint64_t epoch);
 };

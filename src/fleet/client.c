@@ -1,8 +1,9 @@
 #include "fleet/client.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "fleet/camera_records.h"
-#include "fleet/pieces.h"
+#include "fleet/event_log.h"
 
 /* An election takes up to nine seconds, and may have to be held again. */
 enum { PATIENCE_SECONDS = 20, RETRY_MS = 200 };
@@ -46,29 +47,25 @@ static int try_removing(void *context, struct error *error) {
     return camera_remove(change->link, change->camera.name, &change->removed, error);
 }
 
+/* The camera may have no daemon that could. */
+static int try_ending_events(void *context, struct error *error) {
+    const struct change *change = context;
+    return event_log_end_before(change->link, change->camera.name, UINT64_MAX, error);
+}
+
 int fleet_client_add(struct link *link, const char *name, const char *url, json_t *options,
                      struct error *error) {
     return fleet_client_persist(link, try_adding,
                                 &(struct change){link, {name, url, options, random_id()}, NULL}, error);
 }
 
-/* The camera may have no daemon that could tell its watchers. */
-static void announce_removal(const struct link *link, const char *name) {
-    json_t *notice = json_pack("{ss ss ss sn}", "notice", "end", "stream", name, "state", "removed", "error");
-    char *text = json_dumps(notice, JSON_COMPACT);
-    struct error unused;
-    if (text && pieces_send(link, subject_of(link->settings, "ends", name).text, (struct piece_label){0},
-                            (const uint8_t *)text, strlen(text), &unused) == 0)
-        link_flush(link, "publish", &unused);
-    free(text);
-    json_decref(notice);
-}
-
 int fleet_client_remove(struct link *link, const char *name, struct error *error) {
     struct change change = {.link = link, .camera.name = name};
     int status = fleet_client_persist(link, try_removing, &change, error);
-    if (status == 0)
-        announce_removal(link, name);
+    struct error cause;
+    int ended = status == 0 ? fleet_client_persist(link, try_ending_events, &change, &cause) : 0;
+    if (ended < 0 && ended != -ENOENT)
+        log_warning("the camera is removed, but its events may lack an end: %s", cause.text);
     json_decref(change.removed);
     return status;
 }

@@ -9,9 +9,8 @@
 struct event_sender {
     struct worker worker;                 /* first, so that it leads back here */
     STAILQ_HEAD(, waiting_event) waiting; /* under the lock */
-    _Atomic size_t bytes;
-    _Atomic uint64_t count, lost;
-    json_t *open; /* the starts that have had no end, by stream and zone */
+    _Atomic uint64_t count, inheritances, lost;
+    json_t *open; /* the starts that have had no end, by STREAM/ZONE */
     bool overflowing;
 };
 

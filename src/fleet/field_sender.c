@@ -152,8 +152,7 @@ static void run(struct worker *worker) {
         if (now - checked_at >= RETRY_SECONDS) {
             struct error error;
             int status = stay_subscribed(self, &error);
-            if (status != -ENOTCONN) /* the keeper says so */
-                worker_report(worker, "the fleet's fields", status, &error);
+            worker_report(worker, status == -ENOTCONN ? NULL : "the fleet's fields", status, &error);
             forget_old_asks(self, now);
             checked_at = clock_monotonic();
         }

@@ -5,7 +5,7 @@ enum {
     CONSUMER_MS = 1000,
     /* The server removes a consumer this long after we have gone. */
     ABANDONED_SECONDS = 10,
-    /* A new leader can be behind for a moment. A stream that stays so has been made anew, or restored. */
+    /* A new leader can be behind for a moment. A stream that stays so has been restored from a backup. */
     TIMES_AHEAD = 3,
     MESSAGES_PER_POLL = 1000,
 };
@@ -46,8 +46,10 @@ static bool take_next(struct follower *self, int timeout_ms) {
         !status && !natsMsg_GetMetaData(&facts, message) && facts->Sequence.Consumer == ++self->delivered &&
         (facts->Sequence.Stream <= self->seen ||
          self->take(self, message, facts->Sequence.Stream, (double)facts->Timestamp / 1e9) == 0);
-    if (taken && facts->Sequence.Stream > self->seen)
+    if (taken && facts->Sequence.Stream > self->seen) {
         self->seen = facts->Sequence.Stream;
+        self->time = (double)facts->Timestamp / 1e9;
+    }
     if (!taken && status != NATS_TIMEOUT)
         hang_up(self);
     jsMsgMetaData_Destroy(facts);
@@ -64,10 +66,6 @@ int follower_poll(struct follower *follower, int timeout_ms) {
     return count;
 }
 
-struct extent {
-    uint64_t last, count;
-};
-
 static int measure(const struct follower *self, struct extent *extent, struct error *error) {
     jsStreamInfo *info = NULL;
     jsErrCode code = 0;
@@ -76,7 +74,9 @@ static int measure(const struct follower *self, struct extent *extent, struct er
     /* Without a leader, any replica answers, however far behind it is. */
     if (info && info->Cluster && !(info->Cluster->Leader && *info->Cluster->Leader))
         status = NATS_TIMEOUT;
-    *extent = info ? (struct extent){info->State.LastSeq, info->State.Msgs} : (struct extent){0};
+    *extent =
+        info ? (struct extent){info->State.LastSeq, info->State.Msgs, info->Created, info->State.LastTime}
+             : (struct extent){0};
     jsStreamInfo_Destroy(info);
     return link_result(self->link, status, code, "follow the fleet", error);
 }
@@ -113,6 +113,9 @@ int follower_catch_up(struct follower *follower, struct error *error) {
     int status = measure(follower, &extent, error);
     if (status < 0)
         return status;
+    if (follower->seen && extent.created != follower->extent.created)
+        return FAIL(error, ESTALE, "NATS has lost the fleet's records");
+    follower->extent = extent;
     follower->times_ahead = extent.last < follower->seen ? follower->times_ahead + 1 : 0;
     if (follower->times_ahead)
         return FAIL(error, follower->times_ahead < TIMES_AHEAD ? EAGAIN : ESTALE,
@@ -123,15 +126,13 @@ int follower_catch_up(struct follower *follower, struct error *error) {
     status = read_up_to(follower, extent, error);
     if (status < 0 && had_consumer)
         status = read_up_to(follower, extent, error);
-    follower->stored = follower->seen == extent.last ? extent.count : UINT64_MAX;
     return status;
 }
 
 int follower_skip(struct follower *follower, struct error *error) {
-    struct extent extent;
-    int status = measure(follower, &extent, error);
-    if (status == 0)
-        follower->seen = extent.last;
+    int status = measure(follower, &follower->extent, error);
+    follower->seen = status == 0 ? follower->extent.last : 0;
+    follower->time = (double)follower->extent.last_time / 1e9;
     return status;
 }
 

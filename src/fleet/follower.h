@@ -10,8 +10,12 @@ struct follower {
     /* `time` is the server's, in seconds. A failure stops the reading before that message. */
     int (*take)(struct follower *follower, natsMsg *message, uint64_t sequence, double time);
 
-    uint64_t seen;   /* the sequence up to which all has been taken */
-    uint64_t stored; /* how many messages there were up to that, after catching up; or UINT64_MAX */
+    uint64_t seen; /* the sequence up to which all has been taken */
+    double time;   /* of that message */
+    struct extent {
+        uint64_t last, count;
+        int64_t created, last_time;
+    } extent; /* of the stream, when it last caught up */
     natsSubscription *subscription;
     uint64_t delivered;
     int times_ahead;

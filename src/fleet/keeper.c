@@ -25,13 +25,27 @@ static int set_up(struct keeper *self, struct error *error) {
     return status;
 }
 
+/* Or the others would keep giving up cameras for a daemon that has not the rights to take them. */
+static int prove_rights(struct keeper *self, struct error *error) {
+    static const char no_name[] = LEASE_KIND ".=";
+    struct record nothing = {0};
+    int status =
+        self->is_proven ? 0 : store_read(&self->worker.link, STORE_SECRETS, no_name, &nothing, error);
+    if (status == 0 && !self->is_proven)
+        status = store_delete(&self->worker.link, STORE_CAMERAS, no_name, ANY_REVISION, error);
+    json_decref(nothing.value);
+    self->is_proven = status == 0;
+    return status;
+}
+
 /* A daemon that is heard but cannot follow the records says so, or the others would wait for it to act. */
 static int send_heartbeat(struct keeper *self, struct error *error) {
     const double now = clock_monotonic();
     if (now - self->owner_seen_at > OWNER_SILENT_SECONDS)
         return FAIL(error, EAGAIN, "the daemon's loop is stuck");
-    json_t *record = json_pack("{ss si sb}", "name", self->name, "capacity", (int)self->capacity, "ready",
-                               !self->succeeded_at || now - self->succeeded_at < UNREADY_SECONDS);
+    json_t *record =
+        json_pack("{ss si sb}", "name", self->name, "capacity", (int)self->capacity, "ready",
+                  self->is_proven && (!self->succeeded_at || now - self->succeeded_at < UNREADY_SECONDS));
     int status = store_write(&self->worker.link, STORE_DAEMONS, self->id.text, record, ANY_REVISION, error);
     self->is_set_up = status == 0; /* the servers may have come back empty */
     if (status == 0)
@@ -126,17 +140,23 @@ static int make_round(struct keeper *self, struct error *error) {
     int status = link_ensure(&self->worker.link, error);
     if (status >= 0)
         status = set_up(self, error);
+    struct error lack;
+    const int proof = status == 0 ? prove_rights(self, &lack) : 0;
     if (status == 0 && beats)
         status = send_heartbeat(self, error);
     if (status == 0)
         status = mirror_sync(&self->cameras, error);
     if (status == 0)
         status = mirror_sync(&self->roll.daemons, error);
-    if (status == -ENOENT)
+    if (status == -ENOENT || proof == -ENOENT)
         self->is_set_up = false;
     if (status == 0 && beats)
         roll_count_heartbeat(&self->roll);
-    return status < 0 || self->worker.stopping ? status : act(self, beats, error);
+    if (status == 0 && !self->worker.stopping && (status = act(self, beats, error)) < 0)
+        self->is_proven = false;
+    if (status == 0 && proof < 0)
+        *error = lack;
+    return status < 0 ? status : proof;
 }
 
 static void wait_for_change(struct keeper *self) {
@@ -150,14 +170,28 @@ static void wait_for_change(struct keeper *self) {
     }
 }
 
+static void leave(struct keeper *self) {
+    struct worker *worker = &self->worker;
+    for (struct error error; worker_may_linger(worker);
+         clock_sleep_until(clock_monotonic() + RETRY_SECONDS)) {
+        int status = link_ensure(&worker->link, &error);
+        if (status >= 0 &&
+            (status = store_delete(&worker->link, STORE_DAEMONS, self->id.text, ANY_REVISION, &error)) == 0)
+            return;
+        worker_report(worker, "leaving the fleet", status, &error);
+    }
+    log_warning("cannot tell the fleet; it will take this daemon's cameras once it misses the heartbeats");
+}
+
 static void run(struct worker *worker) {
     struct keeper *self = (struct keeper *)worker;
     struct error error;
-    while (!worker->stopping) {
+    for (bool has_joined = false; !worker->stopping;) {
         int status = make_round(self, &error);
         worker_report(worker, "the fleet", status, &error);
-        if (status == 0 && !self->succeeded_at)
+        if (status == 0 && !has_joined)
             log_info("joined the fleet '%s' as %s", worker->config.settings->text[FLEET_NAME], self->name);
+        has_joined |= status == 0;
         if (status == 0 || (!self->succeeded_at && self->heartbeat_due))
             self->succeeded_at = clock_monotonic();
         if (status == 0)
@@ -166,11 +200,8 @@ static void run(struct worker *worker) {
             worker_sleep(worker,
                          status == -ENOTCONN || status == -EAGAIN ? RETRY_SECONDS : HEARTBEAT_SECONDS);
     }
-    if (self->heartbeat_due &&
-        (natsConnection_Status(worker->link.nats) != NATS_CONN_STATUS_CONNECTED ||
-         store_delete(&worker->link, STORE_DAEMONS, self->id.text, ANY_REVISION, &error) < 0))
-        log_warning(
-            "cannot tell the fleet; it will take this daemon's cameras once it misses the heartbeats");
+    if (self->heartbeat_due)
+        leave(self);
     follower_rewind(&self->cameras.follower);
     follower_rewind(&self->roll.daemons.follower);
 }

@@ -20,7 +20,7 @@ struct keeper {
     struct mirror cameras;
     struct roll roll;
     json_t *holdings;
-    bool is_set_up;
+    bool is_set_up, is_proven;
     double heartbeat_due, succeeded_at;
 };
 

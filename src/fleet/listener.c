@@ -2,17 +2,18 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "fleet/camera_records.h"
 #include "fleet/client.h"
-#include "fleet/survey.h"
 
-enum { TURN_MS = 100, ASKING_SECONDS = 1 };
+enum { TURN_MS = 100, ASKING_SECONDS = 1, CHECKING_SECONDS = 5 };
 
 static int take_event(struct follower *follower, natsMsg *message, uint64_t sequence, double time) {
-    (void)sequence, (void)time;
+    (void)sequence;
     struct listener *self = (struct listener *)follower;
     char name[MAX_NAME_BYTES + 1];
     json_t *event = store_value_of(message);
-    if (json_is_object(event) && subject_name(natsMsg_GetSubject(message), name))
+    if (json_is_object(event) && time > self->replayed_until &&
+        subject_name(natsMsg_GetSubject(message), name))
         watched_take_event(&self->watched, name, event);
     json_decref(event);
     return 0;
@@ -72,6 +73,12 @@ static int start_streams(struct listener *self, const json_t *status, struct err
         watched_start(&self->watched, json_object_iter_key(at),
                       (uint64_t)json_integer_value(json_object_iter_value(at)));
     json_decref(epochs);
+    json_t *ongoing = result == 0 && self->config.events ? self->survey.ongoing : NULL;
+    for (void *at = json_object_iter(ongoing); at; at = json_object_iter_next(ongoing, at)) {
+        json_t *start = json_object_iter_value(at);
+        if (json_is_string(json_object_get(start, "stream")))
+            watched_take_event(&self->watched, json_string_value(json_object_get(start, "stream")), start);
+    }
     return result;
 }
 
@@ -81,14 +88,26 @@ static int skip_old_events(void *follower, struct error *error) {
     return status == -ENOENT ? 0 : status;
 }
 
+static void note_cameras(struct listener *self) {
+    const struct mirror *mirror = &self->survey.cameras;
+    json_decref(self->cameras);
+    self->cameras = json_object();
+    for (void *at = json_object_iter(mirror->entries); at; at = json_object_iter_next(mirror->entries, at)) {
+        char name[MAX_NAME_BYTES + 1];
+        if (mirror_get(mirror, json_object_iter_key(at)).value &&
+            subject_name_in_key(json_object_iter_key(at), CAMERA_KIND, name))
+            json_object_set_new(self->cameras, name, json_null());
+    }
+    self->comings_and_goings = mirror->comings_and_goings;
+}
+
 int listener_open(struct listener *listener, const struct listener_config *config, struct error *error) {
     *listener =
         (struct listener){.events = {.link = &listener->link, .store = STORE_EVENTS, .take = take_event},
                           .config = *config,
                           .watched = {config->deliver, config->context, !config->names, NULL}};
     mailbox_open(&listener->mailbox);
-    struct survey survey;
-    survey_open(&survey, &listener->link);
+    survey_open(&listener->survey, &listener->link);
     json_t *fleet = NULL;
     int status = fleet_client_open(&listener->link, config->settings, error);
     if (status == 0 && config->events)
@@ -96,19 +115,45 @@ int listener_open(struct listener *listener, const struct listener_config *confi
     if (status == 0)
         status = subscribe(listener, error); /* first, so that no removal is missed */
     if (status == 0)
-        status = survey_take(&survey, &fleet, error);
+        status = survey_take(&listener->survey, &fleet, error);
     if (status == 0)
         status = start_streams(listener, fleet, error);
-    survey_close(&survey);
+    note_cameras(listener);
     json_decref(fleet);
     return status;
 }
 
 static int catch_up_with_events(struct listener *self, struct error *error) {
     int status = self->config.events ? follower_catch_up(&self->events, error) : 0;
-    if (status == -ESTALE || status == -ENOENT)
+    if (status == -ESTALE || status == -ENOENT) {
+        self->replayed_until = self->events.time;
         follower_rewind(&self->events);
+    }
     return status == -ENOENT ? 0 : status;
+}
+
+/* Seldom unless something has changed, as this can hold up the fields while NATS has no leader. */
+static int end_removed(struct listener *self, struct error *error) {
+    struct mirror *mirror = &self->survey.cameras;
+    follower_poll(&mirror->follower, 0);
+    if (mirror->comings_and_goings == self->comings_and_goings &&
+        clock_monotonic() - self->checked_at < CHECKING_SECONDS)
+        return 0;
+    int status = mirror_sync(mirror, error);
+    self->checked_at = clock_monotonic();
+    if (status < 0 || mirror->comings_and_goings == self->comings_and_goings)
+        return status;
+    for (void *at = json_object_iter(self->cameras); at; at = json_object_iter_next(self->cameras, at)) {
+        const char *name = json_object_iter_key(at);
+        if (mirror_get(mirror, subject_key(CAMERA_KIND, name).text).value)
+            continue;
+        json_t *notice =
+            json_pack("{ss ss ss sn}", "notice", "end", "stream", name, "state", "removed", "error");
+        watched_take_end(&self->watched, name, notice, false);
+        json_decref(notice);
+    }
+    note_cameras(self);
+    return 0;
 }
 
 static int keep_in_touch(struct listener *self, struct error *error) {
@@ -119,6 +164,8 @@ static int keep_in_touch(struct listener *self, struct error *error) {
         status = ask(self, error);
     if (status == 0)
         status = catch_up_with_events(self, error);
+    if (status == 0)
+        status = end_removed(self, error);
     if (status == -EACCES)
         return status;
     if (status < 0 && !self->is_away)
@@ -159,6 +206,8 @@ int listener_turn(struct listener *listener, struct error *error) {
 void listener_close(struct listener *listener) {
     mailbox_unsubscribe_all(&listener->mailbox);
     follower_rewind(&listener->events);
+    survey_close(&listener->survey);
+    json_decref(listener->cameras);
     fleet_client_close(&listener->link);
     mailbox_free(&listener->mailbox);
     watched_free(&listener->watched);

@@ -1,8 +1,8 @@
 /* Watches streams wherever in a fleet they run, through outages and changes of owner. One thread. */
 #pragma once
 
-#include "fleet/follower.h"
 #include "fleet/mailbox.h"
+#include "fleet/survey.h"
 #include "fleet/watched.h"
 
 struct listener_config {
@@ -20,7 +20,11 @@ struct listener {
     struct link link;
     struct mailbox mailbox;
     struct watched watched;
-    double asked_at;
+    struct survey survey;
+    json_t *cameras;             /* the names of those that the fleet had, as keys */
+    uint64_t comings_and_goings; /* the mirror's count for that */
+    double asked_at, checked_at;
+    double replayed_until; /* by the server's clock */
     bool is_away;
 };
 

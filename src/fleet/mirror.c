@@ -20,17 +20,29 @@ void mirror_open(struct mirror *mirror, const struct link *link, enum store buck
         (struct mirror){.follower = {.link = link, .store = bucket, .take = take}, .entries = json_object()};
 }
 
+/* A key that is rewritten while we read moves beyond where we meant to stop. */
+static int read_all_keys(struct mirror *self, struct error *error) {
+    enum { TRIES = 3 };
+    int status = follower_catch_up(&self->follower, error);
+    for (int i = 0; i < TRIES && status == 0 && json_object_size(self->entries) < self->follower.extent.count;
+         i++)
+        status = follower_catch_up(&self->follower, error);
+    return status;
+}
+
 int mirror_sync(struct mirror *mirror, struct error *error) {
     struct follower *follower = &mirror->follower;
     const bool is_first = !follower->seen;
-    int status = follower_catch_up(follower, error);
+    int status = read_all_keys(mirror, error);
     /* Nobody is told when a key expires or is purged, but then there are fewer. */
-    const bool has_ghosts = status == 0 && !is_first && follower->stored < json_object_size(mirror->entries);
+    const bool has_ghosts = status == 0 && !is_first && follower->seen == follower->extent.last &&
+                            follower->extent.count < json_object_size(mirror->entries);
     if (!has_ghosts && status != -ESTALE && status != -ENOENT)
         return status;
     follower_rewind(follower);
     json_object_clear(mirror->entries);
-    return status == -ENOENT ? status : follower_catch_up(follower, error);
+    mirror->comings_and_goings++;
+    return status == -ENOENT ? status : read_all_keys(mirror, error);
 }
 
 struct entry mirror_get(const struct mirror *mirror, const char *key) {

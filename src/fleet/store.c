@@ -106,8 +106,8 @@ int store_read(const struct link *link, enum store bucket, const char *key, stru
     return code == JSNoMessageFoundErr ? 0 : link_result(link, status, code, "read a record", error);
 }
 
-static int publish(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
-                   struct error *error) {
+int store_append(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
+                 struct error *error) {
     if (!message)
         return FAIL_NO_MEMORY(error);
     jsPubOptions options = {.ExpectLastSubjectSeq = expected == ANY_REVISION ? 0 : expected,
@@ -130,7 +130,7 @@ int store_write(const struct link *link, enum store bucket, const char *key, jso
         natsMsg_Create(&message, subject_in(link, bucket, key).text, NULL, text, (int)strlen(text));
     free(text);
     json_decref(value);
-    return publish(link, message, expected, "write a record", error);
+    return store_append(link, message, expected, "write a record", error);
 }
 
 int store_delete(const struct link *link, enum store bucket, const char *key, uint64_t expected,
@@ -141,7 +141,7 @@ int store_delete(const struct link *link, enum store bucket, const char *key, ui
         natsMsg_Destroy(message);
         message = NULL;
     }
-    return publish(link, message, expected, "delete a record", error);
+    return store_append(link, message, expected, "delete a record", error);
 }
 
 int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error) {
@@ -158,8 +158,4 @@ int store_check_version(const json_t *value, struct error *error) {
         return FAIL(error, EINVAL, "a later release wrote its record, in version %lld of the format",
                     version);
     return version < 1 ? FAIL(error, EINVAL, "its record is not a JSON object with a version") : 0;
-}
-
-int store_append(const struct link *link, natsMsg *message, const char *what, struct error *error) {
-    return publish(link, message, ANY_REVISION, what, error);
 }

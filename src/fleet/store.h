@@ -45,5 +45,6 @@ int store_purge(const struct link *link, enum store bucket, const char *key, str
 /* Fails with -EINVAL unless this release can read it. */
 int store_check_version(const json_t *value, struct error *error);
 
-/* Consumes the message, which may be NULL. */
-int store_append(const struct link *link, natsMsg *message, const char *what, struct error *error);
+/* As store_write(), for any message, which it consumes. That may be NULL. */
+int store_append(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
+                 struct error *error);

@@ -12,6 +12,7 @@ static const char *text_of(const json_t *object, const char *key) {
 
 void survey_open(struct survey *survey, struct link *link) {
     survey->link = link;
+    survey->ongoing = json_object();
     mirror_open(&survey->cameras, link, STORE_CAMERAS);
     mirror_open(&survey->daemons, link, STORE_DAEMONS);
 }
@@ -19,6 +20,7 @@ void survey_open(struct survey *survey, struct link *link) {
 void survey_close(struct survey *survey) {
     mirror_close(&survey->cameras);
     mirror_close(&survey->daemons);
+    json_decref(survey->ongoing);
 }
 
 static int read_records(void *survey, struct error *error) {
@@ -174,6 +176,7 @@ static json_t *compile(const struct survey *self, json_t *daemons) {
     size_t i = 0;
     json_t *daemon = NULL;
     json_array_foreach(daemons, i, daemon) {
+        json_object_update(self->ongoing, json_object_get(json_object_get(daemon, "report"), "ongoing"));
         digest_report(daemon, streams);
         json_object_set(by_id, text_of(daemon, "id"), daemon);
         if (text_of(daemon, "backend"))
@@ -207,6 +210,7 @@ int survey_take(struct survey *survey, json_t **status, struct error *error) {
         json_decref(daemons);
         return result;
     }
+    json_object_clear(survey->ongoing);
     *status = compile(survey, daemons);
     return *status ? 0 : FAIL_NO_MEMORY(error);
 }

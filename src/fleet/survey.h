@@ -6,6 +6,7 @@
 struct survey {
     struct link *link;
     struct mirror cameras, daemons;
+    json_t *ongoing; /* the starts of events that were under way, by STREAM/ZONE */
 };
 
 void survey_open(struct survey *survey, struct link *link);

@@ -11,7 +11,7 @@ struct stream {
     uint64_t epoch;
     uint64_t next; /* the sequence of the field that is due, or 0 before the first */
     bool open;
-    json_t *ongoing; /* the epochs of unended starts, by zone */
+    json_t *ongoing; /* the unended starts, by zone */
     struct assembly assembly;
 };
 
@@ -108,20 +108,24 @@ void watched_take_event(struct watched *watched, const char *name, json_t *event
     const char *zone = json_string_value(json_object_get(event, "zone"));
     const uint64_t epoch = number_of(event, "epoch");
     struct stream *stream = find(watched, name);
+    const json_t *start = stream && zone ? json_object_get(stream->ongoing, zone) : NULL;
+    const bool follows_start = start && number_of(start, "epoch") == epoch;
+    const bool is_end = has_text(event, "event", "motion_end");
+    /* A start that was under way when we came is ahead of the stored events. */
+    if (follows_start && (!is_end || number_of(event, "frame") < number_of(start, "frame")))
+        return;
     /* A start that was shown gets its end, even from a former owner. */
-    const bool ends_shown_start = stream && zone && epoch && has_text(event, "event", "motion_end") &&
-                                  number_of(stream->ongoing, zone) == epoch;
-    if (ends_shown_start)
+    if (follows_start)
         json_object_del(stream->ongoing, zone);
     else if (!(stream = admit(watched, name, epoch)))
         return;
     if (zone && has_text(event, "event", "motion_start"))
-        json_object_set_new(stream->ongoing, zone, json_integer((json_int_t)epoch));
+        json_object_set(stream->ongoing, zone, event);
     json_object_set_new(event, "notice", json_string("event"));
     deliver_notice(watched, json_incref(event));
 }
 
-/* Whoever removes a camera does not know its epoch. */
+/* A camera's removal has none. */
 static uint64_t epoch_of_end(const struct stream *stream, const json_t *notice) {
     return stream && !json_object_get(notice, "epoch") ? stream->epoch : number_of(notice, "epoch");
 }

@@ -36,6 +36,12 @@ void worker_sleep(struct worker *worker, double seconds) {
     pthread_mutex_unlock(&worker->lock);
 }
 
+static bool is_worth_a_line(const struct worker *self, const struct error *error, double now) {
+    if (!self->complained_at)
+        return now - self->troubled_at > QUIET_SECONDS;
+    return now - self->complained_at > REPEAT_SECONDS && strcmp(self->trouble.text, error->text) != 0;
+}
+
 void worker_report(struct worker *worker, const char *task, int status, const struct error *error) {
     const double now = clock_monotonic();
     if (status >= 0) {
@@ -44,15 +50,18 @@ void worker_report(struct worker *worker, const char *task, int status, const st
         worker->troubled_at = worker->complained_at = 0;
     } else if (!worker->troubled_at) {
         worker->troubled_at = now;
-    } else if (worker->complained_at ? now - worker->complained_at > REPEAT_SECONDS &&
-                                           strcmp(worker->trouble.text, error->text) != 0
-                                     : now - worker->troubled_at > QUIET_SECONDS) {
+    } else if (task && is_worth_a_line(worker, error, now)) {
         log_warning("%s: %s; still trying", task, error->text);
         worker->complained_at = now;
     }
     pthread_mutex_lock(&worker->lock);
     error_format(&worker->trouble, "%s", status < 0 ? error->text : "");
     pthread_mutex_unlock(&worker->lock);
+}
+
+bool worker_may_linger(const struct worker *worker) {
+    return worker->link.nats &&
+           (!worker->troubled_at || clock_monotonic() - worker->troubled_at < WORKER_LINGER_SECONDS);
 }
 
 void worker_wake(struct worker *worker) {

@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+enum { WORKER_LINGER_SECONDS = 10 };
+
 struct worker_config {
     const struct fleet_settings *settings; /* must outlast the worker */
     /* Says that there is news, or that the thread has ended. Any thread; must not call back. */
@@ -34,8 +36,13 @@ int worker_start(struct worker *worker, const struct worker_config *config, void
 /* The worker's thread. Returns early once it is woken. */
 void worker_sleep(struct worker *worker, double seconds);
 
-/* The worker's thread. Notes how its latest task went, and logs trouble that lasts, and its end. */
+/* The worker's thread. Notes how its latest task went, and logs trouble that lasts, and its end, unless
+ * `task` is NULL. */
 void worker_report(struct worker *worker, const char *task, int status, const struct error *error);
+
+/* The worker's thread, once it is stopping. Whether NATS may only be holding an election, and is worth
+ * waiting for. */
+bool worker_may_linger(const struct worker *worker);
 
 /* Any thread, without the lock. */
 void worker_wake(struct worker *worker);

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fleets import Fleet, is_built
-from programs import SOURCE, mvec, records, run, wait_for
+from programs import PATIENCE, SOURCE, mvec, records, run, wait_for
 from servers import RtspCamera, certificate
 
 PASSWORD = "p;a#s@s, word"
@@ -18,7 +18,7 @@ def permissions():
 @pytest.fixture
 def guarded(keep, monkeypatch):
     """Each user's password is their name, twice."""
-    for user in "daemon", "admin", "watcher":
+    for user in "daemon", "admin", "watcher", "consumer":
         monkeypatch.setenv(f"{user.upper()}_PASSWORD", user * 2)
         Path(user).write_text(user * 2 + "\r\n")
     return keep(Fleet(more=permissions()))
@@ -28,7 +28,7 @@ def login(user):
     return "--nats-user", user, "--nats-password-file", user
 
 
-def test_a_watcher_gets_motion_and_no_password_and_changes_nothing(guarded, keep):
+def test_a_watcher_gets_motion_and_no_password(guarded, keep):
     camera = keep(RtspCamera(login=("viewer", "hush-hush")))
     member = guarded.join("a", "user = daemon\npassword_file = daemon")
     spy = guarded.client(**{"user": "watcher", "pass": "watcher" * 2})
@@ -41,6 +41,11 @@ def test_a_watcher_gets_motion_and_no_password_and_changes_nothing(guarded, keep
     guarded.mvec("remove", *login("admin"), "gate")
     guarded.mvec("add", *login("admin"), "gate", camera.url, "user=viewer", "password=hush-hush")
     assert "motion_start" in guarded.mvec("watch", "--events", "--count=1").stdout
+
+    consumer = guarded.client(**{"user": "consumer", "pass": "consumer" * 2})
+    published = consumer.subscribe("mvec.fields.*")
+    consumer.publish("mvec.ask")
+    assert published.get(timeout=PATIENCE).body
 
     for words in ("remove", "yard"), ("add", "other", "/a.mp4"):
         assert "this user of NATS may not" in guarded.mvec(*words, status=1).stderr
@@ -61,13 +66,17 @@ def test_removing_a_camera_erases_its_secret(fleet):
     assert client.stored("KV_mvec-secrets") == []
 
 
-def test_a_daemon_without_the_rights_says_so_and_is_passed_over(guarded, camera):
-    guarded.flags = login("admin")
-    guarded.mvec("add", "yard", *camera)
-    wrong = guarded.start("wrong", "user = watcher\npassword_file = watcher")
-    wait_for(lambda: "this user of NATS may not" in wrong.log())
-    guarded.join("a", "user = daemon\npassword_file = daemon")
-    guarded.wait_for_loads(a=1, wrong=0)
+@pytest.mark.parametrize("denied", ["$JS.API.>", "$KV.mvec-cameras.>", "$JS.API.STREAM.MSG.GET.KV_mvec-secrets"])
+def test_a_daemon_without_the_rights_says_so_and_is_passed_over(keep, camera, denied):
+    fleet = keep(Fleet(more=f"""no_auth_user: all
+        authorization {{ users: [{{user: all}}, {{user: weak, password: p, permissions: {{publish: {{deny: "{denied}"}}}}}}] }}"""))
+    fleet.join("a")
+    for name in "yard", "gate":
+        fleet.mvec("add", name, *camera)
+    before = fleet.wait_for_loads(a=2)
+    weak = fleet.start("weak", "user = weak\npassword = p")
+    wait_for(lambda: "this user of NATS may not" in weak.log())
+    assert fleet.wait_for_loads(a=2, weak=0) == before
 
 
 @pytest.mark.parametrize("server, keys, url", [

@@ -3,7 +3,7 @@ import json
 import signal
 from pathlib import Path
 
-from programs import wait_for
+from programs import PATIENCE, wait_for
 from protocol_client import Client
 
 NAMES = [f"camera {number}" for number in range(6)]
@@ -117,16 +117,30 @@ def test_a_daemon_starts_serves_and_stops_without_nats(fleet, camera, clip):
     assert fleet.wait_for_state("yard", "running")["daemon"] == "early"
     fleet.servers[0].process.send_signal(signal.SIGSTOP)
     early.stop()
-    assert "NATS" in early.log().partition("stopping on SIGTERM")[2] or "cannot tell the fleet" in early.log()
+    assert "without waiting for NATS" in early.log() or "cannot tell the fleet" in early.log()
+
+
+def test_a_daemon_that_stops_in_a_brief_outage_waits_to_say_so(fleet, restless_camera):
+    a, client = fleet.join("a"), fleet.client()
+    fleet.mvec("add", "yard", *restless_camera)
+    wait_for(lambda: client.events("yard"))
+    fleet.servers[0].kill()
+    a.process.terminate()
+    wait_for(lambda: "stopping on SIGTERM" in a.log())
+    fleet.servers[0].start()
+    assert a.process.wait(PATIENCE) == 0 and fleet.status()["daemons"] == [] and len(fleet.client().events("yard")) == 2
 
 
 def test_servers_that_come_back_empty_are_set_up_again(fleet, camera):
-    a = fleet.join("a")
+    a, cable = fleet.join_through_relays("a")
     fleet.mvec("add", "old", *camera)
     fleet.wait_for_loads(a=1)
+    cable.cut()
     server = fleet.servers[0]
     server.kill()
     Path(server.name).rename("lost")
     server.start()
-    fleet.mvec("add", "new", *camera)
-    wait_for(lambda: list(a.cameras()) == ["new"])
+    for name in NAMES:  # so that the new records reach past the old ones' revisions
+        fleet.mvec("add", name, *camera)
+    cable.heal()
+    assert sorted(fleet.wait_for_loads(a=6)) == sorted(a.cameras()) == NAMES

@@ -107,7 +107,11 @@ def test_watch_ends_with_a_removal_a_failure_or_its_reader(fleet, camera):
     asks = fleet.client().subscribe("mvec.ask.yard")
     watcher = fleet.watch("yard")
     asks.get(timeout=PATIENCE)
+    fleet.servers[0].kill()
+    watcher.send_signal(signal.SIGSTOP)
+    fleet.servers[0].start()
     fleet.mvec("remove", "yard")
+    watcher.send_signal(signal.SIGCONT)
     assert watcher.wait(PATIENCE) == 0
 
     fleet.join("a")
@@ -146,6 +150,48 @@ def test_a_start_gets_one_end_when_its_daemon_goes(fleet, restless_camera, blow)
     assert {(end["zone"], end["epoch"], end["reason"]) for end in events[2:4]} == \
         {(start["zone"], start["epoch"], "interrupted") for start in events[:2]}
     assert events[4]["epoch"] > events[0]["epoch"]
+
+
+def test_a_late_watcher_is_told_of_a_start_and_a_removal_ends_what_a_dead_daemon_began(fleet, restless_camera):
+    a, client = fleet.join("a"), fleet.client()
+    fleet.mvec("add", "yard", *restless_camera)
+    start = wait_for(lambda: client.events("yard"))[0]
+    watcher = fleet.watch("--events", "yard")
+    assert json.loads(watcher.stdout.readline()) == start
+    a.kill()
+    fleet.mvec("remove", "yard")
+    assert kinds(client.events("yard")) == ["motion_start", "motion_end"]
+    assert kinds(records(watcher.stdout.read())) == ["motion_end"] and watcher.wait(PATIENCE) == 0
+
+
+def test_a_daemons_own_stream_gets_its_end_after_a_crash(fleet, restless_camera):
+    arguments, client = ("--realtime", "--loop", "--quiet-time=3600", f"own={restless_camera[0]}"), fleet.client()
+    first = fleet.join("a", "", *arguments)
+    wait_for(lambda: client.events("own"))
+    first.kill()
+    fleet.join("a", "", *arguments)
+    assert wait_for(lambda: len(found := kinds(client.events("own"))) == 3 and found) == ["motion_start", "motion_end", "motion_start"]
+
+
+def test_a_former_owners_late_events_neither_repeat_an_end_nor_hide_a_start(fleet, restless_camera):
+    def stored():
+        return [(event["event"], event["epoch"]) for event in client.events("yard") if event["zone"]]
+
+    (a, cable), client = fleet.join_through_relays("a"), fleet.client()
+    config = wait_for(lambda: client.request("$JS.API.STREAM.INFO.mvec-events").get("config"))
+    assert "error" not in client.request("$JS.API.STREAM.UPDATE.mvec-events", config | dict(duplicate_window=10**8))
+    clip = scenes.write_y4m("cuts.y4m", scenes.panning(192, 128, 30, 2, 0) + scenes.panning(192, 128, 30, 2, 0, seed=2))
+    fleet.mvec("add", "yard", clip, *restless_camera[1:])
+    [(_, old)] = wait_for(stored)
+    cable.cut()
+    b = fleet.join("b")
+    new = wait_for(lambda: stored()[2:])[0][1]
+    b.kill()
+    cable.heal()
+    wait_for(lambda: a.cameras() == {} and a.status()["fleet"]["events_waiting"] == 0)
+    assert client.events("yard")[-1]["epoch"] == old
+    fleet.mvec("remove", "yard")
+    assert stored() == [("motion_start", old), ("motion_end", old), ("motion_start", new), ("motion_end", new)]
 
 
 def test_events_wait_out_an_outage_and_are_stored_once_in_order(fleet):
