@@ -21,8 +21,8 @@ mvec - motion vectors from video, and the client of mvecd
 
 *watch* [_NAME_ ...]
 	Print the motion in those of the daemon's streams, or in all, until they
-	end. A file loses no field. A camera skips ahead if the output is not read
-	in time.
+	end. A file loses no field. A camera, or any stream through NATS, skips
+	ahead if the output is not read in time.
 
 *add* _NAME_ _URL_ [_KEY_=_VALUE_ ...]
 	Give the daemon a stream, with options as in *mvecd.conf*(5). It is opened
@@ -45,6 +45,16 @@ mvec - motion vectors from video, and the client of mvecd
 *--socket* _PATH_
 	The daemon's socket. By default it is *$MVEC_SOCKET* if that is set, and
 	otherwise the user's daemon is tried, and then the system's.
+
+*--nats* _URL_[,_URL_...], *--nats-fleet* _NAME_
+	For *watch*, *add*, *remove* and *status*: act on a whole fleet, through
+	these NATS servers. Its name is *mvec* by default.
+
+*--nats-user* _NAME_, *--nats-password-file* _FILE_, *--nats-creds-file* _FILE_
+	The login to NATS, as in the *[nats]* of *mvecd.conf*(5).
+
+*--nats-ca-file* _FILE_, *--nats-cert-file* _FILE_, *--nats-key-file* _FILE_
+	Its TLS, likewise.
 
 *--events*
 	For *estimate* and *watch*: print the starts and ends of motion, and cuts,

@@ -52,6 +52,33 @@ A change here needs a restart.
 *metrics* = [_ADDRESS_:]_PORT_
 	Serve Prometheus's metrics at _/metrics_. A port alone is on loopback.
 
+# [nats]
+
+Makes the daemon one of a fleet that shares cameras. A change of anything but
+*capacity* needs a restart.
+
+*servers* = _URL_, ...
+	NATS servers with JetStream, as nats://_HOST_[:_PORT_] or tls://_HOST_[:_PORT_].
+
+*fleet* = _NAME_, *name* = _NAME_
+	Which fleet (mvec), and this daemon's label in it (made up).
+
+*capacity* = _N_
+	The most of the fleet's cameras that it takes (256).
+
+*user*, *password*, *password_file*, *password_credential*
+	The login, as for a camera. A password with no user is a token.
+
+*creds_file* = _FILE_
+	A JWT and its seed, in place of that.
+
+*ca_file*, *cert_file*, *key_file* = _FILE_
+	Further certificates to trust, and the daemon's own. Either demands TLS.
+
+*replicas* = _N_, *event_days* = _DAYS_
+	Copies of the fleet's records, when they are first made (3, or 1 without a
+	cluster); how long events are kept (7).
+
 # [defaults] AND [stream NAME]
 
 A stream has a *url*: a file, a V4L2 device, or an RTSP, HTTP, RTMP, SRT, RTP,

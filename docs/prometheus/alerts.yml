@@ -64,3 +64,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The fields of {{ $labels.stream }} are late"
+
+      - alert: MvecdFleetOutOfTouch
+        expr: mvecd_fleet_in_touch == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "mvecd on {{ $labels.instance }} cannot reach its fleet"
+
+      - alert: MvecdCamerasUnassigned
+        expr: max by (job) (mvecd_fleet_unassigned_cameras and mvecd_fleet_in_touch == 1) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The fleet has no room for {{ $value }} cameras"

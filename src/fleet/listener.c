@@ -204,11 +204,10 @@ int listener_turn(struct listener *listener, struct error *error) {
 }
 
 void listener_close(struct listener *listener) {
-    mailbox_unsubscribe_all(&listener->mailbox);
+    mailbox_close(&listener->mailbox);
     follower_rewind(&listener->events);
     survey_close(&listener->survey);
     json_decref(listener->cameras);
     fleet_client_close(&listener->link);
-    mailbox_free(&listener->mailbox);
     watched_free(&listener->watched);
 }

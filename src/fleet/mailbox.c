@@ -18,7 +18,7 @@ static void on_message(natsConnection *nats, natsSubscription *subscription, nat
     (void)nats, (void)subscription;
     struct mailbox *self = mailbox;
     pthread_mutex_lock(&self->lock);
-    struct letter *letter = self->bytes < MAX_BYTES ? malloc(sizeof *letter) : NULL;
+    struct letter *letter = !self->closed && self->bytes < MAX_BYTES ? malloc(sizeof *letter) : NULL;
     if (letter) {
         letter->message = message;
         self->bytes += size_of(message);
@@ -70,7 +70,11 @@ natsMsg *mailbox_take(struct mailbox *mailbox, int timeout_ms) {
     return message;
 }
 
-void mailbox_free(struct mailbox *mailbox) {
+void mailbox_close(struct mailbox *mailbox) {
+    mailbox_unsubscribe_all(mailbox);
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->closed = true;
+    pthread_mutex_unlock(&mailbox->lock);
     for (natsMsg *message = NULL; (message = mailbox_take(mailbox, 0));)
         natsMsg_Destroy(message);
     free(mailbox->subscriptions);

@@ -12,6 +12,7 @@ struct mailbox {
     pthread_cond_t filled;
     STAILQ_HEAD(, letter) letters;
     size_t bytes;
+    bool closed;
     natsSubscription **subscriptions;
     size_t subscription_count;
 };
@@ -26,5 +27,5 @@ void mailbox_unsubscribe_all(struct mailbox *mailbox);
 /* Returns NULL if none comes in time. */
 natsMsg *mailbox_take(struct mailbox *mailbox, int timeout_ms);
 
-/* After link_close_library(), until which more may arrive. */
-void mailbox_free(struct mailbox *mailbox);
+/* Before link_close_library(). Until that, its memory must stay, as more may arrive. */
+void mailbox_close(struct mailbox *mailbox);

@@ -58,3 +58,18 @@ tests:
           - {labels: '{alertname="MvecdStreamFlapping", stream="wireless"}', value: 1}
           - {labels: '{alertname="MvecdDroppingFrames", stream="heavy"}', value: 1}
           - {labels: '{alertname="MvecdFieldsLate", stream="heavy"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'mvecd_fleet_in_touch{job="full", instance="a"}', values: 1x10}
+      - {series: 'mvecd_fleet_unassigned_cameras{job="full", instance="a"}', values: 3x10}
+      - {series: 'mvecd_fleet_in_touch{job="roomy", instance="b"}', values: 1x10}
+      - {series: 'mvecd_fleet_unassigned_cameras{job="roomy", instance="b"}', values: 0x10}
+      - {series: 'mvecd_fleet_in_touch{job="roomy", instance="away"}', values: 0x10}
+      - {series: 'mvecd_fleet_unassigned_cameras{job="roomy", instance="away"}', values: 7x10}
+    promql_expr_test:
+      - expr: sum by (alertname, job, instance) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="MvecdCamerasUnassigned", job="full"}', value: 1}
+          - {labels: '{alertname="MvecdFleetOutOfTouch", job="roomy", instance="away"}', value: 1}

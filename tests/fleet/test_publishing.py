@@ -29,6 +29,13 @@ def test_watching_a_file_gives_every_field_whatever_fits_in_a_message(keep, long
     assert not fleet.mvec("watch", "yard").stdout  # it has ended
 
 
+def test_watch_can_end_while_fields_pour_in(fleet, long_clip):
+    fleet.join("a")
+    fleet.mvec("add", "yard", long_clip, "loop=yes", *BULKY_OPTIONS)
+    for _ in range(5):
+        assert len(records(fleet.mvec("watch", "--json", "--count=2").stdout)) == 2
+
+
 def test_a_field_of_over_a_mebibyte_arrives_whole(fleet):
     clip = scenes.write_y4m("large.y4m", scenes.panning(2560, 1440, 3, 1, 0))
     fleet.join("a")
