@@ -1,7 +1,7 @@
 EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests/pytest.ini tests/soak.py \
 	tests/daemon/alerts_test.yml tests/support/boot tests/support/installed.py tests/support/machine.py \
 	tests/support/terminal.py tests/support/yard.py tests/support/fleets.py tests/support/nats_client.py \
-	tests/fleet/conftest.py \
+	tests/fleet/conftest.py tests/support/nats_operator.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
@@ -15,6 +15,10 @@ if HAVE_CMOCKA
 UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec \
 	tests/fleet/test_shares
+if HAVE_NATS
+UNIT_TESTS += tests/fleet/test_event_sender
+tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
+endif
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la

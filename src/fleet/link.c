@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/text_file.h"
+#include "fleet/creds.h"
 
 #include <libavutil/avstring.h>
 #include <string.h>
@@ -13,7 +14,7 @@ enum {
     UNANSWERED_PINGS = 3,
     CONNECT_MS = 1500,
     RECONNECT_MS = 250,
-    MAX_CREDS_BYTES = 1024 * 1024,
+    MAX_PEM_BYTES = 1024 * 1024,
 };
 
 /* Replies to daemons hold cameras' passwords, so they stay out of the usual _INBOX. */
@@ -43,9 +44,6 @@ static bool set_login(struct link *self) {
     strsep(&after_user, ":");
     const char *user = *login ? login : text[FLEET_USER];
     const char *password = after_user ? after_user : text[FLEET_PASSWORD];
-    if (*text[FLEET_CREDS_FILE] &&
-        natsOptions_SetUserCredentialsFromFiles(self->options, text[FLEET_CREDS_FILE], NULL))
-        return false;
     if (*login && !*password)
         return !natsOptions_SetToken(self->options, login);
     if (*user)
@@ -76,13 +74,14 @@ static bool set_options(struct link *self) {
            set_login(self);
 }
 
-/* The library reads some only when it connects, and does not say which it could not. */
-static int check_files(const struct fleet_settings *settings, struct error *error) {
+/* The library does not say which file it could not read. */
+static int read_files(struct link *self, struct error *error) {
     for (enum fleet_key key = FLEET_CREDS_FILE; key <= FLEET_KEY_FILE; key++) {
+        const char *path = self->settings->text[key];
         char *text = NULL;
-        if (*settings->text[key] && text_file_read(settings->text[key], MAX_CREDS_BYTES, &text, error) < 0)
-            return FAIL(error, EINVAL, "NATS's %s %s: %s", fleet_keys[key].name, settings->text[key],
-                        error->text);
+        if (*path && (key == FLEET_CREDS_FILE ? creds_use(self->options, path, error)
+                                              : text_file_read(path, MAX_PEM_BYTES, &text, error)) < 0)
+            return FAIL(error, EINVAL, "NATS's %s %s: %s", fleet_keys[key].name, path, error->text);
         free(text);
     }
     return 0;
@@ -108,7 +107,7 @@ int link_open(struct link *link, const struct fleet_settings *settings, enum lin
     if (status == 0 && (natsOptions_Create(&link->options) || !set_options(link)))
         status = FAIL_NO_MEMORY(error);
     if (status == 0)
-        status = check_files(settings, error);
+        status = read_files(link, error);
     return status < 0 ? status : set_tls(link, error);
 }
 

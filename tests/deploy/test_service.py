@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from fleets import NatsServer
 from machine import Machine
 from programs import BUILD, configured, mock_gpus, needs, records, wait_for
 from servers import RtspCamera
@@ -169,3 +170,16 @@ def test_metrics_are_served_from_inside_the_sandbox(machine):
     page = machine.run("systemctl start mvecd; /usr/bin/python3 -c 'import urllib.request as web; "
                        "print(web.urlopen(\"http://127.0.0.1:9810/metrics\").read().decode())'").stdout
     assert 'mvecd_stream_frames_total{stream="tape"}' in page and "\nprocess_resident_memory_bytes " in page
+
+
+def test_it_joins_a_fleet_from_inside_the_sandbox_and_leaves_when_it_is_stopped(machine, keep):
+    server = keep(NatsServer(launcher=machine.entering("--net")))
+    server.start('authorization { token: "hunter2" }')
+    (machine.config.parent / "credentials/nats").write_text("hunter2\n")
+    add_to_config(machine, f"[nats]\nservers = localhost:{server.port}\npassword_credential = camera_nats\n")
+    fleet = f"--nats nats://hunter2@127.0.0.1:{server.port}"
+    machine.run(f"systemctl start mvecd; mvec add {fleet} tape /srv/clip.y4m realtime=yes loop=yes")
+    assert [record["stream"] for record in records(machine.run(f"mvec watch {fleet} --json --count 3").stdout)] == ["tape"] * 3
+    status, = records(machine.run(f"systemctl stop mvecd.socket mvecd; mvec status {fleet} --json").stdout)
+    assert status["daemons"] == [] and status["streams"][0]["state"] == "unassigned" and machine.property("Result") == "success"
+    assert "hunter2" not in machine.run("journalctl --output export").stdout

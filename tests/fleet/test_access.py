@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from fleets import Fleet, is_built
+from nats_operator import Operator
 from programs import PATIENCE, SOURCE, mvec, records, run, wait_for
 from servers import RtspCamera, certificate
 
@@ -96,8 +97,23 @@ def test_ways_to_log_in(keep, monkeypatch, server, keys, url):
     assert "wrong user, password or credentials" in error and "secret" not in error
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_signed_user_logs_in_and_a_stranger_does_not(keep, camera, newline):
+    operator = Operator()
+    Path("own.creds").write_text(operator.credentials(), newline=newline)
+    Path("foreign.creds").write_text(Operator().credentials())
+    fleet = keep(Fleet(more=operator.config))
+    fleet.flags = "--nats-creds-file", "own.creds"
+    fleet.join("a", "creds_file = own.creds")
+    fleet.mvec("add", "yard", *camera)
+    fleet.wait_for_loads(a=1)
+    assert "wrong user, password or credentials" in fleet.mvec("status", "--nats-creds-file", "foreign.creds", status=1).stderr
+
+
 def test_tls_checks_the_certificate_the_name_and_the_client(keep, camera):
     server, client, other = certificate("server"), certificate("client", "client"), certificate("other")
+    for file in map(Path, server + client):
+        file.write_text(file.read_text(), newline="\r\n")
     fleet = keep(Fleet(more=f'tls {{ cert_file: "{server[0]}", key_file: "{server[1]}", ca_file: "{client[0]}", verify: true }}'))
     by_address, fleet.url = fleet.url, fleet.url.replace("nats://127.0.0.1", "tls://localhost")
     identity = "--nats-cert-file", client[0], "--nats-key-file", client[1]
@@ -132,6 +148,7 @@ def test_tls_is_never_given_up(fleet):
     ("servers = a\ncert_file = a.pem", "1: a certificate for NATS needs both"),
     ("servers = a\nfleet = a.b", "3: a fleet's name is"),
     ("servers = a\n[daemon]\ncapacity = 3", "4: capacity belongs in [nats]"),
+    ("servers = a\ncreds_file = mvecd.conf", "creds_file mvecd.conf: it has nothing under -----BEGIN NATS USER JWT"),
     ("servers = a\nca_file = missing.pem", "ca_file missing.pem: No such file"),
     ("servers = a\nca_file = mvecd.conf", "TLS for NATS: "),
 ])

@@ -31,7 +31,8 @@ def reserve_port():
 
 
 class NatsServer:
-    def __init__(self):
+    def __init__(self, launcher=()):
+        self.launcher = launcher
         self.program = shutil.which("nats-server", path=f"{SOURCE / 'build-tools'}:{os.environ['PATH']}:/usr/sbin")
         if not self.program or not is_built():
             pytest.skip("there is no nats-server; run scripts/fetch-tools" if is_built() else "built without NATS")
@@ -45,7 +46,7 @@ class NatsServer:
                                                  f"jetstream {{ store_dir: {self.name} }}\n{more}\n")
         log = Path(f"{self.name}.out")
         with log.open("w") as file:
-            self.process = subprocess.Popen([self.program, "-c", f"{self.name}.conf"], stderr=file)
+            self.process = subprocess.Popen([*self.launcher, self.program, "-c", f"{self.name}.conf"], stderr=file)
         wait_for(lambda: "Server is ready" in log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, log.read_text()
 
