@@ -56,7 +56,8 @@ def put_cameras(fleet: Any, count: int, url: str, options: dict[str, str]) -> fl
 def holdings(member: Any) -> dict[str, int]:
     """The epochs of the cameras that have given a field there."""
     with contextlib.closing(Client(path=member.socket)) as client:
-        return {each["name"]: each["epoch"] for each in client.request("status", brief=True)["result"]["streams"] if each["fields"]}
+        streams = client.request("status", brief=True)["result"]["streams"]
+    return {each["name"]: each["epoch"] for each in streams if each["fields"]}
 
 
 def wait_until_shared(members: list[Any], count: int) -> dict[str, int]:
@@ -169,14 +170,15 @@ def publishing(_: int) -> None:
     """Each from a file that runs as fast as it is taken."""
     with running_cluster() as fleet:
         member, client = fleet.join("a"), fleet.client()
-        subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=s=320x180:d=1", "-pix_fmt", "gray", "flat.y4m"], check=True)
+        subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=s=320x180:d=1", "-pix_fmt", "gray", "flat.y4m"],
+                       check=True)
         fleet.mvec("add", "fields", "flat.y4m", "loop=yes", "method=full", "range=1", "block=4")
         published, count, size = client.subscribe("mvec.fields.*"), 0, 0
         before, start = sum(cpu_seconds(server.process) for server in fleet.servers), time.monotonic()
         for second in range(1, 6):
             client.publish("mvec.ask.fields")
-            for message in iter(lambda: time.monotonic() - start < second and published.get(timeout=PATIENCE), False):
-                count, size = count + 1, len(message.body)
+            while time.monotonic() - start < second:
+                count, size = count + 1, len(published.get(timeout=PATIENCE).body)
         seconds = sum(cpu_seconds(server.process) for server in fleet.servers) - before
         report(f"fields of {size} bytes, as at 720p: through NATS", [count / 5], "a second")
         report("    for each second of the servers' CPU time", [count / seconds], "fields")

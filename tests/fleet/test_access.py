@@ -55,7 +55,8 @@ def test_a_watcher_gets_motion_and_no_password(guarded, keep):
     spy.publish(f"mvec.status.{guarded.status()['daemons'][0]['id']}", reply="$KV.mvec-cameras.camera.yard")
     admin = guarded.client(**{"user": "admin", "pass": "admin" * 2})
     guarded.wait_for_loads(a=2)
-    seen = str([[message.body for message in each.queue] for each in overheard] + [admin.bucket("mvec-cameras"), guarded.status()])
+    bodies = [message.body for each in overheard for message in each.queue]
+    seen = str([bodies, admin.bucket("mvec-cameras"), guarded.status()])
     assert "viewer:***@" in seen and "hush" not in seen + member.log() and "aHVzaC" not in seen
 
 
@@ -70,7 +71,8 @@ def test_removing_a_camera_erases_its_secret(fleet):
 @pytest.mark.parametrize("denied", ["$JS.API.>", "$KV.mvec-cameras.>", "$JS.API.STREAM.MSG.GET.KV_mvec-secrets"])
 def test_a_daemon_without_the_rights_says_so_and_is_passed_over(keep, camera, denied):
     fleet = keep(Fleet(more=f"""no_auth_user: all
-        authorization {{ users: [{{user: all}}, {{user: weak, password: p, permissions: {{publish: {{deny: "{denied}"}}}}}}] }}"""))
+        authorization {{ users: [{{user: all}},
+                                  {{user: weak, password: p, permissions: {{publish: {{deny: "{denied}"}}}}}}] }}"""))
     fleet.join("a")
     for name in "yard", "gate":
         fleet.mvec("add", name, *camera)

@@ -30,7 +30,8 @@ def test_a_killed_daemon_a_stopped_one_and_a_new_one_move_only_their_share(clust
     a.kill()
     second = cluster.wait_for_loads(b=3, c=3)
     assert moved(first, second) == owned_by("a", first)
-    assert {each["name"]: each["state"] for each in cluster.status()["daemons"]} == dict(a="unreachable", b="running", c="running")
+    states = {each["name"]: each["state"] for each in cluster.status()["daemons"]}
+    assert states == dict(a="unreachable", b="running", c="running")
 
     cluster.join("d")
     third = cluster.wait_for_loads(b=2, c=2, d=2)

@@ -55,7 +55,8 @@ def test_fields_go_only_while_someone_asks(fleet, camera):
     first = published.get(timeout=PATIENCE)
     field = parse_field(first.body[8:])
     assert field["stream"] == "yard" and first.headers == {
-        "Mvec-Epoch": str(field["epoch"]), "Mvec-Sequence": str(field["frame"]), "Mvec-Offset": "0", "Mvec-Size": str(len(first.body))}
+        "Mvec-Epoch": str(field["epoch"]), "Mvec-Sequence": str(field["frame"]),
+        "Mvec-Offset": "0", "Mvec-Size": str(len(first.body))}
     wait_for(lambda: a.cameras()["yard"]["frames"] > field["frame"] + 70)
     assert {message.subject for message in published.queue} == {"mvec.fields.yard"}
     assert parse_field(published.queue[-1].body[8:])["frame"] < field["frame"] + 60
@@ -177,7 +178,8 @@ def test_a_daemons_own_stream_gets_its_end_after_a_crash(fleet, restless_camera)
     wait_for(lambda: client.events("own"))
     first.kill()
     fleet.join("a", "", *arguments)
-    assert wait_for(lambda: len(found := kinds(client.events("own"))) == 3 and found) == ["motion_start", "motion_end", "motion_start"]
+    stored = wait_for(lambda: len(found := kinds(client.events("own"))) == 3 and found)
+    assert stored == ["motion_start", "motion_end", "motion_start"]
 
 
 def test_a_former_owners_late_events_neither_repeat_an_end_nor_hide_a_start(fleet, restless_camera):

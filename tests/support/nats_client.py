@@ -97,7 +97,8 @@ class NatsClient:
     def stored(self, stream, subject=">"):
         """All of a stream's messages on those subjects, in order."""
         found, sequence = [], 1
-        while message := self.request(f"$JS.API.STREAM.MSG.GET.{stream}", dict(seq=sequence, next_by_subj=subject)).get("message"):
+        api = f"$JS.API.STREAM.MSG.GET.{stream}"
+        while message := self.request(api, dict(seq=sequence, next_by_subj=subject)).get("message"):
             found.append(Message(message["subject"], parse_headers(base64.b64decode(message.get("hdrs", ""))),
                                  base64.b64decode(message.get("data", ""))))
             sequence = message["seq"] + 1

@@ -41,7 +41,8 @@ class Operator:
     def __init__(self):
         key, system, self.account = Key(OPERATOR), Key(ACCOUNT), Key(ACCOUNT)
         limits = dict(UNLIMITED, conn=-1, disk_storage=-1, mem_storage=-1, streams=-1, consumer=-1)
-        accounts = {system.public: key.vouch(system, "account"), self.account.public: key.vouch(self.account, "account", limits=limits)}
+        accounts = {system.public: key.vouch(system, "account"),
+                    self.account.public: key.vouch(self.account, "account", limits=limits)}
         self.config = (f'operator: "{key.vouch(key, "operator")}"\nsystem_account: {system.public}\n'
                        f"resolver: MEMORY\nresolver_preload: {json.dumps(accounts)}")
 
