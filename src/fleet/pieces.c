@@ -69,5 +69,5 @@ bool assembly_add(struct assembly *assembly, natsMsg *piece) {
 
 void assembly_clear(struct assembly *assembly) {
     free(assembly->bytes);
-    *assembly = (struct assembly){0};
+    memset(assembly, 0, sizeof *assembly);
 }
