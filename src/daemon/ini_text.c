@@ -6,12 +6,14 @@
 
 static const char spaces[] = " \t";
 static const char comment_marks[] = ";#";
+static const char no_break_space[] = "\xc2\xa0"; /* comes with text from a web page, and cannot be seen */
 
 struct reading {
     const char *next;
     struct ini_visitor *visitor;
     struct error *error;
     int status;
+    int no_break_line; /* the last that had one */
 };
 
 static bool is_one_of(char letter, const char *set) {
@@ -71,6 +73,8 @@ static char *next_line(char *line, int size, void *context) {
         return NULL;
     }
     snprintf(line, (size_t)size, "%.*s", (int)length, start);
+    if (strstr(line, no_break_space))
+        self->no_break_line = self->visitor->line;
     if (*line == '[') {
         self->status = read_title(self, line);
         *line = '\0';
@@ -86,6 +90,12 @@ static char *find_comment(char *value) {
         if (is_one_of(*at, spaces) && is_one_of(at[1], comment_marks))
             return at;
     return NULL;
+}
+
+static bool has_unseen_edge(const char *value) {
+    const size_t length = strlen(value), size = strlen(no_break_space);
+    return length >= size &&
+           (!memcmp(value, no_break_space, size) || !memcmp(value + length - size, no_break_space, size));
 }
 
 static int read_setting(struct reading *self, const char *key, char *value) {
@@ -104,6 +114,8 @@ static int read_setting(struct reading *self, const char *key, char *value) {
     if (comment)
         *comment = '\0';
     trim_end(value);
+    if (has_unseen_edge(value))
+        return FAIL(self->error, EINVAL, "retype the spaces around the value, or put it in quotes");
     return self->visitor->setting(self->visitor, key, value, self->error);
 }
 
@@ -120,10 +132,12 @@ int ini_text_visit(const char *text, struct ini_visitor *visitor, struct error *
     ini_max_line = INI_TEXT_LINE_BYTES + 1;
     ini_allow_inline_comments = false; /* it would cut quoted values too */
     ini_stop_on_first_error = true;
-    struct reading reading = {text, visitor, error, 0};
+    struct reading reading = {.next = text, .visitor = visitor, .error = error};
     visitor->line = 0;
     if (ini_parse_stream(next_line, &reading, on_pair, &reading) != 0 && reading.status == 0)
-        return FAIL(error, EINVAL,
-                    "expected KEY = VALUE, [SECTION], or a comment that starts with ';' or '#'");
+        reading.status =
+            FAIL(error, EINVAL, "expected KEY = VALUE, [SECTION], or a comment that starts with ';' or '#'");
+    if (reading.status < 0 && reading.no_break_line == visitor->line)
+        error_format(error, "%s (the line has a no-break space)", error->text);
     return reading.status;
 }

@@ -58,7 +58,7 @@ def test_a_file_means_the_same_however_it_is_typed(daemon, clip, text):
 
 @pytest.mark.parametrize("typed, password", [
     ("a;b#c@d%41", "a;b#c@d%41"), (";start", ";start"), ("#1", "#1"), ('" a ; b " ; why', " a ; b "),
-    ("it's=\"so\"", "it's=\"so\""),
+    ("it's=\"so\"", "it's=\"so\""), ("'\xa0a'", "\xa0a"),
 ])
 def test_a_password_needs_no_escaping(daemon, keep, typed, password):
     camera = keep(RtspCamera(login=("admin", password), digest=True))
@@ -128,6 +128,20 @@ def test_a_mistake_gives_file_line_and_cause(text, message):
     done = check(text)
     assert done.returncode == 1 and done.stderr.startswith("mvecd.ini:" + message) and "hunter2" not in done.stderr
     assert run("mvecd", "--config", "mvecd.ini").stderr == done.stderr
+
+
+@pytest.mark.parametrize("line", [
+    "url =\xa0rtsp://camera", "password = hunter2\xa0", "user = \xa0", "block\xa0= 8", "\xa0\xa0block = 8", "\xa0; note",
+    "zone.a = 0,0\xa01,0 1,1", "[stream\xa0b]",
+])
+def test_a_no_break_space_is_named(line):
+    done = check(f"[stream a]\n{line}\nurl = a")
+    assert done.stderr.startswith("mvecd.ini:2: ") and done.stderr.endswith("(the line has a no-break space)\n")
+
+
+def test_a_no_break_space_within_a_name_or_comment_is_text():
+    assert check("[stream a\xa0b]\nurl = a\xa0b.mp4 ;\xa0note\n").returncode == 0
+    assert "no-break" not in check("[stream a]\n;\xa0note\nblock = 7").stderr
 
 
 @pytest.mark.parametrize("path, cause", [
