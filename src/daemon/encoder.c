@@ -3,6 +3,7 @@
 #include "gpu/memory.h"
 
 #include <limits.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 enum { MIB = 1024 * 1024 };
@@ -27,6 +28,11 @@ static void reap(struct encoder *self) {
             count(self, &each->spec, -1);
         }
     }
+}
+
+/* The socket can ask for a reply before the context's thread has woken the loop. */
+static void reap_for_reply(struct replies *replies) {
+    reap((struct encoder *)((char *)replies - offsetof(struct encoder, replies)));
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -55,7 +61,7 @@ struct encoder *encoder_create(struct hub *hub, struct connection *connection) {
         return NULL;
     }
     self->hub = hub;
-    replies_init(&self->replies, connection);
+    replies_init(&self->replies, connection, reap_for_reply);
     return self;
 }
 
@@ -72,7 +78,6 @@ static int check_room(const struct context_usage *usage, size_t bytes, int most_
 
 int encoder_open(struct encoder *encoder, const struct context_spec *spec,
                  const struct search_options *options, struct task *opening, struct error *error) {
-    reap(encoder);
     int status = check_room(&encoder->usage, bytes_of(spec), MAX_CLIENT_CONTEXTS, MAX_CLIENT_CONTEXT_MIB,
                             "this client", error);
     if (status == 0)

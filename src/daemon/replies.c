@@ -56,6 +56,8 @@ static struct packet *next_packet(struct lane *lane) {
     struct reply *reply = STAILQ_FIRST(&self->waiting);
     if (!reply || (reply->task && !reply->task->done))
         return NULL;
+    if (reply->task && (reply->task->kind == TASK_OPEN || reply->task->kind == TASK_CLOSE))
+        self->settle(self);
     struct packet *packet = reply->task ? reply_with_outcome(reply) : packet_share(reply->packet);
     if (!packet) {
         connection_close(self->connection); /* as a reply cannot be left out */
@@ -67,8 +69,8 @@ static struct packet *next_packet(struct lane *lane) {
     return packet;
 }
 
-void replies_init(struct replies *replies, struct connection *connection) {
-    *replies = (struct replies){.lane.next = next_packet, .connection = connection};
+void replies_init(struct replies *replies, struct connection *connection, void (*settle)(struct replies *)) {
+    *replies = (struct replies){.lane.next = next_packet, .connection = connection, .settle = settle};
     STAILQ_INIT(&replies->waiting);
 }
 

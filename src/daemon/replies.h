@@ -24,10 +24,11 @@ struct reply {
 struct replies {
     struct lane lane; /* first, so that it leads back here */
     struct connection *connection;
+    void (*settle)(struct replies *replies); /* before a reply that may say that a context is gone */
     STAILQ_HEAD(, reply) waiting;
 };
 
-void replies_init(struct replies *replies, struct connection *connection);
+void replies_init(struct replies *replies, struct connection *connection, void (*settle)(struct replies *));
 
 struct reply_to reply_to(const json_t *request);
 

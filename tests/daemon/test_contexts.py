@@ -195,6 +195,17 @@ def test_a_client_that_closes_its_half_still_gets_its_fields(daemon):
     assert [len(reply.get("fields", [])) for reply in iter(encoder.read, None)] == [0] + [1] * 100
 
 
+def test_a_context_is_gone_for_the_request_after_its_close(daemon):
+    """The context ends while the loop is busy with the replies before."""
+    daemon()
+    encoder = Encoder()
+    for _ in range(300):
+        encoder.context = encoder.request("open", width=32, height=32, slots=1, options=FULL)["result"]["context"]
+        replies = encoder.exchange(encoder.put(0, bytes(32 * 32)), *(encoder.search(0, 0) for _ in range(30)),
+                                   encoder.packed("close", context=encoder.context), encoder.packed("status"))
+        assert replies[-1]["result"]["contexts"] == 1
+
+
 def test_shared_memory_arrives_through_a_full_socket(daemon, long_clip):
     server = daemon(*BULKY, "--loop", f"a={long_clip}")
     client = Client().subscribe("a", delivery="lossless")
