@@ -173,6 +173,7 @@ def publishing(_: int) -> None:
         subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=s=320x180:d=1", "-pix_fmt", "gray", "flat.y4m"],
                        check=True)
         fleet.mvec("add", "fields", "flat.y4m", "loop=yes", "method=full", "range=1", "block=4")
+        fleet.wait_for_state("fields", "waiting")
         published, count, size = client.subscribe("mvec.fields.*"), 0, 0
         before, start = sum(cpu_seconds(server.process) for server in fleet.servers), time.monotonic()
         for second in range(1, 6):
@@ -186,6 +187,7 @@ def publishing(_: int) -> None:
 
         shots = [scenes.texture(96, 64, seed) for seed in range(2000) for _ in range(4)]
         fleet.mvec("add", "cuts", scenes.write_y4m("cuts.y4m", shots, rate=2))
+        fleet.wait_for_state("cuts", "waiting")
         events = client.subscribe("mvec.events.cuts")
         client.publish("mvec.ask.cuts", b"events")
         first = json.loads(events.get(timeout=PATIENCE).body)

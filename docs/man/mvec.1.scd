@@ -50,7 +50,7 @@ mvec - motion vectors from video, and the client of mvecd
 	For *watch*, *add*, *remove* and *status*: act on a whole fleet, through
 	these NATS servers. Its name is *mvec* by default.
 
-*--nats-user* _NAME_, *--nats-password-file* _FILE_, *--nats-creds-file* _FILE_
+*--nats-user* _NAME_, *--nats-password-file* _FILE_, *--nats-password* _TEXT_, *--nats-creds-file* _FILE_
 	The login to NATS, as in the *[nats]* of *mvecd.conf*(5).
 
 *--nats-ca-file* _FILE_, *--nats-cert-file* _FILE_, *--nats-key-file* _FILE_

@@ -13,7 +13,8 @@ mvecd - video motion-estimation daemon
 *mvecd* decodes cameras and files, estimates their motion on an NVIDIA GPU or
 the CPU, and publishes the vectors on a Unix socket. Its streams come from the
 command line, from the config file, and from *mvec add*. It stays in the
-foreground.
+foreground. With a *[nats]* section in its config, it also shares the cameras of
+a fleet with other daemons.
 
 To run it as a service, add a camera to _@sysconfdir@/mvecd/mvecd.conf_, and
 run *systemctl enable --now mvecd*. Members of the group *mvec* may then watch.

@@ -39,6 +39,10 @@ int nearest_refuse(const struct nearest *nearest, const char *kind, struct error
     const char *typed = nearest->typed;
     size_t plain = strspn(typed, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
     if (typed[plain] || plain > LONGEST)
-        return FAIL(error, ENOENT, "unknown %s; did you mean '%s'?", kind, nearest->best);
-    return FAIL(error, ENOENT, "unknown %s '%s'; did you mean '%s'?", kind, typed, nearest->best);
+        error_format(error, "unknown %s", kind);
+    else
+        error_format(error, "unknown %s '%s'", kind, typed);
+    if (nearest->edits <= max_int(2, (int)strnlen(typed, LONGEST) / 2))
+        error_format(error, "%s; did you mean '%s'?", error->text, nearest->best);
+    return -ENOENT;
 }

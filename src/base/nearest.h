@@ -11,6 +11,6 @@ struct nearest {
 
 void nearest_consider(struct nearest *nearest, const char *known);
 
-/* Fails with -ENOENT, as in "unknown key 'blok'; did you mean 'block'?". Text that does not look like a key
- * may be part of a password, and is not quoted. */
+/* Fails with -ENOENT, as in "unknown key 'blok'; did you mean 'block'?", if any is near. Text that does not
+ * look like a key may be part of a password, and is not quoted. */
 int nearest_refuse(const struct nearest *nearest, const char *kind, struct error *error);

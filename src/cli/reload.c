@@ -9,6 +9,7 @@ static void print_changes(const json_t *result) {
     static const char *const kinds[][2] = {{"added", "added"},
                                            {"changed", "started again"},
                                            {"removed", "removed"},
+                                           {"applied", "changed"},
                                            {"needs_restart", "takes effect when the daemon is restarted"}};
     bool any = false;
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {

@@ -8,6 +8,8 @@ static int read_fleet(struct target *self, const char *const *given, struct erro
     self->fleet = FLEET_SETTINGS_DEFAULT;
     if (self->is_fleet && self->socket)
         return FAIL(error, EINVAL, "choose one of --socket and --nats");
+    if (given[FLEET_PASSWORD] && given[FLEET_PASSWORD_FILE])
+        return FAIL(error, EINVAL, "choose one of --nats-password and --nats-password-file");
     for (enum fleet_key key = 0; key < FLEET_FLAGS; key++) {
         if (given[key] && !self->is_fleet)
             return FAIL(error, EINVAL, "--%s needs --nats", fleet_keys[key].flag);

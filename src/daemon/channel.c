@@ -30,6 +30,7 @@ struct channel {
     json_t *options; /* as `status` shows them, which is most of its work */
     struct audience audience;
     struct tap *tap;
+    double opened_at;
     uv_async_t wake;
     uv_timer_t hold_up;
     uint64_t fields, suspect_fields, motion_events;
@@ -48,8 +49,9 @@ static bool holds_up(const struct subscription *subscription, bool live) {
 
 static struct census take_census(const struct channel *self, bool live) {
     struct census census = {0};
+    /* Whoever asked for an earlier file of this name may be gone, and would use this one up. */
     if (self->tap)
-        census.of_tap = self->tap->demand(self->tap, self->name);
+        census.of_tap = self->tap->demand(self->tap, self->name, live ? 0 : self->opened_at);
     const struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience) {
         census.subscribers++;
@@ -221,6 +223,7 @@ int channel_open(uv_loop_t *loop, const struct engine_set *engines, struct tap *
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
     self->tap = tap;
+    self->opened_at = clock_monotonic();
     self->latency = self->search_latency = no_latencies;
     self->options = options_to_json(&config->spec->options);
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};

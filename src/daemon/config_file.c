@@ -127,6 +127,8 @@ static int on_setting(struct ini_visitor *visitor, const char *key, const char *
         return set_url(self, value, error);
     if (self->section >= DEFAULTS && option_find(key))
         return set_option(self, option_find(key), key, value, error);
+    if (av_strstart(value, "//", NULL)) /* a colon also ends a key */
+        return FAIL(error, EINVAL, "unknown key; a URL, or a list of them, stands on its key's line");
     return refuse_key(self, key, error);
 }
 
@@ -215,7 +217,7 @@ static int on_section(struct ini_visitor *visitor, char *title, struct error *er
     }
     if (self->section == OUTSIDE) {
         nearest_refuse(&nearest, "section", error);
-        return FAIL(error, EINVAL, "%s The sections are [daemon], [defaults], [stream NAME] and [nats]",
+        return FAIL(error, EINVAL, "%s (the sections are [daemon], [defaults], [stream NAME] and [nats])",
                     error->text);
     }
     if (!self->reading_streams)

@@ -31,10 +31,11 @@ static uint64_t epoch_of(const json_t *holding) {
     return (uint64_t)json_integer_value(json_object_get(holding, "epoch"));
 }
 
-static struct demand tap_demand(struct tap *tap, const char *stream) {
+static struct demand tap_demand(struct tap *tap, const char *stream, double since) {
     struct membership *self = (struct membership *)tap;
     const enum ask ask = field_sender_ask(&self->fields, stream);
-    return (struct demand){.asked = ask != ASK_NOTHING,
+    return (struct demand){.asked = ask != ASK_NOTHING &&
+                                    field_sender_is_asked_since(&self->fields, stream, since),
                            .for_fields = ask == ASK_FIELDS,
                            .busy = ask == ASK_FIELDS && field_sender_is_busy(&self->fields)};
 }
@@ -126,7 +127,8 @@ static void retry_obstructed(struct membership *self) {
     }
 }
 
-void membership_reload(struct membership *membership, int capacity) {
+bool membership_reload(struct membership *membership, int capacity, json_t *changed) {
+    const bool is_new_capacity = membership->capacity != capacity;
     membership->capacity = capacity;
     const char *name = NULL;
     json_t *holding = NULL;
@@ -141,11 +143,16 @@ void membership_reload(struct membership *membership, int capacity) {
             continue;
         }
         make_spec(membership, holding, &spec, &refusal);
-        if (*refusal.text)
+        if (*refusal.text) {
             log_about(name, LOG_LEVEL_WARNING, "left as it is, as %s", refusal.text);
-        else if (!channel_keep(channel, &(struct channel_config){name, &spec, ORIGIN_FLEET, NULL, 0}))
+        } else if (!channel_keep(channel, &(struct channel_config){name, &spec, ORIGIN_FLEET, NULL, 0})) {
             keeper_renew(&membership->keeper, name, epoch_of(holding));
+            json_array_append_new(changed, json_string(name));
+        }
     }
+    if (is_new_capacity)
+        log_info("the capacity is now %d", capacity);
+    return is_new_capacity;
 }
 
 /* Again and again, as watchers come and go unseen; and only once the events are stored, which come first. */

@@ -20,8 +20,9 @@ int membership_check(const struct fleet_settings *settings, struct error *error)
 /* Sets the hub's membership and tap, after a failure too. Call it before any stream starts. */
 int membership_open(struct hub *hub, const struct fleet_settings *settings, struct error *error);
 
-/* Starts again each camera that has failed, or that new defaults have changed. */
-void membership_reload(struct membership *membership, int capacity);
+/* Starts again each camera that has failed, or that new defaults have changed, and adds its name to
+ * `changed`. Returns whether the capacity is new. */
+bool membership_reload(struct membership *membership, int capacity, json_t *changed);
 
 struct membership_vitals membership_vitals(struct membership *membership);
 

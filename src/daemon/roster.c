@@ -200,16 +200,18 @@ json_t *roster_reload(struct roster *roster, struct error *error) {
     } else {
         struct changes changes = {json_array(), json_array(), json_array()};
         apply(roster, &config, false, &changes);
+        json_t *applied = NULL;
 #if HAVE_NATS
-        if (roster->hub->membership)
-            membership_reload(roster->hub->membership, *config.fleet.text[FLEET_SERVERS]
-                                                           ? config.fleet.capacity
-                                                           : roster->fleet.capacity);
+        const int capacity =
+            *config.fleet.text[FLEET_SERVERS] ? config.fleet.capacity : roster->fleet.capacity;
+        if (roster->hub->membership && membership_reload(roster->hub->membership, capacity, changes.changed))
+            applied = json_pack("[s]", "nats.capacity");
 #endif
         log_info("reloaded: %zu added, %zu changed, %zu removed", json_array_size(changes.added),
                  json_array_size(changes.changed), json_array_size(changes.removed));
-        result = json_pack("{so so so so}", "added", changes.added, "changed", changes.changed, "removed",
-                           changes.removed, "needs_restart", list_unapplied(roster, &config));
+        result =
+            json_pack("{so so so so so*}", "added", changes.added, "changed", changes.changed, "removed",
+                      changes.removed, "needs_restart", list_unapplied(roster, &config), "applied", applied);
         if (!result)
             error_format(error, "out of memory");
     }

@@ -10,7 +10,8 @@ struct demand {
 };
 
 struct tap {
-    struct demand (*demand)(struct tap *tap, const char *stream);
+    /* Only what came after `since`, by the monotonic clock, counts as `asked`. */
+    struct demand (*demand)(struct tap *tap, const char *stream, double since);
     /* `sequence` counts the epoch's fields from 1. */
     void (*field)(struct tap *tap, const struct field *field, uint64_t sequence, const struct packet *packet,
                   bool live);

@@ -6,7 +6,7 @@
 #include "fleet/event_log.h"
 
 /* An election takes up to nine seconds, and may have to be held again. */
-enum { PATIENCE_SECONDS = 20, RETRY_MS = 200 };
+enum { PATIENCE_SECONDS = 20, QUIET_SECONDS = 2, RETRY_MS = 200 };
 
 int fleet_client_open(struct link *link, const struct fleet_settings *settings, struct error *error) {
     int status = link_open(link, settings, LINK_OF_CLIENT, error);
@@ -22,12 +22,17 @@ void fleet_client_close(struct link *link) {
 
 int fleet_client_persist(struct link *link, int (*attempt)(void *context, struct error *error), void *context,
                          struct error *error) {
-    for (const double deadline = clock_monotonic() + PATIENCE_SECONDS;; nats_Sleep(RETRY_MS)) {
+    const double start = clock_monotonic();
+    for (bool has_warned = false;; nats_Sleep(RETRY_MS)) {
         int status = link_ensure(link, error);
         if (status >= 0)
             status = attempt(context, error);
-        if ((status != -EAGAIN && status != -ENOTCONN) || clock_monotonic() > deadline)
+        const double waited = clock_monotonic() - start;
+        if ((status != -EAGAIN && status != -ENOTCONN) || waited > PATIENCE_SECONDS)
             return status;
+        if (!has_warned && waited > QUIET_SECONDS)
+            log_warning("%s; still trying", error->text);
+        has_warned = waited > QUIET_SECONDS;
     }
 }
 
@@ -55,8 +60,14 @@ static int try_ending_events(void *context, struct error *error) {
 
 int fleet_client_add(struct link *link, const char *name, const char *url, json_t *options,
                      struct error *error) {
-    return fleet_client_persist(link, try_adding,
-                                &(struct change){link, {name, url, options, random_id()}, NULL}, error);
+    int status = fleet_client_persist(link, try_adding,
+                                      &(struct change){link, {name, url, options, random_id()}, NULL}, error);
+    struct record nothing = {0};
+    if (status == 0 && store_read(link, STORE_DAEMONS, "=", &nothing, &(struct error){0}) == -ENOENT)
+        log_warning("the camera is added, but no daemon has joined the fleet '%s' yet",
+                    link->settings->text[FLEET_NAME]);
+    json_decref(nothing.value);
+    return status;
 }
 
 int fleet_client_remove(struct link *link, const char *name, struct error *error) {

@@ -54,8 +54,10 @@ static void on_ask(natsConnection *nats, natsSubscription *subscription, natsMsg
     const bool is_new = !is_asked(asks, stream, now);
     if (is_valid && (!is_new || json_object_size(asks) < MAX_ASKS))
         json_object_set_new(asks, stream, json_real(now + ASK_SECONDS));
+    const bool is_news = is_new || self->awaits_ask;
+    self->awaits_ask = false;
     pthread_mutex_unlock(&self->worker.lock);
-    if (is_new)
+    if (is_news)
         tell_owner(self);
     natsMsg_Destroy(message);
 }
@@ -172,14 +174,27 @@ int field_sender_start(struct field_sender *sender, const struct worker_config *
     return worker_start(&sender->worker, config, run, error);
 }
 
-enum ask field_sender_ask(struct field_sender *sender, const char *stream) {
-    const double now = clock_monotonic();
+/* Under the lock. */
+static enum ask ask_outlasting(const struct field_sender *self, const char *stream, double time) {
     enum ask ask = ASK_FIELDS;
-    pthread_mutex_lock(&sender->worker.lock);
-    while (ask && !is_asked(sender->asks[ask], "", now) && !is_asked(sender->asks[ask], stream, now))
+    while (ask && !is_asked(self->asks[ask], "", time) && !is_asked(self->asks[ask], stream, time))
         ask--;
+    return ask;
+}
+
+enum ask field_sender_ask(struct field_sender *sender, const char *stream) {
+    pthread_mutex_lock(&sender->worker.lock);
+    const enum ask ask = ask_outlasting(sender, stream, clock_monotonic());
     pthread_mutex_unlock(&sender->worker.lock);
     return ask;
+}
+
+bool field_sender_is_asked_since(struct field_sender *sender, const char *stream, double since) {
+    pthread_mutex_lock(&sender->worker.lock);
+    const bool is_fresh = ask_outlasting(sender, stream, since + ASK_SECONDS) != ASK_NOTHING;
+    sender->awaits_ask |= !is_fresh;
+    pthread_mutex_unlock(&sender->worker.lock);
+    return is_fresh;
 }
 
 bool field_sender_is_busy(struct field_sender *sender) {

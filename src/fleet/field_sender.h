@@ -22,6 +22,7 @@ struct field_sender {
     size_t field_bytes, reply_bytes;
     json_t *asks[ASK_FIELDS + 1]; /* until when, by stream; "" stands for all */
     json_t *inquirers;            /* the subjects that wait for a status */
+    bool awaits_ask;
 
     natsSubscription *subscriptions[3];
 };
@@ -31,6 +32,9 @@ int field_sender_start(struct field_sender *sender, const struct worker_config *
                        struct error *error);
 
 enum ask field_sender_ask(struct field_sender *sender, const char *stream);
+
+/* By the monotonic clock. If it is not, the next ask counts as news. */
+bool field_sender_is_asked_since(struct field_sender *sender, const char *stream, double since);
 
 /* Whether a file should wait. */
 bool field_sender_is_busy(struct field_sender *sender);

@@ -134,6 +134,14 @@ static int act(struct keeper *self, bool may_give, struct error *error) {
     return status;
 }
 
+static int sync_cameras(struct keeper *self, struct error *error) {
+    const int64_t created = self->cameras.follower.extent.created;
+    int status = mirror_sync(&self->cameras, error);
+    if (created && created != self->cameras.follower.extent.created)
+        log_warning("NATS has lost the fleet's records; its cameras must be added again");
+    return status;
+}
+
 /* The daemons are read after the cameras, so that we have heard from every lease's owner. */
 static int make_round(struct keeper *self, struct error *error) {
     const bool beats = clock_monotonic() >= self->heartbeat_due;
@@ -145,7 +153,7 @@ static int make_round(struct keeper *self, struct error *error) {
     if (status == 0 && beats)
         status = send_heartbeat(self, error);
     if (status == 0)
-        status = mirror_sync(&self->cameras, error);
+        status = sync_cameras(self, error);
     if (status == 0)
         status = mirror_sync(&self->roll.daemons, error);
     if (status == -ENOENT || proof == -ENOENT)

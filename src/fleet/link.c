@@ -122,7 +122,12 @@ static int fail_to_connect(const struct link *self, natsStatus status, struct er
     error_format(error, "cannot connect to NATS at ");
     for (int i = 0; i < self->servers.count; i++)
         av_strlcatf(error->text, sizeof error->text, "%s%s", i ? ", " : "", self->servers.urls[i]);
-    const char *cause = status == NATS_CONNECTION_AUTH_FAILED ? "wrong user, password or credentials"
+    const char(*text)[PATH_MAX] = self->settings->text;
+    const bool has_login =
+        *self->servers.login || *text[FLEET_USER] || *text[FLEET_PASSWORD] || *text[FLEET_CREDS_FILE];
+    const char *refusal =
+        has_login ? "wrong user, password or credentials" : "it wants a login, and none is given";
+    const char *cause = status == NATS_CONNECTION_AUTH_FAILED                ? refusal
                         : status == NATS_NO_SERVER || status == NATS_TIMEOUT ? "no server answers"
                         : status == NATS_SECURE_CONNECTION_WANTED            ? "the server offers no TLS"
                                                                              : NULL;
@@ -166,7 +171,8 @@ int link_result(const struct link *link, natsStatus status, jsErrCode code, cons
     if (status == NATS_TIMEOUT || code == JSClusterNotAvailErr)
         return FAIL(error, EAGAIN, "cannot %s: NATS is slow, or has no leader", what);
     if (code == JSNotEnabledErr || code == JSNotEnabledForAccountErr || status == NATS_NO_RESPONDERS)
-        return FAIL(error, EAGAIN, "cannot %s: JetStream is off, or has no leader", what);
+        return FAIL(error, EAGAIN, "cannot %s: JetStream is off (see nats-server -js), or has no leader",
+                    what);
     if (code == JSStreamNotFoundErr)
         return FAIL(error, ENOENT,
                     "there is no fleet named '%s' on these servers; a daemon or 'mvec add' makes it",

@@ -55,13 +55,25 @@ static int ask(const struct listener *self, struct error *error) {
                   : link_flush(&self->link, "watch", error);
 }
 
+/* A failure is told by the stream's end, but these would only be silent. */
+static void warn_of_obstacle(const struct listener *self, const json_t *stream) {
+    const char *name = json_string_value(json_object_get(stream, "name"));
+    const char *cause = json_string_value(json_object_get(stream, "error"));
+    const char *state = json_string_value(json_object_get(stream, "state"));
+    for (const char *const *asked = self->config.names; cause && asked && *asked; asked++)
+        if (!strcmp(*asked, name) && (!state || strcmp(state, "failed") != 0))
+            log_warning("%s: %s", name, cause);
+}
+
 static int start_streams(struct listener *self, const json_t *status, struct error *error) {
     json_t *epochs = json_object();
     size_t i = 0;
     json_t *stream = NULL;
-    json_array_foreach(json_object_get(status, "streams"), i, stream)
+    json_array_foreach(json_object_get(status, "streams"), i, stream) {
         json_object_set(epochs, json_string_value(json_object_get(stream, "name")),
                         json_object_get(stream, "epoch"));
+        warn_of_obstacle(self, stream);
+    }
     int result = 0;
     for (const char *const *name = self->config.names; result == 0 && name && *name; name++)
         if ((result = stream_name_check(*name, error)) == 0 && !json_object_get(epochs, *name))

@@ -122,7 +122,7 @@ static void digest_report(json_t *daemon, json_t *streams) {
 }
 
 static json_t *describe_camera(const struct mirror *cameras, const char *name, const json_t *record,
-                               const json_t *daemons_by_id) {
+                               const json_t *daemons_by_id, bool is_full) {
     const struct lease lease = lease_get(cameras, name);
     json_t *daemon = json_object_get(daemons_by_id, lease.daemon);
     json_t *count = json_object_get(daemon, "cameras");
@@ -137,6 +137,8 @@ static json_t *describe_camera(const struct mirror *cameras, const char *name, c
         error_format(&cause, "%s", obstacle);
     else if (daemon && !is_reached)
         error_format(&cause, "its daemon, %s, does not answer", text_of(daemon, "name"));
+    else if (!daemon && is_full)
+        error_format(&cause, "no daemon has room for it");
     char url[URL_MAX_BYTES];
     url_display(url, sizeof url, text_of(record, "url") ? text_of(record, "url") : "");
     return json_pack("{ss ss ss ss so? sI si si sO?}", "name", name, "url", url, "origin", "fleet", "state",
@@ -168,27 +170,49 @@ static json_t *sorted_by_name(json_t *list) {
     return sorted;
 }
 
+/* Of daemons' own streams. They share their subjects, where the later epoch hides the other. */
+static void note_namesakes(const json_t *streams) {
+    json_t *by_name = json_object();
+    size_t i = 0;
+    json_t *stream = NULL;
+    json_array_foreach(streams, i, stream) {
+        json_t *both[] = {json_object_get(by_name, text_of(stream, "name")), stream};
+        for (int each = 0; both[0] && each < 2; each++)
+            if (!text_of(both[each], "error"))
+                json_object_set_new(both[each], "error",
+                                    json_string("another daemon has a stream of this name, and the fleet's "
+                                                "watchers get only the newer"));
+        json_object_set(by_name, text_of(stream, "name"), stream);
+    }
+    json_decref(by_name);
+}
+
 /* Consumes the daemons. */
 static json_t *compile(const struct survey *self, json_t *daemons) {
     json_t *streams = json_array();
     json_t *by_id = json_object();
     const char *backend = NULL;
+    bool has_room = false;
     size_t i = 0;
     json_t *daemon = NULL;
     json_array_foreach(daemons, i, daemon) {
         json_object_update(self->ongoing, json_object_get(json_object_get(daemon, "report"), "ongoing"));
         digest_report(daemon, streams);
         json_object_set(by_id, text_of(daemon, "id"), daemon);
+        has_room |= !strcmp(text_of(daemon, "state"), "running") &&
+                    json_integer_value(json_object_get(daemon, "capacity")) >
+                        (json_int_t)json_object_size(json_object_get(daemon, "running"));
         if (text_of(daemon, "backend"))
             backend = !backend || !strcmp(backend, text_of(daemon, "backend")) ? text_of(daemon, "backend")
                                                                                : "mixed";
     }
+    note_namesakes(streams);
     json_t *entries = self->cameras.entries;
     for (void *at = json_object_iter(entries); at; at = json_object_iter_next(entries, at)) {
         const json_t *record = mirror_get(&self->cameras, json_object_iter_key(at)).value;
         char name[MAX_NAME_BYTES + 1];
         if (record && subject_name_in_key(json_object_iter_key(at), CAMERA_KIND, name))
-            json_array_append_new(streams, describe_camera(&self->cameras, name, record, by_id));
+            json_array_append_new(streams, describe_camera(&self->cameras, name, record, by_id, !has_room));
     }
     json_array_foreach(daemons, i, daemon) {
         json_object_del(daemon, "running");

@@ -114,10 +114,10 @@ void watched_take_event(struct watched *watched, const char *name, json_t *event
     /* A start that was under way when we came is ahead of the stored events. */
     if (follows_start && (!is_end || number_of(event, "frame") < number_of(start, "frame")))
         return;
-    /* A start that was shown gets its end, even from a former owner. */
+    /* A start that was shown gets its end, even from a former owner, and no other does. */
     if (follows_start)
         json_object_del(stream->ongoing, zone);
-    else if (!(stream = admit(watched, name, epoch)))
+    else if (is_end || !(stream = admit(watched, name, epoch)))
         return;
     if (zone && has_text(event, "event", "motion_start"))
         json_object_set(stream->ongoing, zone, event);

@@ -96,6 +96,7 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
     ("[stream a]\nulr = a.mp4", "2: unknown key 'ulr'; did you mean 'url'?"),
     ("[daemon]\n\nsockte = a", "3: unknown key 'sockte'; did you mean 'socket'?"),
     ("[default]", "1: unknown section 'default'; did you mean 'defaults'?"),
+    ("[fleet]", "1: unknown section 'fleet' (the sections are"),
     ("[daemon]\r\nblock = 8", "2: block belongs in [defaults] or in [stream NAME]"),
     ("[defaults]\nsocket = a", "2: socket belongs in [daemon]"),
     ("url = a.mp4", "1: url belongs in [stream NAME]"),

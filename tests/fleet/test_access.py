@@ -97,6 +97,13 @@ def test_ways_to_log_in(keep, monkeypatch, server, keys, url):
     fleet.join("a", keys, servers=url.format(address))
     error = mvec("status", "--nats", f"nats://u:wrong-secret@{address}", status=1).stderr
     assert "wrong user, password or credentials" in error and "secret" not in error
+    assert "it wants a login" in fleet.mvec("status", status=1).stderr
+
+
+def test_a_password_as_a_flag_is_never_taken_for_a_files_name(guarded):
+    guarded.mvec("add", "--nats-user=admin", "--nats-password=adminadmin", "yard", "/a.mp4")
+    for flags, status in (["--nats-password=hush"], 1), (["--nats-pass=hush"], 2), (["--nats-password=hush", *login("admin")], 2):
+        assert "hush" not in guarded.mvec("status", *flags, status=status).stderr
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -138,6 +145,8 @@ def test_tls_is_never_given_up(fleet):
     ("servers =", "2: expected a server"),
     ("url = nats://a", "2: the key for NATS's URLs is servers"),
     ("servers = nats://a\ncapacty = 3", "3: unknown key 'capacty'; did you mean 'capacity'?"),
+    ("servers = nats://a\ntls = yes", "3: unknown key 'tls'\n"),
+    ("servers = nats://a,\n  nats://u:hush@b", "3: unknown key; a URL, or a list of them, stands on its key's line"),
     ("servers = nats://a\ncapacity = -1", "3: capacity must be a whole number from 0 to 4096"),
     ("servers = nats://a, http://u:hush@b", "2: server 2 is neither"),
     ("servers = nats://u:hush,hush@b", "2: server 1 is neither"),

@@ -23,24 +23,36 @@ def test_load_follows_capacity_and_the_rest_is_unassigned(fleet, camera):
     table = fleet.mvec("status").stdout
     assert "2 of 2 daemons running; 8 streams, 2 unassigned" in table and re.search(r"small +running +2 +2 ", table)
     assert len(re.findall(r"(?m)^c\d +unassigned +- ", table)) == 2 and len(re.findall(r"c\d +running +large ", table)) == 4
+    assert table.count("no daemon has room for it") == 2
     assert fleet.mvec("status", "--names").stdout.split() == [f"c{number}" for number in range(8)]
 
     fleet.mvec("remove", next(name for name in owners if owners[name][0] == "large"))
     fleet.wait_for_loads(small=2, large=4, unassigned=1)
     small.config.write_text(small.config.read_text().replace("capacity = 2", "capacity = 0\nfleet = other"))
-    assert Client(path=small.socket).request("reload")["result"]["needs_restart"] == ["nats.fleet"]
+    assert mvec("reload", "--socket", small.socket).stdout.startswith("nats.capacity: changed\nnats.fleet: takes effect")
+    assert Client(path=small.socket).request("reload")["result"] == \
+        dict(added=[], changed=[], removed=[], needs_restart=["nats.fleet"])
     fleet.wait_for_loads(small=0, large=4, unassigned=3)
     assert "In the fleet 'mvec' as small, with 0 of at most 0 cameras." in mvec("status", "--socket", small.socket).stdout
 
 
 def test_cameras_wait_for_the_first_daemon_and_fleets_are_apart(fleet, camera):
     assert "there is no fleet named 'mvec'" in fleet.mvec("status", status=1).stderr
-    fleet.mvec("add", "yard", *camera)
+    assert "no daemon has joined the fleet 'mvec'" in fleet.mvec("add", "yard", *camera).stderr
     fleet.join("stranger", "fleet = other")
     assert fleet.cameras()["yard"]["state"] == "unassigned" and fleet.status()["daemons"] == []
     assert json.loads(fleet.mvec("status", "--json", "--nats-fleet", "other").stdout)["streams"] == []
     fleet.join("a")
     fleet.wait_for_loads(a=1, stranger=0)
+    assert not fleet.mvec("add", "gate", *camera).stderr
+
+
+def test_a_server_without_jetstream_is_named_while_mvec_still_tries(fleet):
+    fleet.servers[0].kill()
+    config = Path(f"{fleet.servers[0].name}.conf")
+    config.write_text(re.sub("jetstream.*", "", config.read_text()))
+    fleet.servers[0].start()
+    assert re.search("JetStream is off .*-js.*; still trying", fleet.watch().stderr.readline())
 
 
 def test_daemons_with_one_config_have_names_of_their_own(fleet, camera, daemon):
@@ -95,7 +107,7 @@ def test_the_epoch_rises_whatever_the_clocks_say(fleet, camera):
     fleet.wait_for_heartbeats(1)
     assert a.cameras()["yard"]["epoch"] == ahead + 2
     a.config.write_text(a.config.read_text() + "[defaults]\nblock = 8\n")
-    mvec("reload", "--socket", a.socket)
+    assert mvec("reload", "--socket", a.socket).stdout == "yard: started again\n"
     wait_for(lambda: a.cameras()["yard"]["options"]["block"] == 8)
     assert a.cameras()["yard"]["epoch"] == fleet.client().bucket("mvec-cameras")["lease.yard"]["epoch"] == ahead + 3
 

@@ -145,3 +145,4 @@ def test_servers_that_come_back_empty_are_set_up_again(fleet, camera):
         fleet.mvec("add", name, *camera)
     cable.heal()
     assert sorted(fleet.wait_for_loads(a=6)) == sorted(a.cameras()) == NAMES
+    assert a.log().count("NATS has lost the fleet's records") == 1

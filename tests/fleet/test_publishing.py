@@ -29,6 +29,16 @@ def test_watching_a_file_gives_every_field_whatever_fits_in_a_message(keep, long
     assert not fleet.mvec("watch", "yard").stdout  # it has ended
 
 
+@pytest.mark.parametrize("names", [["yard"], []])
+def test_a_file_does_not_start_for_a_watcher_of_the_one_before(fleet, clip, names):
+    fleet.join("a")
+    for _ in range(2):
+        fleet.mvec("add", "yard", clip)
+        fleet.wait_for_state("yard", "waiting")
+        assert len(records(fleet.mvec("watch", "--json", *names).stdout)) == 11
+        fleet.mvec("remove", "yard")
+
+
 def test_watch_can_end_while_fields_pour_in(fleet, long_clip):
     fleet.join("a")
     fleet.mvec("add", "yard", long_clip, "loop=yes", *BULKY_OPTIONS)
@@ -172,6 +182,27 @@ def test_a_late_watcher_is_told_of_a_start_and_a_removal_ends_what_a_dead_daemon
     assert kinds(records(watcher.stdout.read())) == ["motion_end"] and watcher.wait(PATIENCE) == 0
 
 
+def test_a_watcher_that_missed_a_dead_daemons_start_is_not_given_its_end(fleet, restless_camera):
+    a, client = fleet.join("a"), fleet.client()
+    fleet.mvec("add", "yard", *restless_camera)
+    wait_for(lambda: client.events("yard"))
+    a.kill()
+    asks = client.subscribe("mvec.ask.yard")
+    watcher = fleet.watch("--events", "yard")
+    asks.get(timeout=PATIENCE)
+    fleet.mvec("remove", "yard")
+    output, errors = watcher.communicate(timeout=PATIENCE)
+    assert len(client.events("yard")) == 2 and not output and "yard: its daemon, a, does not answer" in errors
+
+
+def test_two_daemons_streams_of_one_name_are_pointed_out(fleet, camera):
+    for name in "ab":
+        fleet.join(name, "", "--realtime", "--loop", f"own={camera[0]}", f"{name}={camera[0]}")
+    assert [(each["name"], bool(each["error"])) for each in fleet.status()["streams"]] == \
+        [("a", False), ("b", False), ("own", True), ("own", True)]
+    assert "own: another daemon has a stream of this name" in fleet.mvec("watch", "--count=1", "own").stderr
+
+
 def test_a_daemons_own_stream_gets_its_end_after_a_crash(fleet, restless_camera):
     arguments, client = ("--realtime", "--loop", "--quiet-time=3600", f"own={restless_camera[0]}"), fleet.client()
     first = fleet.join("a", "", *arguments)
@@ -225,6 +256,7 @@ def test_a_stalled_server_costs_local_clients_nothing_and_the_loss_is_counted(fl
     a, client = fleet.join("a", "", *metrics), fleet.client()
     published = client.subscribe("mvec.fields.yard")
     fleet.mvec("add", "yard", long_clip, "loop=yes", *BULKY_OPTIONS)
+    fleet.wait_for_state("yard", "waiting")
     client.publish("mvec.ask")
     published.get(timeout=PATIENCE)
     fleet.servers[0].process.send_signal(signal.SIGSTOP)
@@ -239,4 +271,5 @@ def test_a_stalled_server_costs_local_clients_nothing_and_the_loss_is_counted(fl
         assert set(values) == set(re.findall(r"mvecd_fleet\w+", (SOURCE / "docs/metrics.md").read_text()))
     fleet.servers[0].process.send_signal(signal.SIGCONT)
     local.close()
-    assert records(fleet.mvec("watch", "--json", "--count=1").stdout)[0]["frame"] > frames[-1]
+    # The fields that were on their way may come first.
+    wait_for(lambda: records(fleet.mvec("watch", "--json", "--count=1").stdout)[0]["frame"] > frames[-1])
