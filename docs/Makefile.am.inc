@@ -15,7 +15,8 @@ man_MANS += docs/man/mvec-x265.1
 endif
 CLEANFILES += $(man_MANS)
 
+# The paths go in last, as scdoc would read a _ or * in them as markup.
 docs/man/%: docs/man/%.scd Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	sed 's|@sysconfdir[@]|$(sysconfdir)|; s|@manualdir[@]|$(manualdir)|' $< | $(SCDOC) >$@.new && mv $@.new $@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SCDOC) <$< >$@.new && \
+	sed -i 's|@sysconfdir[@]|$(sysconfdir)|; s|@manualdir[@]|$(manualdir)|' $@.new && mv $@.new $@
 endif
