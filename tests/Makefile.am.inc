@@ -4,7 +4,7 @@ EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests
 	tests/fleet/conftest.py tests/support/nats_operator.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
-	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/tsan.supp
+	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/lsan.supp tests/tsan.supp
 TEST_EXTENSIONS = .py
 TESTS =
 
@@ -76,5 +76,6 @@ THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/da
 if HAVE_PYTEST
 TESTS += $(PROGRAM_TESTS)
 PY_LOG_COMPILER = $(PYTHON) -B -m pytest
-AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)' TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/tsan.supp';
+AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)' TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/tsan.supp' \
+	LSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/lsan.supp:print_suppressions=0';
 endif
