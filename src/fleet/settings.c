@@ -13,12 +13,13 @@
 enum { DEFAULT_PORT = 4222, MAX_HOST_BYTES = 255, MAX_REPLICAS = 5, MAX_EVENT_DAYS = 3650 };
 
 const struct fleet_key_spec fleet_keys[FLEET_KEYS] = {
-    [FLEET_SERVERS] = {"servers", "nats", "URL[,URL...]", "ask a whole fleet, through these NATS servers"},
-    [FLEET_NAME] = {"fleet", "nats-fleet", "NAME", "which fleet (mvec)"},
-    [FLEET_USER] = {"user", "nats-user", "TEXT", "log in to NATS with this name"},
+    [FLEET_SERVERS] = {"servers", "nats", "URL[,URL...]", "ask a whole fleet, through these NATS servers",
+                       false},
+    [FLEET_NAME] = {"fleet", "nats-fleet", "NAME", "which fleet (mvec)", false},
+    [FLEET_USER] = {"user", "nats-user", "TEXT", "log in to NATS with this name", false},
     [FLEET_PASSWORD_FILE] = {"password_file", "nats-password-file", "FILE",
                              "and this password; with no name, it is a token", true},
-    [FLEET_PASSWORD] = {"password", "nats-password", "TEXT", "or this one, which other users can see"},
+    [FLEET_PASSWORD] = {"password", "nats-password", "TEXT", "or this one, which other users can see", false},
     [FLEET_CREDS_FILE] = {"creds_file", "nats-creds-file", "FILE", "or with this JWT and seed", true},
     [FLEET_CA_FILE] = {"ca_file", "nats-ca-file", "FILE", "use TLS, and trust these certificates too", true},
     [FLEET_CERT_FILE] = {"cert_file", "nats-cert-file", "FILE", "use TLS, and show this certificate", true},
