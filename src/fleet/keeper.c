@@ -45,7 +45,7 @@ static int send_heartbeat(struct keeper *self, struct error *error) {
         return FAIL(error, EAGAIN, "the daemon's loop is stuck");
     json_t *record =
         json_pack("{ss si sb}", "name", self->name, "capacity", (int)self->capacity, "ready",
-                  self->is_proven && (!self->succeeded_at || now - self->succeeded_at < UNREADY_SECONDS));
+                  self->is_proven && (self->succeeded_at == 0 || now - self->succeeded_at < UNREADY_SECONDS));
     int status = store_write(&self->worker.link, STORE_DAEMONS, self->id.text, record, ANY_REVISION, error);
     self->is_set_up = status == 0; /* the servers may have come back empty */
     if (status == 0)
@@ -200,7 +200,7 @@ static void run(struct worker *worker) {
         if (status == 0 && !has_joined)
             log_info("joined the fleet '%s' as %s", worker->config.settings->text[FLEET_NAME], self->name);
         has_joined |= status == 0;
-        if (status == 0 || (!self->succeeded_at && self->heartbeat_due))
+        if (status == 0 || (self->succeeded_at == 0 && self->heartbeat_due > 0))
             self->succeeded_at = clock_monotonic();
         if (status == 0)
             wait_for_change(self);
@@ -208,7 +208,7 @@ static void run(struct worker *worker) {
             worker_sleep(worker,
                          status == -ENOTCONN || status == -EAGAIN ? RETRY_SECONDS : HEARTBEAT_SECONDS);
     }
-    if (self->heartbeat_due)
+    if (self->heartbeat_due > 0)
         leave(self);
     follower_rewind(&self->cameras.follower);
     follower_rewind(&self->roll.daemons.follower);

@@ -37,7 +37,7 @@ void worker_sleep(struct worker *worker, double seconds) {
 }
 
 static bool is_worth_a_line(const struct worker *self, const struct error *error, double now) {
-    if (!self->complained_at)
+    if (self->complained_at == 0)
         return now - self->troubled_at > QUIET_SECONDS;
     return now - self->complained_at > REPEAT_SECONDS && strcmp(self->trouble.text, error->text) != 0;
 }
@@ -45,10 +45,10 @@ static bool is_worth_a_line(const struct worker *self, const struct error *error
 void worker_report(struct worker *worker, const char *task, int status, const struct error *error) {
     const double now = clock_monotonic();
     if (status >= 0) {
-        if (worker->complained_at)
+        if (worker->complained_at > 0)
             log_info("%s: working again, after %.0f s", task, now - worker->troubled_at);
         worker->troubled_at = worker->complained_at = 0;
-    } else if (!worker->troubled_at) {
+    } else if (worker->troubled_at == 0) {
         worker->troubled_at = now;
     } else if (task && is_worth_a_line(worker, error, now)) {
         log_warning("%s: %s; still trying", task, error->text);
@@ -61,7 +61,7 @@ void worker_report(struct worker *worker, const char *task, int status, const st
 
 bool worker_may_linger(const struct worker *worker) {
     return worker->link.nats &&
-           (!worker->troubled_at || clock_monotonic() - worker->troubled_at < WORKER_LINGER_SECONDS);
+           (worker->troubled_at == 0 || clock_monotonic() - worker->troubled_at < WORKER_LINGER_SECONDS);
 }
 
 void worker_wake(struct worker *worker) {
