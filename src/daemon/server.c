@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "config.h"
 #include "daemon/descriptors.h"
@@ -10,6 +11,7 @@
 #include "daemon/requests.h"
 #include "daemon/socket_file.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +21,8 @@ enum {
     /* On stopping: the time that clients get to read their `bye`, and then readers get to return. */
     FAREWELL_MS = 250,
     ABANDON_MS = 650,
+    /* Beyond the longest wait for NATS. */
+    LAST_RESORT_SECONDS = 20,
 };
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -144,11 +148,22 @@ static void begin_stop(struct server *self) {
     uv_timer_start(&self->timer, on_farewell_over, FAREWELL_MS, 0);
 }
 
+/* The loop's timers cannot help while a library hangs on the loop's thread, or after the loop has ended. */
+static void *exit_at_last(void *unused) {
+    (void)unused;
+    clock_sleep_until(clock_monotonic() + LAST_RESORT_SECONDS);
+    log_warning("still not stopped after %d s; exiting without tidying up", LAST_RESORT_SECONDS);
+    _exit(EXIT_SUCCESS);
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *self = handle->loop->data;
     struct error logged;
     if (number != SIGHUP) {
         log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
+        pthread_t thread;
+        if (!self->hub.stopping && pthread_create(&thread, NULL, exit_at_last, NULL) == 0)
+            pthread_detach(thread);
         begin_stop(self);
     } else if (!self->hub.stopping) {
         json_decref(roster_reload(&self->roster, &logged));

@@ -1,9 +1,12 @@
 """Three daemons on a cluster of three servers, and what can befall them. bench/fleet.py measures how long it takes."""
 import json
 import signal
+import subprocess
 from pathlib import Path
 
-from programs import PATIENCE, wait_for
+import pytest
+
+from programs import PATIENCE, configured, wait_for
 from protocol_client import Client
 
 NAMES = [f"camera {number}" for number in range(6)]
@@ -146,3 +149,16 @@ def test_servers_that_come_back_empty_are_set_up_again(fleet, camera):
     cable.heal()
     assert sorted(fleet.wait_for_loads(a=6)) == sorted(a.cameras()) == NAMES
     assert a.log().count("NATS has lost the fleet's records") == 1
+
+
+def test_a_daemon_stops_even_if_libnats_hangs_as_it_closes(fleet, monkeypatch):
+    if configured("SANITIZE"):
+        pytest.skip("the sanitizers must be loaded first")
+    subprocess.run([*configured("CC").split(), "-shared", "-fPIC", "-x", "c", "-", "-o", "hang.so"], check=True, input=b"""
+        #include <unistd.h>
+        void natsConnection_Destroy(void *connection) { while (connection) pause(); }""")
+    monkeypatch.setenv("LD_PRELOAD", str(Path("hang.so").resolve()))
+    a = fleet.join("a")
+    monkeypatch.delenv("LD_PRELOAD")
+    a.stop()
+    assert "exiting without tidying up" in a.log() and fleet.status()["daemons"] == []
