@@ -3,9 +3,11 @@ import json
 import re
 import signal
 import urllib.request
+from pathlib import Path
 
 import pytest
 
+import footage
 import scenes
 from fleets import Fleet, reserve_port
 from nats_client import token
@@ -27,6 +29,14 @@ def test_watching_a_file_gives_every_field_whatever_fits_in_a_message(keep, long
     done = fleet.mvec("watch", "--json")
     assert motion(records(done.stdout)) == motion(estimate(*BULKY, long_clip)) and not done.stderr
     assert not fleet.mvec("watch", "yard").stdout  # it has ended
+
+
+def test_a_daemon_of_any_backend_publishes_the_fields_of_the_scalar_code(fleet, backend):
+    Path("yard.h264").write_bytes(b"".join(footage.pan("h264", (322, 242))))
+    member = fleet.join("a", "", "--backend", backend)
+    fleet.mvec("add", "yard", "yard.h264")
+    assert motion(records(fleet.mvec("watch", "--json").stdout)) == motion(estimate("--backend", "scalar", "yard.h264"))
+    assert member.cameras()["yard"]["decoder"] == {"cpu": "software", "cuda": "nvdec"}[backend]
 
 
 @pytest.mark.parametrize("names", [["yard"], []])
