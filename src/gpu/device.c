@@ -62,6 +62,18 @@ int gpu_stream_poll(cuda_stream stream) {
     return result;
 }
 
+int gpu_stream_watch(cuda_stream stream) {
+    static const double watch_seconds = 20e-3;
+    static const struct timespec pause = {.tv_nsec = 100L * 1000};
+    for (double end = clock_monotonic() + watch_seconds; clock_monotonic() < end;) {
+        nanosleep(&pause, NULL);
+        int result = cuda.stream_query(stream);
+        if (result != CUDA_NOT_READY)
+            return result;
+    }
+    return cuda.stream_wait(stream);
+}
+
 int gpu_stream_spin(cuda_stream stream) {
     static const double spin_seconds = 500e-6;
     for (double end = clock_monotonic() + spin_seconds; clock_monotonic() < end; sched_yield()) {
@@ -69,5 +81,5 @@ int gpu_stream_spin(cuda_stream stream) {
         if (result != CUDA_NOT_READY)
             return result;
     }
-    return cuda.stream_wait(stream);
+    return gpu_stream_watch(stream);
 }

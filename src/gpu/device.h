@@ -37,5 +37,10 @@ int gpu_stream_create(cuda_stream *stream, struct error *error);
  * get through hardly faster than cameras bring more, and the searches wait among them. */
 int gpu_stream_poll(cuda_stream stream);
 
-/* Waits as cuda.stream_wait() does, but spins for the first half of a millisecond. */
+/* The same for a few threads whose delay counts. The driver wakes a sleeper by way of an interrupt and a
+ * thread of its own, which on a busy machine takes milliseconds now and then; this looks for itself, and
+ * often. */
+int gpu_stream_watch(cuda_stream stream);
+
+/* The same, but it spins for the first half of a millisecond. */
 int gpu_stream_spin(cuda_stream stream);

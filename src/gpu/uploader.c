@@ -72,7 +72,7 @@ static int copy_through(struct lane *lane, const struct plane *from, const struc
         plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
         int result =
             queue_rows(lane, &(struct plane){lane->staging.data, (ptrdiff_t)width, (int)width, rows}, to, y);
-        status = cuda_check(result ? result : cuda.stream_wait(lane->stream), "cannot upload a frame", error);
+        status = cuda_check(result ? result : gpu_stream_poll(lane->stream), "cannot upload a frame", error);
     }
     return status;
 }

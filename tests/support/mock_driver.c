@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { GPUS = 2, MEMORY_BYTES = 544 << 20, OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, LAUNCH_FAILED = 719 };
+enum { GPUS = 2, MEMORY_BYTES = 544 << 20 };
+enum { OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, NOT_READY = 600, LAUNCH_FAILED = 719 };
 
 /* A context is its GPU's count of bytes in use, and a stream is its context. */
 static _Atomic size_t contexts[GPUS];
@@ -29,7 +30,6 @@ SUCCEEDS(cuMemcpy2DAsync_v2)
 SUCCEEDS(cuMemcpyHtoDAsync_v2)
 SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuStreamDestroy_v2)
-SUCCEEDS(cuStreamQuery)
 SUCCEEDS(cuLaunchKernel)
 SUCCEEDS(cuGraphCreate)
 SUCCEEDS(cuGraphAddKernelNode)
@@ -78,10 +78,17 @@ int cuStreamCreate(void **stream) {
     return 0;
 }
 
-int cuStreamSynchronize(void *stream) {
-    while (access("hung", F_OK) == 0)
-        usleep(10000);
+int cuStreamQuery(void *stream) {
+    if (access("hung", F_OK) == 0)
+        return NOT_READY;
     return stream != current ? INVALID_CONTEXT : access("dead", F_OK) == 0 ? LAUNCH_FAILED : 0;
+}
+
+int cuStreamSynchronize(void *stream) {
+    int result = 0;
+    while ((result = cuStreamQuery(stream)) == NOT_READY)
+        usleep(10000);
+    return result;
 }
 
 int cuMemGetInfo_v2(size_t *available, size_t *size) {
