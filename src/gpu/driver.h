@@ -12,6 +12,7 @@ typedef struct cuda_context *cuda_context;
 typedef struct cuda_module *cuda_module;
 typedef struct cuda_function *cuda_function;
 typedef struct cuda_stream *cuda_stream;
+typedef struct cuda_event *cuda_event;
 typedef struct cuda_graph *cuda_graph;
 typedef struct cuda_graph_node *cuda_graph_node;
 typedef struct cuda_executable *cuda_executable;
@@ -20,6 +21,7 @@ enum {
     CUDA_OUT_OF_MEMORY = 2,
     CUDA_NOT_READY = 600,
     CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_EVENT_DISABLE_TIMING = 2,
     CUDA_CONTEXT_BLOCKING_SYNC = 4,
     CUDA_MEMORY_HOST = 1,
     CUDA_MEMORY_DEVICE = 2,
@@ -76,6 +78,10 @@ struct cuda_driver {
     int (*stream_destroy)(cuda_stream stream);
     int (*stream_wait)(cuda_stream stream);
     int (*stream_query)(cuda_stream stream);
+    int (*stream_follow)(cuda_stream stream, cuda_event event, unsigned flags);
+    int (*event_create)(cuda_event *event, unsigned flags);
+    int (*event_record)(cuda_event event, cuda_stream stream);
+    int (*event_destroy)(cuda_event event);
     int (*launch)(cuda_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                   unsigned block_y, unsigned block_z, unsigned shared_bytes, cuda_stream stream,
                   void **arguments, void **extra);

@@ -13,16 +13,11 @@ enum {
     ROW_MULTIPLE = 4,
 };
 
-struct lane {
-    struct pinned_buffer staging;
-    cuda_stream stream;
-};
-
 struct uploader {
     pthread_mutex_t lock;
     pthread_cond_t returned;
-    struct lane lanes[LANES];
-    struct lane *idle[LANES];
+    struct upload_lane lanes[LANES];
+    struct upload_lane *idle[LANES];
     int idle_count;
 };
 
@@ -45,7 +40,7 @@ int uploader_create(struct uploader **uploader, struct error *error) {
 }
 
 /* Queues the rows of `from`, which is pinned, as those from `top` on. */
-static int queue_rows(const struct lane *lane, const struct plane *from, const struct gpu_plane *to,
+static int queue_rows(const struct upload_lane *lane, const struct plane *from, const struct gpu_plane *to,
                       int top) {
     struct cuda_copy_2d copy = {
         .from = {.memory_type = CUDA_MEMORY_HOST, .host = from->data, .pitch = (size_t)from->stride},
@@ -56,14 +51,8 @@ static int queue_rows(const struct lane *lane, const struct plane *from, const s
     return cuda.copy_2d(&copy, lane->stream);
 }
 
-static int copy_directly(const struct lane *lane, const struct plane *from, const struct gpu_plane *to,
-                         struct error *error) {
-    int result = queue_rows(lane, from, to, 0);
-    return cuda_check(result ? result : gpu_stream_spin(lane->stream), "cannot upload a frame", error);
-}
-
-static int copy_through(struct lane *lane, const struct plane *from, const struct gpu_plane *to,
-                        struct error *error) {
+static int queue_bands(struct upload_lane *lane, const struct plane *from, const struct gpu_plane *to,
+                       struct error *error) {
     size_t width = align_up((size_t)from->width, ROW_MULTIPLE);
     int band = BAND_BYTES / (int)width;
     int status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
@@ -72,27 +61,34 @@ static int copy_through(struct lane *lane, const struct plane *from, const struc
         plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
         int result =
             queue_rows(lane, &(struct plane){lane->staging.data, (ptrdiff_t)width, (int)width, rows}, to, y);
-        status = cuda_check(result ? result : gpu_stream_poll(lane->stream), "cannot upload a frame", error);
+        if (!result && y + rows < from->height)
+            result = gpu_stream_poll(lane->stream);
+        status = cuda_check(result, "cannot upload a frame", error);
     }
     return status;
 }
 
-int uploader_copy(struct uploader *uploader, const struct plane *from, bool pinned,
-                  const struct gpu_plane *to, struct error *error) {
+int upload_queue(struct upload_lane *lane, const struct plane *from, bool pinned, const struct gpu_plane *to,
+                 struct error *error) {
+    if (pinned && from->stride > 0 && from->width % ROW_MULTIPLE == 0)
+        return cuda_check(queue_rows(lane, from, to, 0), "cannot upload a frame", error);
+    return queue_bands(lane, from, to, error);
+}
+
+struct upload_lane *uploader_borrow(struct uploader *uploader) {
     pthread_mutex_lock(&uploader->lock);
     while (!uploader->idle_count)
         pthread_cond_wait(&uploader->returned, &uploader->lock);
-    struct lane *lane = uploader->idle[--uploader->idle_count];
+    struct upload_lane *lane = uploader->idle[--uploader->idle_count];
     pthread_mutex_unlock(&uploader->lock);
+    return lane;
+}
 
-    bool direct = pinned && from->stride > 0 && from->width % ROW_MULTIPLE == 0;
-    int status = direct ? copy_directly(lane, from, to, error) : copy_through(lane, from, to, error);
-
+void uploader_return(struct uploader *uploader, struct upload_lane *lane) {
     pthread_mutex_lock(&uploader->lock);
     uploader->idle[uploader->idle_count++] = lane;
     pthread_cond_signal(&uploader->returned);
     pthread_mutex_unlock(&uploader->lock);
-    return status;
 }
 
 void uploader_destroy(struct uploader *uploader) {

@@ -7,11 +7,21 @@
 
 struct uploader;
 
+struct upload_lane {
+    struct pinned_buffer staging;
+    cuda_stream stream;
+};
+
 int uploader_create(struct uploader **uploader, struct error *error);
 
-/* Returns once the pixels are on the device. Those that are `pinned` need no buffer, and it spins for them.
+/* Waits for a free lane. Its stream must be idle when it is returned. */
+struct upload_lane *uploader_borrow(struct uploader *uploader);
+void uploader_return(struct uploader *uploader, struct upload_lane *lane);
+
+/* The pixels are on the device once the lane's stream is idle. Those that are `pinned` may be read until
+ * then.
  */
-int uploader_copy(struct uploader *uploader, const struct plane *from, bool pinned,
-                  const struct gpu_plane *to, struct error *error);
+int upload_queue(struct upload_lane *lane, const struct plane *from, bool pinned, const struct gpu_plane *to,
+                 struct error *error);
 
 void uploader_destroy(struct uploader *uploader);

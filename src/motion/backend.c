@@ -98,8 +98,15 @@ int picture_load_pinned(struct picture *picture, const struct plane *luma, struc
     return picture->backend->ops->picture_load_pinned(picture, luma, error);
 }
 
-int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
-    return picture->backend->ops->picture_load_from_gpu(picture, luma, error);
+int picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error) {
+    const struct backend_ops *ops = picture->backend->ops;
+    return ops->picture_begin_load ? ops->picture_begin_load(picture, luma, error)
+                                   : ops->picture_load(picture, &luma->plane, error);
+}
+
+int picture_end_load(struct picture *picture, struct error *error) {
+    const struct backend_ops *ops = picture->backend->ops;
+    return ops->picture_end_load ? ops->picture_end_load(picture, error) : 0;
 }
 
 void picture_destroy(struct picture *picture) {

@@ -60,8 +60,10 @@ int picture_create(struct backend *backend, int width, int height, struct pictur
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error);
 /* The same for luma in pinned memory. It is eager, as a searcher can be. */
 int picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error);
-/* The same for luma that is on the backend's GPU. */
-int picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error);
+/* The same in two steps, and also for luma on the backend's GPU. The picture can be searched after the first.
+ * Unless that fails, the luma must stay until the second, which follows at once. */
+int picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error);
+int picture_end_load(struct picture *picture, struct error *error);
 void picture_destroy(struct picture *picture);
 
 int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error);

@@ -23,14 +23,15 @@ struct backend_ops {
     size_t backend_size, picture_size, searcher_size;
     int (*open)(struct backend *backend, struct error *error);
     void (*close)(struct backend *backend); /* optional */
-    /* These three are optional. */
+    /* These five are optional. */
     bool (*pin)(struct backend *backend, void *memory, size_t size);
     void (*unpin)(struct backend *backend, void *memory);
     int (*picture_load_pinned)(struct picture *picture, const struct plane *luma, struct error *error);
+    int (*picture_begin_load)(struct picture *picture, const struct luma *luma, struct error *error);
+    int (*picture_end_load)(struct picture *picture, struct error *error);
 
     int (*picture_create)(struct picture *picture, struct error *error);
     int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
-    int (*picture_load_from_gpu)(struct picture *picture, const struct luma *luma, struct error *error);
     void (*picture_destroy)(struct picture *picture);
     int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */
     int (*searcher_run)(struct searcher *searcher, struct search_job *const *jobs, int count,

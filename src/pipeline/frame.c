@@ -35,8 +35,7 @@ int frame_load(struct frame *frame, struct backend *backend, const struct luma *
             return status;
     }
     frame->job.current = frame->picture;
-    return luma->gpu_stream ? picture_load_from_gpu(frame->picture, luma, error)
-                            : picture_load(frame->picture, plane, error);
+    return picture_begin_load(frame->picture, luma, error);
 }
 
 void frame_describe(const struct frame *frame, struct field *field) {

@@ -32,6 +32,8 @@ struct frame {
 };
 
 struct frame *frame_create(const struct search_options *options);
+
+/* On success, picture_end_load() must follow. */
 int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error);
 
 /* Fills in all that the frame and its reference know. */

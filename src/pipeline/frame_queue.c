@@ -240,7 +240,7 @@ static void append(struct frame_queue *self, struct frame *frame) {
     engine_notify(self->engine, &self->feed);
 }
 
-/* Returns as make_room() does, with the frame loaded. */
+/* Returns as make_room() does, with the frame's load begun. */
 static int load(struct frame_queue *self, const struct luma *luma, double deadline, struct frame **frame,
                 struct error *error) {
     for (;;) {
@@ -276,7 +276,8 @@ int frame_queue_put(struct frame_queue *queue, const struct luma *luma, const st
     frame->segment = queue->segment;
     frame->searched = frame->done = false;
     append(queue, frame);
-    return 0;
+    /* The search need not wait for this thread to wake. No other loads or frees a picture. */
+    return picture_end_load(frame->picture, error);
 }
 
 void frame_queue_break(struct frame_queue *queue) {

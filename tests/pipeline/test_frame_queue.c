@@ -133,6 +133,7 @@ static void start_blocking(struct blocker *blocker, struct engine *engine) {
     assert_int_equal(frame_load(blocker->frame, engine_backend(engine),
                                 &(struct luma){.plane = {&pixel, 1, 1, 1}}, &error),
                      0);
+    assert_int_equal(picture_end_load(blocker->frame->picture, &error), 0);
     blocker->frame->job.reference = blocker->frame->picture;
     engine_attach(engine);
     engine_notify(engine, &blocker->feed);

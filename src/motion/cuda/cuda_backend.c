@@ -4,6 +4,7 @@
 #include "motion/backend_ops.h"
 #include "motion/cuda/batch.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 /* While one batch is searched, a second is queued behind it and the rest are being handed out. With small
@@ -20,6 +21,12 @@ struct cuda_backend {
 struct cuda_picture {
     struct picture base;
     struct gpu_plane plane;
+    cuda_event loaded;
+    atomic_bool loading; /* a search must follow that event */
+
+    /* Of the thread that loads it. */
+    cuda_stream stream;
+    struct upload_lane *lane; /* for luma on the host */
 };
 
 struct cuda_searcher {
@@ -64,36 +71,75 @@ static void cuda_unpin(struct backend *backend, void *memory) {
 }
 
 static int cuda_picture_create(struct picture *picture, struct error *error) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
-    return gpu_plane_alloc(&((struct cuda_picture *)picture)->plane, picture->width, picture->height, error);
+    int result = cuda.event_create(&self->loaded, CUDA_EVENT_DISABLE_TIMING);
+    return result ? cuda_check(result, "cannot allocate a frame on the GPU", error)
+                  : gpu_plane_alloc(&self->plane, picture->width, picture->height, error);
 }
 
-static int cuda_picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
-    struct cuda_backend *backend = bind_thread(picture->backend);
-    return uploader_copy(backend->uploader, luma, false, &((struct cuda_picture *)picture)->plane, error);
+static int queue_upload(struct cuda_picture *self, const struct plane *luma, bool pinned,
+                        struct error *error) {
+    self->lane = uploader_borrow(bind_thread(self->base.backend)->uploader);
+    self->stream = self->lane->stream;
+    return upload_queue(self->lane, luma, pinned, &self->plane, error);
 }
 
-static int cuda_picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error) {
-    struct cuda_backend *backend = bind_thread(picture->backend);
-    return uploader_copy(backend->uploader, luma, true, &((struct cuda_picture *)picture)->plane, error);
-}
-
-static int cuda_picture_load_from_gpu(struct picture *picture, const struct luma *luma, struct error *error) {
-    const struct cuda_backend *backend = bind_thread(picture->backend);
-    const struct gpu_plane *to = &((struct cuda_picture *)picture)->plane;
+static int queue_copy(struct cuda_picture *self, const struct luma *luma, struct error *error) {
+    const struct cuda_backend *backend = bind_thread(self->base.backend);
+    const struct gpu_plane *to = &self->plane;
     struct luma_copy copy = {luma->plane.data, pointer_to(to->data), (int)luma->plane.stride, luma->gpu_step,
-                             (int)to->pitch,   picture->width,       picture->height};
+                             (int)to->pitch,   self->base.width,     self->base.height};
+    self->stream = luma->gpu_stream;
     int result = cuda.launch(backend->kernels.copy_luma,
                              (unsigned)divide_up(copy.width, COPY_THREADS_ACROSS * COPY_PIXELS_A_THREAD),
                              (unsigned)divide_up(copy.height, COPY_THREADS_DOWN), 1, COPY_THREADS_ACROSS,
-                             COPY_THREADS_DOWN, 1, 0, luma->gpu_stream, (void *[]){&copy}, NULL);
-    return cuda_check(result ? result : gpu_stream_poll(luma->gpu_stream), "cannot copy a decoded frame",
-                      error);
+                             COPY_THREADS_DOWN, 1, 0, self->stream, (void *[]){&copy}, NULL);
+    return cuda_check(result, "cannot copy a decoded frame", error);
+}
+
+/* `queued` is the load's status so far. After a failure too, a part of it may be under way. */
+static int await_load(struct cuda_picture *self, int (*wait)(cuda_stream), int queued, struct error *error) {
+    const struct cuda_backend *backend = bind_thread(self->base.backend);
+    int result = wait(self->stream);
+    self->loading = false;
+    if (self->lane)
+        uploader_return(backend->uploader, self->lane);
+    self->lane = NULL;
+    return queued < 0 ? queued : cuda_check(result, "cannot load a frame into the GPU", error);
+}
+
+static int cuda_picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
+    return await_load(self, gpu_stream_poll, queue_upload(self, luma, false, error), error);
+}
+
+static int cuda_picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
+    return await_load(self, gpu_stream_spin, queue_upload(self, luma, true, error), error);
+}
+
+static int cuda_picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
+    int status =
+        luma->gpu_stream ? queue_copy(self, luma, error) : queue_upload(self, &luma->plane, false, error);
+    if (status == 0)
+        status = cuda_check(cuda.event_record(self->loaded, self->stream), "cannot load a frame into the GPU",
+                            error);
+    self->loading = true;
+    return status < 0 ? await_load(self, gpu_stream_poll, status, error) : 0;
+}
+
+static int cuda_picture_end_load(struct picture *picture, struct error *error) {
+    return await_load((struct cuda_picture *)picture, gpu_stream_poll, 0, error);
 }
 
 static void cuda_picture_destroy(struct picture *picture) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
-    gpu_plane_free(&((struct cuda_picture *)picture)->plane);
+    gpu_plane_free(&self->plane);
+    if (self->loaded)
+        cuda.event_destroy(self->loaded);
 }
 
 static int cuda_searcher_create(struct searcher *searcher, struct error *error) {
@@ -112,13 +158,25 @@ static struct luma_pair luma_of(const struct search_job *job) {
                               job->current->height};
 }
 
+static int follow_load(cuda_stream stream, const struct picture *picture) {
+    const struct cuda_picture *self = (const struct cuda_picture *)picture;
+    return self->loading ? cuda.stream_follow(stream, self->loaded, 0) : 0;
+}
+
 static int cuda_run(struct searcher *searcher, struct search_job *const *jobs, int count,
                     struct error *error) {
+    struct batch_runner *runner = &((struct cuda_searcher *)searcher)->runner;
     bind_thread(searcher->backend);
     struct device_job device_jobs[BACKEND_MAX_BATCH];
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        int result = follow_load(runner->launcher.stream, jobs[i]->current);
+        if (!result)
+            result = follow_load(runner->launcher.stream, jobs[i]->reference);
+        if (result)
+            return cuda_check(result, "the search failed on the GPU", error);
         device_jobs[i] = (struct device_job){luma_of(jobs[i]), jobs[i]->options, jobs[i]->result};
-    return batch_run(&((struct cuda_searcher *)searcher)->runner, device_jobs, count, searcher->eager, error);
+    }
+    return batch_run(runner, device_jobs, count, searcher->eager, error);
 }
 
 static void cuda_searcher_destroy(struct searcher *searcher) {
@@ -140,7 +198,8 @@ const struct backend_ops cuda_backend_ops = {
     .picture_load_pinned = cuda_picture_load_pinned,
     .picture_create = cuda_picture_create,
     .picture_load = cuda_picture_load,
-    .picture_load_from_gpu = cuda_picture_load_from_gpu,
+    .picture_begin_load = cuda_picture_begin_load,
+    .picture_end_load = cuda_picture_end_load,
     .picture_destroy = cuda_picture_destroy,
     .searcher_create = cuda_searcher_create,
     .searcher_run = cuda_run,
