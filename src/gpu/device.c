@@ -1,8 +1,8 @@
 #include "gpu/device.h"
 
 #include "base/clock.h"
-#include "base/integer.h"
 
+#include <math.h>
 #include <sched.h>
 
 int gpu_device_count(void) {
@@ -52,26 +52,17 @@ int gpu_stream_create(cuda_stream *stream, struct error *error) {
                       error);
 }
 
+/* The pauses grow with the wait, so that looking is cheap and little is lost by the last one. */
 int gpu_stream_poll(cuda_stream stream) {
-    enum { FIRST_PAUSE_NS = 25 * 1000, LONGEST_PAUSE_NS = 2 * 1000 * 1000 };
+    static const double shortest_pause = 25e-6, longest_pause = 2e-3, share_of_wait = 0.25;
+    const double start = clock_monotonic();
     int result = CUDA_NOT_READY;
-    for (int pause = FIRST_PAUSE_NS; result == CUDA_NOT_READY; pause = min_int(2 * pause, LONGEST_PAUSE_NS)) {
-        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+    while (result == CUDA_NOT_READY) {
+        const double now = clock_monotonic();
+        clock_sleep_until(now + fmin(fmax(share_of_wait * (now - start), shortest_pause), longest_pause));
         result = cuda.stream_query(stream);
     }
     return result;
-}
-
-int gpu_stream_watch(cuda_stream stream) {
-    static const double watch_seconds = 20e-3;
-    static const struct timespec pause = {.tv_nsec = 100L * 1000};
-    for (double end = clock_monotonic() + watch_seconds; clock_monotonic() < end;) {
-        nanosleep(&pause, NULL);
-        int result = cuda.stream_query(stream);
-        if (result != CUDA_NOT_READY)
-            return result;
-    }
-    return cuda.stream_wait(stream);
 }
 
 int gpu_stream_spin(cuda_stream stream) {
@@ -81,5 +72,5 @@ int gpu_stream_spin(cuda_stream stream) {
         if (result != CUDA_NOT_READY)
             return result;
     }
-    return gpu_stream_watch(stream);
+    return gpu_stream_poll(stream);
 }

@@ -33,14 +33,10 @@ void gpu_device_close(struct gpu_device *device);
 
 int gpu_stream_create(cuda_stream *stream, struct error *error);
 
-/* Waits as cuda.stream_wait() does, for threads that are many. In that call, once hundreds are waiting, they
- * get through hardly faster than cameras bring more, and the searches wait among them. */
+/* Waits until the stream is idle. cuda.stream_wait() is woken by way of an interrupt and a thread of the
+ * driver's, which on a busy machine takes milliseconds now and then, and with hundreds waiting always does.
+ */
 int gpu_stream_poll(cuda_stream stream);
-
-/* The same for a few threads whose delay counts. The driver wakes a sleeper by way of an interrupt and a
- * thread of its own, which on a busy machine takes milliseconds now and then; this looks for itself, and
- * often. */
-int gpu_stream_watch(cuda_stream stream);
 
 /* The same, but it spins for the first half of a millisecond. */
 int gpu_stream_spin(cuda_stream stream);

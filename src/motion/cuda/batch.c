@@ -167,7 +167,7 @@ int batch_run(struct batch_runner *runner, const struct device_job *jobs, int co
             return status;
         int result = queue_round(runner, &round);
         /* Wait after a failure too: what was queued still reads the pictures. */
-        int waited = (eager ? gpu_stream_spin : gpu_stream_watch)(runner->launcher.stream);
+        int waited = (eager ? gpu_stream_spin : gpu_stream_poll)(runner->launcher.stream);
         if (result || waited)
             return cuda_check(result ? result : waited, "the search failed on the GPU", error);
         hand_out(runner, &round);
