@@ -52,6 +52,7 @@ libcore_la_SOURCES = \
 	src/video/video_stream.h src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c \
 	src/motion/full.h src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h \
 	src/motion/routines.h src/motion/scalar.c src/motion/cuda/batch.c src/motion/cuda/batch.h \
+	src/motion/cuda/bulk_copy.c src/motion/cuda/bulk_copy.h \
 	src/motion/cuda/cuda_backend.c src/motion/cuda/graph_cache.c src/motion/cuda/graph_cache.h \
 	src/motion/cuda/kernels.c src/motion/cuda/kernels.h src/motion/cuda/launch.h \
 	src/motion/cuda/launch_full.c src/motion/cuda/launch_pyramid.c src/pipeline/backoff.c src/pipeline/backoff.h \

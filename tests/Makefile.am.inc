@@ -14,7 +14,7 @@ AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 if HAVE_CMOCKA
 UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec \
-	tests/fleet/test_shares tests/motion/test_loading
+	tests/fleet/test_shares tests/motion/test_bulk_copy tests/motion/test_loading
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
@@ -32,6 +32,7 @@ tests_fleet_test_shares_SOURCES = tests/fleet/test_shares.c src/fleet/shares.c
 tests_fleet_test_shares_CFLAGS = $(AM_CFLAGS)
 tests_fleet_test_shares_LDADD = $(CMOCKA_LIBS)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
+tests_motion_test_bulk_copy_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)
 tests_motion_test_loading_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)

@@ -1,14 +1,18 @@
 #include "motion/cuda/batch.h"
 
 #include "motion/backend.h"
+#include "motion/cuda/bulk_copy.h"
 
 #include <string.h>
 
 /* A round takes as many jobs as fit the buffers, which are made at the start: allocating later would stall
  * every stream on the GPU. Only a single job that is too large makes them grow. They hold about eight
- * pyramids of 720p, which with the other searchers' fill the GPU, and a whole batch of its fields. */
+ * pyramids of 720p, which with the other searchers' fill the GPU, and half a batch of its fields. */
 static const size_t first_scratch_bytes = (size_t)48 << 20;
-static const size_t first_result_bytes = (size_t)6 << 20;
+static const size_t first_result_bytes = (size_t)3 << 20;
+
+/* More results than this would not stay in a core's cache until they are read. */
+static const size_t bulk_bytes = (size_t)2 << 20;
 
 /* Pyramids come last and are sorted by preset, so a round uploads only as much of this as it uses. */
 struct plans {
@@ -19,6 +23,7 @@ struct plans {
 struct round {
     const struct device_job *jobs;
     int count;
+    struct pinned_buffer *host_results;
     size_t scratch_bytes, word_bytes, result_bytes;
 };
 
@@ -54,8 +59,9 @@ static struct field_planes place_results(const struct device_job *job, struct cu
     return planes;
 }
 
-static struct round next_round(const struct batch_runner *self, const struct device_job *jobs, int count) {
-    struct round round = {.jobs = jobs};
+static struct round next_round(const struct batch_runner *self, const struct device_job *jobs, int count,
+                               struct pinned_buffer *host_results) {
+    struct round round = {.jobs = jobs, .host_results = host_results};
     struct cursor results = {0};
     for (; round.count < count; round.count++) {
         const struct device_job *job = &jobs[round.count];
@@ -65,7 +71,7 @@ static struct round next_round(const struct batch_runner *self, const struct dev
             scratch += plan_pyramid(&plan, &job->luma, &job->options, 0);
         place_results(job, &results);
         if (round.count &&
-            (scratch > self->scratch.size || results.words + results.bytes > self->host_results.size))
+            (scratch > self->scratch.size || results.words + results.bytes > host_results->size))
             break;
         round.scratch_bytes = scratch;
         round.word_bytes = results.words;
@@ -77,7 +83,7 @@ static struct round next_round(const struct batch_runner *self, const struct dev
 static int reserve(struct batch_runner *self, const struct round *round, struct error *error) {
     int status = gpu_buffer_reserve(&self->results, round->result_bytes, error);
     if (status == 0)
-        status = pinned_buffer_reserve(&self->host_results, round->result_bytes, error);
+        status = pinned_buffer_reserve(round->host_results, round->result_bytes, error);
     if (status == 0)
         status = gpu_buffer_reserve(&self->scratch, round->scratch_bytes, error);
     if (status == 0)
@@ -86,8 +92,14 @@ static int reserve(struct batch_runner *self, const struct round *round, struct 
 }
 
 int batch_runner_prepare(struct batch_runner *runner, struct error *error) {
-    const struct round round = {.scratch_bytes = first_scratch_bytes, .result_bytes = first_result_bytes};
-    return reserve(runner, &round, error);
+    int status = 0;
+    for (int i = 0; status == 0 && i < HOST_BUFFERS; i++) {
+        const struct round round = {.host_results = &runner->host_results[i],
+                                    .scratch_bytes = first_scratch_bytes,
+                                    .result_bytes = first_result_bytes};
+        status = reserve(runner, &round, error);
+    }
+    return status;
 }
 
 /* Returns the number of finishes, and in `starts` where each preset's pyramids begin and the last ends. */
@@ -139,40 +151,50 @@ static int queue_round(struct batch_runner *self, const struct round *round) {
     if (!result)
         result = launch_finish(launcher, plans->finishes, self->plans.data, finishes);
     return result ? result
-                  : cuda.download(self->host_results.data, self->results.data, round->result_bytes,
+                  : cuda.download(round->host_results->data, self->results.data, round->result_bytes,
                                   launcher->stream);
 }
 
-static void hand_out(const struct batch_runner *self, const struct round *round) {
-    struct cursor results = cursor_at((uintptr_t)self->host_results.data, round);
+static void hand_out(const struct round *round) {
+    void *(*const copy)(void *, const void *, size_t) = round->result_bytes > bulk_bytes ? bulk_copy : memcpy;
+    struct cursor results = cursor_at((uintptr_t)round->host_results->data, round);
     for (const struct device_job *job = round->jobs; job < round->jobs + round->count; job++) {
         struct field_planes from = place_results(job, &results);
-        memcpy(job->result.vectors, from.vectors, blocks_of(job) * sizeof *from.vectors);
-        memcpy(job->result.sad, from.sad, blocks_of(job) * sizeof *from.sad);
+        copy(job->result.vectors, from.vectors, blocks_of(job) * sizeof *from.vectors);
+        copy(job->result.sad, from.sad, blocks_of(job) * sizeof *from.sad);
         if (from.confidence)
-            memcpy(job->result.confidence, from.confidence, blocks_of(job));
+            copy(job->result.confidence, from.confidence, blocks_of(job));
         if (from.activity)
-            memcpy(job->result.activity, from.activity, blocks_of(job) * sizeof *from.activity);
+            copy(job->result.activity, from.activity, blocks_of(job) * sizeof *from.activity);
         if (from.appearance)
-            memcpy(job->result.appearance, from.appearance, blocks_of(job) * sizeof *from.appearance);
+            copy(job->result.appearance, from.appearance, blocks_of(job) * sizeof *from.appearance);
     }
 }
 
+static int await_round(cuda_stream stream, bool eager) {
+    int result = cuda.stream_query(stream);
+    return result != CUDA_NOT_READY ? result : eager ? gpu_stream_spin(stream) : gpu_stream_poll(stream);
+}
+
+/* A round is handed out while the next is searched. */
 int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, bool eager,
               struct error *error) {
-    for (int done = 0; done < count;) {
-        struct round round = next_round(runner, jobs + done, count - done);
+    struct round searched = {.jobs = jobs, .host_results = runner->host_results};
+    for (int done = 0, turn = 0; done < count; done += searched.count, turn++) {
+        struct round round =
+            next_round(runner, jobs + done, count - done, &runner->host_results[turn % HOST_BUFFERS]);
         int status = reserve(runner, &round, error);
         if (status < 0)
             return status;
         int result = queue_round(runner, &round);
+        hand_out(&searched);
         /* Wait after a failure too: what was queued still reads the pictures. */
-        int waited = (eager ? gpu_stream_spin : gpu_stream_poll)(runner->launcher.stream);
+        int waited = await_round(runner->launcher.stream, eager);
         if (result || waited)
             return cuda_check(result ? result : waited, "the search failed on the GPU", error);
-        hand_out(runner, &round);
-        done += round.count;
+        searched = round;
     }
+    hand_out(&searched);
     return 0;
 }
 
@@ -181,6 +203,7 @@ void batch_runner_free(struct batch_runner *runner) {
     gpu_buffer_free(&runner->results);
     gpu_buffer_free(&runner->scratch);
     gpu_buffer_free(&runner->plans);
-    pinned_buffer_free(&runner->host_results);
+    for (int i = 0; i < HOST_BUFFERS; i++)
+        pinned_buffer_free(&runner->host_results[i]);
     pinned_buffer_free(&runner->host_plans);
 }
