@@ -1,7 +1,7 @@
 /* Two pictures in, a field out, on the backend of one's choice. All backends agree bit for bit.
  *
- * A backend and its pictures may be used from any thread, though a picture must not be loaded while it is
- * being searched. A searcher holds the scratch memory of one thread. */
+ * A backend and its pictures may be used from any thread, though no load of a picture may begin while it
+ * is being searched. A searcher holds the scratch memory of one thread. */
 #pragma once
 
 #include "base/error.h"
@@ -60,8 +60,8 @@ int picture_create(struct backend *backend, int width, int height, struct pictur
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error);
 /* The same for luma in pinned memory. It is eager, as a searcher can be. */
 int picture_load_pinned(struct picture *picture, const struct plane *luma, struct error *error);
-/* The same in two steps, and also for luma on the backend's GPU. The picture can be searched after the first.
- * Unless that fails, the luma must stay until the second, which follows at once. */
+/* picture_load() in two steps, and also for luma on the backend's GPU. The picture can be searched after the
+ * first. Unless that fails, the luma must stay until the second, which follows at once. */
 int picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error);
 int picture_end_load(struct picture *picture, struct error *error);
 void picture_destroy(struct picture *picture);

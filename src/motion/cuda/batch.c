@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* A round takes as many jobs as fit the buffers, which are made at the start: allocating later would stall
- * every stream on the GPU. Only a single job that is too large makes them grow. They hold about eight
- * pyramids of 720p, which with the other searchers' fill the GPU, and half a batch of its fields. */
+ * every stream on the GPU. They grow only once a single job has been too large. With the half that reserving
+ * adds, they hold any job of 1080p, or enough of 720p that, with the other searchers', they fill the GPU. */
 static const size_t first_scratch_bytes = (size_t)48 << 20;
 static const size_t first_result_bytes = (size_t)3 << 20;
 
