@@ -2,7 +2,7 @@ EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests
 	tests/daemon/alerts_test.yml tests/support/boot tests/support/installed.py tests/support/machine.py \
 	tests/support/terminal.py tests/support/yard.py tests/support/fleets.py tests/support/nats_client.py \
 	tests/fleet/conftest.py tests/support/nats_operator.py \
-	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c \
+	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c tests/support/slow_nats.c \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/lsan.supp tests/tsan.supp
 TEST_EXTENSIONS = .py
@@ -22,7 +22,7 @@ endif
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
-check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1
+check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so
 CLEANFILES += $(check_DATA)
 
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
@@ -45,6 +45,9 @@ tests_client_library_checks_LDFLAGS = $(AM_LDFLAGS) -no-install
 
 tests/%-driver/libcuda.so.1: tests/support/%_driver.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@
+
+tests/slow_nats.so: tests/support/slow_nats.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -shared -fPIC $< -o $@ -ldl
 endif
 
 # Built by scripts/fuzz.

@@ -78,7 +78,7 @@ static void on_inquiry(natsConnection *nats, natsSubscription *subscription, nat
 
 static void unsubscribe(struct field_sender *self) {
     for (size_t i = 0; i < COUNT_OF(self->subscriptions); i++) {
-        natsSubscription_Destroy(self->subscriptions[i]);
+        link_unsubscribe(&self->worker.link, self->subscriptions[i]);
         self->subscriptions[i] = NULL;
     }
 }

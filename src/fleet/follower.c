@@ -11,7 +11,7 @@ enum {
 };
 
 static void hang_up(struct follower *self) {
-    natsSubscription_Destroy(self->subscription);
+    link_unsubscribe(self->link, self->subscription);
     self->subscription = NULL;
     self->delivered = 0;
 }
@@ -71,6 +71,8 @@ static int measure(const struct follower *self, struct extent *extent, struct er
     jsErrCode code = 0;
     natsStatus status = js_GetStreamInfo(&info, self->link->jetstream,
                                          store_stream(self->link, self->store).text, NULL, &code);
+    if (info)
+        link_note_answer(self->link);
     /* Without a leader, any replica answers, however far behind it is. */
     if (info && info->Cluster && !(info->Cluster->Leader && *info->Cluster->Leader))
         status = NATS_TIMEOUT;

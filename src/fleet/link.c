@@ -6,7 +6,14 @@
 
 #include <libavutil/avstring.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <sys/random.h>
+
+struct retiree {
+    SLIST_ENTRY(retiree) link;
+    natsSubscription *subscription;
+};
+SLIST_HEAD(retirees, retiree);
 
 enum {
     /* A silent server is left after four seconds, well before the others take this daemon for dead. */
@@ -102,18 +109,43 @@ static int set_tls(struct link *self, struct error *error) {
 
 int link_open(struct link *link, const struct fleet_settings *settings, enum link_role role,
               struct error *error) {
-    *link = (struct link){.settings = settings, .role = role};
+    *link = (struct link){.settings = settings, .role = role, .retirees = calloc(1, sizeof(struct retirees))};
     int status = fleet_servers_parse(settings->text[FLEET_SERVERS], &link->servers, error);
-    if (status == 0 && (natsOptions_Create(&link->options) || !set_options(link)))
+    if (status == 0 && (!link->retirees || natsOptions_Create(&link->options) || !set_options(link)))
         status = FAIL_NO_MEMORY(error);
     if (status == 0)
         status = read_files(link, error);
     return status < 0 ? status : set_tls(link, error);
 }
 
+static void free_retirees(struct retirees *retirees) {
+    while (retirees && !SLIST_EMPTY(retirees)) {
+        struct retiree *retiree = SLIST_FIRST(retirees);
+        SLIST_REMOVE_HEAD(retirees, link);
+        natsSubscription_Destroy(retiree->subscription);
+        free(retiree);
+    }
+}
+
+void link_unsubscribe(const struct link *link, natsSubscription *subscription) {
+    if (!subscription)
+        return;
+    natsSubscription_Unsubscribe(subscription);
+    struct retiree *retiree = malloc(sizeof *retiree);
+    if (!retiree)
+        return; /* better lost than freed too soon */
+    retiree->subscription = subscription;
+    SLIST_INSERT_HEAD(link->retirees, retiree, link);
+}
+
+void link_note_answer(const struct link *link) {
+    free_retirees(link->retirees);
+}
+
 static void disconnect(struct link *self) {
     jsCtx_Destroy(self->jetstream);
     natsConnection_Destroy(self->nats);
+    free_retirees(self->retirees);
     self->jetstream = NULL;
     self->nats = NULL;
 }
@@ -184,7 +216,10 @@ int link_result(const struct link *link, natsStatus status, jsErrCode code, cons
 
 int link_flush(const struct link *link, const char *what, struct error *error) {
     int status = link_result(link, natsConnection_FlushTimeout(link->nats, LINK_TIMEOUT_MS), 0, what, error);
-    return status < 0 ? status : check_permitted(link, what, error);
+    if (status < 0)
+        return status;
+    link_note_answer(link);
+    return check_permitted(link, what, error);
 }
 
 struct inbox_name link_inbox(const struct link *link) {
@@ -196,7 +231,9 @@ struct inbox_name link_inbox(const struct link *link) {
 void link_close(struct link *link) {
     disconnect(link);
     natsOptions_Destroy(link->options);
+    free(link->retirees);
     link->options = NULL;
+    link->retirees = NULL;
 }
 
 void link_close_library(void) {

@@ -17,6 +17,7 @@ struct link {
     natsOptions *options;
     natsConnection *nats; /* NULL until it has connected */
     jsCtx *jetstream;
+    struct retirees *retirees;
 };
 
 /* Reads the certificates, and does not connect. Close it after a failure too. */
@@ -34,12 +35,20 @@ int link_result(const struct link *link, natsStatus status, jsErrCode code, cons
 /* Waits until the server has read all that was sent. Fails as that does. */
 int link_flush(const struct link *link, const char *what, struct error *error);
 
+/* Ends a subscription, in place of natsSubscription_Destroy(). libnats 3.4 holds no reference to one while it
+ * reads a message for it, so it is freed only once that thread has read something later, or has ended. */
+void link_unsubscribe(const struct link *link, natsSubscription *subscription);
+
+/* Says that the server has just answered a request, which frees those. A flush says so itself. */
+void link_note_answer(const struct link *link);
+
 /* A subject for replies that only those of this role need the right to read. */
 struct inbox_name {
     char text[64];
 };
 struct inbox_name link_inbox(const struct link *link);
 
+/* After all its subscriptions have been ended. */
 void link_close(struct link *link);
 
 /* Ends the library's threads, once all links are closed. */

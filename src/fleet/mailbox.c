@@ -42,6 +42,7 @@ int mailbox_subscribe(struct mailbox *mailbox, const struct link *link, const ch
     if (!more)
         return FAIL_NO_MEMORY(error);
     mailbox->subscriptions = more;
+    mailbox->link = link;
     const natsStatus status = natsConnection_Subscribe(&more[mailbox->subscription_count], link->nats,
                                                        subject, on_message, mailbox);
     mailbox->subscription_count += !status;
@@ -50,7 +51,7 @@ int mailbox_subscribe(struct mailbox *mailbox, const struct link *link, const ch
 
 void mailbox_unsubscribe_all(struct mailbox *mailbox) {
     while (mailbox->subscription_count)
-        natsSubscription_Destroy(mailbox->subscriptions[--mailbox->subscription_count]);
+        link_unsubscribe(mailbox->link, mailbox->subscriptions[--mailbox->subscription_count]);
 }
 
 natsMsg *mailbox_take(struct mailbox *mailbox, int timeout_ms) {

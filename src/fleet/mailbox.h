@@ -13,6 +13,7 @@ struct mailbox {
     STAILQ_HEAD(, letter) letters;
     size_t bytes;
     bool closed;
+    const struct link *link;
     natsSubscription **subscriptions;
     size_t subscription_count;
 };
@@ -27,5 +28,5 @@ void mailbox_unsubscribe_all(struct mailbox *mailbox);
 /* Returns NULL if none comes in time. */
 natsMsg *mailbox_take(struct mailbox *mailbox, int timeout_ms);
 
-/* Before link_close_library(). Until that, its memory must stay, as more may arrive. */
+/* Before its link is closed. Until link_close_library(), its memory must stay, as more may arrive. */
 void mailbox_close(struct mailbox *mailbox);

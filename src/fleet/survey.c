@@ -75,7 +75,7 @@ static int ask_daemons(const struct link *link, json_t *daemons, struct error *e
                       : link_flush(link, "ask the daemons", error);
     if (status == 0)
         collect_reports(subscription, daemons);
-    natsSubscription_Destroy(subscription);
+    link_unsubscribe(link, subscription);
     return status;
 }
 

@@ -56,6 +56,36 @@ def test_watch_can_end_while_fields_pour_in(fleet, long_clip):
         assert len(records(fleet.mvec("watch", "--json", "--count=2").stdout)) == 2
 
 
+@pytest.fixture
+def slow_nats(monkeypatch):
+    """Makes later programs slow to take a message, and spoils the memory that they free."""
+    def begin():
+        monkeypatch.setenv("LD_PRELOAD", str(BUILD / "tests/slow_nats.so"))
+        monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165")
+        monkeypatch.setenv("ASAN_OPTIONS", "verify_asan_link_order=0")
+
+    if not (BUILD / "tests/slow_nats.so").exists():
+        pytest.skip("built without cmocka")
+    return begin
+
+
+def test_a_watch_can_end_while_a_message_is_being_read(fleet, clip, slow_nats):
+    fleet.join("a")
+    fleet.mvec("add", "yard", clip, "loop=yes")
+    slow_nats()
+    assert len(records(fleet.mvec("watch", "--json", "--count=2").stdout)) == 2
+
+
+def test_a_daemon_can_stop_while_messages_are_being_read(fleet, slow_nats):
+    slow_nats()
+    member, client = fleet.join("a"), fleet.client()
+    wait_for(lambda: fleet.status()["daemons"])
+    for _ in range(100):
+        client.publish("mvec.ask", b"")
+    member.stop()
+    assert member.process.returncode == 0
+
+
 def test_a_field_of_over_a_mebibyte_arrives_whole(fleet):
     clip = scenes.write_y4m("large.y4m", scenes.panning(2560, 1440, 3, 1, 0))
     fleet.join("a")
