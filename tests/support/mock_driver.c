@@ -30,6 +30,7 @@ SUCCEEDS(cuMemcpy2DAsync_v2)
 SUCCEEDS(cuMemcpyHtoDAsync_v2)
 SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuStreamDestroy_v2)
+SUCCEEDS(cuStreamSynchronize)
 SUCCEEDS(cuStreamWaitEvent)
 SUCCEEDS(cuEventCreate)
 SUCCEEDS(cuEventRecord)
@@ -86,13 +87,6 @@ int cuStreamQuery(void *stream) {
     if (access("hung", F_OK) == 0)
         return NOT_READY;
     return stream != current ? INVALID_CONTEXT : access("dead", F_OK) == 0 ? LAUNCH_FAILED : 0;
-}
-
-int cuStreamSynchronize(void *stream) {
-    int result = 0;
-    while ((result = cuStreamQuery(stream)) == NOT_READY)
-        usleep(10000);
-    return result;
 }
 
 int cuMemGetInfo_v2(size_t *available, size_t *size) {
