@@ -48,7 +48,9 @@ libcore_la_SOURCES = \
 	src/video/jpeg_reader.c src/video/jpeg_reader.h src/video/luma.c src/video/luma.h src/video/nvdec.c \
 	src/video/nvdec.h src/video/pipe_reader.c src/video/pipe_reader.h src/video/receiver.c src/video/receiver.h \
 	src/video/source.c src/video/source.h src/video/turnstile.c src/video/turnstile.h \
-	src/video/url.c src/video/url.h src/video/video_stream.c \
+	src/video/container_errors.c src/video/damage.c src/video/damage.h src/video/download.c src/video/download.h \
+	src/video/gaps.c src/video/gaps.h src/video/recording.c src/video/recording.h src/video/sequence.c \
+	src/video/sequence.h src/video/url.c src/video/url.h src/video/url_display.c src/video/url_display.h src/video/video_stream.c \
 	src/video/video_stream.h src/motion/backend.c src/motion/backend.h src/motion/backend_ops.h src/motion/full.c \
 	src/motion/full.h src/motion/host.c src/motion/host_loops.h src/motion/plan.c src/motion/plan.h \
 	src/motion/routines.h src/motion/scalar.c src/motion/cuda/batch.c src/motion/cuda/batch.h \

@@ -25,7 +25,7 @@ static _Noreturn void give_up(const char *cause) {
 static AVCodecContext *open_decoder(struct nvdec *nvdec) {
     const AVCodec *codec = avcodec_find_decoder(AV_CODEC_ID_H264);
     AVCodecContext *context = avcodec_alloc_context3(codec);
-    const char *refusal = gpu ? nvdec_open(nvdec, gpu, codec, DECODER_NVDEC) : NULL;
+    const char *refusal = gpu ? nvdec_open(nvdec, gpu, codec->id, DECODER_NVDEC) : NULL;
     if (!context || refusal)
         give_up(refusal ? refusal : "out of memory");
     context->thread_count = 1;

@@ -3,6 +3,7 @@ EXTRA_DIST += $(PROGRAM_TESTS) tests/cameras/conftest.py tests/conftest.py tests
 	tests/support/terminal.py tests/support/yard.py tests/support/fleets.py tests/support/nats_client.py \
 	tests/fleet/conftest.py tests/support/nats_operator.py \
 	tests/support/footage.py tests/support/mock_driver.c tests/support/old_driver.c tests/support/slow_nats.c \
+	tests/support/mock_webcam.c tests/support/rtmp_login.py \
 	tests/support/programs.py tests/support/protocol_client.py tests/support/relay.py \
 	tests/support/rtsp_server.py tests/support/scenes.py tests/support/servers.py tests/lsan.supp tests/tsan.supp
 TEST_EXTENSIONS = .py
@@ -22,7 +23,7 @@ endif
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
-check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so
+check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so tests/mock_webcam.so
 CLEANFILES += $(check_DATA)
 
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
@@ -46,7 +47,7 @@ tests_client_library_checks_LDFLAGS = $(AM_LDFLAGS) -no-install
 tests/%-driver/libcuda.so.1: tests/support/%_driver.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@
 
-tests/slow_nats.so: tests/support/slow_nats.c
+tests/%.so: tests/support/%.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -shared -fPIC $< -o $@ -ldl
 endif
 
@@ -58,6 +59,7 @@ tests_fuzz_config_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 tests_fuzz_wire_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 
 PROGRAM_TESTS = tests/bench/test_suite.py \
+	tests/cameras/test_web.py tests/video/test_damage.py tests/video/test_images.py tests/video/test_recordings.py \
 	tests/cameras/test_outages.py tests/cameras/test_overload.py tests/cameras/test_pictures.py \
 	tests/cameras/test_protocols.py tests/cameras/test_trust.py tests/cli/test_estimate.py \
 	tests/cli/test_usage.py tests/client/test_library.py tests/daemon/test_clients.py \

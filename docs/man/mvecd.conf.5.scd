@@ -144,6 +144,9 @@ The rest may also be set for one zone, as in *zone.gate.min_size*.
 *realtime*, *loop* = yes|no
 	Play a file at its own rate, as a camera; start it again when it ends (no).
 
+*follow* = yes|no
+	Read on as a file grows, until its writer stops (no).
+
 ## Cameras
 
 *user* = _NAME_

@@ -57,6 +57,7 @@ const struct option_spec option_specs[] = {
      .high = 3600 * DECIMAL_UNIT, .help = "seconds without such motion before an event ends (2)"},
     {"realtime", AT(realtime), OPTION_SWITCH, .help = "play a file at its own frame rate, as a camera"},
     {"loop", AT(loop), OPTION_SWITCH, .help = "start a file again when it ends"},
+    {"follow", AT(input.follow), OPTION_SWITCH, .help = "read on as a file grows, until its writer stops"},
     {"user", TEXT_AT(user, OPTION_TEXT), .help = "log in to the camera with this name"},
     {"password", TEXT_AT(password, OPTION_SECRET), .help = "and this password, unescaped"},
     {"password_file", TEXT_AT(password_file, OPTION_PATH), .help = "or the password in this file"},

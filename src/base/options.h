@@ -31,7 +31,7 @@ struct search_options {
 struct input_options {
     int transport;          /* enum transport */
     int timeout, max_delay; /* decimals, in seconds */
-    int reconnect, tls_verify;
+    int reconnect, follow, tls_verify;
     int decoder;         /* enum decoder_choice */
     int decoder_threads; /* 0 for the default */
     char user[128], password[256], password_file[1024], password_credential[256], ca_file[1024];

@@ -22,6 +22,11 @@ void text_printable(char *out, size_t size, const char *text) {
 }
 
 int text_quotable(const char *value) {
-    const char *scheme_end = strstr(value, "://");
-    return (int)strnlen(value, scheme_end && scheme_end - value < 40 ? (size_t)(scheme_end - value) + 3 : 40);
+    enum { LONGEST = 40 };
+    size_t length = strlen(value);
+    if (strpbrk(value, "@/")) {
+        length = strcspn(value, ":@/");
+        length += strspn(value + length, ":@/");
+    }
+    return length < LONGEST ? (int)length : LONGEST;
 }

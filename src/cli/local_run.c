@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/interrupt.h"
 #include "cli/progress.h"
+#include "video/url_display.h"
 
 #include <stdlib.h>
 #include <unistd.h>

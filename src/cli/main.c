@@ -1,7 +1,7 @@
 #include "base/integer.h"
 #include "cli/commands.h"
 #include "config.h"
-#include "video/url.h"
+#include "video/url_display.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,6 +6,7 @@
 #include "daemon/membership.h"
 #include "daemon/server.h"
 #include "video/access.h"
+#include "video/url_display.h"
 #include "wire/address.h"
 
 #include <signal.h>

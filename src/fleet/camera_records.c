@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "video/url.h"
+#include "video/url_display.h"
 
 /* Any reader of JSON holds whole numbers up to here. */
 #define MAX_EPOCH (UINT64_C(1) << 53)

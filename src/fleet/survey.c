@@ -5,6 +5,7 @@
 #include "fleet/client.h"
 #include "fleet/pieces.h"
 #include "video/url.h"
+#include "video/url_display.h"
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));

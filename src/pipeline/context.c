@@ -213,7 +213,7 @@ int context_start(struct engine *engine, const struct context_spec *spec, struct
     if (code) {
         engine_detach(engine, &self->feed);
         free_context(self);
-        return FAIL(error, EAGAIN, "cannot start a thread: %s", strerror(code));
+        return FAIL(error, EAGAIN, "cannot start a thread: out of memory, or of threads");
     }
     *context = self;
     return 0;

@@ -169,7 +169,7 @@ static int start_crew(struct crew *crew, struct error *error) {
         int code = pthread_create(&worker->thread, NULL, work, worker);
         if (code) {
             searcher_destroy(worker->searcher);
-            return FAIL(error, EAGAIN, "cannot start a thread: %s", strerror(code));
+            return FAIL(error, EAGAIN, "cannot start a thread: out of memory, or of threads");
         }
     }
     return 0;

@@ -321,6 +321,13 @@ bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
     return ready;
 }
 
+bool frame_queue_has_more(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    bool more = has_fields_to_come(queue);
+    pthread_mutex_unlock(&queue->lock);
+    return more;
+}
+
 void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts) {
     pthread_mutex_lock(&queue->lock);
     *facts = queue->undelivered->facts;

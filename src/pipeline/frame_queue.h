@@ -23,6 +23,7 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error);
 
 /* The consumer's calls, none of which blocks. A field lasts until pop() or cancel(). */
 bool frame_queue_peek(struct frame_queue *queue, struct field *field);
+bool frame_queue_has_more(struct frame_queue *queue); /* ready, or still being searched */
 void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts);
 void frame_queue_cancel(struct frame_queue *queue);
 uint64_t frame_queue_dropped(struct frame_queue *queue);

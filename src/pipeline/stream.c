@@ -8,7 +8,9 @@
 #include "pipeline/playback.h"
 #include "video/access.h"
 #include "video/source.h"
+#include "video/url_display.h"
 
+#include <inttypes.h>
 #include <libavutil/random_seed.h>
 #include <malloc.h>
 #include <math.h>
@@ -34,6 +36,8 @@ struct stream {
     double playback_origin, last_arrival;
     struct backoff backoff;
     int logged_failure; /* of this outage, or 0 */
+    double next_gap_log;
+    bool was_live;
     bool damage_logged, skipping_logged;
 
     /* The consumer's own. */
@@ -121,8 +125,9 @@ static void count_frame(struct stream *self, const struct source_frame *frame,
     warn_once(self, frame->skipped, &self->skipping_logged,
               "the decoder cannot keep up; skipping to keyframes");
     pthread_mutex_lock(&self->lock);
-    self->status.frames += frame->skipped + 1;
-    self->status.dropped += frame->skipped;
+    self->status.frames += frame->skipped + frame->missing + 1;
+    self->status.dropped += frame->skipped + frame->missing;
+    self->status.reconnections += frame->after_gap;
     self->status.width = frame->luma.plane.width;
     self->status.height = frame->luma.plane.height;
     self->status.progress = frame->progress;
@@ -130,6 +135,18 @@ static void count_frame(struct stream *self, const struct source_frame *frame,
     self->status.codec = info->codec;
     self->status.software_reason = frame->software_reason;
     pthread_mutex_unlock(&self->lock);
+}
+
+static void break_at_gap(struct stream *self, const struct source_frame *frame) {
+    const double seconds_between_lines = 60;
+    frame_queue_break(self->queue);
+    if (clock_monotonic() < self->next_gap_log)
+        return;
+    self->next_gap_log = self->status.live ? clock_monotonic() + seconds_between_lines : 0;
+    struct error line;
+    error_format(&line, "a segment of its playlist is missing: about %" PRIu64 " frames, from frame %" PRIu64,
+                 frame->missing, self->status.frames);
+    report(self, LOG_LEVEL_WARNING, line.text);
 }
 
 static int submit(struct stream *self, const struct source_frame *frame, const struct source_info *info,
@@ -144,7 +161,11 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
                                          : clock_monotonic();
     if (self->status.state != STREAM_RUNNING)
         begin_running(self, true);
+    if (frame->after_gap)
+        break_at_gap(self, frame);
     count_frame(self, frame, info);
+    if (frame->second_field)
+        return 0;
     if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
         return 0;
     if (self->config.on_picture && self->config.on_picture(self->config.context, self->status.frames - 1,
@@ -177,13 +198,21 @@ static int play_once(struct stream *self, struct source_info *info, struct error
     int status = source_open(&config, &source, error);
     if (status < 0)
         return status;
+    /* Such as the playlist that a camera leaves when it stops, which has been played already. */
+    if (self->was_live && !source_info(source).live) {
+        source_close(source);
+        return FAIL(error, EIO, "it has ended, and now serves a recording in place of live video");
+    }
     *info = source_info(source);
+    self->was_live = info->live;
     if (!info->live)
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
     while ((status = source_read(source, &frame, error)) > 0)
         if ((status = submit(self, &frame, info, error)) < 0)
             break;
+    if (source_info(source).caveat)
+        report(self, LOG_LEVEL_WARNING, source_info(source).caveat);
     source_close(source);
     return status;
 }
@@ -207,6 +236,17 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
     sleep_until(self, due);
 }
 
+/* One frame is of use to a consumer that takes the pictures. */
+static int check_length(const struct stream *self, struct error *error) {
+    const int distance = self->spec.options.distance;
+    if (self->status.frames > (uint64_t)distance || self->config.on_picture)
+        return 0;
+    return distance == 1
+               ? FAIL(error, ENODATA, "it has only one frame, and it takes two frames to show motion")
+               : FAIL(error, ENODATA, "it has too few frames: with distance %d, it takes %d to show motion",
+                      distance, distance + 1);
+}
+
 static int play(struct stream *self, struct error *error) {
     const struct stream_options *options = &self->spec.options;
     for (;;) {
@@ -224,7 +264,7 @@ static int play(struct stream *self, struct error *error) {
                 self, status, error,
                 (struct attempt){clock_monotonic() - start, self->status.frames > frames, status == -EACCES});
         else
-            return status;
+            return status < 0 ? status : check_length(self, error);
         if (atomic_load(&self->cancelled))
             return 0;
     }
@@ -292,7 +332,7 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
         if (self->queue)
             frame_queue_finish(self->queue, error);
         release(self);
-        return FAIL(error, EAGAIN, "cannot start a stream: %s", strerror(code));
+        return FAIL(error, EAGAIN, "cannot start a stream: out of memory, or of threads");
     }
     *stream = self;
     return 0;
@@ -323,9 +363,7 @@ void stream_pop(struct stream *stream) {
 bool stream_take_event(struct stream *stream, struct event *event) {
     if (events_take(&stream->events, event))
         return true;
-    struct field unused;
-    const bool goes_on =
-        stream_status(stream).state == STREAM_RUNNING || frame_queue_peek(stream->queue, &unused);
+    const bool goes_on = stream_status(stream).state == STREAM_RUNNING || frame_queue_has_more(stream->queue);
     if (!goes_on || atomic_load(&stream->cancelled))
         events_interrupt(&stream->events);
     return events_take(&stream->events, event);

@@ -3,10 +3,12 @@
 #include "base/integer.h"
 #include "video/url.h"
 
+#include <arpa/inet.h>
 #include <jansson.h>
 #include <libavdevice/avdevice.h>
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
+#include <netdb.h>
 #include <pthread.h>
 
 /* FFmpeg's RTSP client silently cuts anything longer. */
@@ -99,11 +101,18 @@ static int add_users_options(const struct input_options *input, AVDictionary **o
 
 static int name_on_network(const char *url, const struct scheme *scheme, const struct input_options *input,
                            char **name, struct error *error) {
+    if (scheme->family != WITHOUT_LOGIN && url_find_login(url).ambiguous)
+        return FAIL(
+            error, EINVAL,
+            "it is not clear where the URL's login ends; give the login with the keys user and password, "
+            "or write a '/' in it as %%2F, a '?' as %%3F and a '#' as %%23; write an '@' in a path as %%40");
     AVBPrint out;
     av_bprint_init(&out, 0, AV_BPRINT_SIZE_UNLIMITED);
     size_t login = 0;
     if (scheme->family == WITHOUT_LOGIN)
         av_bprintf(&out, "%s", url);
+    else if (scheme->family == RTMP)
+        url_append_with_rtmp_login(&out, url, input->user, input->password);
     else
         login = url_append_with_login(&out, url, input->user, input->password);
     size_t length = out.len;
@@ -119,8 +128,23 @@ static int name_on_network(const char *url, const struct scheme *scheme, const s
     return 0;
 }
 
-static void add_defaults(const struct scheme *scheme, const struct input_options *input,
+/* FFmpeg would listen on every address. It does bind a multicast group, and then takes this for an interface.
+ */
+static void listen_only_on_host(const char *url, AVDictionary **options) {
+    char host[NI_MAXHOST];
+    av_url_split(NULL, 0, NULL, 0, host, sizeof host, NULL, NULL, 0, url);
+    struct in_addr v4;
+    struct in6_addr v6;
+    const bool multicast = (inet_pton(AF_INET, host, &v4) == 1 && IN_MULTICAST(ntohl(v4.s_addr))) ||
+                           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_MULTICAST(&v6));
+    if (*host && !multicast)
+        av_dict_set(options, "localaddr", host, 0);
+}
+
+static void add_defaults(const char *url, const struct scheme *scheme, const struct input_options *input,
                          AVDictionary **options) {
+    if (av_match_name(scheme->name, "udp,rtp"))
+        listen_only_on_host(url, options);
     if (scheme->family == RTSP) {
         av_dict_set(options, "rtsp_transport", input->transport == TRANSPORT_UDP ? "udp" : "tcp", 0);
         av_dict_set(options, "allowed_media_types", "video", 0);
@@ -150,7 +174,7 @@ static int prepare_network(const char *url, const struct input_options *input, s
     }
     access->network = true;
     access->http = scheme->family == HTTP;
-    add_defaults(scheme, input, &access->options);
+    add_defaults(url, scheme, input, &access->options);
     /* Or a redirection or a tunnel would go unverified. */
     bool plain = scheme->family == RTSP && input->tls_verify && !rtsp_can_verify();
     *protocols = plain ? RTSP_PLAIN : scheme->protocols;

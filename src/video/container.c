@@ -1,6 +1,7 @@
 #include "video/container.h"
 
 #include "base/clock.h"
+#include "video/download.h"
 #include "video/pipe_reader.h"
 #include "video/url.h"
 
@@ -8,6 +9,7 @@
 #include <libavutil/opt.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Less than all of the time-out, so that a camera which returns during a hung attempt is back within it. */
 static const double connect_share = 0.8;
@@ -16,17 +18,20 @@ static const double poll_seconds = 0.1;
 /* Enough to say TEARDOWN, so that a camera stops sending. */
 static const double farewell_seconds = 0.2;
 
-static bool is_cancelled(const struct container *self) {
-    return atomic_load(self->cancelled) || atomic_load(&self->interrupted);
+/* A playlist is silent until its next segment is ready, so it gets this much more than the time-out. */
+static const double segment_seconds = 15;
+
+bool container_is_cancelled(const struct container *container) {
+    return atomic_load(container->cancelled) || atomic_load(&container->interrupted);
 }
 
-static bool timed_out(const struct container *self) {
-    return (self->access.network || self->access.device) && clock_monotonic() > self->deadline;
+bool container_timed_out(const struct container *container) {
+    return (container->access.network || container->access.device) && clock_monotonic() > container->deadline;
 }
 
 bool container_should_stop(const struct container *container) {
-    return timed_out(container) || container->log.bad_certificate ||
-           (!container->closing && is_cancelled(container));
+    return container_timed_out(container) || container->log.bad_certificate ||
+           (!container->closing && container_is_cancelled(container));
 }
 
 static int should_interrupt(void *self) {
@@ -40,46 +45,49 @@ void container_begin(struct container *container, double patience) {
     ffmpeg_log_listen(&container->log);
 }
 
-int container_explain(const struct container *container, int code, const char *if_invalid,
-                      struct error *error) {
-    if (is_cancelled(container))
-        return FAIL(error, ECANCELED, "stopped");
-    if (container->log.bad_certificate)
-        return FAIL(error, EKEYREJECTED,
-                    "its certificate is not trusted, or is for another host; see ca_file");
-    if (code == AVERROR_HTTP_UNAUTHORIZED)
-        return FAIL(error, EACCES, "wrong user or password (401)");
-    if (code == AVERROR_HTTP_FORBIDDEN)
-        return FAIL(error, EACCES, "access is forbidden (403)");
-    if (timed_out(container))
-        return FAIL(error, ETIMEDOUT, "timed out: no %s for %g s",
-                    container->format && container->format->nb_streams ? "video" : "answer",
-                    container->patience);
-    if (av_strstart(container->log.last_error, "Error setting option", NULL))
-        return FAIL(error, EINVAL, "FFmpeg refuses the value of one of its options");
-    if (code == AVERROR(EIO) && av_strstart(container->access.name, "srt:", NULL))
-        return FAIL(error, EIO, "the connection broke, or its passphrase or streamid was refused");
-    bool invalid = code == AVERROR_INVALIDDATA || code == AVERROR_EOF || code == AVERROR(EINVAL);
-    error_format(error, "%s", invalid ? if_invalid : av_err2str(code));
-    /* FFmpeg's words about a network input may quote its secrets. */
-    if (container->access.network && av_strstart(container->log.last_error, "Failed to resolve", NULL))
-        error_format(error, "its host's name cannot be resolved");
-    else if (!container->access.network && container->log.last_error[0])
-        error_format(error, "%s (%s)", error->text, container->log.last_error);
-    return -EIO;
+double container_read_patience(const struct container *container) {
+    return (double)container->input->timeout / DECIMAL_UNIT + (container->playlist ? segment_seconds : 0);
+}
+
+/* FFmpeg opens the first image, to tell what they all are. */
+static int prepare_sequence(struct container *self, const char *pattern, struct error *error) {
+    AVDictionary **options = &self->access.options;
+    if (av_dict_get(*options, "pattern_type", NULL, 0) || av_dict_get(*options, "start_number", NULL, 0))
+        return 0; /* the user tells FFmpeg where they are */
+    int status = sequence_find(&self->sequence, pattern, error);
+    if (status < 0)
+        return status;
+    av_free(self->access.name);
+    self->access.name = av_asprintf("file:%s", self->sequence.paths[0]);
+    return self->access.name && av_dict_set(options, "pattern_type", "none", 0) >= 0 ? 0
+                                                                                     : FAIL_NO_MEMORY(error);
+}
+
+static int prepare_absent(struct container *self, const char *path, int code, struct error *error) {
+    int status = code == ENOENT && sequence_is_pattern(path) ? prepare_sequence(self, path, error)
+                                                             : FAIL(error, ENOENT, "%s", strerror(code));
+    if (status == -ENOENT && url_find_mistyped(path))
+        error_format(error, "%s; if it is a URL, it must begin like rtsp://", strerror(code));
+    return status;
 }
 
 static int prepare_file(struct container *self, const char *url, struct error *error) {
     const char *path = url_is_stdin(url) ? NULL : url_local_path(url);
     struct stat file = {0};
-    /* What does not exist may be a pattern such as frame%03d.png, so FFmpeg gets to try. */
-    if (path && stat(path, &file) < 0)
-        return 0;
+    if ((path ? stat(path, &file) : fstat(STDIN_FILENO, &file)) < 0 && path)
+        return prepare_absent(self, path, errno, error);
     if (S_ISDIR(file.st_mode))
         return FAIL(error, EISDIR, "it is a directory");
-    if (S_ISREG(file.st_mode))
+    const bool follow = self->input->follow && S_ISREG(file.st_mode);
+    if (S_ISREG(file.st_mode) && !follow) {
+        self->recording = path ? path : "/dev/stdin";
+        self->size = file.st_size;
+    }
+    self->followed = follow && path;
+    if (path && self->recording)
         return file.st_size ? 0 : FAIL(error, ENODATA, "the file is empty");
-    int status = pipe_reader_open(path, self->cancelled, &self->pipe, error);
+    int status = pipe_reader_open(path, follow ? container_read_patience(self) : 0, self->cancelled,
+                                  &self->pipe, error);
     self->format->pb = self->pipe;
     return status;
 }
@@ -105,33 +113,75 @@ static bool is_endless_jpeg(AVIOContext *http) {
     return jpeg;
 }
 
+int container_connect_http(struct container *container) {
+    avio_closep(&container->http);
+    AVDictionary *options = NULL;
+    int code = av_dict_copy(&options, container->access.options, 0);
+    if (code >= 0)
+        code = avio_open2(&container->http, container->access.name, AVIO_FLAG_READ,
+                          &(AVIOInterruptCB){should_interrupt, container}, &options);
+    av_dict_free(&options);
+    return code;
+}
+
+/* FFmpeg would go on sending the cookies of the first answer, as we made that connection. */
+static void keep_cookies(struct container *self, AVIOContext *answer) {
+    uint8_t *cookies = NULL;
+    av_opt_get(answer, "cookies", AV_OPT_SEARCH_CHILDREN | AV_OPT_ALLOW_NULL, &cookies);
+    if (cookies) {
+        av_free(self->cookies);
+        self->cookies = (char *)cookies;
+    }
+}
+
+static void prepare_playlist(struct container *self) {
+    self->playlist = true;
+    container_begin(self, container_read_patience(self));
+    keep_cookies(self, self->http);
+    /* A segment that fails to be fetched early is reported as missing, though it is tried again. */
+    av_dict_set(&self->access.options, "http_multiple", "0", AV_DICT_DONT_OVERWRITE);
+    /* We see no request on a connection that is kept, and so cannot renew its cookies. */
+    if (self->cookies)
+        av_dict_set(&self->access.options, "http_persistent", "0", AV_DICT_DONT_OVERWRITE);
+}
+
 /* Connects and tells the format here, as some formats need other treatment before FFmpeg reads on. */
 static int prepare_http(struct container *self, const AVInputFormat **kind, struct error *error) {
-    AVDictionary *options = NULL;
-    int code = av_dict_copy(&options, self->access.options, 0);
-    if (code >= 0)
-        code = avio_open2(&self->http, self->access.name, AVIO_FLAG_READ, &self->format->interrupt_callback,
-                          &options);
-    av_dict_free(&options);
+    int code = container_connect_http(self);
     if (code >= 0 && !is_multipart(self->http) && !is_endless_jpeg(self->http))
         code = av_probe_input_buffer2(self->http, kind, self->access.name, NULL, 0, 0);
     if (code < 0)
         return container_explain(self, code, "not a video that FFmpeg can read", error);
-    self->format->pb = self->http;
     self->multipart = !*kind || !strcmp((*kind)->name, "mpjpeg");
     if (self->multipart && !(*kind = av_find_input_format("mjpeg")))
         return FAIL(error, EPERM, "this FFmpeg was built without MJPEG");
+    if (av_match_name((*kind)->name, "hls,dash"))
+        prepare_playlist(self);
+    else if (!self->multipart && avio_size(self->http) > 0 && !(self->download = download_open(self)))
+        return FAIL_NO_MEMORY(error);
+    self->format->pb = self->download ? self->download : self->http;
     return access_restrict(&self->access, self->input, *kind, error);
 }
 
-/* HLS does not pass the options for TLS on to its segments. */
-static int open_securely(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
-                         AVDictionary **options) {
-    const struct container *self = format->opaque;
+/* Opens what a playlist lists. HLS does not pass the options for TLS on to that. */
+static int open_listed(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
+                       AVDictionary **options) {
+    struct container *self = format->opaque;
     AVDictionary *own = NULL;
-    access_secure(self->input, options ? options : &own);
-    int code = self->open_nested(format, io, url, flags, options ? options : &own);
+    options = options ? options : &own;
+    access_secure(self->input, options);
+    if (self->cookies)
+        av_dict_set(options, "cookies", self->cookies, 0);
+    /* A server may hang up in the middle of a segment while a file waits for its watcher. */
+    if (self->playlist)
+        av_dict_parse_string(options, "reconnect=1:reconnect_delay_max=1", "=", ":", AV_DICT_DONT_OVERWRITE);
+    int code = self->open_nested(format, io, url, flags, options);
     av_dict_free(&own);
+    if (code >= 0 && self->playlist)
+        keep_cookies(self, *io);
+    /* Opening takes several requests for each rendition. */
+    if (code >= 0 && self->playlist && self->opening)
+        container_begin(self, self->patience);
     return code;
 }
 
@@ -146,12 +196,20 @@ static int prepare(struct container *self, const char *url, const AVInputFormat 
     self->format->interrupt_callback = (AVIOInterruptCB){should_interrupt, self};
     self->format->opaque = self;
     self->open_nested = self->format->io_open;
-    self->format->io_open = open_securely;
+    self->format->io_open = open_listed;
     if (self->access.device)
         return prepare_device(self, kind, error);
     if (self->access.http)
         return prepare_http(self, kind, error);
     return self->access.network ? 0 : prepare_file(self, url, error);
+}
+
+static int check_images(const struct container *self, struct error *error) {
+    const char *kind = self->format->iformat->name;
+    if (self->sequence.count && strcmp(kind, "image2") != 0 && !strstr(kind, "_pipe"))
+        return FAIL(error, EIO, "a pattern must match images, and %s is none",
+                    av_basename(self->sequence.paths[0]));
+    return 0;
 }
 
 int container_open(struct container *container, const char *url, struct error *error) {
@@ -160,11 +218,16 @@ int container_open(struct container *container, const char *url, struct error *e
     int status = prepare(container, url, &kind, error);
     if (status < 0)
         return status;
-    int code =
-        avformat_open_input(&container->format, container->access.name, kind, &container->access.options);
+    AVDictionary *options = NULL;
+    int code = av_dict_copy(&options, container->access.options, 0);
+    container->opening = true;
     if (code >= 0)
-        return 0;
-    if (container->pipe && !container->pipe->bytes_read && !is_cancelled(container))
+        code = avformat_open_input(&container->format, container->access.name, kind, &options);
+    container->opening = false;
+    av_dict_free(&options);
+    if (code >= 0)
+        return check_images(container, error);
+    if (container->pipe && !container->pipe->bytes_read && !container_is_cancelled(container))
         return FAIL(error, ENODATA, "the input is empty");
     return container_explain(container, code,
                              container->access.live ? "its answer is not video that FFmpeg can read"
@@ -176,7 +239,10 @@ void container_close(struct container *container) {
     container->closing = true;
     container_begin(container, farewell_seconds);
     avformat_close_input(&container->format);
+    download_close(container->download);
     avio_closep(&container->http);
+    av_freep(&container->cookies);
+    sequence_free(&container->sequence);
     pipe_reader_close(container->pipe);
     access_free(&container->access);
     ffmpeg_log_listen(NULL);

@@ -1,6 +1,6 @@
 #include "video/decoder.h"
 
-#include "video/ffmpeg_log.h"
+#include "video/damage.h"
 #include "video/frame_limit.h"
 #include "video/luma.h"
 #include "video/nvdec.h"
@@ -19,8 +19,9 @@ struct decoder {
     AVCodecContext *context;
     AVFrame *frame;
     struct luma_converter converter;
-    struct ffmpeg_log log;
-    uint64_t sent, last_damage;
+    struct damage damage;
+    uint64_t sent;
+    bool loss_pending;             /* it goes with the next packet that is not empty */
     _Atomic uint64_t refused_size; /* width << 32 | height, from any of FFmpeg's threads */
 
     struct nvdec nvdec;
@@ -32,8 +33,12 @@ struct decoder {
     AVPacket *refused;
 };
 
+static struct decoder *owner_of(const AVCodecContext *context) {
+    return ((const struct sent_packet *)context->opaque)->owner;
+}
+
 static bool refuse_size(AVCodecContext *context) {
-    struct decoder *self = context->opaque;
+    struct decoder *self = owner_of(context);
     bool refuse = plane_size_too_large(context->width, context->height) ||
                   (int64_t)context->coded_width * context->coded_height > FRAME_LIMIT_PADDED_PIXELS;
     if (refuse)
@@ -45,7 +50,7 @@ static bool refuse_size(AVCodecContext *context) {
 /* Modern decoders ask this before they size their tables; older ones are stopped at the frame. If NVDEC then
  * fails to start, they ask again without it. */
 static enum AVPixelFormat choose_format(AVCodecContext *context, const enum AVPixelFormat *formats) {
-    struct decoder *self = context->opaque;
+    struct decoder *self = owner_of(context);
     if (refuse_size(context))
         return AV_PIX_FMT_NONE;
     enum AVPixelFormat format = avcodec_default_get_format(context, formats);
@@ -60,7 +65,11 @@ static enum AVPixelFormat choose_format(AVCodecContext *context, const enum AVPi
 }
 
 static int allocate_frame(AVCodecContext *context, AVFrame *frame, int flags) {
-    return refuse_size(context) ? AVERROR(ERANGE) : avcodec_default_get_buffer2(context, frame, flags);
+    const int code =
+        refuse_size(context) ? AVERROR(ERANGE) : avcodec_default_get_buffer2(context, frame, flags);
+    if (code == AVERROR(ENOMEM)) /* which some decoders pass on as invalid data */
+        owner_of(context)->damage.no_memory = true;
+    return code;
 }
 
 /* A packet's number travels through the decoder to its frame. */
@@ -76,16 +85,25 @@ enum { CARRY_NUMBERS = 0 };
 
 #ifdef AV_FRAME_FLAG_KEY
 #define IS_KEY(frame) ((frame)->flags & AV_FRAME_FLAG_KEY)
+#define IS_INTERLACED(frame) ((frame)->flags & AV_FRAME_FLAG_INTERLACED)
+#define IS_TOP_FIRST(frame) ((frame)->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST)
 #else
 #define IS_KEY(frame) ((frame)->key_frame)
+#define IS_INTERLACED(frame) ((frame)->interlaced_frame)
+#define IS_TOP_FIRST(frame) ((frame)->top_field_first)
 #endif
+
+static bool is_dav1d(const struct decoder *self) {
+    return !strcmp(self->codec->name, "libdav1d");
+}
 
 static int configure(struct decoder *self) {
     AVCodecContext *context = self->context = avcodec_alloc_context3(self->codec);
     int code = context ? avcodec_parameters_to_context(context, self->parameters) : AVERROR(ENOMEM);
     if (code < 0)
         return code;
-    context->opaque = self;
+    context->opaque = damage_init(&self->damage, self);
+    self->damage.no_memory = false;
     context->get_format = choose_format;
     context->get_buffer2 = allocate_frame;
     /* Decoders that allocate their own frames obey only this, and do not tell the size. */
@@ -96,6 +114,10 @@ static int configure(struct decoder *self) {
     /* Or a later FFmpeg passes over the frames after a loss, which would then not be counted. */
     if (self->codec->id == AV_CODEC_ID_HEVC)
         context->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
+    /* With several frames under way, it drops damaged ones without a word. Its threads still share each
+     * frame. */
+    if (is_dav1d(self))
+        context->flags |= AV_CODEC_FLAG_LOW_DELAY;
     context->thread_count = self->software_reason ? self->config.threads : 1;
     if (!self->software_reason && !(context->hw_device_ctx = av_buffer_ref(self->nvdec.device)))
         return AVERROR(ENOMEM);
@@ -109,24 +131,28 @@ static int start(struct decoder *self, const char *software_reason, struct error
     avcodec_free_context(&self->context);
     if (software_reason)
         nvdec_close(&self->nvdec);
+    const enum AVCodecID id = self->parameters->codec_id;
+    if (!(self->codec = software_reason ? avcodec_find_decoder(id) : nvdec_find_decoder(id)))
+        return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", avcodec_get_name(id));
     int code = configure(self);
     if (code >= 0)
         return 0;
     avcodec_free_context(&self->context);
+    if (code == AVERROR(ENOMEM) || code == AVERROR(EAGAIN))
+        return FAIL(error, ENOMEM, "out of memory, or of threads for the decoder");
     return FAIL(error, EIO, "cannot start the %s decoder: %s", self->codec->name, av_err2str(code));
 }
 
 static int prepare(struct decoder *self, struct error *error) {
-    enum AVCodecID id = self->config.codec->codec_id;
-    if (!(self->codec = avcodec_find_decoder(id)))
-        return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", avcodec_get_name(id));
     self->frame = av_frame_alloc();
     self->refused = av_packet_alloc();
     self->parameters = avcodec_parameters_alloc();
     if (!self->frame || !self->refused || !self->parameters ||
         avcodec_parameters_copy(self->parameters, self->config.codec) < 0)
         return FAIL_NO_MEMORY(error);
-    return start(self, nvdec_open(&self->nvdec, self->config.gpu, self->codec, self->config.choice), error);
+    return start(self,
+                 nvdec_open(&self->nvdec, self->config.gpu, self->parameters->codec_id, self->config.choice),
+                 error);
 }
 
 int decoder_open(const struct decoder_config *config, struct decoder **decoder, struct error *error) {
@@ -142,6 +168,11 @@ int decoder_open(const struct decoder_config *config, struct decoder **decoder, 
     return status;
 }
 
+/* Where NVDEC runs out, software takes over. */
+static bool is_out_of_memory(const struct decoder *self) {
+    return self->software_reason && self->damage.no_memory;
+}
+
 /* Returns 0 if decoding can go on. */
 static int judge_failure(struct decoder *self, int code, struct error *error) {
     uint64_t size = atomic_load(&self->refused_size);
@@ -149,25 +180,31 @@ static int judge_failure(struct decoder *self, int code, struct error *error) {
         return frame_limit_check((int)(size >> 32), (int)(size & INT32_MAX), error);
     if (code == AVERROR(ERANGE))
         return FAIL(error, EFBIG, "a frame is larger than " FRAME_LIMIT_TEXT);
-    if (code == AVERROR(ENOMEM))
+    if (code == AVERROR(ENOMEM) || is_out_of_memory(self))
         return FAIL_NO_MEMORY(error);
-    self->last_damage = self->sent;
+    damage_note_failure(&self->damage);
+    if (is_dav1d(self) && !self->damage.draining) /* or it would refuse all that follows, keyframes too */
+        avcodec_flush_buffers(self->context);
     return 0;
 }
 
 static int send_packet(struct decoder *self, AVPacket *packet) {
-    if (packet)
-        PUT_NUMBER(self->context, packet, self->sent);
-    self->log.loss = false;
-    ffmpeg_log_listen(&self->log);
-    int code = avcodec_send_packet(self->context, packet);
+    AVCodecContext *context = self->context;
+    if (packet) {
+        const int delay = context->active_thread_type & FF_THREAD_FRAME ? context->thread_count - 1 : 0;
+        context->opaque = damage_note_packet(&self->damage, self->sent, self->loss_pending, delay);
+        self->loss_pending = false;
+        PUT_NUMBER(context, packet, self->sent);
+    } else {
+        damage_note_draining(&self->damage);
+    }
     ffmpeg_log_listen(NULL);
-    if (self->log.loss)
-        self->last_damage = self->sent;
-    return code;
+    return avcodec_send_packet(context, packet);
 }
 
-int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, struct error *error) {
+int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, bool damaged,
+                 struct error *error) {
+    decoder->loss_pending |= damaged;
     /* An empty packet repeats a frame in some containers, but FFmpeg would take it for the end. */
     if (!decoder->context || (packet && !packet->size))
         return 0;
@@ -189,7 +226,7 @@ static int resume_in_software(struct decoder *self, struct error *error) {
     int status = start(self, self->refusal, error);
     self->refusal = NULL;
     if (status == 0)
-        status = decoder_send(self, self->refused, self->sent, error);
+        status = decoder_send(self, self->refused, self->sent, false, error);
     av_packet_unref(self->refused);
     return status;
 }
@@ -200,8 +237,13 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
                                   .timestamp = frame->best_effort_timestamp,
                                   .packet = NUMBER_OF(frame),
                                   .key = IS_KEY(frame)};
-    if ((frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT) && out->packet <= self->sent)
-        self->last_damage = FFMAX(self->last_damage, out->packet);
+    if (self->codec->id == AV_CODEC_ID_HEVC && IS_INTERLACED(frame))
+        out->field = IS_TOP_FIRST(frame) ? TOP_FIELD : BOTTOM_FIELD;
+    damage_note_frame(&self->damage, out->packet,
+                      frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT,
+                      self->codec->id == AV_CODEC_ID_H264 && IS_INTERLACED(frame));
+    if (is_out_of_memory(self))
+        return FAIL_NO_MEMORY(error);
     int status = 0;
     if (frame->format == AV_PIX_FMT_CUDA) {
         out->luma = nvdec_luma(&self->nvdec, frame);
@@ -210,6 +252,13 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
         status = luma_extract(&self->converter, frame, &out->luma.plane, error);
     }
     return status < 0 ? status : 1;
+}
+
+static int finish(struct decoder *self, struct error *error) {
+    damage_note_end(&self->damage);
+    return atomic_load(&self->refused_size) || is_out_of_memory(self)
+               ? judge_failure(self, AVERROR_EOF, error)
+               : 0;
 }
 
 int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct error *error) {
@@ -225,7 +274,7 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
         if (code == AVERROR(EAGAIN))
             return 0;
         if (code == AVERROR_EOF)
-            return atomic_load(&decoder->refused_size) ? judge_failure(decoder, code, error) : 0;
+            return finish(decoder, error);
         int status = code < 0 ? judge_failure(decoder, code, error)
                               : frame_limit_check(decoder->frame->width, decoder->frame->height, error);
         if (status < 0)
@@ -241,7 +290,7 @@ bool decoder_is_software(const struct decoder *decoder) {
 }
 
 uint64_t decoder_last_damage(const struct decoder *decoder) {
-    return decoder->last_damage;
+    return decoder->damage.latest;
 }
 
 void decoder_close(struct decoder *decoder) {

@@ -12,11 +12,7 @@
 #include <libavutil/time.h>
 #include <math.h>
 
-enum {
-    /* A playlist is silent until its next segment is ready, so it gets this much more than the time-out. */
-    SEGMENT_SECONDS = 15,
-    DEVICE_POLL_MICROSECONDS = 2000,
-};
+enum { DEVICE_POLL_MICROSECONDS = 2000 };
 
 struct demuxer {
     struct container container;
@@ -27,12 +23,13 @@ struct demuxer {
     struct camera_clock clock;
     bool loss_before, overdue;
     bool last_packet_short;
-    int64_t last_packet_end;
+    int64_t last_place;
+    int last_size;
+    struct gaps gaps;
 };
 
 static void begin_call(struct demuxer *self) {
-    double timeout = (double)self->container.input->timeout / DECIMAL_UNIT;
-    container_begin(&self->container, timeout + (self->info.segmented ? SEGMENT_SECONDS : 0));
+    container_begin(&self->container, container_read_patience(&self->container));
 }
 
 /* Returns FFmpeg's code. */
@@ -40,8 +37,9 @@ static int read_any(struct demuxer *self, AVPacket *packet) {
     struct container *container = &self->container;
     int code = AVERROR(EAGAIN);
     while (code == AVERROR(EAGAIN) && !container_should_stop(container)) {
-        code = container->multipart ? jpeg_read(container->http, packet)
-                                    : av_read_frame(container->format, packet);
+        code = container->multipart        ? jpeg_read(container->http, packet)
+               : container->sequence.count ? sequence_read(&container->sequence, packet)
+                                           : av_read_frame(container->format, packet);
         if (code == AVERROR(EAGAIN))
             av_usleep(DEVICE_POLL_MICROSECONDS);
     }
@@ -81,7 +79,7 @@ static int probe(struct demuxer *self, struct error *error) {
         return FAIL_NO_MEMORY(error);
     for (unsigned i = 0; i < count; i++)
         av_dict_set_int(&options[i], "max_pixels", FRAME_LIMIT_PADDED_PIXELS, 0);
-    self->last_packet_end = format->pb ? avio_tell(format->pb) : 0;
+    self->last_place = format->pb ? avio_tell(format->pb) : 0;
     begin_call(self);
     int code = avformat_find_stream_info(format, options);
     for (unsigned i = 0; i < count; i++)
@@ -96,15 +94,15 @@ static int probe(struct demuxer *self, struct error *error) {
 static void tell_pace(struct demuxer *self) {
     const struct container *container = &self->container;
     const AVFormatContext *format = container->format;
-    bool playlist = av_match_name(format->iformat->name, "hls,dash");
-    bool has_length =
-        format->duration > 0 || (!playlist && container->http && avio_size(container->http) > 0);
+    const bool playlist = container->playlist;
+    bool has_length = format->duration > 0 || container->download;
     for (unsigned i = 0; !playlist && i < format->nb_streams; i++)
         has_length |= format->streams[i]->nb_frames > 0;
-    self->info.live = container->access.live || container->multipart || (container->http && !has_length);
+    self->info.live =
+        container->access.live || container->multipart || (container->access.http && !has_length);
     self->info.segmented = self->info.live && playlist;
     self->info.timeless = self->info.live && format->iformat->flags & AVFMT_NOTIMESTAMPS;
-    self->info.repeatable = !self->info.live && !container->pipe;
+    self->info.repeatable = !self->info.live && (!container->pipe || container->followed);
 }
 
 static double seconds_of(int64_t microseconds) {
@@ -118,9 +116,12 @@ static void describe_stream(struct demuxer *self) {
     self->info.codec = self->stream->codecpar;
     self->info.unit = self->stream->time_base;
     self->info.rotation = video_stream_rotation(self->stream);
+    self->info.pixel_aspect = self->stream->sample_aspect_ratio;
     self->info.frame_rate = rate.num > 0 && rate.den > 0 ? av_q2d(rate) : NAN;
     self->info.start = seconds_of(format->start_time);
     self->info.duration = self->info.live ? NAN : seconds_of(format->duration);
+    if (self->container.sequence.count)
+        self->info.duration = (double)self->container.sequence.count * av_q2d(self->info.unit);
 }
 
 int demuxer_open(const char *url, const struct input_options *input, const atomic_bool *cancelled,
@@ -138,6 +139,7 @@ int demuxer_open(const char *url, const struct input_options *input, const atomi
         status = self->info.live ? await_video(self, error) : probe(self, error);
     }
     if (status < 0) {
+        status = container_check_finished(&self->container, status, error);
         demuxer_close(self);
         return status;
     }
@@ -157,13 +159,18 @@ static int describe_packet(struct demuxer *self, AVPacket *packet, struct packet
         return FAIL(error, EIO, "its codec has changed");
     }
     self->last_packet_short = packet->flags & AV_PKT_FLAG_CORRUPT;
-    self->last_packet_end = packet->pos + packet->size;
+    if (packet->pos >= 0) {
+        self->last_place = packet->pos;
+        self->last_size = packet->size;
+    }
+    gaps_note_packet(&self->gaps, &self->container.log, packet, self->info.unit);
     const AVCodecParserContext *parser = av_stream_get_parser(self->stream);
     bool parsed = parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
     bool loss = self->container.log.loss || packet->flags & AV_PKT_FLAG_CORRUPT;
     *facts = (struct packet_facts){
         .arrival = clock_monotonic(),
         .capture_time = camera_clock_read(&self->clock, packet, self->info.unit, parsed),
+        .missing = self->gaps.found,
         .damaged = loss || self->loss_before,
     };
     /* A parser has read into the next frame, so what was lost may be the start of that. */
@@ -178,9 +185,12 @@ static int describe_end(struct demuxer *self, int code, struct error *error) {
     if (code == AVERROR_EOF && input && input->error < 0)
         code = input->error;
     bool at_end = (code == AVERROR_EOF || (input && input->eof_reached)) && !container_should_stop(container);
+    at_end &= code != AVERROR(ENOMEM) && !container->log.no_memory;
+    if (at_end && !self->info.live && gaps_at_either_end(&self->gaps, &container->log))
+        return FAIL(error, EIO, "truncated: its first or last segment is missing");
     if (at_end && !self->info.live &&
         (self->last_packet_short || container->log.cut_short ||
-         video_stream_is_truncated(container->format, self->stream, self->last_packet_end)))
+         video_stream_is_truncated(container->format, self->stream, self->last_place, self->last_size)))
         return FAIL(error, EIO, "truncated: it ends before its video does");
     /* HTTP gives EIO when a body of unknown length ends. */
     if (at_end && (code == AVERROR_EOF || (self->info.live && code == AVERROR(EIO))))
@@ -196,6 +206,15 @@ int demuxer_read(struct demuxer *demuxer, AVPacket *packet, struct packet_facts 
         code = read_video(demuxer, packet);
     av_packet_free(&demuxer->first);
     return code < 0 ? describe_end(demuxer, code, error) : describe_packet(demuxer, packet, facts, error);
+}
+
+int demuxer_check_finished(struct demuxer *demuxer, int status, struct error *error) {
+    /* A header that counts all the frames was written last. */
+    const int64_t counted = demuxer->stream->nb_frames;
+    if (status < 0 || counted <= 0 || counted != avformat_index_get_entries_count(demuxer->stream))
+        status = container_check_finished(&demuxer->container, status, error);
+    demuxer->info.caveat = demuxer->container.caveat;
+    return status;
 }
 
 void demuxer_interrupt(struct demuxer *demuxer) {

@@ -1,8 +1,8 @@
 #include "video/ffmpeg_log.h"
 
-#include "base/integer.h"
-
 #include <dlfcn.h>
+#include <errno.h>
+#include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <pthread.h>
@@ -21,24 +21,50 @@ static bool is_tls(void *context) {
     return class && class->item_name && !strcmp(class->item_name(context), "tls");
 }
 
-static bool tells_of_loss(const char *format) {
-    static const char *const openings[] = {"RTP: missed", "RTP: PT=%02x: bad cseq", "Continuity check failed",
-                                           "Frame num gap", "Could not find ref"};
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (av_strstart(format, openings[i], NULL))
-            return true;
-    return false;
+/* `openings` ends with NULL. */
+static bool opens_with(const char *format, const char *const *openings) {
+    while (*openings && !av_strstart(format, *openings, NULL))
+        openings++;
+    return *openings;
+}
+
+#define OPENS_WITH(format, ...) opens_with(format, (const char *const[]){__VA_ARGS__, NULL})
+
+static void note_opening(struct ffmpeg_log *log, const char *format) {
+    log->loss |= OPENS_WITH(format, "RTP: missed", "RTP: PT=%02x: bad cseq", "Continuity check failed");
+    log->segment_missing |= OPENS_WITH(format, "Failed to open segment", "Failed to open fragment") ||
+                            strstr(format, "segments ahead");
+    log->segment_broken |= OPENS_WITH(format, "Stream ends prematurely");
+    log->login_wrong |= OPENS_WITH(format, "Incorrect username", "Authentication failed");
+    log->login_lacking |= OPENS_WITH(format, "No credentials set");
+}
+
+/* Frames carry flags for some of these, but with threads a frame can come out before its flags are set. */
+static bool tells_of_damage(const char *format) {
+    return OPENS_WITH(format, "Frame num gap", "Could not find ref", "concealing ", "error while decoding MB",
+                      "Slice overlaps with next");
 }
 
 __attribute__((format(printf, 3, 0))) static void on_message(void *context, int level, const char *format,
                                                              va_list arguments) {
-    if (!listener)
+    /* Many a failed allocation is passed on as invalid data. */
+    const bool no_memory = level <= AV_LOG_ERROR && errno == ENOMEM;
+    const bool foreign_address = level <= AV_LOG_ERROR && errno == EADDRNOTAVAIL;
+    const bool from_codec = context && *(const AVClass **)context == avcodec_get_class();
+    struct decoding_log *decoding = from_codec ? ((AVCodecContext *)context)->opaque : NULL;
+    if (decoding && tells_of_damage(format))
+        decoding->damage = true;
+    if (decoding && no_memory)
+        *decoding->no_memory = true;
+    if (decoding || !listener)
         return;
-    listener->loss |= tells_of_loss(format);
+    note_opening(listener, format);
     if (level > AV_LOG_ERROR)
         return;
     vsnprintf(listener->last_error, sizeof listener->last_error, format, arguments);
     listener->last_error[strcspn(listener->last_error, "\n")] = '\0';
+    listener->no_memory |= no_memory;
+    listener->foreign_address |= foreign_address && OPENS_WITH(listener->last_error, "bind failed");
     listener->cut_short |= is_demuxer_at_end(context);
     listener->bad_certificate |= is_tls(context) && av_stristr(listener->last_error, "certificate");
 }
@@ -57,4 +83,5 @@ void ffmpeg_log_listen(struct ffmpeg_log *log) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install);
     listener = log;
+    errno = 0;
 }

@@ -5,6 +5,7 @@
 typedef cuda_context CUcontext;
 typedef cuda_stream CUstream;
 
+#include <dlfcn.h>
 #include <libavutil/hwcontext.h>
 #include <libavutil/hwcontext_cuda.h>
 #include <libavutil/intreadwrite.h>
@@ -24,16 +25,34 @@ static bool decodes_exactly(enum AVCodecID codec) {
            codec == AV_CODEC_ID_VP9;
 }
 
-const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const AVCodec *codec,
+/* FFmpeg loads it late, and then reports only that the decoder did not start. It stays loaded. */
+static bool has_library(void) {
+    return dlopen("libnvcuvid.so.1", RTLD_LAZY);
+}
+
+const AVCodec *nvdec_find_decoder(enum AVCodecID id) {
+    const AVCodec *codec = NULL;
+    for (void *position = NULL; (codec = av_codec_iterate(&position));)
+        if (codec->id == id && av_codec_is_decoder(codec) && !codec->wrapper_name && has_nvdec(codec))
+            break;
+    return codec;
+}
+
+const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum AVCodecID codec,
                        enum decoder_choice choice) {
     if (choice == DECODER_SOFTWARE)
         return "the stream's options ask for software";
     if (!gpu)
         return "the search is not on a GPU";
-    if (!has_nvdec(codec))
+    if (!nvdec_find_decoder(codec))
         return "this FFmpeg has no NVDEC for this codec";
-    if (choice == DECODER_AUTO && !decodes_exactly(codec->id))
+    if (choice == DECODER_AUTO && codec == AV_CODEC_ID_AV1)
+        return "AV1 uses NVDEC only with decoder = nvdec, as its film grain may come out differently";
+    if (choice == DECODER_AUTO && !decodes_exactly(codec))
         return "NVDEC would round this codec's pixels differently";
+    if (!has_library())
+        return "the NVIDIA driver's libnvcuvid.so.1 is missing; a container needs the driver capability "
+               "'video'";
     nvdec->gpu = gpu;
     gpu_device_bind(gpu);
     struct error error;

@@ -14,8 +14,11 @@ struct nvdec {
     AVBufferRef *device; /* for a decoder's `hw_device_ctx` */
 };
 
+/* The decoder that can use NVDEC, or NULL. For AV1 it is not FFmpeg's usual one. */
+const AVCodec *nvdec_find_decoder(enum AVCodecID id);
+
 /* Returns NULL, or the reason why this video is to be decoded in software. `gpu` may be NULL. */
-const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, const AVCodec *codec,
+const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum AVCodecID codec,
                        enum decoder_choice choice);
 
 /* The luma of a frame whose format is AV_PIX_FMT_CUDA. */

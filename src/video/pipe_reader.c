@@ -1,5 +1,7 @@
 #include "video/pipe_reader.h"
 
+#include "video/recording.h"
+
 #include <fcntl.h>
 #include <libavutil/error.h>
 #include <libavutil/mem.h>
@@ -11,6 +13,7 @@ enum { BUFFER_BYTES = 64 * 1024, CANCEL_CHECK_MS = 100 };
 
 struct pipe_reader {
     int fd;
+    double follow_timeout;
     const atomic_bool *cancelled;
 };
 
@@ -20,6 +23,9 @@ static int read_bytes(void *opaque, uint8_t *buffer, int size) {
         if (poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, CANCEL_CHECK_MS) <= 0)
             continue;
         ssize_t count = read(self->fd, buffer, (size_t)size);
+        if (count == 0 && self->follow_timeout > 0 &&
+            recording_await_more(self->fd, self->follow_timeout, self->cancelled))
+            continue;
         if (count >= 0)
             return count ? (int)count : AVERROR_EOF;
         if (errno != EAGAIN && errno != EINTR)
@@ -30,12 +36,13 @@ static int read_bytes(void *opaque, uint8_t *buffer, int size) {
 
 static int64_t seek_bytes(void *opaque, int64_t offset, int whence) {
     const struct pipe_reader *self = opaque;
-    off_t position = whence & AVSEEK_SIZE ? -1 : lseek(self->fd, offset, whence & ~AVSEEK_FORCE);
+    const bool needs_size = whence & AVSEEK_SIZE || (self->follow_timeout > 0 && whence == SEEK_END);
+    off_t position = needs_size ? -1 : lseek(self->fd, offset, whence & ~AVSEEK_FORCE);
     return position < 0 ? AVERROR(ESPIPE) : position;
 }
 
-int pipe_reader_open(const char *path, const atomic_bool *cancelled, AVIOContext **reader,
-                     struct error *error) {
+int pipe_reader_open(const char *path, double follow_timeout, const atomic_bool *cancelled,
+                     AVIOContext **reader, struct error *error) {
     int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return FAIL(error, EIO, "%s", strerror(errno));
@@ -52,7 +59,10 @@ int pipe_reader_open(const char *path, const atomic_bool *cancelled, AVIOContext
         close(fd);
         return FAIL_NO_MEMORY(error);
     }
-    *self = (struct pipe_reader){fd, cancelled};
+    *self = (struct pipe_reader){fd, follow_timeout, cancelled};
+    /* Or FFmpeg would look for an index or a duration at the end. It can still go back. */
+    if (follow_timeout > 0)
+        (*reader)->seekable = 0;
     return 0;
 }
 

@@ -91,7 +91,7 @@ int receiver_start(struct demuxer *demuxer, const struct input_options *input, s
     int code = self->packet ? pthread_create(&self->thread, NULL, receive, self) : ENOMEM;
     if (code) {
         release(self);
-        return FAIL(error, EAGAIN, "cannot start a thread: %s", strerror(code));
+        return FAIL(error, EAGAIN, "cannot start a thread: out of memory, or of threads");
     }
     *receiver = self;
     return 0;

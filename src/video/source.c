@@ -1,13 +1,11 @@
 #include "video/source.h"
 
+#include "video/damage.h"
 #include "video/decoder.h"
 #include "video/receiver.h"
 #include "video/turnstile.h"
 
 #include <math.h>
-
-/* More packets than a decoder holds back, for reordering and in its threads. */
-enum { PACKETS_IN_FLIGHT = 64 };
 
 struct source {
     struct source_config config;
@@ -20,8 +18,10 @@ struct source {
 
     /* Packets are numbered from 1. */
     struct packet_facts facts[PACKETS_IN_FLIGHT];
-    uint64_t packets, last_loss, last_key, sent_at_last_frame;
+    uint64_t packets, last_damage, last_key, sent_at_last_frame;
     uint64_t frames, skipped, skipped_before;
+    struct gap_count missing;
+    enum picture_field first_field;
     double first_arrival, fruitless_since;
 
     /* Why the input ended, held back while the decoder gives up its last frames. */
@@ -63,7 +63,7 @@ int source_open(const struct source_config *config, struct source **source, stru
 
 struct source_info source_info(const struct source *source) {
     const struct demuxer_info *info = demuxer_info(source->demuxer);
-    return (struct source_info){info->live, info->repeatable, info->frame_rate, source->codec};
+    return (struct source_info){info->live, info->repeatable, info->frame_rate, source->codec, info->caveat};
 }
 
 static void begin_draining(struct source *self, int status, const struct error *error) {
@@ -72,7 +72,7 @@ static void begin_draining(struct source *self, int status, const struct error *
     self->end_status = status;
     if (status < 0)
         self->end_error = *error;
-    decoder_send(self->decoder, NULL, self->packets, &ignored);
+    decoder_send(self->decoder, NULL, self->packets, false, &ignored);
 }
 
 /* A camera can change its codec or its parameters without saying so; connecting again asks for them. */
@@ -94,8 +94,6 @@ static void note_packet(struct source *self, const struct packet_facts *facts) {
         self->skipped += facts->skipped;
         self->skipped_before = self->packets;
     }
-    if (facts->damaged)
-        self->last_loss = self->packets;
 }
 
 static void feed_decoder(struct source *self, struct error *error) {
@@ -111,7 +109,7 @@ static void feed_decoder(struct source *self, struct error *error) {
     note_packet(self, &facts);
     status = check_progress(self, facts.arrival, error);
     if (status == 0)
-        status = decoder_send(self->decoder, self->packet, self->packets, error);
+        status = decoder_send(self->decoder, self->packet, self->packets, facts.damaged, error);
     av_packet_unref(self->packet);
     if (status < 0)
         begin_draining(self, status, error);
@@ -150,9 +148,18 @@ static int report_end(const struct source *self, struct error *error) {
 static bool is_suspect(struct source *self, const struct decoded_frame *decoded, uint64_t packet) {
     if (decoded->key)
         self->last_key = packet;
-    uint64_t damage = FFMAX(self->last_loss, decoder_last_damage(self->decoder));
-    return (damage && damage >= self->last_key) ||
+    uint64_t damage = decoder_last_damage(self->decoder);
+    /* A decoder that drops all up to a keyframe leaves only that to show the loss. */
+    const bool follows_loss = self->frames && damage > self->last_damage;
+    self->last_damage = damage;
+    return follows_loss || (damage && damage >= self->last_key) ||
            (packet >= self->skipped_before && self->last_key < self->skipped_before);
+}
+
+static double pixel_aspect_of(const struct demuxer_info *info, const AVFrame *picture) {
+    const double widest = 4; /* no real format goes beyond this */
+    const double aspect = av_q2d(info->pixel_aspect.num ? info->pixel_aspect : picture->sample_aspect_ratio);
+    return aspect >= 1 / widest && aspect <= widest ? aspect : 1;
 }
 
 static void describe_frame(struct source *self, const struct decoded_frame *decoded,
@@ -172,10 +179,19 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
         .capture_time = facts->capture_time,
         .progress = (pts - (isnan(info->start) ? 0 : info->start)) / info->duration,
         .rotation = info->rotation,
+        .pixel_aspect = pixel_aspect_of(info, decoded->picture),
         .skipped = packet >= self->skipped_before ? self->skipped : 0,
         .suspect = is_suspect(self, decoded, packet),
         .software_reason = decoded->software_reason,
     };
+    if (facts->missing.gaps > self->missing.gaps) {
+        frame->after_gap = true;
+        frame->missing = facts->missing.frames - self->missing.frames;
+        self->missing = facts->missing;
+    }
+    if (self->first_field == WHOLE_PICTURE)
+        self->first_field = decoded->field;
+    frame->second_field = decoded->field != WHOLE_PICTURE && decoded->field != self->first_field;
     self->skipped -= frame->skipped;
     self->sent_at_last_frame = self->packets;
     self->frames++;
@@ -190,7 +206,7 @@ int source_read(struct source *source, struct source_frame *frame, struct error 
         if (status != 0)
             return status;
         if (source->draining)
-            return report_end(source, error);
+            return demuxer_check_finished(source->demuxer, report_end(source, error), error);
         feed_in_turn(source, error);
     }
     return FAIL(error, ECANCELED, "stopped");

@@ -20,10 +20,11 @@ struct source_config {
 };
 
 struct source_info {
-    bool live;         /* it arrives at its own pace, and cannot wait */
-    bool repeatable;   /* opening it again gives the same video */
-    double frame_rate; /* NAN if unknown */
-    const char *codec; /* never freed */
+    bool live;          /* it arrives at its own pace, and cannot wait */
+    bool repeatable;    /* opening it again gives the same video */
+    double frame_rate;  /* NAN if unknown */
+    const char *codec;  /* never freed */
+    const char *caveat; /* set at a clean end that may not be the real one; never freed */
 };
 
 struct source_frame {
@@ -34,7 +35,11 @@ struct source_frame {
     double capture_time;           /* Unix seconds by the camera's clock, or NAN */
     double progress;               /* from 0 to 1, or NAN */
     int rotation;                  /* degrees clockwise */
+    double pixel_aspect;           /* a pixel's width over its height, as it is displayed */
     uint64_t skipped;              /* frames just before it that there was no time to decode */
+    uint64_t missing;              /* frames just before it that a playlist did not deliver */
+    bool after_gap;                /* some of a playlist is missing just before it */
+    bool second_field;             /* it is the other half of an interlaced frame, and lies half a line off */
     bool suspect;                  /* there has been damage since the last whole keyframe */
     const char *software_reason;   /* NULL if NVDEC decoded it; never freed */
 };

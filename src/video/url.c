@@ -1,9 +1,11 @@
 #include "video/url.h"
 
-#include "base/text.h"
-
+#include <arpa/inet.h>
 #include <libavutil/avstring.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char scheme_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-";
 
@@ -26,121 +28,135 @@ const char *url_device_path(const char *url) {
     return av_strstart(url, "/dev/video", NULL) || av_strstart(url, "/dev/v4l/", NULL) ? url : NULL;
 }
 
-struct login {
-    const char *user, *password, *host;
-    size_t user_length, password_length;
-};
+/* Whether it is plainly a file's name, and no login, or host with a path. */
+static bool is_plain_name(const char *text) {
+    const char *name = strrchr(text, '/');
+    return !strpbrk(text, "@=;\\") && !strstr(text, "//") &&
+           (!name || (text + strcspn(text, ".:") > name && strchr(name, '.')));
+}
+
+const char *url_find_mistyped(const char *path) {
+    const char *rest = path + strspn(path, "/");
+    while (!is_plain_name(rest)) {
+        const char *end = strchrnul(rest, '/');
+        char known[URL_MAX_BYTES];
+        snprintf(known, sizeof known, "%.*s", (int)(end - path), path);
+        if (access(known, F_OK) < 0)
+            return rest;
+        rest = end + strspn(end, "/");
+    }
+    return NULL;
+}
 
 static bool is_host_and_port(const char *text, size_t length) {
     size_t host = strcspn(text, ":");
     return *text == '[' || host >= length ||
-           (host + 1 < length && host + 1 + strspn(text + host + 1, "0123456789") == length);
+           (host + 1 < length && host + 1 + strspn(text + host + 1, "0123456789") == length &&
+            strtol(text + host + 1, NULL, 10) <= UINT16_MAX);
+}
+
+/* Whether it starts with what is surely a host, and no user's name. */
+static bool is_address(const char *text) {
+    char host[INET_ADDRSTRLEN + 1];
+    snprintf(host, sizeof host, "%.*s", (int)strcspn(text, ":/?#"), text);
+    return *text == '[' || !strcmp(host, "localhost") || inet_pton(AF_INET, host, &(struct in_addr){0}) == 1;
+}
+
+/* In "admin:1234/abc@host", the login looks like a host, a port and a path. */
+static bool is_ambiguous(const char *text, const char *host) {
+    const char *at = strchr(host, '@');
+    const char *in_query = strchrnul(strchrnul(strchrnul(host, '/'), '?'), '=');
+    return at && at < in_query && strchrnul(text, ':') < strrchr(at, '@') && !is_address(host);
 }
 
 /* People type passwords unescaped. So a login may hold '/', '?' or '#', unless what precedes is a host. */
-static struct login find_login(const char *url) {
-    const char *text = strstr(url, "://") + 3;
-    struct login login = {.user = text, .host = text};
-    size_t authority = strcspn(text, "/?#");
+static const char *find_host(const char *text) {
+    const size_t authority = strcspn(text, "/?#");
     const char *at = strchr(text, '@');
-    if (!at || (at > text + authority && is_host_and_port(text, authority)))
+    if (!at)
+        return text;
+    const bool in_path = at > text + authority && is_host_and_port(text, authority);
+    const char *host = in_path ? text : (const char *)memrchr(at, '@', strcspn(at, "/")) + 1;
+    /* An address after the last '@' settles a doubt, unless the path may be one that a relay passes on. */
+    const char *last = strrchr(at, '@');
+    return is_ambiguous(text, host) && is_address(last + 1) && last[-1] != '/' && !strstr(text, "://")
+               ? last + 1
+               : host;
+}
+
+struct url_login url_find_login(const char *url) {
+    const char *text = strstr(url, "://") + 3;
+    struct url_login login = {.user = text, .host = find_host(text)};
+    login.ambiguous = is_ambiguous(text, login.host);
+    if (login.host == text)
         return login;
-    at = memrchr(at, '@', strcspn(at, "/"));
-    login.host = at + 1;
-    login.user_length = (size_t)(at - text);
-    const char *colon = memchr(text, ':', login.user_length);
-    if (colon) {
-        login.user_length = (size_t)(colon - text);
-        login.password = colon + 1;
-        login.password_length = (size_t)(at - login.password);
-    }
+    const char *at = login.host - 1;
+    const char *colon = memchr(text, ':', (size_t)(at - text));
+    login.user_length = (size_t)((colon ? colon : at) - text);
+    login.password = colon ? colon + 1 : NULL;
+    login.password_length = colon ? (size_t)(at - login.password) : 0;
     return login;
 }
 
 bool url_has_user(const char *url) {
-    return find_login(url).user_length;
+    return url_find_login(url).user_length;
 }
 
 bool url_has_password(const char *url) {
-    return !url_local_path(url) && find_login(url).password;
+    return !url_local_path(url) && url_find_login(url).password;
 }
 
-/* What comes from a URL keeps the escapes that it has. */
-static void append_escaped(AVBPrint *out, const char *text, size_t length, bool from_url) {
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        bool is_escape = from_url && byte == '%' && av_isxdigit(text[i + 1]) && av_isxdigit(text[i + 2]);
-        if (!is_escape && (byte <= ' ' || strchr("%/?#@", byte)))
+static bool is_escape(const char *text) {
+    return *text == '%' && av_isxdigit(text[1]) && av_isxdigit(text[2]);
+}
+
+/* Part of a login: the URL's own with its escapes undone, or if that is NULL, the one that was given apart.
+ */
+static void append_part(AVBPrint *out, const char *own, size_t own_length, const char *given, bool escape) {
+    const char *text = own ? own : given;
+    for (const char *end = text + (own ? own_length : strlen(given)); text < end; text++) {
+        unsigned char byte = (unsigned char)*text;
+        const bool escaped = own && is_escape(text);
+        if (escaped) {
+            byte = (unsigned char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+            text += 2;
+        }
+        if (escape && (escaped || byte <= ' ' || strchr("%/?#@", byte)))
             av_bprintf(out, "%%%02X", byte);
         else
             av_bprint_chars(out, (char)byte, 1);
     }
 }
 
-size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password) {
-    struct login own = find_login(url);
-    av_bprintf(out, "%.*s", (int)(own.user - url), url);
-    size_t start = out->len;
-    if (own.user_length)
-        append_escaped(out, own.user, own.user_length, true);
-    else
-        append_escaped(out, user, strlen(user), false);
-    if (out->len > start || own.password) {
+static void append_login(AVBPrint *out, const struct url_login *own, const char *user, const char *password,
+                         bool escape) {
+    const size_t start = out->len;
+    append_part(out, own->user_length ? own->user : NULL, own->user_length, user, escape);
+    if (out->len > start || own->password) {
         av_bprintf(out, ":");
-        if (own.password)
-            append_escaped(out, own.password, own.password_length, true);
-        else
-            append_escaped(out, password, strlen(password), false);
+        append_part(out, own->password, own->password_length, password, escape);
     }
-    size_t length = out->len - start;
+}
+
+size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password) {
+    const struct url_login own = url_find_login(url);
+    av_bprintf(out, "%.*s", (int)(own.user - url), url);
+    const size_t start = out->len;
+    append_login(out, &own, user, password, true);
+    const size_t length = out->len - start;
     av_bprintf(out, "%s%s", length ? "@" : "", own.host);
     return length;
 }
 
-/* To be safe, all up to the last '@' is taken for a login. One with no password may be a token. */
-static const char *append_login(AVBPrint *out, const char *text) {
-    const char *at = strrchr(text, '@');
-    size_t user = strcspn(text, ":?");
-    if (!at || at == text || (text + user > at && text + strcspn(text, "/") < at))
-        return text;
-    av_bprintf(out, "%.*s***", text + user > at ? 0 : (int)user + 1, text);
-    /* That '@' may instead be inside a query, in which case what follows it is secret too. */
-    const char *equals = strchr(text, '=');
-    return equals && equals < at && strpbrk(text, "/?") && strpbrk(text, "/?") < equals ? "" : at;
-}
-
-/* How much of a host and path can be shown. Some cameras take "user=a&password=b" as a path, and in RTMP all
- * after the application's name is a key. */
-static size_t harmless_length(const char *text, size_t length, bool rtmp) {
-    const char *equals = memchr(text, '=', length);
-    const char *slash = rtmp ? memchr(text, '/', length) : NULL;
-    if (equals)
-        length = (size_t)(equals - text) + 1;
-    if (!slash || slash >= text + length)
-        return length;
-    const char *second = memchr(slash + 1, '/', (size_t)(text + length - slash - 1));
-    return (size_t)((second ? second : slash) - text) + 1;
-}
-
-static void append_location(AVBPrint *out, const char *text, bool rtmp) {
-    size_t path = strcspn(text, "?");
-    size_t shown = harmless_length(text, path, rtmp);
-    av_bprintf(out, "%.*s%s", (int)shown, text, shown < path ? "***" : "");
-    for (text += path; shown == path && *text; text += 1 + strcspn(text + 1, "&")) {
-        size_t key = strcspn(text + 1, "=&");
-        av_bprintf(out, "%.*s***", text[1 + key] == '=' ? (int)key + 2 : 1, text);
-    }
-}
-
-void url_display(char *out, size_t size, const char *url) {
-    char redacted[URL_MAX_BYTES];
-    const char *rest = strstr(url, "://");
-    if (rest) {
-        AVBPrint printer;
-        av_bprint_init_for_buffer(&printer, redacted, sizeof redacted);
-        av_bprintf(&printer, "%.*s://", (int)(rest - url), url);
-        append_location(&printer, append_login(&printer, rest + 3),
-                        av_stristr(url, "rtmp://") || av_stristr(url, "rtmps://"));
-    }
-    text_printable(out, size, rest ? redacted : url);
+void url_append_with_rtmp_login(AVBPrint *out, const char *url, const char *user, const char *password) {
+    enum { PART_BYTES = 49 };
+    const struct url_login own = url_find_login(url);
+    AVBPrint login;
+    av_bprint_init(&login, 0, AV_BPRINT_SIZE_AUTOMATIC);
+    append_login(&login, &own, user, password, false);
+    const size_t colon = strcspn(login.str, ":");
+    const bool fits = login.len && strcspn(login.str, "/?#") == login.len && colon <= PART_BYTES &&
+                      login.len - colon - 1 <= PART_BYTES;
+    av_bprintf(out, "%.*s%s%s%s", (int)(own.user - url), url, fits ? login.str : "", fits ? "@" : "",
+               own.host);
 }

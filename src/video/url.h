@@ -1,4 +1,4 @@
-/* What an input's name means, and how it may be shown. Any thread. */
+/* What an input's name means. Any thread. */
 #pragma once
 
 #include <libavutil/bprint.h>
@@ -16,11 +16,25 @@ const char *url_local_path(const char *url);
 /* The V4L2 device that `url` names, or NULL. */
 const char *url_device_path(const char *url);
 
-/* Writes a network URL as FFmpeg needs it: with its login escaped, and `user` and `password` filling in what
- * the login lacks. Returns the login's length. */
-size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password);
+/* If `path` does not exist and could be a mistyped URL, returns the part of it that could. Otherwise NULL. */
+const char *url_find_mistyped(const char *path);
+
+/* It points into a network URL. */
+struct url_login {
+    const char *user, *password; /* the latter may be NULL */
+    size_t user_length, password_length;
+    const char *host; /* and all that follows */
+    bool ambiguous;   /* what is taken for the host and path could be more of the login */
+};
+
+struct url_login url_find_login(const char *url);
 bool url_has_user(const char *url);
 bool url_has_password(const char *url);
 
-/* Printable text, with "***" for the password, the query's values and an RTMP key. */
-void url_display(char *out, size_t size, const char *url);
+/* Writes a network URL as FFmpeg needs it: with its login escaped, and `user` and `password` filling in what
+ * the login lacks. Returns the login's length. */
+size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password);
+
+/* The same for RTMP, whose client in FFmpeg undoes no escapes. A login that it cannot take is left out. */
+void url_append_with_rtmp_login(AVBPrint *out, const char *url, const char *user, const char *password);
+#define URL_RTMP_LOGIN_RULE "a user and a password of at most 49 bytes each, with no '/', '?' or '#'"

@@ -52,21 +52,21 @@ int video_stream_rotation(const AVStream *stream) {
 }
 
 /* Most demuxers end a truncated file as they end a whole one, each leaving its own kind of trace. */
-bool video_stream_is_truncated(AVFormatContext *format, AVStream *stream, int64_t last_packet_end) {
+bool video_stream_is_truncated(AVFormatContext *format, AVStream *stream, int64_t last_place, int last_size) {
     if (!format->pb)
         return false;
     int64_t size = avio_size(format->pb);
     if (size <= 0)
         size = avio_tell(format->pb);
     if (!strcmp(format->iformat->name, "yuv4mpegpipe"))
-        return size > last_packet_end;
+        return size > last_place + last_size;
     if (!strcmp(format->iformat->name, "avi") && avio_seek(format->pb, 4, SEEK_SET) == 4) {
         uint32_t declared = avio_rl32(format->pb);
         return declared > size && declared != UINT32_MAX; /* the latter was written to a pipe */
     }
     int64_t ts_packet = 0;
     if (av_opt_get_int(format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &ts_packet) >= 0 && ts_packet > 0)
-        return size % ts_packet != 0;
+        return (size - last_place) % ts_packet != 0; /* it may have begun in mid-packet */
     const AVIndexEntry *last = avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
     return last && last->pos + last->size > size;
 }

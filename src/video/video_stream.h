@@ -17,5 +17,5 @@ AVStream *video_stream_choose(AVFormatContext *format);
 /* Degrees clockwise. */
 int video_stream_rotation(const AVStream *stream);
 
-/* Call at the end of a file, with the end of the last packet that was read. */
-bool video_stream_is_truncated(AVFormatContext *format, AVStream *stream, int64_t last_packet_end);
+/* Call at the end of a file, with the place and size of the last packet whose place was known. */
+bool video_stream_is_truncated(AVFormatContext *format, AVStream *stream, int64_t last_place, int last_size);

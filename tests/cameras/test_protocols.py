@@ -1,5 +1,6 @@
 """Each way to reach a camera, against a real server."""
 import base64
+import socket
 import urllib.parse
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import pytest
 
 import footage
 from footage import assert_sound
-from programs import estimate, mvec, needs_protocol
-from servers import HttpCamera, RtspCamera, Sender, document, hls, mjpeg, paced
+from programs import PATIENCE, estimate, mvec, needs_protocol, wait_for
+from rtmp_login import RtmpLogin
+from servers import HttpCamera, RtspCamera, Sender, document, free_port, hls, mjpeg, paced
 
 AWKWARD = "p;a#s@s%41 w/o?r:d"
 
@@ -37,6 +39,42 @@ def test_an_rtsp_login_may_hold_any_character(site, keep, digest, given):
     assert_sound(client.take(3))
 
 
+@pytest.mark.parametrize("password", ["1234/abc", "p@ss/word"])
+def test_a_login_that_looks_like_a_host_works_or_is_refused(site, keep, password):
+    url = keep(RtspCamera(login=("admin", password))).url.replace("//", f"//admin:{password}@")
+    assert_sound(site.add(url).take(3))
+    refusal = mvec("add", "named", url.replace("127.0.0.1", "camera.invalid"), status=2).stderr
+    assert "user and password" in refusal and password[-3:] + "@" not in refusal
+
+
+@pytest.mark.parametrize("given", ["by key", "in the URL"])
+def test_an_rtmp_login_arrives_unescaped(site, keep, given):
+    server = keep(RtmpLogin("admin", password := "p@ss w%41:d"))
+    if given == "by key":
+        site.add(server.url, user="admin", password=password)
+    else:
+        site.add(server.url.replace("//", f"//admin:{urllib.parse.quote(password, safe='')}@"))
+    assert server.accepted.wait(PATIENCE)
+
+
+@pytest.mark.parametrize("password, cause", [("wrong", "wrong user or password"), ("a/b", "no '/'"), ("a" * 50, "49 bytes")])
+def test_an_rtmp_login_that_fails_says_why(site, keep, password, cause):
+    site.add(keep(RtmpLogin("admin", "a/b")).url, user="admin", password=password)
+    assert cause in site.trouble()
+
+
+@pytest.mark.parametrize("scheme", ["udp", "rtp"])
+def test_only_the_address_that_is_named_is_listened_on(site, scheme):
+    def addresses():
+        bound = (line.split()[1].split(":") for line in Path("/proc/net/udp").read_text().splitlines()[1:])
+        return {socket.inet_ntoa(bytes.fromhex(address)[::-1]) for address, number in bound if int(number, 16) == port}
+
+    port = free_port(socket.SOCK_DGRAM)
+    site.add(f"{scheme}://127.0.0.1:{port}")
+    assert wait_for(addresses) == {"127.0.0.1"}
+    assert "must be this machine's" in mvec("estimate", f"{scheme}://192.0.2.7:{port}", status=1).stderr
+
+
 def test_an_http_login(site, keep):
     def page(request):
         if request.headers["Authorization"] == "Basic " + base64.b64encode(f"admin:{AWKWARD}".encode()).decode():
@@ -47,7 +85,7 @@ def test_an_http_login(site, keep):
 
 
 @pytest.mark.parametrize("sent_to, read_from, how", [
-    ("udp://127.0.0.1:{port}?pkt_size=1316&localaddr=127.0.0.1", "udp://127.0.0.1:{port}?localaddr=127.0.0.1", ["mpegts"]),
+    ("udp://127.0.0.1:{port}?pkt_size=1316&localaddr=127.0.0.1", "udp://127.0.0.1:{port}", ["mpegts"]),
     ("tcp://127.0.0.1:{port}?listen", "tcp://127.0.0.1:{port}", ["mpegts"]),
     ("rtmp://127.0.0.1:{port}/live/key", "rtmp://127.0.0.1:{port}/live/key", ["flv", "-listen", "1"]),
     ("srt://127.0.0.1:{port}?mode=listener&passphrase=0123456789", "srt://127.0.0.1:{port}?passphrase=0123456789", ["mpegts"]),

@@ -2,7 +2,7 @@
 import pytest
 
 from footage import assert_sound
-from programs import mvec, needs_protocol, run, wait_for
+from programs import estimate, mvec, needs_protocol, run, wait_for
 from relay import Relay
 from servers import HttpCamera, RtspCamera, Sender, certificate, hls, mjpeg
 
@@ -51,6 +51,11 @@ def test_rtsps_works_unverified(site, keep):
     ("rtsp://admin:hunter2#@/hunter2@{host}/main", {}),
     ("rtsp://{host}/main?user=a&token=hunter2", {}),
     ("rtsp://{host}/user=admin&password=hunter2&channel=1", {}),
+    ("rtsp://{host}/admin/hunter2/live", {}),
+    ("https://{host}/hunter2/index.m3u8", {}),
+    ("rtsp:/admin:hunter2@{host}/main", {}),
+    ("admin:hunter2@{host}/main", {}),
+    ("{host}/admin/hunter2/live", {}),
     ("http://hunter2@{host}/video?hunter2", {}),
     ("https://{host}/live.m3u8?sig=hunter2", {"user": "admin", "password": "hunter2"}),
     ("http://{host}/video", {"ffmpeg.headers": "Authorization: Bearer hunter2", "ffmpeg.cookies": "id=hunter2"}),
@@ -84,7 +89,11 @@ def test_a_wrong_srt_passphrase_is_not_shown(site, keep):
     ("mvecd", ["rtsp://admin:hunter2@127.0.0.1:1/main"]),
     ("mvecd", ["rtsp://127.0.0.1:1/main?token=hunter2"]),
     ("mvecd", ["--check", "cam=gopher://admin:hunter2@127.0.0.1:1/"]),
+    ("mvecd", ["rtsp:/admin:hunter2@127.0.0.1:1/main"]),
     ("mvecd", ["--pasword=hunter2"]),
+    ("mvec", ["estimate", "--block", "admin:hunter2@127.0.0.1:1/main"]),
+    ("mvec", ["estimate", "--zone", "rtsp:/127.0.0.1:1/hunter2", "clip.mp4"]),
+    ("mvec", ["watch", "admin:hunter2@127.0.0.1:1/main"]),
     ("mvec", ["rtsp://admin:hunter2@127.0.0.1:1/main"]),
     ("mvec", ["add", "rtsp://admin:hunter2@127.0.0.1:1/main", "cam"]),
     ("mvec", ["add", "cam", "block=8", "rtsp://admin:hunter2@127.0.0.1:1/main?a=b"]),
@@ -97,3 +106,8 @@ def test_a_wrong_srt_passphrase_is_not_shown(site, keep):
 def test_a_slip_on_the_command_line_shows_no_secret(site, program, words):
     done = run(program, *words)
     assert done.returncode and done.stderr and "hunter2" not in done.stderr + site.output()
+
+
+def test_a_token_is_not_a_records_stream(keep):
+    server = keep(HttpCamera({"/hunter2/video": mjpeg()}))
+    assert estimate("--count=1", server.url + "/hunter2/video")[0]["stream"] == server.url + "/***"

@@ -48,7 +48,7 @@ def test_a_url_gives_what_the_file_gives(clip):
         server.shutdown()
     assert motion(found) == motion(estimate(clip))
     assert found[0]["stream"] == f"http://me:***@{host}/clip.y4m"
-    assert "404" in missing and "none.y4m" in missing and "hunter2" not in missing
+    assert "404" in missing and host in missing and "hunter2" not in missing
 
 
 @pytest.mark.parametrize("name, shown", [(b"12:30 %d.y4m", "12:30 %d.y4m"), (b'a"\n\xff.y4m', 'a"??.y4m')])

@@ -68,7 +68,7 @@ def test_a_password_needs_no_escaping(daemon, keep, typed, password):
 
 
 def test_long_urls_and_names_stay_whole(daemon):
-    url, name = "http://127.0.0.1:1/" + "a" * 4000, "é" * 64
+    url, name = "http://127.0.0.1:1" + "/live" * 800, "é" * 64
     check(f"[stream {name}]\nurl = {url}\n")
     assert daemon("--config", "mvecd.ini").stream(name)["url"] == url
 

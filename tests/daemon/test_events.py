@@ -12,7 +12,7 @@ import scenes
 from programs import BUILD, BULKY, PATIENCE, SOURCE, estimate, mvec, needs, records, wait_for
 from protocol_client import Client, fields
 from relay import Relay
-from servers import RtspCamera, free_port
+from servers import HttpCamera, RtspCamera, free_port
 
 FOR_EVER = "--quiet-time=3600"
 
@@ -113,3 +113,17 @@ def test_the_manuals_line_sends_events_to_a_real_mqtt_broker(daemon, pan, monkey
             broker.terminate()
     assert [(topic, json.loads(text)["event"]) for topic, text in received] == [
         ("mvecd/yard", "motion_start"), ("mvecd/yard", "motion_end")]
+
+
+def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(daemon, keep):
+    def burst():
+        wait_for(lambda: subscribed)
+        yield b"".join(footage.pan(size=(256, 192))[:24])
+
+    subscribed, answers = False, iter([(200, {}, burst())])
+    camera = keep(HttpCamera({"/": lambda request: next(answers, (404, {}, []))}))
+    server = daemon("--backend=scalar", "--max-delay=60", "--timeout=60", "--min-duration=0", f"yard={camera.url}/")
+    client = subscribed = Client().subscribe(content="both", delivery="lossless")
+    wait_for(lambda: len(camera.requests) > 2 and (now := server.stream("yard"))["fields"] + now["dropped"] == 23)
+    mvec("remove", "yard")
+    assert [message["event"] for message in client.until("end") if "event" in message] == ["motion_start", "motion_end"]

@@ -70,3 +70,14 @@ def test_frames_come_in_display_order_and_audio_is_passed_over(clip):
     assert [(record["pts"], record["dx"][8]) for record in found] == [(pytest.approx(i / 25), 3) for i in range(1, 12)]
     with open("b.mp4", "rb") as redirected:
         assert motion(estimate("--method", "full", "-", stdin=redirected)) == motion(found)
+
+
+@pytest.mark.parametrize("order", ["tff", "bff"])
+def test_hevc_in_separate_fields_does_not_bob(backend, order):
+    picture = scenes.texture(192, 256)
+    halves = [picture[0::2], picture[1::2]][::1 if order == "tff" else -1]
+    ffmpeg("-i", "-", "-pix_fmt", "yuv420p", "-c:v", "libx265", "-x265-params", f"interlace={order}:lossless=1:log-level=none",
+           "fields.hevc", input=scenes.y4m(halves * 6))
+    found = estimate("--backend", backend, "fields.hevc")
+    assert [(field["frame"], field["ref"]) for field in found] == [(frame, frame - 2) for frame in range(2, 12, 2)]
+    assert not any(any(field["dx"] + field["dy"]) for field in found)
