@@ -93,10 +93,11 @@ int cuda_load(int toolkit_major, struct error *error) {
     return status;
 }
 
-/* Uncorrectable memory and link errors, a kernel's faults, a lost context, and "unknown", which is what a GPU
- * that has fallen off the bus gives. */
+/* Uncorrectable memory and link errors, a kernel's faults, a lost context, a client that MPS has terminated,
+ * an external device's error, and "unknown", which is what a GPU that has fallen off the bus gives. */
 static bool is_fatal(int result) {
-    static const int results[] = {214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 999};
+    static const int results[] = {214, 220, 226, 700, 702, 709, 710, 714, 715,
+                                  716, 717, 718, 719, 721, 810, 911, 999};
     for (size_t i = 0; i < COUNT_OF(results); i++)
         if (results[i] == result)
             return true;

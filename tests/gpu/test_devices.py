@@ -1,4 +1,5 @@
 """Several GPUs, a full one and a dead one, all played by tests/support/mock_driver.c."""
+import ctypes.util
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +40,11 @@ def test_running_out_of_memory_fails_only_the_newcomer(server, clip):
     Client().subscribe("modest").take(2)
 
 
-def test_a_dead_context_ends_the_daemon(server, clip):
+@pytest.mark.parametrize("death", ["dead", "terminated"])
+def test_a_dead_context_ends_the_daemon(server, clip, death):
     mvec("add", "yard", clip, *CAMERA)
     Client().subscribe("yard").take(1)
-    Path("dead").touch()
+    Path(death).touch()
     assert server.process.wait(PATIENCE) == 1 and not Path("mvecd.sock").exists()
     assert "the GPU's context is dead" in server.log().splitlines()[-1]
 
@@ -51,6 +53,8 @@ def test_without_nvdec_software_decodes_and_status_says_why(server):
     Path("clip.h264").write_bytes(b"".join(footage.pan()))
     mvec("add", "yard", "clip.h264")
     assert len(mvec("watch").stdout.splitlines()) >= footage.COUNT - 1
-    assert server.stream("yard")["decoder"] == "software" and "in software, as this FFmpeg " in mvec("status").stdout
+    # The mock is not enough of a driver for FFmpeg, where the machine has the real one's library.
+    reason = "this FFmpeg " if ctypes.util.find_library("nvcuvid") else "the NVIDIA driver's libnvcuvid.so.1 is missing"
+    assert server.stream("yard")["decoder"] == "software" and f"in software, as {reason}" in mvec("status").stdout
     mvec("add", "gate", "clip.h264", "decoder=nvdec")
-    assert server.wait_for_state("gate", "failed")["error"].startswith("decoder = nvdec, but this FFmpeg ")
+    assert server.wait_for_state("gate", "failed")["error"].startswith(f"decoder = nvdec, but {reason}")

@@ -1,5 +1,6 @@
 /* Stands in for the libcuda.so.1 of a machine with two GPUs of 544 MiB. It counts memory, and computes
- * nothing. Its contexts die once there is a file named "dead", and hang while there is one named "hung". */
+ * nothing. Its contexts die once there is a file named "dead" or "terminated", and hang while there is one
+ * named "hung". */
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -7,7 +8,13 @@
 #include <unistd.h>
 
 enum { GPUS = 2, MEMORY_BYTES = 544 << 20 };
-enum { OUT_OF_MEMORY = 2, INVALID_CONTEXT = 201, NOT_READY = 600, LAUNCH_FAILED = 719 };
+enum {
+    OUT_OF_MEMORY = 2,
+    INVALID_CONTEXT = 201,
+    NOT_READY = 600,
+    LAUNCH_FAILED = 719,
+    MPS_CLIENT_TERMINATED = 810
+};
 
 /* A context is its GPU's count of bytes in use, and a stream is its context. */
 static _Atomic size_t contexts[GPUS];
@@ -86,6 +93,8 @@ int cuStreamCreate(void **stream) {
 int cuStreamQuery(void *stream) {
     if (access("hung", F_OK) == 0)
         return NOT_READY;
+    if (access("terminated", F_OK) == 0)
+        return MPS_CLIENT_TERMINATED;
     return stream != current ? INVALID_CONTEXT : access("dead", F_OK) == 0 ? LAUNCH_FAILED : 0;
 }
 
