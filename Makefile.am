@@ -117,7 +117,8 @@ mvec_LDADD = $(FLEET_LIBS) $(LDADD) $(CAIRO_LIBS)
 if HAVE_CAIRO
 mvec_SOURCES += \
 	src/cli/render.c src/cli/render/canvas.c src/cli/render/canvas.h src/cli/render/overlay.c \
-	src/cli/render/overlay.h src/cli/render/video_writer.c src/cli/render/video_writer.h
+	src/cli/render/overlay.h src/cli/render/overwrite.c src/cli/render/overwrite.h \
+	src/cli/render/video_writer.c src/cli/render/video_writer.h
 endif
 
 if HAVE_NATS

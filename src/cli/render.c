@@ -4,13 +4,13 @@
 #include "cli/local_run.h"
 #include "cli/render/canvas.h"
 #include "cli/render/overlay.h"
+#include "cli/render/overwrite.h"
 #include "cli/render/video_writer.h"
 #include "video/ffmpeg_log.h"
 #include "video/source.h"
 
 #include <libavutil/avstring.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 struct kept_frame {
     AVFrame *picture;
@@ -41,13 +41,31 @@ static void release(struct kept_frame *frame) {
     free(frame);
 }
 
+/* A webcam's frame is the driver's memory, of which there is little, and which goes when the device is
+ * closed. */
+static AVFrame *copy_of(const struct source_frame *source) {
+    const AVFrame *original = source->picture;
+    AVFrame *copy = av_frame_alloc();
+    if (!copy)
+        return NULL;
+    copy->format = original->format;
+    copy->width = original->width;
+    copy->height = original->height;
+    copy->colorspace = original->colorspace;
+    copy->color_range = original->color_range;
+    copy->sample_aspect_ratio = av_d2q(source->pixel_aspect, UINT16_MAX);
+    if (av_frame_get_buffer(copy, 0) < 0 || av_frame_copy(copy, original) < 0)
+        av_frame_free(&copy);
+    return copy;
+}
+
 static int keep_frame(void *run, uint64_t number, double clock, const struct source_frame *source) {
     struct render *self = run;
     if (number < (uint64_t)self->first)
         return 0;
     struct kept_frame *frame = malloc(sizeof *frame);
     if (frame)
-        *frame = (struct kept_frame){av_frame_clone(source->picture), number, clock, source->rotation, {0}};
+        *frame = (struct kept_frame){copy_of(source), number, clock, source->rotation, {0}};
     if (!frame || !frame->picture) {
         release(frame);
         return -ENOMEM;
@@ -97,9 +115,10 @@ static int finish_picture(struct render *self, const struct stream *stream) {
     self->run.complete = self->still;
     struct error error;
     return report(self,
-                  self->still ? write_png(self, &error)
-                              : video_writer_put(&self->writer, self->canvas.surface,
-                                                 self->field.clock - self->first_clock, &error),
+                  self->still
+                      ? write_png(self, &error)
+                      : video_writer_put(&self->writer, self->canvas.surface, self->canvas.pixel_aspect,
+                                         self->field.clock - self->first_clock, &error),
                   &error);
 }
 
@@ -133,22 +152,16 @@ static int after_field(struct local_run *run, const struct stream *stream) {
     return run->complete || self->field.frame < (uint64_t)self->first ? 0 : finish_picture(self, stream);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat one;
-    struct stat other;
-    return a && stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 static int prepare(struct render *self, const char *style, const char *frame, struct error *error) {
     if (!self->path)
         return FAIL(error, EINVAL, "expected -o OUTPUT");
-    if (is_same_file(url_local_path(self->run.spec.url), self->path))
-        return FAIL(error, EINVAL, "%s is the input", self->path);
+    if (overwrite_check(self->run.spec.url, self->path, error) < 0)
+        return -EINVAL;
     if (av_strcasecmp(style, "arrows") && av_strcasecmp(style, "wheel"))
         return FAIL(error, EINVAL, "style must be arrows|wheel, not '%.*s'", text_quotable(style), style);
     self->wheel = !av_strcasecmp(style, "wheel");
     self->still = av_match_ext(self->path, "png");
+    self->canvas.square_pixels = self->still;
     char *end = "";
     self->first = frame ? strtoll(frame, &end, 10) : self->still ? self->run.spec.options.distance : 0;
     if (*end || end == frame || self->first < 0)

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -88,3 +89,60 @@ def test_it_shows_progress_and_an_interrupt_leaves_a_whole_file(keep, clip):
 def test_a_mistake_is_named_and_writes_nothing(clip, words, status, cause):
     assert cause in mvec("render", *words.split(), status=status).stderr
     assert [path.name for path in Path().iterdir()] == ["clip.y4m"]
+
+
+@pytest.mark.parametrize("command", [
+    "{mvec} - -o a.mp4 < a.mp4", "cat a.mp4 | {mvec} - -o a.mp4", "{mvec} <(cat a.mp4) -o a.mp4", "{mvec} link.mp4 -o a.mp4",
+    "{mvec} %03d.png -o 005.png", "{mvec} '*.png' -o 005.png", "{mvec} lists/a.ffconcat -o a.mp4", "{mvec} a.m3u8 -o a.mp4",
+    "cat lists/a.m3u8 | (cd lists; {mvec} - -o ../a.mp4)",
+    "exec 3< a.mp4; ffmpeg -v quiet -i pipe:3 -f yuv4mpegpipe - | {mvec} - -o a.mp4",
+])
+def test_an_input_is_not_written_over_by_any_route(clip, command):
+    ffmpeg("-i", clip, "-pix_fmt", "yuv420p", "-movflags", "frag_keyframe+empty_moov", "a.mp4", "%03d.png")
+    Path("lists").mkdir()
+    for link in "link.mp4", "lists/b.mp4":
+        os.link("a.mp4", link)
+    Path("lists/a.ffconcat").write_text("ffconcat version 1.0\nfile b.mp4\n")
+    Path("lists/a.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n../a.mp4\n#EXT-X-ENDLIST\n")
+    Path("a.m3u8").write_text("#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\nlists/a.m3u8\n")
+    before = [Path(name).read_bytes() for name in ("a.mp4", "005.png")]
+    done = subprocess.run(["bash", "-c", command.format(mvec=f"{BUILD}/mvec render")], capture_output=True, timeout=PATIENCE)
+    assert done.returncode == 2 and b"input" in done.stderr
+    assert [Path(name).read_bytes() for name in ("a.mp4", "005.png")] == before
+
+
+def test_an_earlier_output_is_written_over(clip):
+    for count in 12, 5:
+        mvec("render", "-", "-o", "out.mp4", input=scenes.y4m(scenes.panning(96, 64, count, 1, 0)))
+        assert len(frames_of("out.mp4")) == count
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.mkv", "out.png"])
+@pytest.mark.parametrize("how, shape", [(["-aspect", "3:1"], 3), (["-aspect", "1:1"], 1),
+                                        (["-aspect", "3:1", "-metadata:s:v", "rotate=90"], 1 / 3)])
+def test_anamorphic_video_keeps_its_shape(clip, name, how, shape):
+    ffmpeg("-i", clip, "-pix_fmt", "yuv420p", "square.mp4")
+    ffmpeg("-i", "square.mp4", "-c", "copy", *how, "clip.mp4")
+    mvec("render", "clip.mp4", "-o", name)
+    facts = json.loads(subprocess.check_output(["ffprobe", "-v", "error", "-show_streams", "-of", "json", name]))["streams"][0]
+    across, down = map(int, facts.get("sample_aspect_ratio", "1:1").split(":"))
+    assert facts["width"] * across / (facts["height"] * down) == pytest.approx(shape, rel=0.01)
+    assert frames_of(name)[-1, [0, -1]].mean() > 60 < frames_of(name)[-1, :, [0, -1]].mean(), "it has bars"
+
+
+def test_one_image_can_show_the_zones(clip):
+    ffmpeg("-i", clip, "-frames:v", "1", "one.png")
+    mvec("render", "--frame=0", "--zone=gate=0.1,0.1 0.9,0.1 0.9,0.9", "one.png", "-o", "out.png")
+    assert np.ptp(frames_of("out.png")[0], axis=-1).max() > 50
+
+
+def test_an_interrupt_finishes_a_webcams_file():
+    if not (BUILD / "tests/mock_webcam.so").exists():
+        pytest.skip("built without cmocka")
+    Path("webcam").write_bytes(b"".join(scenes.to_bytes(frame).ljust(4096) for frame in scenes.panning(64, 48, 4, 1, 0)))
+    mocked = os.environ | {"LD_PRELOAD": str(BUILD / "tests/mock_webcam.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    # With a distance, the last frames are still to be drawn once the device is closed.
+    process = subprocess.Popen([BUILD / "mvec", "render", "--distance=120", "v4l2://webcam", "-o", "out.mp4"], env=mocked)
+    wait_for(Path("out.mp4").exists)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 0 and len(frames_of("out.mp4")) > 100

@@ -3,7 +3,6 @@
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 #include <math.h>
-#include <stdbool.h>
 
 static int convert(struct canvas *self, const AVFrame *frame, struct error *error) {
     if (!self->frame || cairo_image_surface_get_width(self->frame) != frame->width ||
@@ -38,27 +37,38 @@ static int convert(struct canvas *self, const AVFrame *frame, struct error *erro
     return 0;
 }
 
+static void create(struct canvas *self, int width, int height, AVRational aspect) {
+    self->pixel_aspect = aspect;
+    if (self->square_pixels) {
+        width = (int)lround(width * fmax(av_q2d(aspect), 1));
+        height = (int)lround(height / fmin(av_q2d(aspect), 1));
+        self->pixel_aspect = (AVRational){1, 1};
+    }
+    self->surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
+    self->pen = cairo_create(self->surface);
+}
+
 int canvas_lay(struct canvas *canvas, const AVFrame *frame, int rotation, struct error *error) {
     const bool sideways = rotation % 180 == 90;
     const int width = sideways ? frame->height : frame->width;
     const int height = sideways ? frame->width : frame->height;
-    if (!canvas->surface) {
-        canvas->surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);
-        canvas->pen = cairo_create(canvas->surface);
-    }
+    const AVRational aspect = sideways ? av_inv_q(frame->sample_aspect_ratio) : frame->sample_aspect_ratio;
+    if (!canvas->surface)
+        create(canvas, width, height, aspect);
     int status = convert(canvas, frame, error);
     if (status < 0)
         return status;
     cairo_t *pen = canvas->pen;
     const double room[] = {cairo_image_surface_get_width(canvas->surface),
                            cairo_image_surface_get_height(canvas->surface)};
-    const double scale = fmin(room[0] / width, room[1] / height);
+    const double stretch = av_q2d(av_div_q(aspect, canvas->pixel_aspect));
+    const double scale = fmin(room[0] / (width * stretch), room[1] / height);
     cairo_identity_matrix(pen);
     cairo_set_source_rgb(pen, 0, 0, 0);
     cairo_paint(pen);
     cairo_translate(pen, room[0] / 2, room[1] / 2);
+    cairo_scale(pen, scale * stretch, scale);
     cairo_rotate(pen, rotation * M_PI / 180);
-    cairo_scale(pen, scale, scale);
     cairo_translate(pen, -frame->width / 2.0, -frame->height / 2.0);
     cairo_set_source_surface(pen, canvas->frame, 0, 0);
     cairo_paint(pen);

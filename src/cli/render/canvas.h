@@ -5,9 +5,12 @@
 
 #include <cairo.h>
 #include <libavutil/frame.h>
+#include <stdbool.h>
 
-/* Starts zeroed, and takes its size from the first frame. */
+/* Starts zeroed but for `square_pixels`, and takes its size and shape from the first frame. */
 struct canvas {
+    bool square_pixels; /* anamorphic video is stretched, for a format whose viewers would not do that */
+    AVRational pixel_aspect;
     cairo_surface_t *surface, *frame;
     cairo_t *pen; /* in the latest frame's own pixels */
     struct SwsContext *converter;

@@ -20,7 +20,8 @@ int video_writer_prepare(struct video_writer *writer, const char *path, struct e
     return 0;
 }
 
-static int open_encoder(struct video_writer *self, int width, int height, struct error *error) {
+static int open_encoder(struct video_writer *self, int width, int height, AVRational pixel_aspect,
+                        struct error *error) {
     const AVCodec *codec = avcodec_find_encoder(self->file->oformat->video_codec);
     if (!codec)
         return FAIL(error, EINVAL, "this FFmpeg has no encoder for such a file");
@@ -32,6 +33,7 @@ static int open_encoder(struct video_writer *self, int width, int height, struct
     self->frame->width = encoder->width = FFALIGN(width, 2);
     self->frame->height = encoder->height = FFALIGN(height, 2);
     self->frame->format = encoder->pix_fmt = AV_PIX_FMT_YUV420P;
+    self->frame->sample_aspect_ratio = encoder->sample_aspect_ratio = pixel_aspect;
     encoder->colorspace = AVCOL_SPC_SMPTE170M; /* which is what libswscale makes */
     encoder->time_base = (AVRational){1, TICKS_PER_SECOND};
     encoder->framerate = (AVRational){NOMINAL_RATE, 1};
@@ -54,6 +56,7 @@ static int begin_file(struct video_writer *self, struct error *error) {
     AVStream *stream = avformat_new_stream(self->file, NULL);
     int code = stream ? avcodec_parameters_from_context(stream->codecpar, self->encoder) : AVERROR(ENOMEM);
     if (code >= 0) {
+        stream->sample_aspect_ratio = self->encoder->sample_aspect_ratio;
         stream->time_base = self->encoder->time_base;
         code = avio_open(&self->file->pb, self->file->url, AVIO_FLAG_WRITE);
     }
@@ -74,11 +77,12 @@ static int encode(struct video_writer *self, const AVFrame *frame) {
     return code == AVERROR(EAGAIN) || code == AVERROR_EOF ? 0 : code;
 }
 
-int video_writer_put(struct video_writer *writer, cairo_surface_t *picture, double seconds,
-                     struct error *error) {
+int video_writer_put(struct video_writer *writer, cairo_surface_t *picture, AVRational pixel_aspect,
+                     double seconds, struct error *error) {
     const int height = cairo_image_surface_get_height(picture);
-    if (!writer->begun && (open_encoder(writer, cairo_image_surface_get_width(picture), height, error) < 0 ||
-                           begin_file(writer, error) < 0))
+    if (!writer->begun &&
+        (open_encoder(writer, cairo_image_surface_get_width(picture), height, pixel_aspect, error) < 0 ||
+         begin_file(writer, error) < 0))
         return -EIO;
     AVFrame *frame = writer->frame;
     int code = av_frame_make_writable(frame);

@@ -22,7 +22,7 @@ struct video_writer {
 int video_writer_prepare(struct video_writer *writer, const char *path, struct error *error);
 
 /* The first picture creates the file. */
-int video_writer_put(struct video_writer *writer, cairo_surface_t *picture, double seconds,
-                     struct error *error);
+int video_writer_put(struct video_writer *writer, cairo_surface_t *picture, AVRational pixel_aspect,
+                     double seconds, struct error *error);
 
 int video_writer_close(struct video_writer *writer, struct error *error);
