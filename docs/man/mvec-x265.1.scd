@@ -17,7 +17,7 @@ If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
 # OPTIONS
 
 *-o*, *--output* _FILE_
-	Where the stream goes.
+	Where the raw HEVC goes. A name such as _out.mp4_ is refused.
 
 *--socket* _PATH_
 	The daemon's socket, as for *mvec*(1).

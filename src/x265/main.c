@@ -5,7 +5,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
+
+#define SAME_FILE "the input and the outputs must be different files"
 
 struct run {
     struct y4m input;
@@ -68,14 +71,26 @@ static bool is_open_as(const char *path, FILE *file) {
            named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
 
+/* A player goes by a file's name, so it must not promise another format. */
+static int check_output(const struct run *self, const char *name, const char *content) {
+    static const char *const endings[] = {".mp4", ".m4v",  ".mov", ".mkv", ".webm", ".ts",  ".m2ts",
+                                          ".mts", ".avi",  ".flv", ".mpg", ".mpeg", ".3gp", ".mxf",
+                                          ".wmv", ".m3u8", ".y4m", ".264", ".h264"};
+    if (name && strcmp(name, "-") != 0 && is_open_as(name, self->input.file))
+        return FAIL("%s: " SAME_FILE, name);
+    const char *ending = name ? strrchr(name, '.') : NULL;
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (!strcasecmp(ending, endings[i]))
+            return FAIL("%s: this cannot be a real %s file, as it would hold %s", name, endings[i], content);
+    return 0;
+}
+
 static int open_output(const struct run *self, struct output *output) {
     if (!output->name)
         return 0;
     const bool piped = !strcmp(output->name, "-");
-    if (piped ? self->settings.stream.file == stdout
-              : is_open_as(output->name, self->input.file) ||
-                    is_open_as(output->name, self->settings.stream.file))
-        return FAIL("%s: the input and the outputs must be different files", output->name);
+    if (piped ? self->settings.stream.file == stdout : is_open_as(output->name, self->settings.stream.file))
+        return FAIL("%s: " SAME_FILE, output->name);
     output->file = piped ? stdout : fopen(output->name, "wb");
     return output->file ? 0 : FAIL("%s: %s", output->name, strerror(errno));
 }
@@ -86,7 +101,10 @@ static int close_output(const struct output *output) {
 
 /* The outputs come late, so that a mistake does not cost a file that was there. */
 static int start(struct run *self, const struct arguments *arguments) {
-    if (y4m_open(&self->input, arguments->input) < 0)
+    if (y4m_open(&self->input, arguments->input) < 0 ||
+        check_output(self, arguments->settings.stream.name,
+                     "raw HEVC; name it .hevc, and wrap that with 'ffmpeg -c copy'") < 0 ||
+        check_output(self, arguments->settings.reconstruction.name, "raw planes; name it .yuv") < 0)
         return -1;
     const struct video_format *format = &self->input.format;
     self->settings = arguments->settings;
