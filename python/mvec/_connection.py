@@ -73,6 +73,7 @@ class Connection:
         self.reader = self.socket.makefile("rb")
         self.kept: collections.deque[Message] = collections.deque()
         self.last_id = 0
+        self.process = os.getpid()
         try:
             self.request("hello", version=1)
         except BaseException:
@@ -82,6 +83,11 @@ class Connection:
     def close(self) -> None:
         self.reader.close()
         self.socket.close()
+
+    def check_process(self) -> None:
+        """Two processes on one socket would take each other's replies."""
+        if os.getpid() != self.process:
+            raise Error("forked", "this connection to the daemon was made before a fork; make a new one in each process")
 
     def read_exactly(self, size: int) -> bytes:
         try:
@@ -109,13 +115,14 @@ class Connection:
                 return message
 
     def receive(self) -> Message:
+        self.check_process()
         return self.kept.popleft() if self.kept else self.read()
 
     def request(self, request: str, data: bytes = b"", /, **keys: object) -> Any:
         """Keys that are None are left out. What comes before the reply is kept for receive()."""
+        self.check_process()
         self.last_id += 1
-        text = json.dumps({"id": self.last_id, "request": request,
-                           **{key: value for key, value in keys.items() if value is not None}}, default=plain).encode()
+        text = encode({"id": self.last_id, "request": request, **{key: value for key, value in keys.items() if value is not None}})
         if data:
             text = text.ljust(aligned(len(text) + 1), b"\0")
         with contextlib.suppress(ConnectionError):  # reading will bring the reason
@@ -125,6 +132,13 @@ class Connection:
         if "error" in message:
             raise Error(message["error"]["code"], message["error"]["message"])
         return message["result"]
+
+
+def encode(request: dict[str, object]) -> bytes:
+    try:
+        return json.dumps(request, default=plain, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise Error("bad_value", "all text for the daemon must be UTF-8, a file's name too; rename the file, or link to it") from None
 
 
 def plain(value: Any) -> object:

@@ -111,6 +111,8 @@ class Event:
     """Degrees clockwise: 0 is to the right, and 90 down."""
     duration: float | None = None
     reason: str | None = None
+    replayed: bool = False
+    """Whether this start happened before you subscribed, so that you may have seen it already."""
 
 
 def parse_event(notice: dict[str, Any]) -> Event:

@@ -75,7 +75,8 @@ def events(*streams: str, reconnect: bool = False, socket: Address = None) -> Ge
     for message in messages(socket, reconnect, streams, content="events"):
         while message is None and ongoing:
             start, now = ongoing.popitem()[1], time.time()
-            yield dataclasses.replace(start, event="motion_end", time=now, duration=now - start.time, reason="interrupted")
+            yield dataclasses.replace(start, event="motion_end", time=now, duration=now - start.time, reason="interrupted",
+                                      replayed=False)
         if isinstance(message, dict) and message.get("notice") == "event":
             event = parse_event(message)
             if event.event == "motion_start":

@@ -32,5 +32,7 @@ void print_event_summary(FILE *out, const json_t *event) {
                 number_of(event, "speed"));
     if (json_object_get(event, "duration"))
         fprintf(out, "  for %.1f s", number_of(event, "duration"));
+    if (json_is_true(json_object_get(event, "replayed")))
+        fputs("  (replayed)", out);
     fputs(strcmp(text_of(event, "reason"), "interrupted") ? "\n" : "  (interrupted)\n", out);
 }

@@ -106,7 +106,7 @@ int client_send(mvec_client *client, json_t *request, const uint8_t *data, size_
     char *text = NULL;
     int status = 0;
     if (json_object_set_new(request, "id", json_integer(++client->last_id)) < 0)
-        status = FAIL(local_failure(), EINVAL, "a request must be a JSON object, and all its text UTF-8");
+        status = FAIL(local_failure(), EINVAL, "a name or an option is not UTF-8");
     else if (must_read_first(client, request))
         status = FAIL(local_failure(), ENOBUFS, "too many messages are unread; call mvec_next() first");
     else if (!(text = json_dumps(request, JSON_COMPACT)))

@@ -72,6 +72,7 @@ static void parse_event(mvec_message *self) {
         event->kind = NULL;
         return;
     }
+    event->replayed = json_is_true(json_object_get(self->json, "replayed"));
     event->epoch = (uint64_t)epoch;
     event->frame = (uint64_t)frame;
     event->zone = json_string_value(zone);

@@ -16,7 +16,8 @@
  *
  * Errors:  a function that fails returns a negative errno value, and mvec_error() says why.
  * Threads: one thread at a time may use a client and its contexts. Messages do not depend on their client,
- * and can be passed to other threads. The library starts no threads and raises no SIGPIPE. */
+ * and can be passed to other threads. The library starts no threads and raises no SIGPIPE. After a fork, only
+ * one of the two processes may go on using a client. */
 #ifndef MVEC_H
 #define MVEC_H
 
@@ -181,6 +182,8 @@ typedef struct mvec_event {
     double direction;    /* degrees clockwise: 0 is to the right, and 90 down */
     double duration;     /* of an end: seconds from the start until the last motion */
     int32_t interrupted; /* of an end: 1 if the video stopped before the zone was quiet */
+    int32_t
+        replayed; /* of a start: 1 if it happened before you subscribed, so you may have seen it already */
 } mvec_event;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */

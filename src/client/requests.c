@@ -40,7 +40,11 @@ int mvec_unsubscribe(mvec_client *client, const char *const *streams) {
 }
 
 int mvec_add(mvec_client *client, const char *name, const char *url, const char *const *options) {
-    json_t *request = json_pack("{ss ss ss}", "request", "add", "name", name, "url", url);
+    json_t *source = json_string(url);
+    if (url && !source)
+        return FAIL(local_failure(), EINVAL,
+                    "the URL or the file's name is not UTF-8; rename the file, or link to it");
+    json_t *request = json_pack("{ss so ss}", "request", "add", "url", source, "name", name);
     int status = request_set_options(&request, options);
     return status < 0 ? status : client_call(client, request, NULL);
 }
@@ -58,5 +62,11 @@ int mvec_status(mvec_client *client, char **json) {
 }
 
 int mvec_request(mvec_client *client, const char *json, char **result) {
-    return client_call(client, json_loads(json, 0, NULL), result);
+    json_t *request = json_loads(json, 0, NULL);
+    if (json_is_object(request))
+        return client_call(client, request, result);
+    json_decref(request);
+    if (result)
+        *result = NULL;
+    return FAIL(local_failure(), EINVAL, "a request must be a JSON object, and all its text UTF-8");
 }

@@ -356,8 +356,11 @@ static struct subscription *find_subscription(struct channel *self, const struct
 static void send_ongoing_starts(const struct channel *self, struct connection *connection) {
     for (int zone = 0; zone < MAX_ZONES; zone++) {
         const struct episode *episode = stream_episode(self->stream, zone);
-        if (episode)
-            connection_send(connection, packet_from_json(wire_event_to_json(&episode->start)));
+        if (!episode)
+            continue;
+        struct event start = episode->start;
+        start.replayed = true;
+        connection_send(connection, packet_from_json(wire_event_to_json(&start)));
     }
 }
 

@@ -18,7 +18,8 @@ int task_add_job(struct task *task, int reference, const struct search_options *
                  struct error *error) {
     struct task_job *added = &task->jobs[task->job_count++];
     *added = (struct task_job){.job.options = *options, .task = task, .reference = reference};
-    return field_planes_alloc(&added->job.result, blocks, options, error);
+    added->job.options.appearance = true; /* to find cuts */
+    return field_planes_alloc(&added->job.result, blocks, &added->job.options, error);
 }
 
 void task_describe(const struct task *task, int job, int width, int height, struct field *field) {
@@ -39,6 +40,7 @@ void task_describe(const struct task *task, int job, int width, int height, stru
         .block = block,
         .cols = divide_up(width, block),
         .rows = divide_up(height, block),
+        .cut = described->cut,
         .planes = described->job.result,
     };
 }

@@ -15,6 +15,7 @@ struct event {
     /* Of an end. */
     double duration;  /* from the start until then */
     bool interrupted; /* the video stopped before the zone was quiet */
+    bool replayed;    /* of a start: it is being sent to a subscriber that came later */
 };
 
 struct episode {

@@ -21,6 +21,8 @@ json_t *wire_event_to_json(const struct event *event) {
             notice, json_pack("{s{si si si si} so sI}", "box", "x", thing->x, "y", thing->y, "width",
                               thing->width, "height", thing->height, "speed", wire_rounded(hypot(x, y), 10),
                               "direction", (json_int_t)(lround(atan2(y, x) * 180 / M_PI) + 360) % 360));
+    if (event->kind == EVENT_MOTION_START)
+        status |= json_object_set_new(notice, "replayed", json_boolean(event->replayed));
     if (event->kind == EVENT_MOTION_END)
         status |= json_object_update_new(notice,
                                          json_pack("{so ss}", "duration", wire_rounded(event->duration, 1e3),
@@ -33,6 +35,7 @@ json_t *wire_event_to_json(const struct event *event) {
 
 void wire_event_interrupt(json_t *start, double now) {
     const double duration = fmax(0, now - json_number_value(json_object_get(start, "time")));
+    json_object_del(start, "replayed");
     json_object_update_new(start,
                            json_pack("{ss so so ss}", "event", "motion_end", "time", wire_rounded(now, 1e6),
                                      "duration", wire_rounded(duration, 1e3), "reason", "interrupted"));

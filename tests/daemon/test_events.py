@@ -57,7 +57,8 @@ def test_a_start_gets_its_end_when(daemon, keep, blow):
     client = Client().subscribe(content="events")
     start = next_event(client, "motion_start")
     late = Client().subscribe(content="events")
-    assert late.subscribe(content="both").until("event")[-1] == start
+    assert late.subscribe(content="both").until("event")[-1] == start | {"replayed": True}
+    assert start["replayed"] is False
     {"the camera hangs up": relay.hang_up, "its power is cut": relay.cut_power, "it is removed": lambda: mvec("remove", "yard"),
      "it is changed": lambda: (Path("mvecd.conf").write_text(f"[stream yard]\nurl = {relay.url}\n"), mvec("reload")),
      "the daemon stops": server.stop}[blow]()

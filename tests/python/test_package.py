@@ -140,3 +140,37 @@ def test_pip_installs_it_and_the_manuals_example_runs(daemon, source):
     done = subprocess.run([sys.executable, "-c", example], env=os.environ | {"PYTHONPATH": "site"}, capture_output=True,
                           text=True)
     assert done.stderr == "" and "motion_start all" in done.stdout and done.stdout.endswith("2.0 0.0\n")
+
+
+def test_a_connection_that_crossed_a_fork_says_so(daemon):
+    daemon()
+    frame = np.zeros((32, 32), np.uint8)
+    with mvec.Context(32, 32) as context:
+        if not (child := os.fork()):
+            try:
+                context.put(0, frame)
+            except mvec.Error as error:
+                context.close()
+                os._exit(error.code != "forked")
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0
+        context.put(0, frame)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "full", "block": 8}])
+def test_a_context_finds_a_cut(daemon, backend, options):
+    daemon("--backend", backend)
+    frames = [*scenes.panning(320, 240, 2, 5, 0), scenes.texture(320, 240, seed=2)]
+    with mvec.Context(320, 240, 3, **options) as context:
+        for slot, frame in enumerate(frames):
+            context.put(slot, frame.astype(np.uint8))
+        assert [field.cut for field in context.search_many(1, [0, 2])] == [False, True]
+
+
+def test_a_name_that_is_not_utf8_is_refused_and_the_client_goes_on(daemon):
+    daemon()
+    with mvec.Client() as client:
+        with pytest.raises(mvec.Error, match="must be UTF-8"):
+            client.add("yard", Path(os.fsdecode(b"caf\xe9.mp4")))
+        assert client.status()["streams"] == []
