@@ -1,4 +1,5 @@
 #include "base/integer.h"
+#include "base/standard_descriptors.h"
 #include "cli/commands.h"
 #include "config.h"
 #include "video/url_display.h"
@@ -58,6 +59,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    standard_descriptors_reserve();
     int status = dispatch(argc, argv);
     if (status == EXIT_SUCCESS && fflush(stdout) != 0) {
         log_error("cannot write the output: %s", strerror(errno));

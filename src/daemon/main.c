@@ -1,5 +1,6 @@
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/standard_descriptors.h"
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
 #include "daemon/journal.h"
@@ -104,6 +105,7 @@ int main(int argc, char **argv) {
         .flags = flags,
         .options = &options,
     };
+    standard_descriptors_reserve();
     journal_take_log();
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;

@@ -1,12 +1,16 @@
 import os
+import resource
 import socket
 import stat
 import subprocess
 import tempfile
 from pathlib import Path
 
-from programs import BUILD, BULKY, mvec, run
+import pytest
+
+from programs import BUILD, BULKY, PATIENCE, configured, ffmpeg, mvec, run, wait_for
 from protocol_client import Client
+from servers import free_port
 
 
 def test_sigterm_tells_clients_and_leaves_nothing_behind(daemon, long_clip):
@@ -65,3 +69,28 @@ def test_without_a_gpu_auto_says_why_and_cuda_refuses(daemon, monkeypatch):
     assert refused.returncode == 1 and "not available" in refused.stderr and not Path("mvecd.sock").exists()
     server = daemon()
     assert server.status()["backend"] == "cpu" and server.status()["fallback"] in server.log()
+
+
+def test_it_runs_and_stops_with_its_standard_descriptors_closed(clip):
+    process = subprocess.Popen(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", BUILD / "mvecd", f"yard={clip}"])
+    try:
+        assert len(wait_for(lambda: run("mvec", "watch").stdout).splitlines()) == 11
+    finally:
+        process.terminate()
+    assert process.wait(PATIENCE) == 0
+
+
+def test_short_memory_is_named_and_it_still_stops_cleanly(daemon):
+    if configured("SANITIZE"):
+        pytest.skip("a sanitizer cannot work under a limit on memory")
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=3840x2160:d=0.4", "-preset", "superfast", "-pix_fmt", "yuv420p", "big.mp4")
+    metrics = [f"--metrics={free_port(socket.SOCK_STREAM)}"] if configured("MICROHTTPD_LIBS") else []
+    causes = set()
+    for spare_mib in range(40, 300, 20):
+        server = daemon("--backend=cpu", *metrics)
+        limit = int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[0]) * resource.getpagesize() + (spare_mib << 20)
+        resource.prlimit(server.process.pid, resource.RLIMIT_AS, (limit, limit))
+        mvec("add", "yard", "big.mp4")
+        causes.add(run("mvec", "watch").stderr)
+        server.stop()
+    assert any(causes) and all("memory" in cause for cause in causes if cause)

@@ -18,11 +18,10 @@ struct metrics_endpoint {
     double start_time;
     struct MHD_Daemon *http;
     uv_async_t wake;
-    uv_work_t stopper;
 
     pthread_mutex_t lock;
     pthread_cond_t answered;
-    bool wanted;
+    bool wanted, closing;
     struct snapshot *snapshot;
 };
 
@@ -36,13 +35,14 @@ static void on_snapshot_wanted(uv_async_t *wake) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Returns NULL if the loop is stuck, or memory is short. */
+/* Returns NULL if the loop is stuck or stopping, or memory is short. */
 static struct snapshot *await_snapshot(struct metrics_endpoint *self) {
     const struct timespec due = clock_timespec(clock_monotonic() + LOOP_PATIENCE_SECONDS);
     pthread_mutex_lock(&self->lock);
     self->wanted = true;
     uv_async_send(&self->wake);
-    while (self->wanted && pthread_cond_clockwait(&self->answered, &self->lock, CLOCK_MONOTONIC, &due) == 0)
+    while (self->wanted && !self->closing &&
+           pthread_cond_clockwait(&self->answered, &self->lock, CLOCK_MONOTONIC, &due) == 0)
         continue;
     struct snapshot *snapshot = self->snapshot;
     self->snapshot = NULL;
@@ -127,7 +127,7 @@ int metrics_endpoint_open(const struct hub *hub, const struct metrics_address *a
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->answered, NULL);
     uv_async_init(hub->loop, &self->wake, on_snapshot_wanted);
-    self->wake.data = self->stopper.data = self;
+    self->wake.data = self;
     char shown[METRICS_ADDRESS_TEXT_BYTES];
     int fd = listen_on(*address, shown, error);
     if (fd >= 0)
@@ -145,16 +145,12 @@ int metrics_endpoint_open(const struct hub *hub, const struct metrics_address *a
     return 0;
 }
 
-static void stop_http(uv_work_t *stopper) {
-    MHD_stop_daemon(((struct metrics_endpoint *)stopper->data)->http);
-}
-
-static void on_http_stopped(uv_work_t *stopper, int status) {
-    (void)status;
-    uv_close((uv_handle_t *)&((struct metrics_endpoint *)stopper->data)->wake, on_closed);
-}
-
-/* Not on this thread, which a scrape may be waiting for. */
+/* A scrape that waits for this thread is let go first. */
 void metrics_endpoint_close(struct metrics_endpoint *endpoint) {
-    uv_queue_work(endpoint->hub->loop, &endpoint->stopper, stop_http, on_http_stopped);
+    pthread_mutex_lock(&endpoint->lock);
+    endpoint->closing = true;
+    pthread_cond_signal(&endpoint->answered);
+    pthread_mutex_unlock(&endpoint->lock);
+    MHD_stop_daemon(endpoint->http);
+    uv_close((uv_handle_t *)&endpoint->wake, on_closed);
 }
