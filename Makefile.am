@@ -63,7 +63,8 @@ libcore_la_SOURCES = \
 	src/pipeline/playback.c src/pipeline/playback.h src/pipeline/stream.c src/pipeline/stream.h \
 	src/pipeline/stream_spec.c src/pipeline/stream_spec.h src/pipeline/context.c src/pipeline/context.h \
 	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h \
-	src/pipeline/probe.c src/pipeline/probe.h src/base/zones.c src/base/zones.h \
+	src/pipeline/probe.c src/pipeline/probe.h src/base/masking.c src/base/masking.h src/base/standard_descriptors.h \
+	src/base/zones.c src/base/zones.h \
 	src/scene/camera_motion.c src/scene/camera_motion.h src/scene/cut.c src/scene/cut.h src/scene/events.c \
 	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
 	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \
@@ -85,6 +86,7 @@ endif
 LDADD = libcore.la
 
 CONFIG_SOURCES = \
+	src/daemon/config_comments.c src/daemon/config_comments.h \
 	src/daemon/bounds.h src/daemon/config_file.c src/daemon/config_file.h src/daemon/ini_text.c \
 	src/daemon/ini_text.h src/daemon/metrics/address.c src/daemon/metrics/address.h \
 	src/daemon/rights.c src/daemon/rights.h src/daemon/settings.c src/daemon/settings.h

@@ -1,3 +1,4 @@
+#include "base/masking.h"
 #include "cli/commands.h"
 #include "cli/flo.h"
 #include "cli/local_run.h"
@@ -83,7 +84,8 @@ int command_estimate(int argc, char **argv) {
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;
     struct error error;
-    if (output_prepare(&self.output, &error) < 0 || local_run_prepare(&self.run, &line, backend, &error) < 0)
+    if (output_prepare(&self.output, &error) < 0 ||
+        local_run_prepare(&self.run, &line, backend, &error) < 0 || masking_check(&options.scene, &error) < 0)
         return flags_refuse(line.command, error.text);
     self.run.on_event = self.output.events ? on_event : NULL;
     self.run.interruptible = self.output.events;

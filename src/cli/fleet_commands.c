@@ -2,6 +2,7 @@
 
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/masking.h"
 #include "fleet/client.h"
 #include "fleet/survey.h"
 #include "pipeline/stream_spec.h"
@@ -42,7 +43,9 @@ static int check_camera(const char *name, const char *url, const char *const *op
                       as_json ? "a fleet's camera cannot be standard input" : "the URL is not UTF-8");
     json_decref(as_json);
     struct stream_spec spec;
-    return status < 0 ? status : stream_spec_make(&spec, url, &checked, error);
+    if (status == 0)
+        status = stream_spec_make(&spec, url, &checked, error);
+    return status < 0 ? status : masking_check(&checked.scene, error);
 }
 
 int fleet_add(const struct fleet_settings *settings, const char *name, const char *url,

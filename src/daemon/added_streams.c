@@ -50,27 +50,52 @@ static int load(struct added_streams *self, struct error *error) {
     return status;
 }
 
+static bool is_held(const struct added_streams *self) {
+    struct stat held;
+    struct stat named;
+    return self->directory >= 0 && fstat(self->directory, &held) == 0 &&
+           stat(self->directory_path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
+/* It may have been deleted, or replaced, since it was last used. */
+static int hold_directory(struct added_streams *self, struct error *error) {
+    if (is_held(self))
+        return 0;
+    const char *path = self->directory_path;
+    const int fd =
+        mkdir(path, 0700) == 0 || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return FAIL(error, EIO, "%s: cannot open the state directory: %s", path, strerror(errno));
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return FAIL(error, EIO, "%s: another daemon is using this state directory", path);
+    }
+    if (self->directory >= 0)
+        close(self->directory);
+    self->directory = fd;
+    return 0;
+}
+
 int added_streams_open(struct added_streams *added, const char *directory, struct error *error) {
     *added = (struct added_streams){.list = json_array(), .directory = -1};
     if (!*directory)
         return 0;
-    if (asprintf(&added->path, "%s/" FILE_NAME, directory) < 0) {
+    if (!(added->directory_path = strdup(directory)) ||
+        asprintf(&added->path, "%s/" FILE_NAME, directory) < 0) {
         added->path = NULL;
         return FAIL_NO_MEMORY(error);
     }
-    if ((mkdir(directory, 0700) < 0 && errno != EEXIST) ||
-        (added->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return FAIL(error, EIO, "%s: cannot open the state directory: %s", directory, strerror(errno));
-    if (flock(added->directory, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return FAIL(error, EBUSY, "%s: another daemon is using this state directory", directory);
-    if (load(added, error) < 0)
+    int status = hold_directory(added, error);
+    if (status == 0 && load(added, error) < 0)
         return FAIL(error, EINVAL, "%s: %s; mend it, or move it away", added->path, error->text);
-    return 0;
+    return status;
 }
 
 /* Returns false with errno set. */
 static bool write_draft(const struct added_streams *self, const char *text) {
-    unlinkat(self->directory, DRAFT_NAME, 0);
+    if (unlinkat(self->directory, DRAFT_NAME, 0) < 0 && errno != ENOENT)
+        return false;
     int fd = openat(self->directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
@@ -81,7 +106,9 @@ static bool write_draft(const struct added_streams *self, const char *text) {
     return written;
 }
 
-static int save(const struct added_streams *self, json_t *list, struct error *error) {
+static int save(struct added_streams *self, json_t *list, struct error *error) {
+    if (hold_directory(self, error) < 0)
+        return -EIO;
     json_t *file = json_pack("{si sO}", "version", FORMAT_VERSION, "streams", list);
     char *text = json_dumps(file, JSON_INDENT(2));
     int status = text ? 0 : FAIL_NO_MEMORY(error);
@@ -130,6 +157,7 @@ int added_streams_drop(struct added_streams *added, const char *name, struct err
 void added_streams_close(struct added_streams *added) {
     json_decref(added->list);
     free(added->path);
+    free(added->directory_path);
     if (added->directory >= 0)
         close(added->directory);
 }

@@ -7,8 +7,9 @@
 #include <jansson.h>
 
 struct added_streams {
-    json_t *list;  /* of {"name", "url", "options"}; only read it */
-    char *path;    /* NULL if nothing is kept */
+    json_t *list; /* of {"name", "url", "options"}; only read it */
+    char *path;   /* NULL if nothing is kept */
+    char *directory_path;
     int directory; /* locked, so that two daemons cannot share it */
 };
 

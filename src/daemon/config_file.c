@@ -1,15 +1,18 @@
 /* The text is read twice, so that [defaults] may stand anywhere: first all but the streams, then those. */
 #include "daemon/config_file.h"
 
+#include "base/masking.h"
 #include "base/stream_name.h"
 #include "base/text_file.h"
 #include "config.h"
+#include "daemon/config_comments.h"
 #include "daemon/ini_text.h"
 #include "video/access.h"
 
 #include <jansson.h>
 #include <libavutil/avstring.h>
 
+enum { RESOLVED_BYTES = INI_TEXT_LINE_BYTES + PATH_MAX };
 enum section { OUTSIDE, DAEMON, NATS, DEFAULTS, STREAM };
 
 static const char *const section_names[] = {
@@ -28,7 +31,7 @@ struct parser {
     int section_line;
     struct configured_stream *stream;
     struct stream_options options;
-    char url[INI_TEXT_LINE_BYTES + PATH_MAX];
+    char url[RESOLVED_BYTES];
 };
 
 static int line_of(const json_t *lines, const char *name) {
@@ -41,11 +44,15 @@ static int note_line(struct parser *self, json_t *lines, const char *name, struc
     return json_object_set_new(lines, name, json_integer(self->visitor.line)) < 0 ? FAIL_NO_MEMORY(error) : 0;
 }
 
-/* A relative path starts at the config's directory. */
-static void resolve_path(const struct parser *self, const char *path, char *out, size_t size) {
+/* A relative path starts at the config's directory. A service's home and variables are not those of the
+ * person who wrote the config, so they are not expanded. */
+static int resolve_path(const struct parser *self, const char *path, char *out, struct error *error) {
+    if ((*path == '~' || *path == '$') && (strchr(path, '/') || !path[1]))
+        return FAIL(error, EINVAL, "'%c' is not expanded here; write the path out in full", *path);
     const char *slash = strrchr(self->path, '/');
     int directory = slash && *path && *path != '/' ? (int)(slash - self->path) + 1 : 0;
-    snprintf(out, size, "%.*s%s", directory, self->path, path);
+    snprintf(out, RESOLVED_BYTES, "%.*s%s", directory, self->path, path);
+    return 0;
 }
 
 static int refuse_key(const struct parser *self, const char *key, struct error *error) {
@@ -76,27 +83,29 @@ static int refuse_key(const struct parser *self, const char *key, struct error *
 }
 
 static int set_for_daemon(struct parser *self, enum daemon_key key, const char *value, struct error *error) {
-    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
-    resolve_path(self, value, path, sizeof path);
-    int status =
-        daemon_settings_set(&self->config->daemon, key, daemon_keys[key].is_path ? path : value, error);
+    char path[RESOLVED_BYTES];
+    int status = daemon_keys[key].is_path ? resolve_path(self, value, path, error) : 0;
+    if (status == 0)
+        status =
+            daemon_settings_set(&self->config->daemon, key, daemon_keys[key].is_path ? path : value, error);
     return status < 0 ? status : note_line(self, self->key_lines, daemon_keys[key].name, error);
 }
 
 static int set_for_fleet(struct parser *self, enum fleet_key key, const char *value, struct error *error) {
-    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
-    resolve_path(self, value, path, sizeof path);
-    int status = fleet_settings_set(&self->config->fleet, key, fleet_keys[key].is_path ? path : value, error);
+    char path[RESOLVED_BYTES];
+    int status = fleet_keys[key].is_path ? resolve_path(self, value, path, error) : 0;
+    if (status == 0)
+        status = fleet_settings_set(&self->config->fleet, key, fleet_keys[key].is_path ? path : value, error);
     return status < 0 ? status : note_line(self, self->key_lines, fleet_keys[key].name, error);
 }
 
 static int set_url(struct parser *self, const char *value, struct error *error) {
     if (url_is_stdin(value))
         return FAIL(error, EINVAL, "standard input can only be given on the daemon's command line");
-    if (url_local_path(value) && !url_device_path(value))
-        resolve_path(self, url_local_path(value), self->url, sizeof self->url);
-    else
+    if (!url_local_path(value) || url_device_path(value))
         snprintf(self->url, sizeof self->url, "%s", value);
+    else if (resolve_path(self, url_local_path(value), self->url, error) < 0)
+        return -EINVAL;
     struct stream_spec alone;
     int status = stream_spec_make(&alone, self->url, &STREAM_OPTIONS_DEFAULT, error);
     return status < 0 ? status : note_line(self, self->key_lines, "url", error);
@@ -104,10 +113,10 @@ static int set_url(struct parser *self, const char *value, struct error *error) 
 
 static int set_option(struct parser *self, const struct option_spec *spec, const char *key, const char *value,
                       struct error *error) {
-    char path[INI_TEXT_LINE_BYTES + PATH_MAX];
-    resolve_path(self, value, path, sizeof path);
-    int status =
-        spec->type == OPTION_FFMPEG ? access_check_ffmpeg_option(key + strlen(FFMPEG_PREFIX), error) : 0;
+    char path[RESOLVED_BYTES];
+    int status = spec->type == OPTION_PATH ? resolve_path(self, value, path, error) : 0;
+    if (spec->type == OPTION_FFMPEG)
+        status = access_check_ffmpeg_option(key + strlen(FFMPEG_PREFIX), error);
     if (status == 0)
         status = options_set(self->section == STREAM ? &self->options : &self->config->defaults, key,
                              spec->type == OPTION_PATH ? path : value, error);
@@ -147,7 +156,8 @@ static int end_stream(struct parser *self, int password_line, struct error *erro
         return fail_at(self, password_line);
     }
     self->stream->password_line = password_line ? password_line : self->default_password_line;
-    if (stream_spec_make(&self->stream->spec, self->url, &self->options, error) == 0)
+    if (stream_spec_make(&self->stream->spec, self->url, &self->options, error) == 0 &&
+        masking_check(&self->options.scene, error) == 0)
         return 0;
     error_format(error, "stream '%s': %s", self->stream->name, error->text);
     return fail_at(self, self->section_line);
@@ -232,11 +242,6 @@ static int on_section(struct ini_visitor *visitor, char *title, struct error *er
     return 0;
 }
 
-static bool is_free_text(const char *key) {
-    const struct option_spec *spec = option_find(key);
-    return spec && (spec->type == OPTION_SECRET || (spec->type == OPTION_FFMPEG && av_stristr(key, "pass")));
-}
-
 static int visit(struct parser *self, const char *text, struct error *error) {
     self->section = OUTSIDE;
     int status = ini_text_visit(text, &self->visitor, error);
@@ -250,8 +255,9 @@ int config_parse(const char *path, const char *text, const struct settings *flag
     *config = (struct config){.daemon = DAEMON_SETTINGS_DEFAULT,
                               .fleet = FLEET_SETTINGS_DEFAULT,
                               .defaults = STREAM_OPTIONS_DEFAULT,
-                              .names = json_object()};
-    struct parser parser = {.visitor = {on_section, on_setting, is_free_text, 0},
+                              .names = json_object(),
+                              .blank = !text[strspn(text, " \t\r\n")]};
+    struct parser parser = {.visitor = {on_section, on_setting, config_comment_is_doubtful, 0},
                             .path = path,
                             .config = config,
                             .section_lines = json_object(),

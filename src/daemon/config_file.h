@@ -22,6 +22,7 @@ struct config {
     struct stream_options defaults;
     struct configured_stream *streams;
     int stream_count;
+    bool blank;    /* it has not even a comment */
     json_t *names; /* of the streams, as an object's keys */
 };
 

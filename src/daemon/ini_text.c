@@ -1,5 +1,7 @@
 #include "daemon/ini_text.h"
 
+#include "base/integer.h"
+
 #include <ini.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +9,9 @@
 static const char spaces[] = " \t";
 static const char comment_marks[] = ";#";
 static const char no_break_space[] = "\xc2\xa0"; /* comes with text from a web page, and cannot be seen */
+
+#define CURLY_QUOTES                                                                                         \
+    "retype the curly quotes as straight ones; if they belong to the text, put straight ones around it"
 
 struct reading {
     const char *next;
@@ -23,6 +28,15 @@ static bool is_one_of(char letter, const char *set) {
 static bool is_blank_or_comment(const char *text) {
     text += strspn(text, spaces);
     return !*text || is_one_of(*text, comment_marks);
+}
+
+/* Word processors and web pages put these in place of straight ones. */
+static bool starts_with_curly_quote(const char *text) {
+    static const char *const quotes[] = {"“", "”", "„", "‘", "’", "‚", "«", "»"};
+    for (size_t i = 0; i < COUNT_OF(quotes); i++)
+        if (!strncmp(text, quotes[i], strlen(quotes[i])))
+            return true;
+    return false;
 }
 
 static void trim_end(char *text) {
@@ -56,7 +70,11 @@ static int read_title(struct reading *self, char *line) {
     if (!end)
         return FAIL(self->error, EINVAL, "a section's title must end with ']', and have its line to itself");
     *end = '\0';
-    return self->visitor->section(self->visitor, ini_text_unquote(line + 1), self->error);
+    char *title = ini_text_unquote(line + 1);
+    const char *name = title + strcspn(title, spaces);
+    if (starts_with_curly_quote(name + strspn(name, spaces)))
+        return FAIL(self->error, EINVAL, CURLY_QUOTES);
+    return self->visitor->section(self->visitor, title, self->error);
 }
 
 static char *next_line(char *line, int size, void *context) {
@@ -108,12 +126,17 @@ static int read_setting(struct reading *self, const char *key, char *value) {
         return self->visitor->setting(self->visitor, key, value + 1, self->error);
     }
     char *comment = find_comment(value);
-    if (comment && self->visitor->is_free_text(key))
+    char remark[INI_TEXT_LINE_BYTES + 1] = "";
+    if (comment) {
+        snprintf(remark, sizeof remark, "%s", comment + strspn(comment, spaces));
+        *comment = '\0';
+    }
+    trim_end(value);
+    if (starts_with_curly_quote(value))
+        return FAIL(self->error, EINVAL, CURLY_QUOTES);
+    if (comment && self->visitor->is_doubtful(key, value, remark))
         return FAIL(self->error, EINVAL,
                     "a ';' or '#' here may be a comment or part of the value; put the value in quotes");
-    if (comment)
-        *comment = '\0';
-    trim_end(value);
     if (has_unseen_edge(value))
         return FAIL(self->error, EINVAL, "retype the spaces around the value, or put it in quotes");
     return self->visitor->setting(self->visitor, key, value, self->error);

@@ -11,8 +11,8 @@ enum { INI_TEXT_LINE_BYTES = 8192 };
 struct ini_visitor {
     int (*section)(struct ini_visitor *visitor, char *title, struct error *error);
     int (*setting)(struct ini_visitor *visitor, const char *key, const char *value, struct error *error);
-    /* Whether a value could be anything, so that a comment after it cannot be told from it. */
-    bool (*is_free_text)(const char *key);
+    /* Whether what looks like a comment could be more of the value. */
+    bool (*is_doubtful)(const char *key, const char *value, const char *comment);
     int line; /* the one being visited, or that failed */
 };
 

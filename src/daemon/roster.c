@@ -1,6 +1,7 @@
 #include "daemon/roster.h"
 
 #include "base/log.h"
+#include "base/masking.h"
 #include "daemon/membership.h"
 #include "daemon/options_json.h"
 
@@ -38,7 +39,9 @@ int roster_load_config(const struct launch *launch, struct config *config, struc
             return FAIL(error, EINVAL, "%s: stream '%s' is on the command line too", launch->config_path,
                         stream->name);
         bool skip_password = launch->lacks_credentials && *config->defaults.input.password_credential;
-        if ((skip_password ? stream_spec_make : make_spec)(&spec, stream->url, &config->defaults, error) < 0)
+        if ((skip_password ? stream_spec_make : make_spec)(&spec, stream->url, &config->defaults, error) <
+                0 ||
+            masking_check(&spec.options.scene, error) < 0)
             return FAIL(error, EINVAL, "stream '%s': %s", stream->name, error->text);
     }
     return status;
@@ -111,6 +114,7 @@ static void ensure_added(struct roster *self, const struct changes *changes) {
 static void apply(struct roster *self, const struct config *config, bool starting,
                   const struct changes *changes) {
     self->defaults = config->defaults;
+    self->config_blank = config->blank;
     for (int i = self->hub->channel_count - 1; i >= 0; i--) {
         const struct channel *channel = self->hub->channels[i];
         struct error error;
@@ -140,6 +144,8 @@ int roster_add(struct roster *roster, const char *name, const char *url, json_t 
     int status = entry ? hub_check_room(roster->hub, name, error) : FAIL_NO_MEMORY(error);
     if (status == 0)
         status = roster_make_spec(roster, entry, &spec, error);
+    if (status == 0)
+        status = masking_check(&spec.options.scene, error);
     if (status == 0)
         status = added_streams_put(&roster->added, entry, error);
     json_decref(entry);
@@ -174,6 +180,15 @@ static int check_count(const struct roster *self, const struct config *config, s
     return 0;
 }
 
+/* An editor empties the file before it writes the new text. */
+static int check_not_emptied(const struct roster *self, const struct config *config, struct error *error) {
+    if (config->blank && !self->config_blank)
+        return FAIL(error, EINVAL,
+                    "%s: it is empty, as in the middle of a save; to have no streams, leave a comment in it",
+                    self->launch->config_path);
+    return 0;
+}
+
 static void note_unapplied(json_t *list, const char *prefix, const char *key) {
     log_warning("the new %s%s takes effect when the daemon is restarted", prefix, key);
     json_array_append_new(list, json_sprintf("%s%s", prefix, key));
@@ -193,8 +208,9 @@ static json_t *list_unapplied(const struct roster *self, const struct config *co
 json_t *roster_reload(struct roster *roster, struct error *error) {
     struct config config;
     json_t *result = NULL;
-    roster->reload_failed =
-        roster_load_config(roster->launch, &config, error) < 0 || check_count(roster, &config, error) < 0;
+    roster->reload_failed = roster_load_config(roster->launch, &config, error) < 0 ||
+                            check_not_emptied(roster, &config, error) < 0 ||
+                            check_count(roster, &config, error) < 0;
     if (roster->reload_failed) {
         log_error("%s; the running config stays in force", error->text);
     } else {

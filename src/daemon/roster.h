@@ -26,6 +26,7 @@ struct roster {
     struct fleet_settings fleet;
     struct stream_options defaults;
     struct added_streams added;
+    bool config_blank;
     bool reload_failed;
 };
 

@@ -67,6 +67,20 @@ def test_a_password_needs_no_escaping(daemon, keep, typed, password):
     assert_sound(Client().subscribe("cam").take(2))
 
 
+@pytest.mark.parametrize("typed, url", [
+    ('"cam #1.mp4" # yard', "cam #1.mp4"), ("a.mp4 #yard", "a.mp4"), ("a.mp4 ; was b.mp4", "a.mp4"), ("pipe # a FIFO.", "pipe"),
+    ("rtsp://127.0.0.1:1/main #yard", "rtsp://127.0.0.1:1/main"), ('"“a”.mp4"', "“a”.mp4"), ("./~/a.mp4", "./~/a.mp4"),
+])
+def test_what_is_clear_is_taken_as_it_stands(daemon, typed, url):
+    check(f"[stream a]\nurl = {typed}\n")
+    assert daemon("--config", "mvecd.ini").stream("a")["url"] == url
+
+
+def test_a_zone_of_which_a_little_is_left_is_no_mistake():
+    masks = "mask.a = 0,0 0.5,0 0.5,1 0,1\nmask.b = 0.51,0 1,0 1,1 0.51,1"
+    assert check(f"[stream a]\nurl = a\nzone.wire = 0,0.5 1,0.5 1,0.501\n{masks}").returncode == 0
+
+
 def test_long_urls_and_names_stay_whole(daemon):
     url, name = "http://127.0.0.1:1" + "/live" * 800, "é" * 64
     check(f"[stream {name}]\nurl = {url}\n")
@@ -115,6 +129,22 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
     ("[stream a]\nurl = gopher://admin:hunter2@camera", "2: a URL's scheme must be one of"),
     ("[stream a]\nurl = a\nmethod = full\nrange = 100", "1: stream 'a': range must be"),
     ("[defaults]\npassword = hunter2 ;x", "2: a ';' or '#' here may be a comment or part of the value"),
+    ("[stream a]\nurl = /x/cam #1.mp4", "2: a ';' or '#' here may be"),
+    ("[stream a]\nurl = /x/cam # 1.mp4", "2: a ';' or '#' here may be"),
+    ("[stream a]\nurl = rtsp://admin:a #hunter2@camera", "2: a ';' or '#' here may be"),
+    ("[daemon]\nstate_directory = /srv/site #2", "2: a ';' or '#' here may be"),
+    ("[defaults]\nuser = guard #2", "2: a ';' or '#' here may be"),
+    ("[defaults]\nzone.a = 0,0 1,0 1,1 ; 0,1", "2: a ';' or '#' here may be"),
+    ("[defaults]\npassword = “hunter2”", "2: retype the curly quotes"),
+    ("[stream a]\nurl = ‘rtsp://admin:hunter2@camera’", "2: retype the curly quotes"),
+    ("[stream „front door“]", "1: retype the curly quotes"),
+    ("[stream a]\nurl = ~/a.mp4", "2: '~' is not expanded"),
+    ("[defaults]\nca_file = \"~me/a.pem\"", "2: '~' is not expanded"),
+    ("[daemon]\nsocket = $HOME/a.sock", "2: '$' is not expanded"),
+    ("[stream a]\nurl = a\nzone.gate = 0.2,0.2 0.4,0.2 0.4,0.4\nmask.a = 0.2,0.2 0.4,0.2 0.4,0.4",
+     "1: stream 'a': the masks cover all of zone 'gate'"),
+    ("[defaults]\nmask.a = 0,0 1,0 1,1\nmask.b = 0,0 1,1 0,1\n[stream a]\nurl = a\nzone.gate = 0.1,0.3 0.9,0.2 0.5,0.9",
+     "4: stream 'a': the masks cover all of zone 'gate'"),
     ("[defaults]\npassword = 'hunter2", "2: a quote is not closed"),
     ("[daemon]\n\nadmin_group = no-such-group", "3: there is no group named 'no-such-group'"),
     ("[defaults]\nmetrics = 9810", "2: metrics belongs in [daemon]"),

@@ -1,6 +1,7 @@
 """A reload applies only the difference, and added streams outlive it and a restart."""
 import json
 import os
+import shutil
 import signal
 import stat
 from pathlib import Path
@@ -143,3 +144,53 @@ def test_a_state_that_cannot_be_read_is_left_alone(text, cause):
 def test_two_daemons_cannot_share_a_state(daemon):
     daemon("--state-directory", "state")
     assert "another daemon" in run("mvecd", "--socket", "other.sock", "--state-directory", "state").stderr
+
+
+@pytest.mark.parametrize("nothing", ["", "\ufeff \r\n"])
+def test_an_emptied_config_changes_nothing(daemon, clip, nothing):
+    configure(yard=f"url = {clip}")
+    server = daemon("--config", "mvecd.ini")
+    Path("mvecd.ini").write_text(nothing)
+    assert "it is empty" in mvec("reload", status=1).stderr and origins(server) == {"yard": "config"}
+    Path("mvecd.ini").write_text("# no streams\n")
+    assert mvec("reload").stdout == "yard: removed\n"
+
+
+def test_a_config_that_was_always_empty_can_be_reloaded(daemon):
+    configure()
+    daemon("--config", "mvecd.ini")
+    assert mvec("reload").stdout == "Nothing has changed.\n"
+
+
+@pytest.mark.parametrize("made_again", [True, False])
+def test_a_state_directory_may_be_deleted(daemon, clip, made_again):
+    daemon("--state-directory", "state")
+    mvec("add", "yard", clip)
+    shutil.rmtree("state")
+    if made_again:
+        os.mkdir("state")
+    mvec("add", "gate", clip)
+    assert [stream["name"] for stream in json.loads(STATE.read_text())["streams"]] == ["yard", "gate"]
+    assert "another daemon" in run("mvecd", "--socket=other.sock", "--state-directory=state").stderr
+
+
+def test_a_leftover_draft_does_not_hide_why_saving_fails(daemon, clip):
+    os.mkdir("state")
+    Path("state/streams.json.new").touch()
+    os.chmod("state", 0o500)
+    daemon("--state-directory", "state", launcher=["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else [])
+    assert "Permission denied" in mvec("add", "yard", clip, status=1).stderr
+
+
+def test_a_wholly_masked_zone_is_refused_unless_it_was_stored(daemon, clip):
+    options = {"zone.gate": "0,0 1,0 1,1", "mask.all": "0,0 1,0 1,1 0,1"}
+    os.mkdir("state")
+    STATE.write_text(json.dumps({"version": 1, "streams": [{"name": "yard", "url": clip, "options": options}]}))
+    daemon("--state-directory", "state")
+    assert len(mvec("watch", "yard").stdout.splitlines()) == 11
+    assert "cover all of zone" in mvec("add", "gate", clip, *map("=".join, options.items()), status=2).stderr
+
+
+def test_a_files_name_that_is_not_utf8_is_named_as_the_cause(daemon):
+    daemon()
+    assert "file's name is not UTF-8" in mvec("add", "yard", b"caf\xe9.mp4", status=2).stderr
