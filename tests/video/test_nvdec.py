@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import footage
-from programs import estimate, motion, mvec, records
+from programs import estimate, ffmpeg, motion, mvec, records
 from servers import HttpCamera, paced
 
 pytestmark = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
@@ -65,6 +65,16 @@ def test_formats_that_only_some_gpus_decode(daemon, backend, codec, options):
 def test_software_takes_over(daemon, backend, codec, size, flags, reason):
     stream = watch(daemon, backend, write(footage.pan(codec, size), codec), *flags)
     assert stream["decoder"] == "software" and reason in stream["decoder_reason"]
+
+
+@pytest.mark.parametrize("size, options, decoder", [
+    (SIZE, (), "nvdec"), (SIZE, ("-pix_fmt", "yuv420p10le"), "nvdec"), (SIZE, ("-aom-params", "film-grain-test=1"), "nvdec"),
+    ((64, 64), (), "software"),
+], ids=["plain", "10-bit", "film grain", "tiny"])
+def test_av1(daemon, backend, size, options, decoder):
+    ffmpeg("-f", "h264", "-i", "-", "-c:v", "libaom-av1", "-cpu-used", "8", "-g", "16", *options, "clip.mkv",
+           input=b"".join(footage.pan("h264", size)))
+    assert watch(daemon, backend, "clip.mkv")["decoder"] == decoder
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
