@@ -78,15 +78,14 @@ static int prepare_file(struct container *self, const char *url, struct error *e
         return prepare_absent(self, path, errno, error);
     if (S_ISDIR(file.st_mode))
         return FAIL(error, EISDIR, "it is a directory");
-    const bool follow = self->input->follow && S_ISREG(file.st_mode);
-    if (S_ISREG(file.st_mode) && !follow) {
+    if (S_ISREG(file.st_mode)) {
         self->recording = path ? path : "/dev/stdin";
+        self->followed = self->input->follow;
         self->size = file.st_size;
     }
-    self->followed = follow && path;
-    if (path && self->recording)
+    if (path && self->recording && !self->followed)
         return file.st_size ? 0 : FAIL(error, ENODATA, "the file is empty");
-    int status = pipe_reader_open(path, follow ? container_read_patience(self) : 0, self->cancelled,
+    int status = pipe_reader_open(path, self->followed ? container_read_patience(self) : 0, self->cancelled,
                                   &self->pipe, error);
     self->format->pb = self->pipe;
     return status;
@@ -134,6 +133,10 @@ static void keep_cookies(struct container *self, AVIOContext *answer) {
     }
 }
 
+bool container_is_playlist(const AVInputFormat *kind) {
+    return av_match_name(kind->name, "hls,dash");
+}
+
 static void prepare_playlist(struct container *self) {
     self->playlist = true;
     container_begin(self, container_read_patience(self));
@@ -155,7 +158,7 @@ static int prepare_http(struct container *self, const AVInputFormat **kind, stru
     self->multipart = !*kind || !strcmp((*kind)->name, "mpjpeg");
     if (self->multipart && !(*kind = av_find_input_format("mjpeg")))
         return FAIL(error, EPERM, "this FFmpeg was built without MJPEG");
-    if (av_match_name((*kind)->name, "hls,dash"))
+    if (container_is_playlist(*kind))
         prepare_playlist(self);
     else if (!self->multipart && avio_size(self->http) > 0 && !(self->download = download_open(self)))
         return FAIL_NO_MEMORY(error);
@@ -201,13 +204,15 @@ static int prepare(struct container *self, const char *url, const AVInputFormat 
         return prepare_device(self, kind, error);
     if (self->access.http)
         return prepare_http(self, kind, error);
-    return self->access.network ? 0 : prepare_file(self, url, error);
+    status = self->access.network ? 0 : prepare_file(self, url, error);
+    if (status == 0 && self->sequence.count && !(*kind = av_find_input_format("image2")))
+        return FAIL(error, EPERM, "this FFmpeg was built without images");
+    return status;
 }
 
 static int check_images(const struct container *self, struct error *error) {
-    const char *kind = self->format->iformat->name;
-    if (self->sequence.count && strcmp(kind, "image2") != 0 && !strstr(kind, "_pipe"))
-        return FAIL(error, EIO, "a pattern must match images, and %s is none",
+    if (self->sequence.count && self->format->streams[0]->codecpar->codec_id == AV_CODEC_ID_NONE)
+        return FAIL(error, EIO, "a pattern must match images such as PNG or JPEG, and not %s",
                     av_basename(self->sequence.paths[0]));
     return 0;
 }

@@ -19,9 +19,9 @@ struct container {
     struct ffmpeg_log log;
     AVIOContext *pipe, *http, *download;
     struct sequence sequence; /* if it has any images, they are read in place of `format` */
-    bool playlist;
-    bool followed;  /* `pipe` reads a file that has a name */
-    bool multipart; /* MJPEG over HTTP, to be read from `http` by jpeg_read() */
+    bool playlist;            /* on a web server */
+    bool followed;            /* `pipe` reads `recording` as it grows */
+    bool multipart;           /* MJPEG over HTTP, to be read from `http` by jpeg_read() */
 
     const char *recording; /* the path of a plain file, which may still be growing */
     off_t size;            /* when that was opened */
@@ -45,6 +45,8 @@ double container_read_patience(const struct container *container);
 bool container_is_cancelled(const struct container *container);
 bool container_timed_out(const struct container *container);
 bool container_should_stop(const struct container *container);
+
+bool container_is_playlist(const AVInputFormat *kind);
 
 /* Replaces `http` with a new connection. Returns FFmpeg's code. */
 int container_connect_http(struct container *container);

@@ -61,6 +61,12 @@ int container_explain(const struct container *container, int code, const char *i
 int container_check_finished(struct container *container, int status, struct error *error) {
     if (!container->recording || (status < 0 && status != -EIO && status != -ENODATA))
         return status;
+    if (container->followed) {
+        if (recording_is_open_elsewhere(container->recording, true))
+            container->caveat =
+                "it has stopped growing, but is still open for writing; a longer timeout waits longer";
+        return status;
+    }
     const enum recording_state state =
         recording_state(container->recording, container->size, status < 0, container->cancelled);
     if (state == RECORDING_GROWING || (state == RECORDING_HELD_OPEN && status < 0))

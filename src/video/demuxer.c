@@ -5,6 +5,7 @@
 #include "video/container.h"
 #include "video/frame_limit.h"
 #include "video/jpeg_reader.h"
+#include "video/url.h"
 #include "video/video_stream.h"
 
 #include <libavcodec/avcodec.h>
@@ -91,7 +92,7 @@ static int probe(struct demuxer *self, struct error *error) {
     return self->stream ? 0 : FAIL(error, ENODATA, "there is no video in it");
 }
 
-static void tell_pace(struct demuxer *self) {
+static void tell_pace(struct demuxer *self, const char *url) {
     const struct container *container = &self->container;
     const AVFormatContext *format = container->format;
     const bool playlist = container->playlist;
@@ -102,7 +103,8 @@ static void tell_pace(struct demuxer *self) {
         container->access.live || container->multipart || (container->access.http && !has_length);
     self->info.segmented = self->info.live && playlist;
     self->info.timeless = self->info.live && format->iformat->flags & AVFMT_NOTIMESTAMPS;
-    self->info.repeatable = !self->info.live && (!container->pipe || container->followed);
+    self->info.repeatable =
+        !self->info.live && (!container->pipe || (container->followed && !url_is_stdin(url)));
 }
 
 static double seconds_of(int64_t microseconds) {
@@ -135,7 +137,7 @@ int demuxer_open(const char *url, const struct input_options *input, const atomi
     if (status == 0)
         status = video_stream_check_sizes(self->container.format, error);
     if (status == 0) {
-        tell_pace(self);
+        tell_pace(self, url);
         status = self->info.live ? await_video(self, error) : probe(self, error);
     }
     if (status < 0) {
@@ -163,7 +165,8 @@ static int describe_packet(struct demuxer *self, AVPacket *packet, struct packet
         self->last_place = packet->pos;
         self->last_size = packet->size;
     }
-    gaps_note_packet(&self->gaps, &self->container.log, packet, self->info.unit);
+    if (container_is_playlist(self->container.format->iformat))
+        gaps_note_packet(&self->gaps, &self->container.log, packet, self->info.unit);
     const AVCodecParserContext *parser = av_stream_get_parser(self->stream);
     bool parsed = parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
     bool loss = self->container.log.loss || packet->flags & AV_PKT_FLAG_CORRUPT;

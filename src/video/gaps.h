@@ -17,6 +17,7 @@ struct gaps {
     uint64_t reported; /* runs of missing segments */
     bool started;
     double last_time, step;
+    double watch_seconds; /* of video, in which a jump is still taken for a gap */
 };
 
 /* Call for each packet of the video. */

@@ -67,11 +67,11 @@ bool recording_await_more(int fd, double timeout, const atomic_bool *cancelled) 
     return grows_beyond(fd, size, 0, cancelled); /* the writer may just have closed it */
 }
 
-bool recording_is_open_elsewhere(const char *path) {
+bool recording_is_open_elsewhere(const char *path, bool for_writing) {
     const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return false;
-    const bool held = find_holder(fd, F_WRLCK) == SOMEBODY;
+    const bool held = find_holder(fd, for_writing ? F_RDLCK : F_WRLCK) == SOMEBODY;
     close(fd);
     return held;
 }

@@ -19,5 +19,5 @@ enum recording_state recording_state(const char *path, off_t size, bool seems_tr
  * that while it may be open for writing. */
 bool recording_await_more(int fd, double timeout, const atomic_bool *cancelled);
 
-/* Whether any other descriptor has the file open, as far as that can be told. */
-bool recording_is_open_elsewhere(const char *path);
+/* Whether any other descriptor has the file open, or open for writing, as far as that can be told. */
+bool recording_is_open_elsewhere(const char *path, bool for_writing);

@@ -139,6 +139,12 @@ def test_a_segment_is_read_whole_though_its_server_hangs_up(keep, segments):
     assert len(found) == footage.COUNT - 1
 
 
+def test_a_pause_in_a_file_that_was_resumed_is_no_gap(keep, long_clip):
+    ffmpeg("-i", long_clip, "-vf", "setpts=PTS+gte(N\\,150)/TB", "-fps_mode", "passthrough", "-c:v", "ffv1", "a.mkv")
+    server = keep(HttpCamera({"/a.mkv": hanging_up(Path("a.mkv").read_bytes(), False, 1_000_000)}))
+    assert motion(estimate(server.url + "/a.mkv")) == motion(estimate("a.mkv")) and len(server.requests) == 2
+
+
 @pytest.mark.parametrize("then", ["the same", "another file"])
 def test_a_file_that_cannot_be_had_whole_is_truncated(keep, long_clip, then):
     content = Path(long_clip).read_bytes()

@@ -65,6 +65,7 @@ def test_a_file_that_is_only_held_open_gets_a_warning():
     with open("a.ts", "wb", buffering=0) as file:
         file.write(recording("ts"))
         assert "may still be growing" in mvec("estimate", "a.ts").stderr
+        assert "has stopped growing" in mvec("estimate", "--follow", "--timeout=0.1", "a.ts").stderr
     assert mvec("estimate", "a.ts").stderr == ""
 
 

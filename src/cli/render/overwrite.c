@@ -122,7 +122,7 @@ int overwrite_check(const char *url, const char *output, struct error *error) {
     const bool can_peek = path && S_ISFIFO(input.st_mode) && av_strstart(path, "/dev/", NULL);
     if (path && (can_peek ? pipe_leads_to(path, output, &written) : leads_to(path, &written, 0)))
         return FAIL(error, EINVAL, "%s is the input, or a part of it", output);
-    if (S_ISFIFO(input.st_mode) && recording_is_open_elsewhere(output))
+    if (S_ISFIFO(input.st_mode) && recording_is_open_elsewhere(output, false))
         return FAIL(error, EINVAL, "%s is open in another program, which may be making the input from it",
                     output);
     return 0;
