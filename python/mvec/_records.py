@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 HEADER = struct.Struct("<II4Q3d6I2d4d")
 PLANE = struct.Struct("<4sI")
-SUSPECT, CUT = 1, 2
+SUSPECT, CUT, CUT_UNKNOWN = 1, 2, 4
 
 
 class Camera(NamedTuple):
@@ -40,7 +40,8 @@ class Field:
     capture_time: float | None
     decoded_time: float | None
     suspect: bool
-    cut: bool
+    cut: bool | None
+    """None in a context, where no cut is looked for."""
     camera: Camera | None
     quarters: NDArray[np.int16] = dataclasses.field(repr=False)
     """dx and dy along the last axis, in quarter pixels."""
@@ -78,7 +79,8 @@ def parse_field(body: bytes | memoryview) -> Field:
     def plane(tag: bytes, kind: str, *depth: int) -> Any:
         return np.frombuffer(planes[tag], kind).reshape(*shape, *depth) if tag in planes else None
 
-    members: list[Any] = [str(planes[b"NAME"][:-1], "utf-8"), *values[:15], bool(flags & SUSPECT), bool(flags & CUT),
+    members: list[Any] = [str(planes[b"NAME"][:-1], "utf-8"), *values[:15], bool(flags & SUSPECT),
+                          None if flags & CUT_UNKNOWN else bool(flags & CUT),
                           None if values[15] is None else Camera(*values[15:]),
                           plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
     return Field(*members)

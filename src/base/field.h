@@ -69,7 +69,7 @@ struct field {
     bool suspect;                                          /* one of the two frames may be damaged */
     int width, height, rotation;
     int block, cols, rows;
-    bool cut;
+    bool cut, cut_unknown;
     struct camera_motion camera;
     struct field_planes planes;
 

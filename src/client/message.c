@@ -43,6 +43,7 @@ static int parse_field(uint8_t *body, size_t size, struct message_field *parsed)
         .suspect = field.suspect,
         .decoded_time = field.decoded_time,
         .cut = field.cut,
+        .cut_unknown = field.cut_unknown,
         .camera = {field.camera.dx, field.camera.dy, field.camera.scale, field.camera.angle},
     };
     return 0;

@@ -165,6 +165,7 @@ typedef struct mvec_field {
     struct {
         double dx, dy, scale, angle;
     } camera;
+    int32_t cut_unknown; /* 1 if no cut was looked for, as in a context; `cut` is then 0 */
 } mvec_field;
 
 /* See docs/events.md. Later releases add kinds, and members at the end. */

@@ -1,7 +1,6 @@
 #include "pipeline/context.h"
 
 #include "base/shared_memory.h"
-#include "scene/cut.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -61,13 +60,8 @@ static struct search_job *take_job(struct engine_feed *feed) {
 
 static void finish_job(struct engine_feed *feed, struct search_job *job, const struct error *failure) {
     struct context *self = (struct context *)feed;
-    struct task_job *finished = (struct task_job *)job;
+    const struct task_job *finished = (struct task_job *)job;
     struct task *task = finished->task;
-    if (!failure) {
-        struct field field;
-        task_describe(task, (int)(finished - task->jobs), self->spec.width, self->spec.height, &field);
-        finished->cut = cut_lies_between(&field);
-    }
     pthread_mutex_lock(&self->lock);
     self->searching--;
     self->slots[task->slot].readers--;

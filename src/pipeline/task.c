@@ -18,8 +18,7 @@ int task_add_job(struct task *task, int reference, const struct search_options *
                  struct error *error) {
     struct task_job *added = &task->jobs[task->job_count++];
     *added = (struct task_job){.job.options = *options, .task = task, .reference = reference};
-    added->job.options.appearance = true; /* to find cuts */
-    return field_planes_alloc(&added->job.result, blocks, &added->job.options, error);
+    return field_planes_alloc(&added->job.result, blocks, options, error);
 }
 
 void task_describe(const struct task *task, int job, int width, int height, struct field *field) {
@@ -27,6 +26,7 @@ void task_describe(const struct task *task, int job, int width, int height, stru
     const int block = described->job.options.block;
     *field = (struct field){
         .camera = CAMERA_MOTION_UNKNOWN,
+        .cut_unknown = true, /* finding out would double the time to an answer */
         .stream = "",
         .frame = (uint64_t)task->slot,
         .ref = (uint64_t)described->reference,
@@ -40,7 +40,6 @@ void task_describe(const struct task *task, int job, int width, int height, stru
         .block = block,
         .cols = divide_up(width, block),
         .rows = divide_up(height, block),
-        .cut = described->cut,
         .planes = described->job.result,
     };
 }

@@ -13,7 +13,6 @@ struct task_job {
     struct search_job job; /* first, so that it leads back here; the context fills in its pictures */
     struct task *task;
     int reference; /* a slot */
-    bool cut;
 };
 
 struct task {

@@ -29,7 +29,7 @@ enum header_offset {
     HEADER_BYTES = 136,
 };
 
-enum { FLAG_SUSPECT = 1, FLAG_CUT = 2 };
+enum { FLAG_SUSPECT = 1, FLAG_CUT = 2, FLAG_CUT_UNKNOWN = 4 };
 
 enum { TAG_BYTES = 4, PLANE_PREFIX_BYTES = 8, ALIGNMENT = 8, MAX_DIMENSION = 65535 };
 
@@ -86,7 +86,8 @@ size_t wire_field_size(const struct field *field) {
 
 void wire_field_encode(const struct field *field, uint8_t *body) {
     wire_put32(body + AT_HEADER_SIZE, HEADER_BYTES);
-    wire_put32(body + AT_FLAGS, (field->suspect ? FLAG_SUSPECT : 0) | (field->cut ? FLAG_CUT : 0));
+    wire_put32(body + AT_FLAGS, (field->suspect ? FLAG_SUSPECT : 0) | (field->cut ? FLAG_CUT : 0) |
+                                    (field->cut_unknown ? FLAG_CUT_UNKNOWN : 0));
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy(body + numbers[i].wire, (const char *)field + numbers[i].member, numbers[i].size);
     body += HEADER_BYTES;
@@ -142,7 +143,8 @@ int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct er
     if (offset < HEADER_BYTES || offset > size || offset % ALIGNMENT || size % ALIGNMENT)
         return FAIL(error, EPROTO, "a field's header has the wrong size");
     const uint32_t flags = wire_get32(body + AT_FLAGS);
-    *field = (struct field){.suspect = flags & FLAG_SUSPECT, .cut = flags & FLAG_CUT};
+    *field = (struct field){
+        .suspect = flags & FLAG_SUSPECT, .cut = flags & FLAG_CUT, .cut_unknown = flags & FLAG_CUT_UNKNOWN};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         memcpy((char *)field + numbers[i].member, body + numbers[i].wire, numbers[i].size);
     if (!grid_is_sound(field))

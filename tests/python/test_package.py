@@ -158,14 +158,12 @@ def test_a_connection_that_crossed_a_fork_says_so(daemon):
         context.put(0, frame)
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "full", "block": 8}])
-def test_a_context_finds_a_cut(daemon, backend, options):
-    daemon("--backend", backend)
-    frames = [*scenes.panning(320, 240, 2, 5, 0), scenes.texture(320, 240, seed=2)]
-    with mvec.Context(320, 240, 3, **options) as context:
-        for slot, frame in enumerate(frames):
-            context.put(slot, frame.astype(np.uint8))
-        assert [field.cut for field in context.search_many(1, [0, 2])] == [False, True]
+def test_a_context_does_not_claim_that_there_is_no_cut(daemon):
+    daemon()
+    with mvec.Context(320, 240) as context:
+        for slot in 0, 1:
+            context.put(slot, scenes.texture(320, 240, seed=slot).astype(np.uint8))
+        assert context.search(1, 0).cut is None
 
 
 def test_a_name_that_is_not_utf8_is_refused_and_the_client_goes_on(daemon):
