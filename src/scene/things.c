@@ -19,6 +19,9 @@ enum {
     /* The bands that flicker rolls over a bare wall have neither a corner nor a strong edge. */
     OUTLINE_CORNER = 3 * APPEARANCE_VARIANCE_UNIT,
     OUTLINE_VARIANCE = 150 * APPEARANCE_VARIANCE_UNIT,
+    LONG_STEP = 4 * QUARTERS,
+    /* What a block adds to an outline. A faint corner after a long step adds only 1. */
+    SURE_OUTLINE = 2,
 };
 
 /* A bit for each zone. */
@@ -27,11 +30,10 @@ struct reach {
 };
 
 struct thing {
-    int blocks;
+    int blocks, outline;
     int left, top, right, bottom; /* in blocks, inclusive */
     struct trail mean;
     struct opacity opacity;
-    bool has_outline;
     struct reach reach; /* of its furthest block in each zone */
 };
 
@@ -116,6 +118,23 @@ static inline float weight_of(struct appearance block) {
     return match < MAX_WEIGHT ? match * match : MAX_WEIGHT * MAX_WEIGHT;
 }
 
+/* Between pictures that are far apart, a band of light goes far enough to move the blocks whose detail it
+ * crosses. Detail that had itself gone so far would match much worse at rest. */
+static inline int outline_in(struct appearance block, struct vector vector) {
+    const bool has_edge = block.variance >= OUTLINE_VARIANCE;
+    const bool has_corner = block.corner >= OUTLINE_CORNER;
+    if (abs(vector.dx) + abs(vector.dy) < LONG_STEP)
+        return has_edge || has_corner ? SURE_OUTLINE : 0;
+    if (2 * (block.rest_residual - block.residual) < block.variance)
+        return 0;
+    return has_edge ? SURE_OUTLINE : has_corner;
+}
+
+/* An outline grows with the root of the area. A wide band finds a block or two by chance. */
+static bool has_outline(const struct thing *thing) {
+    return thing->outline >= fmax(SURE_OUTLINE, sqrt(thing->blocks));
+}
+
 /* Takes up all loose blocks that touch the seed, or those, and move alike. */
 static struct thing join(struct things *self, const struct trails *trails, const struct field *field,
                          int seed) {
@@ -141,7 +160,7 @@ static struct thing join(struct things *self, const struct trails *trails, const
         add_weighted(&sum, &trails->grid[index], weight);
         weights += weight;
         opacity_add(&thing.opacity, block);
-        thing.has_outline |= block.corner >= OUTLINE_CORNER || block.variance >= OUTLINE_VARIANCE;
+        thing.outline += outline_in(block, field->planes.vectors[index]);
         add_reach(self, trails, index, &thing.reach);
         for (int y = max_int(row - 1, 0); y <= min_int(row + 1, trails->rows - 1); y++) {
             for (int other = y * cols + max_int(col - 1, 0); other <= y * cols + min_int(col + 1, cols - 1);
@@ -200,8 +219,8 @@ void things_find(struct things *things, const struct trails *trails, const struc
         if (!reach.enough && !reach.far)
             continue;
         const struct thing thing = join(things, trails, field, *index);
-        if (!thing.has_outline || rain_explains(&things->rain, thing.mean.velocity, thing.opacity,
-                                                thing.blocks * field->block * field->block))
+        if (!has_outline(&thing) || rain_explains(&things->rain, thing.mean.velocity, thing.opacity,
+                                                  thing.blocks * field->block * field->block))
             continue;
         const struct sighting sighting = describe(&thing, field);
         for (int zone = 0; zone < things->zone_count; zone++) {
