@@ -51,8 +51,11 @@ void events_feed(struct events *events, const struct field *field, const struct 
     for (int zone = 0; zone < zones_in_force(events->options); zone++) {
         struct episode *episode = &events->episodes[zone];
         const struct sighting *sighting = &facts->sightings[zone];
+        if (facts->between_pictures && episode->in_view)
+            continue;
         if (sighting->seen && !episode->open)
             start(events, zone, sighting, field->clock);
+        episode->in_view = sighting->seen;
         if (sighting->seen) {
             episode->latest = *sighting;
             episode->seen_at = field->clock;

@@ -20,6 +20,7 @@ struct event {
 
 struct episode {
     bool open;
+    bool in_view; /* the latest picture shows the thing */
     struct event start;
     struct sighting latest;
     double started_at, seen_at, quiet_seconds;

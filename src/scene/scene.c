@@ -14,6 +14,11 @@ static const float share_at_rest = 0.04F;
 /* If this share is moving, the majority might be that. */
 static const float share_in_motion = 0.25F;
 
+/* A picture that is held for longer may be a slide, and so a whole shot. */
+static const double shortest_slide_seconds = 0.25;
+/* Pictures that are further apart may each be of another shot. */
+static const double shortest_shot_seconds = 1.5;
+
 static bool stands_still(const struct field *field, const struct samples *samples,
                          struct similarity majority) {
     int at_rest = 0;
@@ -66,9 +71,10 @@ static struct similarity find_shake(struct scene *self, const struct field *fiel
 static int begin(struct scene *self, const struct field *field, struct error *error) {
     self->drift = (struct point){0};
     self->run_of_cuts = 0;
-    self->clock = field->ref_clock;
     self->segment = field->segment;
     int status = things_reset(&self->things, self->options, field, error);
+    if (status == 0)
+        status = cadence_reset(&self->cadence, field, error);
     if (status < 0)
         trails_free(&self->trails);
     return status < 0 ? status : trails_reset(&self->trails, field->cols, field->rows, error);
@@ -77,11 +83,25 @@ static int begin(struct scene *self, const struct field *field, struct error *er
 /* With a distance, several fields reach back across one cut. A run of cuts is motion beyond the range. */
 static bool is_new_shot(struct scene *self, const struct field *field, bool unrelated) {
     enum { LONGEST_RUN = 2 };
-    if (field->ref < self->last_cut)
+    const double interval = self->cadence.interval;
+    if (field->ref < self->last_cut ||
+        (cadence_awaits_picture(&self->cadence) && interval <= shortest_slide_seconds))
         return false;
+    if (interval > shortest_shot_seconds)
+        self->run_of_cuts = 0;
     self->run_of_cuts = unrelated ? min_int(self->run_of_cuts, LONGEST_RUN) + 1 : 0;
     self->last_cut = unrelated ? field->frame : self->last_cut;
     return unrelated && !field->suspect && self->run_of_cuts <= LONGEST_RUN;
+}
+
+static void follow_motion(struct scene *self, const struct field *field, struct samples *samples,
+                          struct similarity background, struct sighting *sightings) {
+    const double step = cadence_period(&self->cadence);
+    const bool fixed = self->options->mount == MOUNT_FIXED;
+    if (fixed)
+        background = find_shake(self, field, samples, background, step);
+    trails_advance(&self->trails, field, background, step, !fixed);
+    things_find(&self->things, &self->trails, field, sightings);
 }
 
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
@@ -89,13 +109,17 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     *facts = (struct scene_facts){.camera = CAMERA_MOTION_UNKNOWN};
     if ((!scene->trails.grid || field->segment != scene->segment) && begin(scene, field, error) < 0)
         return -ENOMEM;
-    const double step = field->clock - scene->clock;
-    scene->clock = field->clock;
-
-    const bool unrelated = cut_lies_between(field);
+    struct cadence *cadence = &scene->cadence;
+    const bool had_repeats = cadence->frames > 1 || cadence->repeats;
+    /* Things have had as long to move as the reference was held. A keyframe may have broken that hold. */
+    struct field held = *field;
+    held.ref_clock = fmin(field->ref_clock, fmin(cadence->picture_clock, field->clock - cadence->interval));
+    const bool unrelated = cut_lies_between(&held);
+    const bool is_new = cadence_advance(cadence, field, unrelated);
+    facts->between_pictures = cadence_awaits_picture(cadence);
     facts->cut = is_new_shot(scene, field, unrelated);
     if (unrelated) {
-        trails_pass(&scene->trails, step);
+        trails_pass(&scene->trails, cadence->interval);
         return 0;
     }
     struct samples samples;
@@ -103,15 +127,18 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     samples_take(&samples, field, scene->things.map);
     if (similarity_fit(&samples, &background))
         facts->camera = similarity_as_camera(background);
-    const bool fixed = scene->options->mount == MOUNT_FIXED;
-    if (fixed)
-        background = find_shake(scene, field, &samples, background, step);
-    trails_advance(&scene->trails, field, background, step, !fixed);
-    things_find(&scene->things, &scene->trails, field, facts->sightings);
+    if (!is_new)
+        return 0;
+    /* Before a thing set out, stillness and repeats looked alike. Only its second step shows the pace. */
+    if (had_repeats)
+        trails_retime_first_steps(&scene->trails, cadence_period(cadence));
+    const struct field retimed = cadence_retime(cadence, field);
+    follow_motion(scene, &retimed, &samples, background, facts->sightings);
     return 0;
 }
 
 void scene_free(struct scene *scene) {
+    cadence_free(&scene->cadence);
     trails_free(&scene->trails);
     things_free(&scene->things);
 }

@@ -2,21 +2,23 @@
  * I/O. One thread at a time. */
 #pragma once
 
+#include "scene/cadence.h"
 #include "scene/things.h"
 
 struct scene_facts {
     struct camera_motion camera;
     bool cut;
+    bool between_pictures; /* the frame is a repeat, and the next picture is not overdue */
     struct sighting sightings[MAX_ZONES];
 };
 
 struct scene {
     const struct scene_options *options; /* set this, and zero the rest */
+    struct cadence cadence;
     struct trails trails;
     struct things things;
     uint64_t segment, last_cut;
     int run_of_cuts;
-    double clock;
     struct point drift; /* of a fixed camera from where it belongs, in pixels */
 };
 

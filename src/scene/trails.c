@@ -15,8 +15,6 @@ static const float least_sway_pixels = 1.5F;
 static const float smoothing_seconds = 0.2F;
 
 enum {
-    /* What the vector must explain that standing still does not. */
-    MIN_GAIN = 6 * APPEARANCE_VARIANCE_UNIT,
     MIN_CORNER = 2 * APPEARANCE_VARIANCE_UNIT,
     SWAY_REACH = 3, /* blocks */
 };
@@ -50,14 +48,6 @@ int trails_reset(struct trails *trails, int cols, int rows, struct error *error)
 
 bool trails_is_restless(const struct trails *trails, int index) {
     return trails->now - trails->swayed_at[index] < restless_seconds;
-}
-
-/* The residuals are blind to brightness and contrast, so light cannot pass this. A second look knows only
- * whole pixels, and would make too much of half of one. */
-static inline bool beats_standing_still(struct appearance block) {
-    const int gain = block.rest_residual - block.residual;
-    return gain >= MIN_GAIN + block.variance / 64 && 2 * block.residual <= block.variance &&
-           3 * block.residual <= (block.is_overlooked ? 1 : 2) * block.rest_residual;
 }
 
 /* While the camera moves, all of the background beats standing still. A block must then have a match that no
@@ -147,6 +137,16 @@ static inline struct trail extend(const struct advance *self, const struct trail
     trail.fields += trail.fields < INT32_MAX;
     trail.seen_at = self->trails->now;
     return trail;
+}
+
+void trails_retime_first_steps(struct trails *trails, double step) {
+    for (int i = 0; i < trails->moving_count; i++) {
+        struct trail *trail = &trails->grid[trails->moving[i]];
+        if (trail->fields > 1)
+            continue;
+        trail->seconds = (float)step;
+        trail->velocity = (struct point){trail->travel.x / trail->seconds, trail->travel.y / trail->seconds};
+    }
 }
 
 void trails_advance(struct trails *trails, const struct field *field, struct similarity background,

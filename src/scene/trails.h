@@ -23,6 +23,15 @@ struct trails {
     float step; /* seconds since the field before */
 };
 
+/* The residuals are blind to brightness and contrast, so light cannot pass this. A second look knows only
+ * whole pixels, and would make too much of half of one. */
+static inline bool beats_standing_still(struct appearance block) {
+    enum { MIN_GAIN = 6 * APPEARANCE_VARIANCE_UNIT };
+    const int gain = block.rest_residual - block.residual;
+    return gain >= MIN_GAIN + block.variance / 64 && 2 * block.residual <= block.variance &&
+           3 * block.residual <= (block.is_overlooked ? 1 : 2) * block.rest_residual;
+}
+
 /* Starts zeroed. Forgets all that it knew. */
 int trails_reset(struct trails *trails, int cols, int rows, struct error *error);
 
@@ -30,6 +39,9 @@ int trails_reset(struct trails *trails, int cols, int rows, struct error *error)
  * thing that stands still in the picture may be moving. */
 void trails_advance(struct trails *trails, const struct field *field, struct similarity background,
                     double step, bool tracking);
+
+/* Takes the trails that began in the latest field to have needed so many seconds for their step. */
+void trails_retime_first_steps(struct trails *trails, double step);
 
 /* For a field whose frames have nothing to do with each other. */
 static inline void trails_pass(struct trails *trails, double step) {

@@ -62,5 +62,5 @@ def test_a_whip_pan_and_a_light_in_the_pitch_dark_are_no_cuts():
 
 def test_the_corpus_has_cuts_only_in_the_bikes_clip():
     found = {clip.name: cuts_in(clip) for clip in corpus("").iterdir()}
-    assert found.pop("bikes_cuts_h264.mp4") == [30, 76, 137, 187, 242]
+    assert found.pop("bikes_cuts_h264.mp4") == yard.BIKES_CUTS
     assert list(found.values()) == [[]] * 9

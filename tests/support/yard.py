@@ -11,6 +11,8 @@ import scenes
 from programs import ffmpeg, needs
 
 RATE, COUNT = 25, 150
+# The first frames of new shots in the corpus's bikes_cuts_h264.mp4. They are model-labelled.
+BIKES_CUTS = [30, 76, 137, 187, 242]
 
 
 def background(width=640, height=360, seed=1):
@@ -202,7 +204,14 @@ def frozen(clip, seconds, then, path, before=0):
     return str(Path(path).resolve())
 
 
-def film(path, frames, keyframes=50, squeeze=1, noise=2, lead=0):
+def repeated(clip, path="repeated.mp4", rate=30, quality=28, keyframes=7):
+    """The clip at a higher rate. The encoder refines the repeats, and makes keyframes of some."""
+    ffmpeg("-i", clip, "-an", "-vf", f"fps={rate}", "-pix_fmt", "yuv420p", "-c:v", "libx264", "-preset", "veryfast",
+           "-threads", "1", "-crf", str(quality), "-bf", "0", "-g", str(keyframes), path)
+    return str(Path(path).resolve())
+
+
+def film(path, frames, keyframes=50, squeeze=1, noise=2, lead=0, rate=RATE):
     """H.264 as a camera makes it: with sensor noise, no B-frames, and 2.5 Mbit/s at 720p, or that over `squeeze`.
 
     The first frame is held for `lead` more."""
@@ -213,9 +222,9 @@ def film(path, frames, keyframes=50, squeeze=1, noise=2, lead=0):
         if not encoder:
             height, width = frame.shape
             grain = random.normal(0, noise, 2 * frame.size)
-            bits = int(2.5e6 * (frame.size / 921600) ** 0.75 / squeeze)
+            bits = int(2.5e6 * (frame.size / 921600) ** 0.75 * rate / RATE / squeeze)
             encoder = subprocess.Popen(
-                ["ffmpeg", "-v", "error", "-y", "-f", "rawvideo", "-pix_fmt", "gray", "-s", f"{width}x{height}", "-r", str(RATE),
+                ["ffmpeg", "-v", "error", "-y", "-f", "rawvideo", "-pix_fmt", "gray", "-s", f"{width}x{height}", "-r", str(rate),
                  "-i", "-", "-pix_fmt", "yuv420p", "-c:v", "libx264", "-preset", "veryfast", "-threads", "1", "-bf", "0",
                  "-b:v", str(bits), "-x264-params", f"keyint={keyframes}:scenecut=0:aud=1", path], stdin=subprocess.PIPE)
         encoder.stdin.write(scenes.to_bytes(frame + grain[random.integers(frame.size):][:frame.size].reshape(frame.shape)))
