@@ -65,7 +65,7 @@ libcore_la_SOURCES = \
 	src/pipeline/task.c src/pipeline/task.h src/base/shared_memory.c src/base/shared_memory.h src/base/histogram.h \
 	src/pipeline/probe.c src/pipeline/probe.h src/base/masking.c src/base/masking.h src/base/standard_descriptors.h \
 	src/base/zones.c src/base/zones.h \
-	src/scene/cadence.c src/scene/cadence.h \
+	src/scene/cadence.c src/scene/cadence.h src/scene/overlap.c src/scene/overlap.h \
 	src/scene/camera_motion.c src/scene/camera_motion.h src/scene/cut.c src/scene/cut.h src/scene/events.c \
 	src/scene/events.h src/scene/scene.c src/scene/scene.h src/scene/things.c src/scene/things.h \
 	src/scene/trails.c src/scene/trails.h src/scene/zone_map.c src/scene/zone_map.h \

@@ -73,7 +73,7 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/daemon/test_metrics.py tests/daemon/test_rights.py tests/daemon/test_supervision.py \
 	tests/deploy/test_install.py tests/deploy/test_packages.py tests/deploy/test_service.py \
 	tests/cli/test_files.py tests/cli/test_render.py tests/daemon/test_events.py tests/python/test_package.py \
-	tests/scene/test_repeats.py \
+	tests/scene/test_low_rates.py tests/scene/test_repeats.py \
 	tests/scene/test_camera.py tests/scene/test_events.py tests/fleet/test_access.py tests/fleet/test_cameras.py \
 	tests/fleet/test_failures.py tests/fleet/test_publishing.py
 

@@ -1,6 +1,9 @@
 /* Fast motion leaves the detail to be found somewhere. A change of light leaves the outlines where they were,
- * even when noise drowns the detail. A cut does neither. */
+ * even when noise drowns the detail. A cut does neither. At a low frame rate, motion may do neither too, but
+ * it leaves some part of the picture. */
 #include "scene/cut.h"
+
+#include "scene/overlap.h"
 
 #include <stdlib.h>
 
@@ -17,10 +20,8 @@ enum {
 static const double least_share_found = 0.3;
 static const double least_likeness = 0.3;
 
-/* In blocks; the ends are exclusive. */
-struct area {
-    int left, top, right, bottom;
-};
+/* In less time than this, nothing replaces most of a picture, and a jump to a view that overlaps is a cut. */
+static const double least_sweep_seconds = 0.11;
 
 static bool is_bar(const struct appearance *block, int count, int step) {
     for (int i = 0; i < count; i++)
@@ -106,5 +107,8 @@ static bool outlines_have_changed(const struct field *field, struct area area) {
 
 bool cut_lies_between(const struct field *field) {
     const struct area area = inside_bars(field);
-    return !detail_is_found(field, area) && outlines_have_changed(field, area);
+    if (detail_is_found(field, area) || !outlines_have_changed(field, area))
+        return false;
+    const bool far_apart = field->clock - field->ref_clock >= least_sweep_seconds;
+    return !far_apart || !overlap_is_found(field, area);
 }

@@ -3,5 +3,5 @@
 
 #include "base/field.h"
 
-/* Whether the field's two frames show different scenes. */
+/* Whether the field's two frames show different scenes. Equal clocks say that they are close in time. */
 bool cut_lies_between(const struct field *field);
