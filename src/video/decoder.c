@@ -10,7 +10,8 @@
 /* A decoder that fails this often in a row, with no new input, is stuck. */
 enum { MAX_FAILURES_IN_A_ROW = 100 };
 
-static const char nvdec_refusal[] = "NVDEC refused its size or profile, or is out of memory or of sessions";
+static const char nvdec_refusal[] =
+    "NVDEC refused its codec, size or profile, or is out of memory or of sessions";
 
 struct decoder {
     struct decoder_config config;

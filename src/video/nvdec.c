@@ -22,7 +22,7 @@ static bool has_nvdec(const AVCodec *codec) {
 /* The older standards leave the inverse transform's rounding to the decoder. */
 static bool decodes_exactly(enum AVCodecID codec) {
     return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC || codec == AV_CODEC_ID_VP8 ||
-           codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1;
+           codec == AV_CODEC_ID_VP9;
 }
 
 /* FFmpeg loads it late, and then reports only that the decoder did not start. It stays loaded. */
@@ -46,6 +46,8 @@ const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum A
         return "the search is not on a GPU";
     if (!nvdec_find_decoder(codec))
         return "this FFmpeg has no NVDEC for this codec";
+    if (choice == DECODER_AUTO && codec == AV_CODEC_ID_AV1)
+        return "AV1 is given to NVDEC only with decoder = nvdec, as not every GPU decodes it";
     if (choice == DECODER_AUTO && !decodes_exactly(codec))
         return "NVDEC would round this codec's pixels differently";
     if (!has_library())

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import footage
-from programs import estimate, ffmpeg, motion, mvec, records
+from programs import estimate, ffmpeg, motion, mvec, records, run
 from servers import HttpCamera, paced
 
 pytestmark = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
@@ -67,14 +67,11 @@ def test_software_takes_over(daemon, backend, codec, size, flags, reason):
     assert stream["decoder"] == "software" and reason in stream["decoder_reason"]
 
 
-@pytest.mark.parametrize("size, options, decoder", [
-    (SIZE, (), "nvdec"), (SIZE, ("-pix_fmt", "yuv420p10le"), "nvdec"), (SIZE, ("-aom-params", "film-grain-test=1"), "nvdec"),
-    ((64, 64), (), "software"),
-], ids=["plain", "10-bit", "film grain", "tiny"])
-def test_av1(daemon, backend, size, options, decoder):
-    ffmpeg("-f", "h264", "-i", "-", "-c:v", "libaom-av1", "-cpu-used", "8", "-g", "16", *options, "clip.mkv",
-           input=b"".join(footage.pan("h264", size)))
-    assert watch(daemon, backend, "clip.mkv")["decoder"] == decoder
+def test_av1_is_offered_to_nvdec_only_if_asked(daemon, backend):
+    ffmpeg("-f", "h264", "-i", "-", "-c:v", "libaom-av1", "-cpu-used", "8", "clip.mkv", input=b"".join(footage.pan("h264", SIZE)))
+    assert "AV1 is given to NVDEC only" in watch(daemon, backend, "clip.mkv")["decoder_reason"]
+    asked = run("mvec", "estimate", "--json", "--backend", backend, "--decoder", "nvdec", "clip.mkv")
+    assert "NVDEC refused its codec" in asked.stderr or motion(records(asked.stdout)) == motion(estimate("clip.mkv"))
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
