@@ -122,7 +122,8 @@ class Connection:
         """Keys that are None are left out. What comes before the reply is kept for receive()."""
         self.check_process()
         self.last_id += 1
-        text = encode({"id": self.last_id, "request": request, **{key: value for key, value in keys.items() if value is not None}})
+        given = {key: value for key, value in keys.items() if value is not None}
+        text = encode({"id": self.last_id, "request": request, **given})
         if data:
             text = text.ljust(aligned(len(text) + 1), b"\0")
         with contextlib.suppress(ConnectionError):  # reading will bring the reason
@@ -138,7 +139,7 @@ def encode(request: dict[str, object]) -> bytes:
     try:
         return json.dumps(request, default=plain, ensure_ascii=False).encode()
     except UnicodeEncodeError:
-        raise Error("bad_value", "all text for the daemon must be UTF-8, a file's name too; rename the file, or link to it") from None
+        raise Error("bad_value", "all text must be UTF-8, a file's name too; rename the file, or link to it") from None
 
 
 def plain(value: Any) -> object:

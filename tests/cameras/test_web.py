@@ -18,8 +18,8 @@ SEGMENTS, FRAMES = 8, 8
 @pytest.fixture
 def segments():
     """The pages /0.ts and so on."""
-    ffmpeg("-r", "25", "-f", "h264", "-i", "-", "-qp", "20", "-bf", "0", "-g", str(FRAMES), "-sc_threshold", "0", "-hls_time", "0.1",
-           "-hls_segment_filename", "%d.ts", "made.m3u8", input=b"".join(footage.pan()))
+    ffmpeg("-r", "25", "-f", "h264", "-i", "-", "-qp", "20", "-bf", "0", "-g", str(FRAMES), "-sc_threshold", "0",
+           "-hls_time", "0.1", "-hls_segment_filename", "%d.ts", "made.m3u8", input=b"".join(footage.pan()))
     return {f"/{number}.ts": document(Path(f"{number}.ts").read_bytes()) for number in range(SEGMENTS)}
 
 
