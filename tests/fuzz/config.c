@@ -1,6 +1,7 @@
 /* libFuzzer's target for the config reader. A file gives streams that can be shown, or a line and a cause. */
 #include "daemon/config_file.h"
 #include "video/url.h"
+#include "video/url_display.h"
 
 #include <stdlib.h>
 #include <string.h>
