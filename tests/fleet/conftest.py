@@ -1,7 +1,7 @@
 import pytest
 
 import scenes
-from fleets import Fleet
+from fleets import NEWEST_SERVER, Fleet
 
 
 @pytest.fixture
@@ -13,6 +13,12 @@ def fleet(keep):
 @pytest.fixture
 def cluster(keep):
     return keep(Fleet(3))
+
+
+@pytest.fixture(params=["nats-server", NEWEST_SERVER])
+def release(request):
+    """Each server's program in turn, for what they do differently."""
+    return request.param
 
 
 @pytest.fixture

@@ -258,8 +258,7 @@ def test_a_former_owners_late_events_neither_repeat_an_end_nor_hide_a_start(flee
         return [(event["event"], event["epoch"]) for event in client.events("yard") if event["zone"]]
 
     (a, cable), client = fleet.join_through_relays("a"), fleet.client()
-    config = wait_for(lambda: client.request("$JS.API.STREAM.INFO.mvec-events").get("config"))
-    assert "error" not in client.request("$JS.API.STREAM.UPDATE.mvec-events", config | dict(duplicate_window=10**8))
+    fleet.configure("mvec-events", duplicate_window=10**8)
     clip = scenes.write_y4m("cuts.y4m", scenes.panning(192, 128, 30, 2, 0) + scenes.panning(192, 128, 30, 2, 0, seed=2))
     fleet.mvec("add", "yard", clip, *restless_camera[1:])
     [(_, old)] = wait_for(stored)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,9 @@ from programs import BUILD, PATIENCE, SOURCE, Daemon, mvec, wait_for
 from relay import Relay
 
 NUMBERS = itertools.count()
+TOOLS = SOURCE / "build-tools"
+USUAL_SERVER = os.environ.get("MVEC_NATS_SERVER", "nats-server")
+NEWEST_SERVER = "nats-server-newest"
 
 
 def is_built():
@@ -31,11 +35,11 @@ def reserve_port():
 
 
 class NatsServer:
-    def __init__(self, launcher=()):
+    def __init__(self, launcher=(), program=USUAL_SERVER):
         self.launcher = launcher
-        self.program = shutil.which("nats-server", path=f"{SOURCE / 'build-tools'}:{os.environ['PATH']}:/usr/sbin")
+        self.program = shutil.which(program, path=f"{TOOLS}:{os.environ['PATH']}:/usr/sbin")
         if not self.program or not is_built():
-            pytest.skip("there is no nats-server; run scripts/fetch-tools" if is_built() else "built without NATS")
+            pytest.skip(f"there is no {program}; run scripts/fetch-tools" if is_built() else "built without NATS")
         self.name, self.holders, self.process = f"nats{next(NUMBERS)}", [reserve_port(), reserve_port()], None
         self.port, self.route_port = (holder.getsockname()[1] for holder in self.holders)
         self.url = f"nats://127.0.0.1:{self.port}"
@@ -86,9 +90,9 @@ class Member(Daemon):
 class Fleet:
     """`more` is added to each server's config."""
 
-    def __init__(self, size=1, more=""):
+    def __init__(self, size=1, more="", program=USUAL_SERVER):
         self.stack, self.members, self.flags = contextlib.ExitStack(), {}, []
-        self.servers = [self.stack.enter_context(contextlib.closing(NatsServer())) for _ in range(size)]
+        self.servers = [self.stack.enter_context(contextlib.closing(NatsServer(program=program))) for _ in range(size)]
         routes = ", ".join(f"nats://127.0.0.1:{server.route_port}" for server in self.servers)
         for server in self.servers:
             # Unadvertised, so that a daemon behind relays cannot find a way round them.
@@ -112,6 +116,11 @@ class Fleet:
         client = self.client()
         name = wait_for(lambda: client.request(f"$JS.API.STREAM.INFO.{stream}").get("cluster", {}).get("leader"))
         return next(server for server in self.servers if server.name == name)
+
+    def configure(self, stream, **settings):
+        client = self.client()
+        config = wait_for(lambda: client.request(f"$JS.API.STREAM.INFO.{stream}").get("config"))
+        assert "error" not in client.request(f"$JS.API.STREAM.UPDATE.{stream}", config | settings)
 
     def start(self, name, more="", *arguments, servers=None):
         self.members[name] = Member(servers or self.url, more, name, arguments)
@@ -181,3 +190,22 @@ class Cable:
     def close(self):
         for relay in self.relays:
             relay.close()
+
+
+class Tripwire(Relay):
+    """A way to a server. Once, just before `pattern` passes in either direction, it calls `action`."""
+
+    def __init__(self, server, pattern, action):
+        self.pattern, self.action, self.tripped = pattern, action, False
+        super().__init__(server)
+        self.url = f"nats://127.0.0.1:{self.port}"
+
+    def forward(self, pieces, to, power_cuts):
+        def watched():
+            for piece in pieces:
+                if not self.tripped and re.search(self.pattern, piece):
+                    self.tripped = True
+                    self.action()
+                yield piece
+
+        super().forward(watched(), to, power_cuts)
