@@ -37,29 +37,67 @@ static json_t *public_part(const struct new_camera *camera) {
                      hides ? camera->id.text : NULL);
 }
 
+/* Any client may have rewritten or copied a camera's record, so all of them are looked at. */
+static int erase_unused_secret(const struct link *link, const char *secret, struct error *error) {
+    struct mirror cameras;
+    mirror_open(&cameras, link, STORE_CAMERAS);
+    int status = mirror_sync(&cameras, error);
+    bool is_used = false;
+    for (void *at = json_object_iter(cameras.entries); at; at = json_object_iter_next(cameras.entries, at)) {
+        const char *named = secret_of(mirror_get(&cameras, json_object_iter_key(at)).value);
+        is_used |= named && !strcmp(named, secret);
+    }
+    mirror_close(&cameras);
+    return status < 0 || is_used ? status : store_purge(link, STORE_SECRETS, secret, error);
+}
+
 /* The secret goes first, under a key of its own, so the camera appears whole or not at all. */
-int camera_add(const struct link *link, const struct new_camera *camera, struct error *error) {
-    const struct subject key = subject_key(CAMERA_KIND, camera->name);
-    struct record present = {0};
+static int write_camera(const struct link *link, struct new_camera *camera, uint64_t revision,
+                        struct error *error) {
+    /* An earlier try may have been stored and removed, and whoever removed it erases its secret. */
+    if (camera->is_in_doubt && revision != camera->tried_revision) {
+        camera->id = random_id();
+        camera->is_in_doubt = false;
+    }
     json_t *shown = public_part(camera);
-    const bool has_secret = secret_of(shown);
-    int status = store_ensure(link, STORE_CAMERAS, error);
-    if (status == 0)
-        status = store_read(link, STORE_CAMERAS, key.text, &present, error);
-    if (status == 0 && !present.value && has_secret &&
-        (status = store_ensure(link, STORE_SECRETS, error)) == 0)
+    int status = secret_of(shown) ? store_ensure(link, STORE_SECRETS, error) : 0;
+    if (status == 0 && secret_of(shown)) {
         status = store_write(link, STORE_SECRETS, camera->id.text,
                              json_pack("{ss sO}", "url", camera->url, "options", camera->options),
                              ANY_REVISION, error);
-    if (status == 0 && !present.value)
-        status = store_write(link, STORE_CAMERAS, key.text, json_incref(shown), present.revision, error);
-    if (present.value && !json_equal(json_object_get(present.value, "id"), json_object_get(shown, "id")))
-        status = FAIL(error, EEXIST, "there is already a stream named '%s'", camera->name);
-    if (has_secret && (status == -EEXIST || status == -EINVAL || status == -EMSGSIZE))
-        store_purge(link, STORE_SECRETS, camera->id.text, &(struct error){0});
-    json_decref(present.value);
+        camera->has_secret |= status == 0 || status == -EAGAIN;
+    }
+    if (status == 0) {
+        status = store_write(link, STORE_CAMERAS, subject_key(CAMERA_KIND, camera->name).text,
+                             json_incref(shown), revision, error);
+        camera->is_in_doubt |= status == -EAGAIN;
+        camera->tried_revision = revision;
+    }
     json_decref(shown);
+    return status;
+}
+
+int camera_add(const struct link *link, struct new_camera *camera, struct error *error) {
+    struct record present = {0};
+    int status = store_ensure(link, STORE_CAMERAS, error);
+    if (status == 0)
+        status =
+            store_read(link, STORE_CAMERAS, subject_key(CAMERA_KIND, camera->name).text, &present, error);
+    const char *id = text_of(present.value, "id");
+    if (status == 0 && !present.value)
+        status = write_camera(link, camera, present.revision, error);
+    else if (status == 0 && (!id || strcmp(id, camera->id.text) != 0))
+        status = FAIL(error, EEXIST, "there is already a stream named '%s'", camera->name);
+    json_decref(present.value);
     return status == -ESTALE ? -EAGAIN : status;
+}
+
+int camera_abandon(const struct link *link, const struct new_camera *camera, struct error *error) {
+    if (!camera->has_secret)
+        return 0;
+    if (camera->is_in_doubt)
+        return FAIL(error, EINPROGRESS, "NATS has not said whether it stored the camera");
+    return erase_unused_secret(link, camera->id.text, error);
 }
 
 int camera_remove(const struct link *link, const char *name, json_t **record, struct error *error) {
@@ -74,7 +112,7 @@ int camera_remove(const struct link *link, const char *name, json_t **record, st
         status = store_delete(link, STORE_CAMERAS, key.text, present.revision, error);
     json_decref(present.value);
     if (status == 0 && secret_of(*record) &&
-        (status = store_purge(link, STORE_SECRETS, secret_of(*record), error)) < 0)
+        (status = erase_unused_secret(link, secret_of(*record), error)) < 0)
         error_format(error, "the camera is removed, but its password is still stored: %s", error->text);
     return status == -ESTALE ? -EAGAIN : status;
 }

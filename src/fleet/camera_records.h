@@ -8,10 +8,19 @@ struct new_camera {
     const char *name, *url;
     json_t *options; /* an object of strings */
     struct random_id id;
+
+    /* Zero at first. */
+    bool has_secret;  /* one may be stored, under the id */
+    bool is_in_doubt; /* a write of its record has had no answer, and may take effect at any time */
+    uint64_t tried_revision;
 };
 
 /* Fails as link_result() does, or with -EEXIST. */
-int camera_add(const struct link *link, const struct new_camera *camera, struct error *error);
+int camera_add(const struct link *link, struct new_camera *camera, struct error *error);
+
+/* After the last try has failed, erases its secret. Fails as link_result() does, or with -EINPROGRESS if the
+ * camera may yet need it. */
+int camera_abandon(const struct link *link, const struct new_camera *camera, struct error *error);
 
 /* Keep `*record`, which is NULL at first, across tries, and then release it. Fails as link_result() does,
  * with -ENOENT for an unknown camera too. */

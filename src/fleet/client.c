@@ -43,8 +43,13 @@ struct change {
 };
 
 static int try_adding(void *context, struct error *error) {
-    const struct change *change = context;
+    struct change *change = context;
     return camera_add(change->link, &change->camera, error);
+}
+
+static int try_abandoning(void *context, struct error *error) {
+    const struct change *change = context;
+    return camera_abandon(change->link, &change->camera, error);
 }
 
 static int try_removing(void *context, struct error *error) {
@@ -60,8 +65,13 @@ static int try_ending_events(void *context, struct error *error) {
 
 int fleet_client_add(struct link *link, const char *name, const char *url, json_t *options,
                      struct error *error) {
-    int status = fleet_client_persist(link, try_adding,
-                                      &(struct change){link, {name, url, options, random_id()}, NULL}, error);
+    struct change change = {link, {.name = name, .url = url, .options = options, .id = random_id()}, NULL};
+    int status = fleet_client_persist(link, try_adding, &change, error);
+    struct error cause;
+    if (status < 0 && change.camera.has_secret &&
+        fleet_client_persist(link, try_abandoning, &change, &cause) < 0)
+        log_warning("the camera's password stays among the fleet's secrets, under the key %s: %s",
+                    change.camera.id.text, cause.text);
     struct record nothing = {0};
     if (status == 0 && store_read(link, STORE_DAEMONS, "=", &nothing, &(struct error){0}) == -ENOENT)
         log_warning("the camera is added, but no daemon has joined the fleet '%s' yet",

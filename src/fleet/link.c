@@ -194,6 +194,52 @@ static int check_permitted(const struct link *self, const char *what, struct err
     return FAIL(error, EACCES, "cannot %s: this user of NATS may not (%s)", what, shown.text);
 }
 
+/* One code stands for all that a store can say, so its words must tell them apart. */
+static int errno_of_store_failure(const char *words) {
+    if (strstr(words, "per subject") || strstr(words, " large"))
+        return EINVAL;
+    return strstr(words, "maximum ") ? ENOSPC : EAGAIN;
+}
+
+/* The codes are those of nats-server's errors.json. libnats 3.4 has no names for the later ones. */
+static int errno_of(int code, const char *words) {
+    enum {
+        DUPLICATE_IN_PROCESS = 10158,
+        SUBJECT_SEQUENCE_NOT_READY = 10163,
+        WRONG_LAST_SEQUENCE_IN_PROCESS = 10164,
+        TOO_MANY_REQUESTS = 10167,
+        STREAM_OFFLINE_WITH_REASON = 10194,
+    };
+    switch (code) {
+    case JSStreamWrongLastSequenceErr:
+    case WRONG_LAST_SEQUENCE_IN_PROCESS:
+        return ESTALE;
+    case JSAccountResourcesExceededErr:
+    case JSInsufficientResourcesErr:
+    case JSMemoryResourcesExceededErr:
+    case JSStorageResourcesExceededErr:
+    case JSNoLimitsErr:
+        return ENOSPC;
+    case JSStreamStoreFailedErr:
+        return errno_of_store_failure(words);
+    case 0:
+    case JSClusterIncompleteErr:
+    case JSClusterNotAssignedErr:
+    case JSClusterNotLeaderErr:
+    case JSNoAccountErr:
+    case JSRaftGeneralErr:
+    case JSStreamOfflineErr:
+    case JSStreamSequenceNotMatchErr:
+    case DUPLICATE_IN_PROCESS:
+    case SUBJECT_SEQUENCE_NOT_READY:
+    case TOO_MANY_REQUESTS:
+    case STREAM_OFFLINE_WITH_REASON:
+        return EAGAIN;
+    default:
+        return EINVAL;
+    }
+}
+
 int link_result(const struct link *link, natsStatus status, jsErrCode code, const char *what,
                 struct error *error) {
     if (!status)
@@ -211,7 +257,8 @@ int link_result(const struct link *link, natsStatus status, jsErrCode code, cons
                     link->settings->text[FLEET_NAME]);
     if (status == NATS_MAX_PAYLOAD || code == JSStreamMessageExceedsMaximumErr)
         return FAIL(error, EMSGSIZE, "cannot %s: it is larger than the server allows", what);
-    return FAIL(error, code ? EINVAL : EAGAIN, "cannot %s: %s", what, library_error(status).text);
+    const struct error cause = library_error(status);
+    return FAIL(error, errno_of((int)code, cause.text), "cannot %s: %s", what, cause.text);
 }
 
 int link_flush(const struct link *link, const char *what, struct error *error) {

@@ -28,7 +28,8 @@ int link_open(struct link *link, const struct fleet_settings *settings, enum lin
 int link_ensure(struct link *link, struct error *error);
 
 /* Turns the result of a libnats call into 0; or -EACCES if this user may not do it, -ENOENT if JetStream has
- * no such stream, -EMSGSIZE, -EINVAL for another refusal, and -EAGAIN where a later try may succeed. */
+ * no such stream, -ESTALE for a lost compare-and-set, -EMSGSIZE, -ENOSPC if there is no room for anything,
+ * -EINVAL for another refusal, and -EAGAIN where a later try may succeed. */
 int link_result(const struct link *link, natsStatus status, jsErrCode code, const char *what,
                 struct error *error);
 

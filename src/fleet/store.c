@@ -106,18 +106,41 @@ int store_read(const struct link *link, enum store bucket, const char *key, stru
     return code == JSNoMessageFoundErr ? 0 : link_result(link, status, code, "read a record", error);
 }
 
-int store_append(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
-                 struct error *error) {
+/* Returns 1 if JetStream passed over the message, as it had just stored one with its id. */
+static int publish(const struct link *link, natsMsg *message, uint64_t expected, const char *id,
+                   const char *what, struct error *error) {
     if (!message)
         return FAIL_NO_MEMORY(error);
-    jsPubOptions options = {.ExpectLastSubjectSeq = expected == ANY_REVISION ? 0 : expected,
+    jsPubOptions options = {.MsgId = id,
+                            .ExpectLastSubjectSeq = expected == ANY_REVISION ? 0 : expected,
                             .ExpectNoMessage = !expected};
+    jsPubAck *receipt = NULL;
     jsErrCode code = 0;
-    const natsStatus status = js_PublishMsg(NULL, link->jetstream, message, &options, &code);
+    const natsStatus status = js_PublishMsg(&receipt, link->jetstream, message, &options, &code);
+    int result = link_result(link, status, code, what, error);
+    /* NATS 2.10 gives no sequence for an original that is on its way, or was turned down. */
+    if (receipt && receipt->Duplicate)
+        result = receipt->Sequence ? 1 : -ESTALE;
+    jsPubAck_Destroy(receipt);
     natsMsg_Destroy(message);
-    if (code == JSStreamWrongLastSequenceErr)
-        return FAIL(error, ESTALE, "cannot %s: someone else was quicker", what);
-    return link_result(link, status, code, what, error);
+    return result == -ESTALE ? FAIL(error, ESTALE, "cannot %s: someone else was quicker", what) : result;
+}
+
+int store_append(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
+                 struct error *error) {
+    int status = publish(link, message, expected, NULL, what, error);
+    return status < 0 ? status : 0;
+}
+
+/* A cluster of NATS 2.9 compares a revision before the write is queued, so several writers can pass. It
+ * compares ids as it stores, so the revision is the id as well. */
+static int replace(const struct link *link, natsMsg *message, uint64_t expected, const char *what,
+                   struct error *error) {
+    char id[32];
+    snprintf(id, sizeof id, "after.%" PRIu64, expected);
+    int status =
+        publish(link, message, expected, expected && expected != ANY_REVISION ? id : NULL, what, error);
+    return status > 0 ? FAIL(error, ESTALE, "cannot %s: someone else was quicker", what) : status;
 }
 
 int store_write(const struct link *link, enum store bucket, const char *key, json_t *value, uint64_t expected,
@@ -130,7 +153,7 @@ int store_write(const struct link *link, enum store bucket, const char *key, jso
         natsMsg_Create(&message, subject_in(link, bucket, key).text, NULL, text, (int)strlen(text));
     free(text);
     json_decref(value);
-    return store_append(link, message, expected, "write a record", error);
+    return replace(link, message, expected, "write a record", error);
 }
 
 int store_delete(const struct link *link, enum store bucket, const char *key, uint64_t expected,
@@ -141,7 +164,7 @@ int store_delete(const struct link *link, enum store bucket, const char *key, ui
         natsMsg_Destroy(message);
         message = NULL;
     }
-    return store_append(link, message, expected, "delete a record", error);
+    return replace(link, message, expected, "delete a record", error);
 }
 
 int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error) {
