@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "fleet/creds.h"
+#include "fleet/tls_handshake.h"
 
 #include <libavutil/avstring.h>
 #include <string.h>
@@ -163,6 +164,8 @@ static int fail_to_connect(const struct link *self, natsStatus status, struct er
                         : status == NATS_NO_SERVER || status == NATS_TIMEOUT ? "no server answers"
                         : status == NATS_SECURE_CONNECTION_WANTED            ? "the server offers no TLS"
                                                                              : NULL;
+    if (status == NATS_SSL_ERROR && tls_handshake_timed_out())
+        cause = "the server did not finish the TLS handshake in time";
     return FAIL(error, ENOTCONN, "%s: %s", error->text, cause ? cause : library_error(status).text);
 }
 
