@@ -82,7 +82,9 @@ static int write_on_top(const struct tail *self, const json_t *event, const char
     free(open);
     int status = store_append(self->link, message, self->message ? natsMsg_GetSequence(self->message) : 0,
                               "store an event", error);
-    return status == -ESTALE ? -EAGAIN : status;
+    if (status == -EINVAL || status == -EMSGSIZE)
+        return -EBADMSG;
+    return status == -EACCES ? -EPERM : status == -ESTALE ? -EAGAIN : status;
 }
 
 /* Returns whether it was there. */

@@ -1,6 +1,7 @@
 /* A stream's events in JetStream. Each carries the starts that are still unended, and is written only on top
- * of the one that it was worked out from. So whoever writes, a start gets one end. Both calls fail as
- * link_result() does, and can be repeated. The link's thread. */
+ * of the one that it was worked out from. So whoever writes, a start gets one end. Both calls can be
+ * repeated. They fail with -EBADMSG if the server refuses the event itself, with -EPERM if this user may not
+ * publish that stream's events, and otherwise as link_result() does. The link's thread. */
 #pragma once
 
 #include "fleet/link.h"

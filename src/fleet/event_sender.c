@@ -14,7 +14,8 @@ struct waiting_event {
     STAILQ_ENTRY(waiting_event) link;
     char stream[MAX_NAME_BYTES + 1];
     uint64_t epoch;
-    char *text; /* the event, and any start that it ends, as a list; or NULL, to inherit */
+    bool is_forbidden; /* the thread's */
+    char *text;        /* the event, and any start that it ends, as a list; or NULL, to inherit */
 };
 
 static const char *text_of(const json_t *event, const char *key) {
@@ -22,15 +23,63 @@ static const char *text_of(const json_t *event, const char *key) {
     return text ? text : "";
 }
 
-static int send_one(const struct link *link, const struct waiting_event *waiting, struct error *error) {
-    if (!waiting->text)
-        return event_log_end_before(link, waiting->stream, waiting->epoch, error);
-    json_t *list = json_loads(waiting->text, 0, NULL);
-    int status = list ? event_log_append(link, waiting->stream, json_array_get(list, 0),
-                                         json_array_get(list, json_array_size(list) - 1), error)
-                      : FAIL_NO_MEMORY(error);
+struct zone_key {
+    char text[2 * MAX_NAME_BYTES];
+};
+
+static struct zone_key zone_key(const json_t *event) {
+    struct zone_key key;
+    snprintf(key.text, sizeof key.text, "%s/%s", text_of(event, "stream"), text_of(event, "zone"));
+    return key;
+}
+
+static bool is_kind(const json_t *event, const char *kind) {
+    return !strcmp(text_of(event, "event"), kind);
+}
+
+/* The server answers what is forbidden with silence. If each of a stream's events waited for that, they could
+ * come faster than they go. */
+static void forbid_waiting(struct event_sender *self, const char *stream) {
+    pthread_mutex_lock(&self->worker.lock);
+    for (struct waiting_event *each = STAILQ_FIRST(&self->waiting); each; each = STAILQ_NEXT(each, link))
+        each->is_forbidden |= !strcmp(each->stream, stream);
+    pthread_mutex_unlock(&self->worker.lock);
+}
+
+/* Returns 1 if the server refuses it, as it would then stand in the way for ever. */
+static int offer(struct event_sender *self, const struct waiting_event *waiting, json_t *list,
+                 struct error *error) {
+    struct link *link = &self->worker.link;
+    int status = link_ensure(link, error);
+    if (status < 0)
+        return status;
+    status = list ? event_log_append(link, waiting->stream, json_array_get(list, 0),
+                                     json_array_get(list, json_array_size(list) - 1), error)
+                  : event_log_end_before(link, waiting->stream, waiting->epoch, error);
+    if (status != -EBADMSG && status != -EPERM)
+        return status;
+    log_about(waiting->stream, LOG_LEVEL_ERROR, "%s", error->text);
+    if (status == -EPERM) {
+        forbid_waiting(self, waiting->stream);
+        link_forget_refusal(link);
+    }
+    return 1;
+}
+
+/* Succeeds once it is stored, or counted as lost. An end is lost with its start. */
+static int send_one(struct event_sender *self, const struct waiting_event *waiting, struct error *error) {
+    json_t *list = waiting->text ? json_loads(waiting->text, 0, NULL) : NULL;
+    if (waiting->text && !list)
+        return FAIL_NO_MEMORY(error);
+    const json_t *event = json_array_get(list, 0);
+    const struct zone_key key = zone_key(event);
+    const bool lacks_start = is_kind(event, "motion_end") && json_object_del(self->refused, key.text) == 0;
+    const int status = lacks_start || waiting->is_forbidden ? 1 : offer(self, waiting, list, error);
+    if (status > 0 && is_kind(event, "motion_start"))
+        json_object_set_new(self->refused, key.text, json_null());
+    self->lost += status > 0;
     json_decref(list);
-    return status;
+    return status < 0 ? status : 0;
 }
 
 static void drop_first(struct event_sender *self) {
@@ -50,14 +99,26 @@ static int send_waiting(struct event_sender *self, struct error *error) {
         pthread_mutex_unlock(&self->worker.lock);
         if (!first)
             return 0;
-        int status = send_one(&self->worker.link, first, error);
-        /* One that is too large would stand in the way for ever. */
-        if (status < 0 && status != -EMSGSIZE)
-            return status;
+        int status = send_one(self, first, error);
         if (status < 0)
-            log_about(first->stream, LOG_LEVEL_ERROR, "%s", error->text);
-        self->lost += status < 0;
+            return status;
     }
+}
+
+/* The events are worth more than their lifetime, so a refusal to change that stops nothing. */
+static int set_up(struct event_sender *self, struct error *error) {
+    const struct link *link = &self->worker.link;
+    int status = store_ensure(link, STORE_EVENTS, error);
+    if (status < 0 || self->is_lifetime_refused)
+        return status;
+    status = store_apply_event_days(link, error);
+    if (status == 0 || status == -EAGAIN || status == -ENOENT)
+        return status;
+    log_error("the fleet's events: %s", error->text);
+    self->is_lifetime_refused = true;
+    if (status == -EACCES)
+        link_forget_refusal(link);
+    return 0;
 }
 
 static void run(struct worker *worker) {
@@ -67,9 +128,11 @@ static void run(struct worker *worker) {
         struct error error;
         int status = link_ensure(&worker->link, &error);
         if (status >= 0 && !is_set_up)
-            status = store_ensure(&worker->link, STORE_EVENTS, &error);
+            status = set_up(self, &error);
         if (status >= 0)
             status = send_waiting(self, &error);
+        if (status == -EACCES)
+            link_forget_refusal(&worker->link);
         is_set_up = status == 0;
         worker_report(worker, status == -ENOTCONN ? NULL : "the fleet's events", status, &error);
         if (status < 0)
@@ -80,7 +143,7 @@ static void run(struct worker *worker) {
 }
 
 int event_sender_start(struct event_sender *sender, const struct worker_config *config, struct error *error) {
-    *sender = (struct event_sender){.open = json_object()};
+    *sender = (struct event_sender){.open = json_object(), .refused = json_object()};
     STAILQ_INIT(&sender->waiting);
     return worker_start(&sender->worker, config, run, error);
 }
@@ -112,19 +175,18 @@ static bool has_room(struct event_sender *self) {
 
 void event_sender_send(struct event_sender *sender, json_t *event) {
     const char *stream = text_of(event, "stream");
-    const bool is_end = !strcmp(text_of(event, "event"), "motion_end");
-    char key[2 * MAX_NAME_BYTES];
-    snprintf(key, sizeof key, "%s/%s", stream, text_of(event, "zone"));
+    const bool is_end = is_kind(event, "motion_end");
+    const struct zone_key key = zone_key(event);
     json_object_del(event, "notice");
-    json_t *start = is_end ? json_object_get(sender->open, key) : NULL;
+    json_t *start = is_end ? json_object_get(sender->open, key.text) : NULL;
     json_t *list = (is_end ? start != NULL : has_room(sender)) ? json_pack("[O O*]", event, start) : NULL;
     char *text = list ? json_dumps(list, JSON_COMPACT | WIRE_PRECISION) : NULL;
     const bool is_kept = text && enqueue(sender, stream, 0, text);
     sender->lost += !is_kept;
-    if (is_kept && !strcmp(text_of(event, "event"), "motion_start"))
-        json_object_set(sender->open, key, event);
+    if (is_kept && is_kind(event, "motion_start"))
+        json_object_set(sender->open, key.text, event);
     if (is_end)
-        json_object_del(sender->open, key);
+        json_object_del(sender->open, key.text);
     json_decref(list);
     json_decref(event);
 }
@@ -139,4 +201,5 @@ void event_sender_close(struct event_sender *sender) {
     while (!STAILQ_EMPTY(&sender->waiting))
         drop_first(sender);
     json_decref(sender->open);
+    json_decref(sender->refused);
 }

@@ -12,12 +12,17 @@ struct event_sender {
     _Atomic uint64_t count, inheritances, lost;
     json_t *open; /* the starts that have had no end, by STREAM/ZONE */
     bool overflowing;
+
+    /* The thread's. */
+    json_t *refused; /* as keys like those, the starts that the server refused and whose ends are to come */
+    bool is_lifetime_refused;
 };
 
 /* Close it after a failure too. */
 int event_sender_start(struct event_sender *sender, const struct worker_config *config, struct error *error);
 
-/* Consumes the event. If too many wait, a new start is lost, and its end with it, and both are counted. */
+/* Consumes the event. It is lost and counted if too many wait or the server refuses it, and so is the end of
+ * a start that is lost. */
 void event_sender_send(struct event_sender *sender, json_t *event);
 
 /* Ends what an owner before that epoch left unended. */

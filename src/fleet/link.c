@@ -264,6 +264,10 @@ int link_result(const struct link *link, natsStatus status, jsErrCode code, cons
     return FAIL(error, errno_of((int)code, cause.text), "cannot %s: %s", what, cause.text);
 }
 
+void link_forget_refusal(const struct link *link) {
+    natsConnection_Close(link->nats);
+}
+
 int link_flush(const struct link *link, const char *what, struct error *error) {
     int status = link_result(link, natsConnection_FlushTimeout(link->nats, LINK_TIMEOUT_MS), 0, what, error);
     if (status < 0)

@@ -33,6 +33,10 @@ int link_ensure(struct link *link, struct error *error);
 int link_result(const struct link *link, natsStatus status, jsErrCode code, const char *what,
                 struct error *error);
 
+/* After -EACCES. A connection remembers what it was forbidden, and each later time-out would look like that
+ * too. So this closes it, and link_ensure() makes a new one. */
+void link_forget_refusal(const struct link *link);
+
 /* Waits until the server has read all that was sent. Fails as that does. */
 int link_flush(const struct link *link, const char *what, struct error *error);
 

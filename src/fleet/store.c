@@ -71,11 +71,6 @@ int store_ensure(const struct link *link, enum store store, struct error *error)
         if (!status || code == JSStreamNameExistErr)
             status = js_GetStreamInfo(&info, link->jetstream, name.text, NULL, &code);
     }
-    if (info && store == STORE_EVENTS && settings->event_days &&
-        info->Config->MaxAge != settings->event_days * DAY) {
-        info->Config->MaxAge = settings->event_days * DAY;
-        status = js_UpdateStream(NULL, link->jetstream, info->Config, NULL, &code);
-    }
     jsStreamInfo_Destroy(info);
     if (code == JSClusterNoPeersErr || code == JSInsufficientResourcesErr)
         return FAIL(error, EAGAIN, "cannot make %s: too few servers are up or have room for %d replicas",
@@ -83,6 +78,22 @@ int store_ensure(const struct link *link, enum store store, struct error *error)
     /* The server that is asked may not have heard of the new stream yet. */
     return link_result(link, status, code == JSStreamNotFoundErr ? JSClusterNotAvailErr : code,
                        "set the fleet up", error);
+}
+
+int store_apply_event_days(const struct link *link, struct error *error) {
+    const int64_t age = link->settings->event_days * DAY;
+    if (!age)
+        return 0;
+    jsStreamInfo *info = NULL;
+    jsErrCode code = 0;
+    natsStatus status =
+        js_GetStreamInfo(&info, link->jetstream, store_stream(link, STORE_EVENTS).text, NULL, &code);
+    if (info && info->Config->MaxAge != age) {
+        info->Config->MaxAge = age;
+        status = js_UpdateStream(NULL, link->jetstream, info->Config, NULL, &code);
+    }
+    jsStreamInfo_Destroy(info);
+    return link_result(link, status, code, "apply event_days", error);
 }
 
 json_t *store_value_of(natsMsg *message) {

@@ -21,6 +21,9 @@ struct subject store_stream(const struct link *link, enum store store);
 /* Makes it, unless it is there. */
 int store_ensure(const struct link *link, enum store store, struct error *error);
 
+/* Makes the events last as long as the settings say, if they say. */
+int store_apply_event_days(const struct link *link, struct error *error);
+
 struct record {
     uint64_t revision; /* 0 if the key has never been written */
     json_t *value;     /* NULL if it is absent or deleted, and JSON's null if it is not JSON */

@@ -32,3 +32,11 @@ def restless_camera():
     """One with motion that never ends."""
     frames = scenes.panning(192, 128, 128, 2, 0)
     return scenes.write_y4m("restless.y4m", frames), "realtime=yes", "loop=yes", "quiet_time=3600"
+
+
+@pytest.fixture
+def busy_camera():
+    """One whose motion starts and ends again and again."""
+    pan = scenes.panning(192, 128, 128, 2, 0)
+    clip = scenes.write_y4m("fits.y4m", [frame for i in range(0, 128, 16) for frame in [pan[i - 1]] * 10 + pan[i:i + 16]])
+    return clip, "realtime=yes", "loop=yes", "quiet_time=0.1", "min_duration=0.1"

@@ -273,12 +273,10 @@ def test_a_former_owners_late_events_neither_repeat_an_end_nor_hide_a_start(flee
     assert stored() == [("motion_start", old), ("motion_end", old), ("motion_start", new), ("motion_end", new)]
 
 
-def test_events_wait_out_an_outage_and_are_stored_once_in_order(fleet):
-    pan = scenes.panning(192, 128, 128, 2, 0)
-    clip = scenes.write_y4m("fits.y4m", [frame for i in range(0, 128, 16) for frame in [pan[i - 1]] * 10 + pan[i:i + 16]])
+def test_events_wait_out_an_outage_and_are_stored_once_in_order(fleet, busy_camera):
     a, cable = fleet.join_through_relays("a")
     local = Client(path=a.socket).subscribe(content="events")
-    fleet.mvec("add", "yard", clip, "realtime=yes", "loop=yes", "quiet_time=0.1", "min_duration=0.1")
+    fleet.mvec("add", "yard", *busy_camera)
     wait_for(lambda: fleet.client().events("yard"))
     cable.cut()
     wait_for(lambda: a.status()["fleet"]["events_waiting"] >= 6)
