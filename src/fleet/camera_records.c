@@ -37,7 +37,8 @@ static json_t *public_part(const struct new_camera *camera) {
                      hides ? camera->id.text : NULL);
 }
 
-/* Any client may have rewritten or copied a camera's record, so all of them are looked at. */
+/* Any client may have rewritten or copied a camera's record, so all of them are looked at. The secret is not
+ * read, as a watcher could overhear that. */
 static int erase_unused_secret(const struct link *link, const char *secret, struct error *error) {
     struct mirror cameras;
     mirror_open(&cameras, link, STORE_CAMERAS);
@@ -48,7 +49,11 @@ static int erase_unused_secret(const struct link *link, const char *secret, stru
         is_used |= named && !strcmp(named, secret);
     }
     mirror_close(&cameras);
-    return status < 0 || is_used ? status : store_purge(link, STORE_SECRETS, secret, error);
+    if (status < 0 || is_used)
+        return status;
+    enum erasure erasure = ERASE_BY_MARKER;
+    status = store_choose_erasure(link, STORE_SECRETS, &erasure, error);
+    return status < 0 ? status : store_erase(link, STORE_SECRETS, secret, ANY_REVISION, erasure, error);
 }
 
 /* The secret goes first, under a key of its own, so the camera appears whole or not at all. */

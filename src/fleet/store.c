@@ -36,7 +36,7 @@ static struct subject subject_in(const struct link *link, enum store bucket, con
 }
 
 /* The library's own calls for buckets hide JetStream's error codes, and with them the difference between a
- * refusal and an outage. These are the streams that they would make. */
+ * refusal and an outage. These are the streams that they would make, except that leases may be deleted. */
 static natsStatus create(const struct link *link, enum store store, int replicas, jsErrCode *code) {
     const struct subject name = store_stream(link, store);
     const struct subject subjects =
@@ -53,7 +53,8 @@ static natsStatus create(const struct link *link, enum store store, int replicas
         config.MaxAge = store == STORE_DAEMONS ? DAEMON_RECORD_SECONDS * SECOND : 0;
         config.MaxMsgsPerSubject = 1;
         config.Discard = js_DiscardNew;
-        config.AllowRollup = config.DenyDelete = true;
+        config.AllowRollup = true;
+        config.DenyDelete = store != STORE_CAMERAS;
     }
     return js_AddStream(NULL, link->jetstream, &config, NULL, code);
 }
@@ -178,12 +179,37 @@ int store_delete(const struct link *link, enum store bucket, const char *key, ui
     return replace(link, message, expected, "delete a record", error);
 }
 
-int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error) {
-    const struct subject subject = subject_in(link, bucket, key);
+int store_choose_erasure(const struct link *link, enum store bucket, enum erasure *erasure,
+                         struct error *error) {
+    jsStreamInfo *info = NULL;
     jsErrCode code = 0;
-    const natsStatus status = js_PurgeStream(link->jetstream, store_stream(link, bucket).text,
-                                             &(jsOptions){.Stream.Purge.Subject = subject.text}, &code);
+    const natsStatus status =
+        js_GetStreamInfo(&info, link->jetstream, store_stream(link, bucket).text, NULL, &code);
+    *erasure = ERASE_BY_MARKER;
+    if (info && !info->Config->DenyDelete)
+        *erasure = ERASE_BY_SEQUENCE;
+    else if (info && info->Config->Replicas <= 1)
+        *erasure = ERASE_BY_PURGE;
+    jsStreamInfo_Destroy(info);
     return link_result(link, status, code, "erase a record", error);
+}
+
+int store_erase(const struct link *link, enum store bucket, const char *key, uint64_t revision,
+                enum erasure erasure, struct error *error) {
+    if (erasure == ERASE_BY_MARKER || (erasure == ERASE_BY_SEQUENCE && revision == ANY_REVISION))
+        return store_delete(link, bucket, key, revision, error);
+    const struct subject stream = store_stream(link, bucket);
+    const struct subject subject = subject_in(link, bucket, key);
+    jsOptions up_to_revision = {
+        .Stream.Purge = {.Subject = subject.text, .Sequence = revision == ANY_REVISION ? 0 : revision + 1}};
+    jsErrCode code = 0;
+    const natsStatus status = erasure == ERASE_BY_PURGE
+                                  ? js_PurgeStream(link->jetstream, stream.text, &up_to_revision, &code)
+                                  : js_DeleteMsg(link->jetstream, stream.text, revision, NULL, &code);
+    int result = link_result(link, status, code, "erase a record", error);
+    const bool was_gone = code == JSSequenceNotFoundErr ||
+                          (code == JSStreamMsgDeleteFailed && strstr(error->text, "no message found"));
+    return was_gone ? 0 : result;
 }
 
 int store_check_version(const json_t *value, struct error *error) {

@@ -42,8 +42,19 @@ int store_write(const struct link *link, enum store bucket, const char *key, jso
 int store_delete(const struct link *link, enum store bucket, const char *key, uint64_t expected,
                  struct error *error);
 
-/* Leaves no marker, so nobody who follows the bucket hears of it. */
-int store_purge(const struct link *link, enum store bucket, const char *key, struct error *error);
+/* How a bucket's keys can be erased. Only the cameras' bucket allows a message to be deleted, and not if the
+ * first release made it. A cluster of NATS before 2.9.18 that starts again repeats the purge of a key as one
+ * of all earlier keys. So in any other bucket that is replicated, a key can only be replaced by a marker. */
+enum erasure { ERASE_BY_SEQUENCE, ERASE_BY_PURGE, ERASE_BY_MARKER };
+
+int store_choose_erasure(const struct link *link, enum store bucket, enum erasure *erasure,
+                         struct error *error);
+
+/* Erases that revision of the key, and never a later one; or with ANY_REVISION, whatever it holds. Without a
+ * marker, nobody who follows the bucket hears of it, and after a crash NATS 2.10 and later may bring back an
+ * earlier value. So never erase a marker. */
+int store_erase(const struct link *link, enum store bucket, const char *key, uint64_t revision,
+                enum erasure erasure, struct error *error);
 
 /* Fails with -EINVAL unless this release can read it. */
 int store_check_version(const json_t *value, struct error *error);

@@ -104,6 +104,20 @@ def test_a_secret_goes_with_the_last_camera_that_names_it(fleet):
     assert client.stored("KV_mvec-secrets") == []
 
 
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_removal_and_the_other_passwords_outlast_a_crash(keep, release, size):
+    """A cluster of NATS 2.9.10 that starts again repeats the purge of a key as one of the whole bucket."""
+    fleet = keep(Fleet(size, program=release))
+    fleet.mvec("add", "yard", URL)
+    fleet.mvec("add", "gate", URL.replace("hush", "other"))
+    fleet.mvec("remove", "gate")
+    fleet.mvec("add", "door", URL)  # which records that the removal is committed
+    fleet.restart_servers()
+    fleet.mvec("add", "shed", URL)  # which waits for the leaders
+    client = fleet.client()
+    assert url_of(client, "yard") == url_of(client, "door") == URL and "other" not in str(client.stored("KV_mvec-secrets"))
+
+
 @pytest.mark.parametrize("settings, cause", [(dict(max_msg_size=50), "larger than the server allows"),
                                              (dict(max_msgs=1), "maximum messages"), (dict(sealed=True), "sealed")])
 def test_an_add_that_is_refused_says_why_and_leaves_no_password(keep, release, settings, cause):

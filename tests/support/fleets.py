@@ -117,6 +117,20 @@ class Fleet:
         name = wait_for(lambda: client.request(f"$JS.API.STREAM.INFO.{stream}").get("cluster", {}).get("leader"))
         return next(server for server in self.servers if server.name == name)
 
+    def make_undeletable_buckets(self):
+        """As the first release made them."""
+        client = self.client()
+        for name in "mvec-cameras", "mvec-secrets":
+            config = dict(name=f"KV_{name}", subjects=[f"$KV.{name}.>"], max_msgs_per_subject=1, discard="new",
+                          allow_rollup_hdrs=True, deny_delete=True, num_replicas=len(self.servers))
+            wait_for(lambda: "error" not in client.request(f"$JS.API.STREAM.CREATE.KV_{name}", config))
+
+    def restart_servers(self):
+        for server in self.servers:
+            server.kill()
+        for server in self.servers:
+            server.start()
+
     def configure(self, stream, **settings):
         client = self.client()
         config = wait_for(lambda: client.request(f"$JS.API.STREAM.INFO.{stream}").get("config"))
