@@ -136,7 +136,7 @@ libfleet_la_SOURCES = \
 	src/fleet/roll.h src/fleet/shares.c src/fleet/shares.h src/fleet/store.c src/fleet/store.h src/fleet/subject.c \
 	src/fleet/subject.h src/fleet/survey.c src/fleet/survey.h src/fleet/watched.c src/fleet/watched.h \
 	src/fleet/worker.c src/fleet/worker.h src/fleet/creds.c src/fleet/creds.h \
-	src/fleet/tls_handshake.c src/fleet/tls_handshake.h
+	src/fleet/tls_handshake.c src/fleet/tls_handshake.h src/fleet/lease_expiry.c src/fleet/lease_expiry.h
 libfleet_la_LIBADD = $(NATS_LIBS)
 FLEET_LIBS = libfleet.la
 mvecd_SOURCES += src/daemon/membership.c

@@ -5,9 +5,6 @@
 #include "video/url.h"
 #include "video/url_display.h"
 
-/* Any reader of JSON holds whole numbers up to here. */
-#define MAX_EPOCH (UINT64_C(1) << 53)
-
 static const char *text_of(const json_t *record, const char *key) {
     return json_string_value(json_object_get(record, key));
 }
@@ -162,14 +159,44 @@ struct lease lease_get(const struct mirror *cameras, const char *name) {
                           is_current ? text_of(lease.value, "daemon") : NULL};
 }
 
-int lease_pass(const struct mirror *cameras, const char *name, const char *daemon, struct error *error) {
-    const struct lease lease = lease_get(cameras, name);
-    /* Microseconds, as a lone daemon's are, unless a former owner's clock was ahead. */
+uint64_t lease_floor(const struct mirror *cameras) {
+    const uint64_t epoch =
+        (uint64_t)json_integer_value(json_object_get(mirror_get(cameras, FLOOR_KEY).value, "epoch"));
+    return epoch <= MAX_EPOCH / 2 ? epoch : 0;
+}
+
+/* Microseconds, as a lone daemon's are, unless a former owner's clock was ahead. */
+static uint64_t epoch_after(const struct mirror *cameras, uint64_t epoch) {
+    const uint64_t floor = lease_floor(cameras);
+    const uint64_t latest = epoch > floor ? epoch : floor;
     const uint64_t now = (uint64_t)(clock_unix() * 1e6);
-    const uint64_t epoch = !daemon ? lease.epoch : now > lease.epoch ? now : lease.epoch + 1;
+    return now > latest ? now : latest + 1;
+}
+
+static int write_lease(const struct mirror *cameras, const char *name, const char *daemon, uint64_t expected,
+                       struct error *error) {
+    const struct lease lease = lease_get(cameras, name);
+    const uint64_t epoch = daemon ? epoch_after(cameras, lease.epoch) : lease.epoch;
     const uint64_t camera = mirror_get(cameras, subject_key(CAMERA_KIND, name).text).revision;
     return store_write(
         cameras->follower.link, STORE_CAMERAS, subject_key(LEASE_KIND, name).text,
         json_pack("{ss? sI sI}", "daemon", daemon, "epoch", (json_int_t)epoch, "camera", (json_int_t)camera),
-        lease.revision, error);
+        expected, error);
+}
+
+/* An erased lease can come back on some replicas, so the mirror may never show what the leader has. One that
+ * is older than the camera is nobody's. */
+int lease_pass(const struct mirror *cameras, const char *name, const char *daemon, struct error *error) {
+    const uint64_t known = lease_get(cameras, name).revision;
+    const uint64_t camera = mirror_get(cameras, subject_key(CAMERA_KIND, name).text).revision;
+    int status = write_lease(cameras, name, daemon, known, error);
+    if (status != -ESTALE || known > camera)
+        return status;
+    struct record present;
+    status = store_read(cameras->follower.link, STORE_CAMERAS, subject_key(LEASE_KIND, name).text, &present,
+                        error);
+    json_decref(present.value);
+    if (status == 0 && (present.revision == known || present.revision > camera))
+        return FAIL(error, ESTALE, "cannot write a lease: someone else was quicker");
+    return status < 0 ? status : write_lease(cameras, name, daemon, present.revision, error);
 }

@@ -29,12 +29,18 @@ int camera_remove(const struct link *link, const char *name, json_t **record, st
 /* Makes {"url", "options"} with the secrets in place, or {"url", "refusal"} if the records are no good. */
 int camera_define(const struct link *link, const json_t *record, json_t **definition, struct error *error);
 
+/* Any reader of JSON holds whole numbers up to here. */
+#define MAX_EPOCH (UINT64_C(1) << 53)
+
 struct lease {
-    uint64_t revision, epoch; /* it outlasts its owner and its camera, so that epochs go on rising */
+    uint64_t revision, epoch; /* it outlasts its owner, so that epochs go on rising */
     const char *daemon;       /* NULL if it is nobody's, or is for an earlier camera of that name */
 };
 
 struct lease lease_get(const struct mirror *cameras, const char *name);
+
+/* No lease that has been erased had a higher epoch. */
+uint64_t lease_floor(const struct mirror *cameras);
 
 /* For `daemon`, in a new epoch; or for nobody. Fails as store_write() does. */
 int lease_pass(const struct mirror *cameras, const char *name, const char *daemon, struct error *error);

@@ -27,6 +27,7 @@ static int open_consumer(struct follower *self, struct error *error) {
     config.InactiveThreshold = ABANDONED_SECONDS * INT64_C(1000000000);
     config.Replicas = 1;
     config.MemoryStorage = true;
+    self->last_at_opening = self->extent.last;
     jsErrCode code = 0;
     natsStatus status = natsConnection_SubscribeSync(&self->subscription, self->link->nats, inbox.text);
     if (!status)
@@ -37,6 +38,12 @@ static int open_consumer(struct follower *self, struct error *error) {
     return link_result(self->link, status, code, "follow the fleet", error);
 }
 
+/* When any subject is purged, NATS 2.9 moves every consumer to the end of the stream. So a gap is believed
+ * only before a message that is older than the consumer. */
+static bool may_have_skipped(const struct follower *self, uint64_t sequence) {
+    return sequence > self->seen + 1 && sequence > self->last_at_opening;
+}
+
 /* Returns false if none has come, or the consumer is of no more use. */
 static bool take_next(struct follower *self, int timeout_ms) {
     natsMsg *message = NULL;
@@ -44,6 +51,7 @@ static bool take_next(struct follower *self, int timeout_ms) {
     const natsStatus status = natsSubscription_NextMsg(&message, self->subscription, timeout_ms);
     const bool taken =
         !status && !natsMsg_GetMetaData(&facts, message) && facts->Sequence.Consumer == ++self->delivered &&
+        !may_have_skipped(self, facts->Sequence.Stream) &&
         (facts->Sequence.Stream <= self->seen ||
          self->take(self, message, facts->Sequence.Stream, (double)facts->Timestamp / 1e9) == 0);
     if (taken && facts->Sequence.Stream > self->seen) {

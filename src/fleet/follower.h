@@ -18,6 +18,7 @@ struct follower {
     } extent; /* of the stream, when it last caught up */
     natsSubscription *subscription;
     uint64_t delivered;
+    uint64_t last_at_opening; /* the stream had come this far before the consumer was made */
     int times_ahead;
 };
 

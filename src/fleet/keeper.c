@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "fleet/assignment.h"
 #include "fleet/camera_records.h"
+#include "fleet/lease_expiry.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@
 #define WRITING_SECONDS 0.25
 #define OWNER_SILENT_SECONDS 5.0
 #define UNREADY_SECONDS 3.0
+/* Erasing makes every daemon read the bucket again, so it is done for many leases at a time. */
+#define EXPIRY_SECONDS 5.0
+#define REFUSED_EXPIRY_SECONDS 600.0
 
 static int set_up(struct keeper *self, struct error *error) {
     int status = 0;
@@ -43,9 +47,9 @@ static int send_heartbeat(struct keeper *self, struct error *error) {
     const double now = clock_monotonic();
     if (now - self->owner_seen_at > OWNER_SILENT_SECONDS)
         return FAIL(error, EAGAIN, "the daemon's loop is stuck");
-    json_t *record =
-        json_pack("{ss si sb}", "name", self->name, "capacity", (int)self->capacity, "ready",
-                  self->is_proven && (self->succeeded_at == 0 || now - self->succeeded_at < UNREADY_SECONDS));
+    json_t *record = json_pack(
+        "{ss si sb sb}", "name", self->name, "capacity", (int)self->capacity, HEEDS_FLOOR_KEY, true, "ready",
+        self->is_proven && (self->succeeded_at == 0 || now - self->succeeded_at < UNREADY_SECONDS));
     int status = store_write(&self->worker.link, STORE_DAEMONS, self->id.text, record, ANY_REVISION, error);
     self->is_set_up = status == 0; /* the servers may have come back empty */
     if (status == 0)
@@ -134,6 +138,18 @@ static int act(struct keeper *self, bool may_give, struct error *error) {
     return status;
 }
 
+/* The cameras run whether or not this works. */
+static void expire_leases(struct keeper *self) {
+    if (clock_monotonic() < self->expiry_due)
+        return;
+    struct error error;
+    int status = lease_expiry_run(&self->cameras, &self->roll, self->id.text, WRITING_SECONDS, &error);
+    const bool is_refused = status < 0 && status != -EAGAIN && status != -ESTALE && status != -ENOENT;
+    if (is_refused)
+        log_warning("the leases of removed cameras stay: %s", error.text);
+    self->expiry_due = clock_monotonic() + (is_refused ? REFUSED_EXPIRY_SECONDS : EXPIRY_SECONDS);
+}
+
 static int sync_cameras(struct keeper *self, struct error *error) {
     const int64_t created = self->cameras.follower.extent.created;
     int status = mirror_sync(&self->cameras, error);
@@ -162,6 +178,8 @@ static int make_round(struct keeper *self, struct error *error) {
         roll_count_heartbeat(&self->roll);
     if (status == 0 && !self->worker.stopping && (status = act(self, beats, error)) < 0)
         self->is_proven = false;
+    if (status == 0 && proof == 0 && beats && !self->worker.stopping)
+        expire_leases(self);
     if (status == 0 && proof < 0)
         *error = lack;
     return status < 0 ? status : proof;

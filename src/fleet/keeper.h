@@ -21,7 +21,7 @@ struct keeper {
     struct roll roll;
     json_t *holdings;
     bool is_set_up, is_proven;
-    double heartbeat_due, succeeded_at;
+    double heartbeat_due, expiry_due, succeeded_at;
 };
 
 /* Close it after a failure too. */

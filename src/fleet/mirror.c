@@ -30,19 +30,26 @@ static int read_all_keys(struct mirror *self, struct error *error) {
     return status;
 }
 
+static int64_t count_unseen(const struct mirror *self) {
+    return (int64_t)self->follower.extent.count - (int64_t)json_object_size(self->entries);
+}
+
 int mirror_sync(struct mirror *mirror, struct error *error) {
     struct follower *follower = &mirror->follower;
     const bool is_first = !follower->seen;
     int status = read_all_keys(mirror, error);
-    /* Nobody is told when a key expires or is purged, but then there are fewer. */
-    const bool has_ghosts = status == 0 && !is_first && follower->seen == follower->extent.last &&
-                            follower->extent.count < json_object_size(mirror->entries);
-    if (!has_ghosts && status != -ESTALE && status != -ENOENT)
+    /* Nobody is told when a key expires, is erased or comes back after a crash, but the count changes. */
+    const bool is_outdated = status == 0 && !is_first && follower->seen == follower->extent.last &&
+                             count_unseen(mirror) != mirror->unseen;
+    if (!is_outdated && status != -ESTALE && status != -ENOENT)
         return status;
     follower_rewind(follower);
     json_object_clear(mirror->entries);
     mirror->comings_and_goings++;
-    return status == -ENOENT ? status : read_all_keys(mirror, error);
+    if (status != -ENOENT)
+        status = read_all_keys(mirror, error);
+    mirror->unseen = status == 0 && follower->seen == follower->extent.last ? count_unseen(mirror) : 0;
+    return status;
 }
 
 struct entry mirror_get(const struct mirror *mirror, const char *key) {

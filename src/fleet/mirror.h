@@ -7,6 +7,7 @@ struct mirror {
     struct follower follower;    /* first, so that it leads back here */
     json_t *entries;             /* by key, deleted ones too */
     uint64_t comings_and_goings; /* rises when a key appears or is deleted */
+    int64_t unseen; /* what the count was still off by after reading all again, as replicas can differ */
 };
 
 struct entry {

@@ -12,6 +12,8 @@ enum { STORE_FORMAT_VERSION = 1 };
 /* The kinds of keys among the cameras. */
 #define CAMERA_KIND "camera"
 #define LEASE_KIND "lease"
+/* The one other key there. It holds the highest epoch of the leases that have been erased. */
+#define FLOOR_KEY "epoch_floor"
 
 enum store { STORE_CAMERAS, STORE_SECRETS, STORE_DAEMONS, STORE_EVENTS };
 

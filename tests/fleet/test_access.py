@@ -60,6 +60,18 @@ def test_a_watcher_gets_motion_and_no_password(guarded, keep):
     assert "viewer:***@" in seen and "hush" not in seen + member.log() and "aHVzaC" not in seen
 
 
+def test_a_watcher_reads_the_fleet_after_a_lease_has_expired(guarded, camera):
+    guarded.join("a", "user = daemon\npassword_file = daemon")
+    for name in "yard", "gate":
+        guarded.mvec("add", *login("admin"), name, *camera)
+    guarded.flags = login("watcher")
+    guarded.wait_for_loads(a=2)
+    guarded.mvec("remove", *login("admin"), "gate")
+    admin = guarded.client(**{"user": "admin", "pass": "admin" * 2})
+    wait_for(lambda: not admin.stored("KV_mvec-cameras", "$KV.mvec-cameras.lease.gate"))
+    assert list(guarded.cameras()) == ["yard"]
+
+
 def test_removing_a_camera_erases_its_secret(fleet):
     fleet.mvec("add", "yard", "https://127.0.0.1:1/video?token=hush")
     client = fleet.client()

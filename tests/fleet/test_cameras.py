@@ -117,6 +117,8 @@ def test_the_records_are_as_the_manual_shows_them(fleet):
     fleet.mvec("add", "yard", "rtsp://viewer:hush@127.0.0.1:1/main", "block=8")
     fleet.wait_for_state("yard", "retrying")
     client = fleet.client()
+    client.put("mvec-cameras", "lease.gone", dict(version=1, daemon=None, epoch=7, camera=1))
+    wait_for(lambda: "lease.gone" not in client.bucket("mvec-cameras"))
     stored = [record for bucket in ("cameras", "secrets", "daemons") for record in client.bucket(f"mvec-{bucket}").values()]
     shown = [json.loads(text) for text in re.findall(r'`(\{"version.*?)`', (SOURCE / "docs/fleet.md").read_text())]
     assert [sorted(record) for record in stored] == [sorted(record) for record in shown]
