@@ -88,6 +88,7 @@ static int start_streams(struct listener *self, const json_t *status, struct err
     json_t *ongoing = result == 0 && self->config.events ? self->survey.ongoing : NULL;
     for (void *at = json_object_iter(ongoing); at; at = json_object_iter_next(ongoing, at)) {
         json_t *start = json_object_iter_value(at);
+        json_object_set_new(start, "replayed", json_true());
         if (json_is_string(json_object_get(start, "stream")))
             watched_take_event(&self->watched, json_string_value(json_object_get(start, "stream")), start);
     }

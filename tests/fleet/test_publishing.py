@@ -215,11 +215,24 @@ def test_a_late_watcher_is_told_of_a_start_and_a_removal_ends_what_a_dead_daemon
     fleet.mvec("add", "yard", *restless_camera)
     start = wait_for(lambda: client.events("yard"))[0]
     watcher = fleet.watch("--events", "yard")
-    assert json.loads(watcher.stdout.readline()) == start
+    assert json.loads(watcher.stdout.readline()) == start | dict(replayed=True)
     a.kill()
     fleet.mvec("remove", "yard")
     assert kinds(client.events("yard")) == ["motion_start", "motion_end"]
     assert kinds(records(watcher.stdout.read())) == ["motion_end"] and watcher.wait(PATIENCE) == 0
+
+
+def test_only_a_start_from_before_the_watch_is_marked_as_replayed(fleet, restless_camera):
+    fleet.join("a")
+    client = fleet.client()
+    fleet.mvec("add", "yard", *restless_camera)
+    wait_for(lambda: client.events("yard"))
+    watcher = fleet.watch("--events", "--count=2")
+    old = json.loads(watcher.stdout.readline())
+    fleet.mvec("add", "gate", *restless_camera)
+    new = json.loads(watcher.stdout.readline())
+    assert kinds([old, new]) == ["motion_start"] * 2 and (old["stream"], new["stream"]) == ("yard", "gate")
+    assert old["replayed"] is True and not new.get("replayed") and not client.events("yard")[0].get("replayed")
 
 
 def test_a_watcher_that_missed_a_dead_daemons_start_is_not_given_its_end(fleet, restless_camera):
