@@ -76,7 +76,8 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/scene/test_low_rates.py tests/scene/test_repeats.py \
 	tests/scene/test_camera.py tests/scene/test_events.py tests/fleet/test_access.py tests/fleet/test_cameras.py \
 	tests/fleet/test_failures.py tests/fleet/test_passwords.py tests/fleet/test_publishing.py \
-	tests/fleet/test_lease_expiry.py tests/fleet/test_refused_events.py tests/fleet/test_stalled_tls.py
+	tests/fleet/test_lease_expiry.py tests/fleet/test_refused_events.py tests/fleet/test_server_setup.py \
+	tests/fleet/test_stalled_tls.py
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
 THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/fleet/% tests/pipeline/%,\
