@@ -1,7 +1,7 @@
 /* The baseline for many subscribers: one write() to each of some sockets, at a camera's pace. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/log.h"
+#include "options/flags.h"
 
 #include <limits.h>
 #include <stdint.h>

@@ -1,10 +1,10 @@
 /* Hundreds of RTSP cameras for little CPU: each connection gets one clip, in a loop, over TCP. It says only
  * as much RTSP as FFmpeg needs. Prints its port, which is on loopback. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/integer.h"
 #include "base/log.h"
 #include "clip.h"
+#include "options/flags.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>

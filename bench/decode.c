@@ -2,10 +2,10 @@
  * with the frames. Streams that NVDEC refuses go on in software. Each line on standard input is answered with
  * the counts so far. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/log.h"
 #include "clip.h"
-#include "video/nvdec.h"
+#include "options/flags.h"
+#include "video/decode/nvdec.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

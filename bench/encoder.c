@@ -2,10 +2,10 @@
  * line on standard input is answered with what has come since the last: how many fields, and how long after
  * the put. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/log.h"
 #include "client/mvec.h"
 #include "delays.h"
+#include "options/flags.h"
 
 #include <poll.h>
 #include <stdlib.h>

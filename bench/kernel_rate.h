@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/options.h"
+#include "options/options.h"
 
 /* In frames a second, on the first GPU, over about `seconds`. */
 int kernel_rate_measure(int width, int height, const struct search_options *options, double seconds,

@@ -1,10 +1,11 @@
 /* The rate of the search through its backend: launches, download and handing out included. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/log.h"
 #include "ceiling.h"
 #include "kernel_rate.h"
 #include "motion/backend.h"
+#include "motion/field_planes.h"
+#include "options/flags.h"
 
 #include <pthread.h>
 #include <stdio.h>

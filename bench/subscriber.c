@@ -1,11 +1,11 @@
 /* Subscribes to all of a daemon's streams. Each line on standard input is answered with what has come since
  * the last: how many fields, and how long after their frames. */
 #include "base/clock.h"
-#include "base/flags.h"
 #include "base/integer.h"
 #include "base/log.h"
 #include "client/mvec.h"
 #include "delays.h"
+#include "options/flags.h"
 
 #include <poll.h>
 #include <stdio.h>

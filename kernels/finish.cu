@@ -3,7 +3,7 @@
 #include "cell_launch.h"
 #include "primitives.cuh"
 
-#include "rules/finish.h"
+#include "motion/rules/finish.h"
 
 extern "C" __global__ void __launch_bounds__(CELL_THREADS)
     finish_blocks(const finish_plan *__restrict__ plans) {

@@ -24,7 +24,7 @@
 #pragma once
 
 #include "full_search.h"
-#include "rules/portable.h"
+#include "motion/rules/portable.h"
 #include "sad.cuh"
 
 namespace {

@@ -1,8 +1,8 @@
 // The primitives that the rules are written in, for a thread of a GPU. They work on words of four bytes.
 #pragma once
 
-#include "rules/block_sad.h"
-#include "rules/neighbours.h"
+#include "motion/rules/block_sad.h"
+#include "motion/rules/neighbours.h"
 #include "sad.cuh"
 
 // COUNT words from any address, and one more in which at least a byte is right.

@@ -1,4 +1,4 @@
-// The pyramid search: one kernel for each rule in rules/, over a batch of jobs of any sizes.
+// The pyramid search: one kernel for each rule in src/motion/rules/, over a batch of jobs of any sizes.
 //
 //     blockIdx.z  the job        blockIdx.y  the frame or direction        blockIdx.x, threadIdx.x  the cell
 //
@@ -9,7 +9,7 @@
 #include "cell_launch.h"
 #include "primitives.cuh"
 
-#include "rules/cleaning.h"
+#include "motion/rules/cleaning.h"
 
 namespace {
 

@@ -14,7 +14,7 @@ AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 
 if HAVE_CMOCKA
 UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
-	tests/pipeline/test_frame_queue tests/video/test_backlog tests/video/test_url tests/wire/test_field_codec \
+	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
 	tests/fleet/test_shares tests/motion/test_bulk_copy tests/motion/test_loading
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
@@ -38,7 +38,7 @@ tests_motion_test_full_LDADD = $(UNIT_LDADD)
 tests_motion_test_loading_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
-tests_video_test_backlog_LDADD = $(UNIT_LDADD)
+tests_video_test_packet_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_url_LDADD = $(UNIT_LDADD)
 tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
 tests_client_library_checks_LDADD = libmvec-client.la $(CMOCKA_LIBS)

@@ -52,16 +52,6 @@ struct field_planes {
     struct appearance *appearance; /* for src/scene/; it does not travel */
 };
 
-struct search_options;
-
-/* Free them after a failure too. */
-int field_planes_alloc(struct field_planes *planes, size_t blocks, const struct search_options *options,
-                       struct error *error);
-void field_planes_free(struct field_planes *planes);
-
-/* In all the planes that the options ask for. */
-size_t field_bytes_per_block(const struct search_options *options);
-
 struct field {
     const char *stream;
     uint64_t epoch, frame, ref, dropped;

@@ -1,9 +1,9 @@
 /* The commands of `mvec`. Each gets the arguments from its own name on, and returns the exit status. */
 #pragma once
 
-#include "base/flags.h"
 #include "base/log.h"
 #include "client/mvec.h"
+#include "options/flags.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 #include "cli/fleet_commands.h"
 
-#include "base/flags.h"
 #include "base/log.h"
-#include "base/masking.h"
 #include "fleet/client.h"
 #include "fleet/survey.h"
-#include "pipeline/stream_spec.h"
+#include "options/flags.h"
+#include "options/masking.h"
+#include "pipeline/streams/stream_spec.h"
 
 static int finish(struct link *link, int status, const struct error *error) {
     if (status < 0)

@@ -1,8 +1,8 @@
 /* Runs one stream with no daemon, for `estimate` and `render`. */
 #pragma once
 
-#include "base/flags.h"
-#include "pipeline/stream.h"
+#include "options/flags.h"
+#include "pipeline/streams/stream.h"
 
 #include <semaphore.h>
 

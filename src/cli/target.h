@@ -1,8 +1,8 @@
 /* Whom a command is for: the daemon on a socket, or a fleet. */
 #pragma once
 
-#include "base/flags.h"
 #include "fleet/settings.h"
+#include "options/flags.h"
 
 enum { TARGET_MAX_OWN_FLAGS = 8 };
 

@@ -1,12 +1,12 @@
-#include "base/flags.h"
 #include "base/log.h"
 #include "base/standard_descriptors.h"
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
-#include "daemon/journal.h"
-#include "daemon/membership.h"
 #include "daemon/server.h"
-#include "video/access.h"
+#include "daemon/streams/fleet_member.h"
+#include "daemon/systemd/journal.h"
+#include "options/flags.h"
+#include "video/input/access.h"
 #include "video/url_display.h"
 #include "wire/address.h"
 
@@ -42,7 +42,7 @@ static int report_check(const struct launch *launch, const struct config *config
         return EXIT_FAILURE;
     }
 #if HAVE_NATS
-    if (*config->fleet.text[FLEET_SERVERS] && membership_check(&config->fleet, &error) < 0) {
+    if (*config->fleet.text[FLEET_SERVERS] && fleet_member_check(&config->fleet, &error) < 0) {
         log_error("%s", error.text);
         return EXIT_FAILURE;
     }
@@ -117,7 +117,7 @@ int main(int argc, char **argv) {
     launch.lacks_credentials = check && !getenv("CREDENTIALS_DIRECTORY");
     struct config config;
     int exit_status = EXIT_FAILURE;
-    if (roster_load_config(&launch, &config, &error) == 0)
+    if (reconciler_load_config(&launch, &config, &error) == 0)
         exit_status = run(&launch, given, check, &config);
     else if (launch.config_path)
         log_bare(error.text);

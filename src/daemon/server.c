@@ -4,12 +4,12 @@
 #include "base/log.h"
 #include "config.h"
 #include "daemon/descriptors.h"
-#include "daemon/encoder.h"
-#include "daemon/membership.h"
 #include "daemon/metrics/endpoint.h"
-#include "daemon/notifier.h"
-#include "daemon/requests.h"
-#include "daemon/socket_file.h"
+#include "daemon/requests/client_contexts.h"
+#include "daemon/requests/requests.h"
+#include "daemon/socket/socket_file.h"
+#include "daemon/streams/fleet_member.h"
+#include "daemon/systemd/notify.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,10 +30,10 @@ static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
 struct server {
     uv_loop_t loop;
     struct hub hub;
-    struct roster roster;
+    struct reconciler reconciler;
     struct socket_file file;
     gid_t admin_group;
-    struct notifier notifier;
+    struct systemd_notify systemd_notify;
     struct metrics_endpoint *metrics;
     uv_pipe_t listener;
     uv_signal_t signals[COUNT_OF(heeded_signals)];
@@ -47,8 +47,8 @@ static void on_request(void *client, struct request *request) {
 static void on_client_closed(void *context) {
     struct client *client = context;
     subscriber_clear(&client->subscriber);
-    if (client->encoder)
-        encoder_abandon(client->encoder);
+    if (client->contexts)
+        client_contexts_abandon(client->contexts);
     LIST_REMOVE(client, link);
     client->hub->client_count -= client->admitted;
     free(client);
@@ -104,7 +104,7 @@ static void on_abandon(uv_timer_t *timer) {
 #if HAVE_NATS
     const struct server *self = timer->loop->data;
     const enum leaving leaving =
-        self->hub.membership ? membership_check_leaving(self->hub.membership) : LEAVING_IS_DONE;
+        self->hub.member ? fleet_member_check_leaving(self->hub.member) : LEAVING_IS_DONE;
     if (leaving == LEAVING_GOES_ON)
         return;
     if (leaving == LEAVING_IS_GIVEN_UP)
@@ -123,27 +123,27 @@ static void on_farewell_over(uv_timer_t *timer) {
     uv_timer_start(timer, on_abandon, ABANDON_MS, ABANDON_MS);
 }
 
-/* The loop then runs until the last client and channel have closed. */
+/* The loop then runs until the last client and served stream have closed. */
 static void begin_stop(struct server *self) {
     if (self->hub.stopping)
         return;
     self->hub.stopping = true;
-    notifier_stop(&self->notifier);
+    systemd_notify_stop(&self->systemd_notify);
 #if HAVE_METRICS
     if (self->metrics)
         metrics_endpoint_close(self->metrics);
 #endif
     socket_file_remove(&self->file);
     uv_close((uv_handle_t *)&self->listener, NULL);
-    for (int i = 0; i < self->hub.channel_count; i++)
-        channel_cancel(self->hub.channels[i]);
+    for (int i = 0; i < self->hub.stream_count; i++)
+        served_stream_cancel(self->hub.streams[i]);
     const struct client *client = NULL;
     LIST_FOREACH(client, &self->hub.clients, link)
         connection_dismiss(client->subscriber.connection, "shutdown", "the daemon is stopping");
     hub_remove_all(&self->hub);
 #if HAVE_NATS
-    if (self->hub.membership)
-        membership_leave(self->hub.membership);
+    if (self->hub.member)
+        fleet_member_leave(self->hub.member);
 #endif
     uv_timer_start(&self->timer, on_farewell_over, FAREWELL_MS, 0);
 }
@@ -166,7 +166,7 @@ static void on_signal(uv_signal_t *handle, int number) {
             pthread_detach(thread);
         begin_stop(self);
     } else if (!self->hub.stopping) {
-        json_decref(roster_reload(&self->roster, &logged));
+        json_decref(reconciler_reload(&self->reconciler, &logged));
     }
 }
 
@@ -212,7 +212,8 @@ static int listen_for_clients(struct server *self, const struct server_config *c
 static int start(struct server *self, const struct server_config *config, struct error *error) {
     int status = listen_for_clients(self, config, error);
     if (status == 0)
-        status = roster_open(&self->roster, &self->hub, config->launch, config->state_directory, error);
+        status =
+            reconciler_open(&self->reconciler, &self->hub, config->launch, config->state_directory, error);
     if (status == 0)
         status = engine_set_start(&self->hub.engines, config->settings->backend, error);
 #if HAVE_METRICS
@@ -221,7 +222,7 @@ static int start(struct server *self, const struct server_config *config, struct
 #endif
 #if HAVE_NATS
     if (status == 0 && *config->config->fleet.text[FLEET_SERVERS])
-        status = membership_open(&self->hub, &config->config->fleet, error);
+        status = fleet_member_open(&self->hub, &config->config->fleet, error);
 #endif
     if (status < 0)
         return status;
@@ -230,9 +231,9 @@ static int start(struct server *self, const struct server_config *config, struct
         log_warning("searching on the CPU, as %s", backend->fallback.text);
     log_info("listening on %s; backend %s (%s)", self->file.address.sun_path,
              backend_kind_name(backend->kind), backend->device);
-    roster_start(&self->roster, config->config);
+    reconciler_start(&self->reconciler, config->config);
     config_free(config->config);
-    notifier_start(&self->notifier, &self->hub);
+    systemd_notify_start(&self->systemd_notify, &self->hub);
     return 0;
 }
 
@@ -249,11 +250,11 @@ int server_run(const struct server_config *config, struct error *error) {
     uv_run(&self.loop, UV_RUN_DEFAULT);
 #if HAVE_NATS
     uv_timer_stop(&self.timer); /* as this runs the loop once more */
-    if (self.hub.membership)
-        membership_close(self.hub.membership);
+    if (self.hub.member)
+        fleet_member_close(self.hub.member);
 #endif
     engine_set_stop(&self.hub.engines);
-    roster_close(&self.roster);
+    reconciler_close(&self.reconciler);
     close_handles(&self);
     return status;
 }

@@ -2,7 +2,7 @@
  * thread. */
 #pragma once
 
-#include "daemon/roster.h"
+#include "daemon/streams/reconcile.h"
 
 struct server_config {
     const char *socket, *state_directory; /* the latter may be empty */

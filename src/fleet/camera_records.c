@@ -1,7 +1,7 @@
 #include "fleet/camera_records.h"
 
 #include "base/clock.h"
-#include "base/options.h"
+#include "options/options.h"
 #include "video/url.h"
 #include "video/url_display.h"
 

@@ -1,8 +1,8 @@
 #include "fleet/settings.h"
 
-#include "base/options.h"
-#include "base/password.h"
 #include "base/stream_name.h"
+#include "options/options.h"
+#include "options/password.h"
 
 #include <libavutil/avstring.h>
 #include <stdio.h>

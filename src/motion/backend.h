@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/field.h"
-#include "base/options.h"
 #include "base/plane.h"
+#include "options/options.h"
 
 enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
 

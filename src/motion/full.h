@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/plane.h"
-#include "kernels/rules/portable.h"
+#include "motion/rules/portable.h"
 
 struct full_search {
     const struct plane *current, *reference;

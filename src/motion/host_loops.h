@@ -2,9 +2,9 @@
  * are then inlined. */
 #pragma once
 
-#include "kernels/rules/cleaning.h"
-#include "kernels/rules/finish.h"
 #include "motion/plan.h"
+#include "motion/rules/cleaning.h"
+#include "motion/rules/finish.h"
 
 RULE void scan_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
                     int row) {

@@ -2,8 +2,8 @@
  * may be a GPU's. Any thread. */
 #pragma once
 
-#include "base/options.h"
-#include "kernels/rules/plan.h"
+#include "motion/rules/plan.h"
+#include "options/options.h"
 
 enum { PYRAMID_MAX_STEPS = 12 * PYRAMID_MAX_LEVELS };
 

@@ -1,8 +1,8 @@
 /* The host's search code for one instruction set. Any thread. */
 #pragma once
 
-#include "kernels/rules/plan.h"
 #include "motion/full.h"
+#include "motion/rules/plan.h"
 
 struct routines {
     const char *name;

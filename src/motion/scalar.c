@@ -1,7 +1,7 @@
 /* The definition of the primitives that the rules are written in. */
-#include "kernels/rules/block_sad.h"
-#include "kernels/rules/neighbours.h"
 #include "motion/routines.h"
+#include "motion/rules/block_sad.h"
+#include "motion/rules/neighbours.h"
 
 struct window {
     const uint8_t *features;

@@ -1,7 +1,7 @@
 #include "pipeline/engine.h"
 
 #include "base/clock.h"
-#include "pipeline/probe.h"
+#include "pipeline/health_check.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -45,7 +45,7 @@ struct crew {
 struct engine {
     struct backend *backend;
     atomic_int feeds;
-    struct probe probe;
+    struct health_check health_check;
 
     pthread_mutex_t hiring; /* held while the contexts' crew starts or stops */
     int contexts;
@@ -94,7 +94,7 @@ static void account_for(struct crew *crew, struct batch *batch) {
     LIST_REMOVE(batch, link);
     int size = 0;
     for (int i = 0; i < batch->count; i++)
-        size += batch->feeds[i] != &engine->probe.feed;
+        size += batch->feeds[i] != &engine->health_check.feed;
     if (size)
         histogram_add(&engine->batch_sizes, size);
     const bool streams_busy = !LIST_EMPTY(&engine->crews[CREW_OF_STREAMS].running);
@@ -203,7 +203,7 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     }
     int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
-        status = probe_open(&self->probe, self->backend, error);
+        status = health_check_open(&self->health_check, self->backend, error);
     if (status == 0)
         status = start_crew(&self->crews[CREW_OF_STREAMS], error);
     if (status < 0)
@@ -230,9 +230,9 @@ struct engine_vitals engine_vitals(struct engine *engine) {
     return vitals;
 }
 
-void engine_probe(struct engine *engine) {
-    probe_arm(&engine->probe);
-    engine_notify(engine, &engine->probe.feed);
+void engine_check_health(struct engine *engine) {
+    health_check_arm(&engine->health_check);
+    engine_notify(engine, &engine->health_check.feed);
 }
 
 int engine_hire_for_context(struct engine *engine, struct error *error) {
@@ -281,7 +281,7 @@ void engine_stop(struct engine *engine) {
     if (!engine)
         return;
     stop_crew(&engine->crews[CREW_OF_STREAMS]);
-    probe_close(&engine->probe);
+    health_check_close(&engine->health_check);
     backend_close(engine->backend);
     for (int i = 0; i < CREWS; i++)
         pthread_cond_destroy(&engine->crews[i].wake);

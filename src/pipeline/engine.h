@@ -35,7 +35,7 @@ struct engine_vitals {
 struct engine_vitals engine_vitals(struct engine *engine);
 
 /* Gives it a tiny search, which will be overdue if the backend hangs. */
-void engine_probe(struct engine *engine);
+void engine_check_health(struct engine *engine);
 
 /* The contexts' crew, with its memory, exists only while some context has hired it. Both may block. */
 int engine_hire_for_context(struct engine *engine, struct error *error);

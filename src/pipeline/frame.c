@@ -1,5 +1,7 @@
 #include "pipeline/frame.h"
 
+#include "motion/field_planes.h"
+
 #include <stdlib.h>
 
 struct frame *frame_create(const struct search_options *options) {

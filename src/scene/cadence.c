@@ -1,8 +1,8 @@
 /* A repeat is seldom exact, as the encoder refines it or makes a keyframe of it. No fixed level of change
- * lies between that and a small thing's motion, so each frame is measured against the latest picture. */
+ * lies between that and a small object's motion, so each frame is measured against the latest picture. */
 #include "scene/cadence.h"
 
-#include "scene/trails.h"
+#include "scene/tracks.h"
 
 #include <stdlib.h>
 
@@ -59,7 +59,7 @@ static int64_t measure_frame(struct cadence *self, const struct field *field) {
     return gain;
 }
 
-/* Noise, rain and things that match poorly go on changing the same places, though no vector shows it. */
+/* Noise, rain and objects that match poorly go on changing the same places, though no vector shows it. */
 static bool change_has_paused(const struct cadence *self, size_t blocks) {
     uint64_t before = 0, now = 0;
     for (size_t i = 0; i < blocks; i++) {

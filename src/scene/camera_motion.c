@@ -49,7 +49,7 @@ struct support {
     float worth;
 };
 
-/* A near miss counts for less, or a slight zoom could pass between two things and claim both. A thing may
+/* A near miss counts for less, or a slight zoom could pass between two objects and claim both. An object may
  * have more detail than the background, but the background is spread wider. */
 static struct support support(const struct samples *samples, struct similarity map) {
     enum { COARSE = 32 }; /* pixels; so the sums fit */

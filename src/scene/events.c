@@ -1,13 +1,13 @@
 #include "scene/events.h"
 
-#include "base/options.h"
+#include "options/options.h"
 
 static void add(struct events *self, struct event event) {
     if (self->count < (int)COUNT_OF(self->waiting))
         self->waiting[self->count++] = event;
 }
 
-static void start(struct events *self, int zone, const struct sighting *thing, double clock) {
+static void start(struct events *self, int zone, const struct sighting *object, double clock) {
     struct episode *episode = &self->episodes[zone];
     *episode = (struct episode){
         .open = true,
@@ -17,7 +17,7 @@ static void start(struct events *self, int zone, const struct sighting *thing, d
     };
     episode->start.kind = EVENT_MOTION_START;
     episode->start.zone = self->options->zone_count ? self->options->zones[zone].polygon.name : WHOLE_FRAME;
-    episode->start.thing = *thing;
+    episode->start.object = *object;
     add(self, episode->start);
 }
 
@@ -25,7 +25,7 @@ static void end(struct events *self, struct episode *episode, bool interrupted) 
     struct event event = self->latest;
     event.kind = EVENT_MOTION_END;
     event.zone = episode->start.zone;
-    event.thing = episode->latest;
+    event.object = episode->latest;
     event.duration = episode->seen_at - episode->started_at;
     event.interrupted = interrupted;
     episode->open = false;

@@ -11,7 +11,7 @@ struct event {
     uint64_t epoch, frame;
     double pts, time;
     int width, height;
-    struct sighting thing; /* for an end, as it was last seen */
+    struct sighting object; /* for an end, as it was last seen */
     /* Of an end. */
     double duration;  /* from the start until then */
     bool interrupted; /* the video stopped before the zone was quiet */
@@ -20,7 +20,7 @@ struct event {
 
 struct episode {
     bool open;
-    bool in_view; /* the latest picture shows the thing */
+    bool in_view; /* the latest picture shows the object */
     struct event start;
     struct sighting latest;
     double started_at, seen_at, quiet_seconds;

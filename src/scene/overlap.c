@@ -57,7 +57,7 @@ static bool patches_are_found(const struct field *field, struct area area) {
 struct thumbnail {
     int cols, rows;
     /* Across and down for each cell. Their sign counts for more than their size, so that faint ground
-     * outweighs a bright thing on it, and the exposure does not matter. */
+     * outweighs a bright object on it, and the exposure does not matter. */
     int16_t slopes[2][THUMBNAIL_SIDE][THUMBNAIL_SIDE];
 };
 

@@ -1,5 +1,5 @@
 /* Finds what two pictures of one scene still share when much has moved between them: a part of the
- * background, wherever a pan has taken it, or a patch of a thing. Any thread. */
+ * background, wherever a pan has taken it, or a patch of an object. Any thread. */
 #pragma once
 
 #include "base/field.h"

@@ -21,21 +21,21 @@ static inline bool is_thin(struct opacity opacity) {
     return 4 * opacity.change < opacity.detail;
 }
 
-void rain_observe(struct rain *rain, const struct trails *trails, const struct field *field) {
+void rain_observe(struct rain *rain, const struct tracks *tracks, const struct field *field) {
     const double turn = field->rotation * M_PI / 180;
     rain->down = (struct point){(float)sin(turn), (float)cos(turn)};
     rain->least_speed = (float)(LEAST_FALL_PIXELS / (field->clock - field->ref_clock));
     int streaks = 0;
-    for (int i = 0; i < trails->moving_count && streaks < LEAST_STREAKS; i++) {
+    for (int i = 0; i < tracks->moving_count && streaks < LEAST_STREAKS; i++) {
         struct opacity opacity = {0};
-        if (!falls(rain, trails->grid[trails->moving[i]].velocity))
+        if (!falls(rain, tracks->grid[tracks->moving[i]].velocity))
             continue;
-        opacity_add(&opacity, field->planes.appearance[trails->moving[i]]);
+        opacity_add(&opacity, field->planes.appearance[tracks->moving[i]]);
         streaks += is_thin(opacity);
     }
     if (streaks == LEAST_STREAKS)
-        rain->until = trails->now + LASTING_SECONDS;
-    rain->is_falling = trails->now < rain->until;
+        rain->until = tracks->now + LASTING_SECONDS;
+    rain->is_falling = tracks->now < rain->until;
 }
 
 bool rain_explains(const struct rain *rain, struct point velocity, struct opacity opacity, int pixels) {

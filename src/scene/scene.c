@@ -32,13 +32,13 @@ static bool stands_still(const struct field *field, const struct samples *sample
 }
 
 /* Returns whether it left out enough to matter. */
-static bool leave_out_movers(struct samples *samples, const struct trails *trails) {
+static bool leave_out_movers(struct samples *samples, const struct tracks *tracks) {
     enum { ESTABLISHED_FIELDS = 3 };
     const int count = samples->count;
     samples->count = 0;
     for (int i = 0; i < count; i++) {
         const int index = samples->index[i];
-        if (trails_is_moving(trails, index) && trails->grid[index].fields >= ESTABLISHED_FIELDS)
+        if (tracks_is_moving(tracks, index) && tracks->grid[index].fields >= ESTABLISHED_FIELDS)
             continue;
         const int kept = samples->count++;
         samples->x[kept] = samples->x[i];
@@ -55,7 +55,7 @@ static struct similarity find_shake(struct scene *self, const struct field *fiel
                                     struct similarity shake, double step) {
     if (stands_still(field, samples, shake))
         shake = (struct similarity){0};
-    else if (leave_out_movers(samples, &self->trails))
+    else if (leave_out_movers(samples, &self->tracks))
         similarity_fit(samples, &shake);
     const float reach = shake_reach * (float)max_int(field->width, field->height);
     const float share = (float)(step / (field->clock - field->ref_clock));
@@ -72,12 +72,12 @@ static int begin(struct scene *self, const struct field *field, struct error *er
     self->drift = (struct point){0};
     self->run_of_cuts = 0;
     self->segment = field->segment;
-    int status = things_reset(&self->things, self->options, field, error);
+    int status = objects_reset(&self->objects, self->options, field, error);
     if (status == 0)
         status = cadence_reset(&self->cadence, field, error);
     if (status < 0)
-        trails_free(&self->trails);
-    return status < 0 ? status : trails_reset(&self->trails, field->cols, field->rows, error);
+        tracks_free(&self->tracks);
+    return status < 0 ? status : tracks_reset(&self->tracks, field->cols, field->rows, error);
 }
 
 /* With a distance, several fields reach back across one cut. A run of cuts is motion beyond the range. */
@@ -100,18 +100,18 @@ static void follow_motion(struct scene *self, const struct field *field, struct 
     const bool fixed = self->options->mount == MOUNT_FIXED;
     if (fixed)
         background = find_shake(self, field, samples, background, step);
-    trails_advance(&self->trails, field, background, step, !fixed);
-    things_find(&self->things, &self->trails, field, sightings);
+    tracks_advance(&self->tracks, field, background, step, !fixed);
+    objects_find(&self->objects, &self->tracks, field, sightings);
 }
 
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
                   struct error *error) {
     *facts = (struct scene_facts){.camera = CAMERA_MOTION_UNKNOWN};
-    if ((!scene->trails.grid || field->segment != scene->segment) && begin(scene, field, error) < 0)
+    if ((!scene->tracks.grid || field->segment != scene->segment) && begin(scene, field, error) < 0)
         return -ENOMEM;
     struct cadence *cadence = &scene->cadence;
     const bool had_repeats = cadence->frames > 1 || cadence->repeats;
-    /* Things have had as long to move as the reference was held. A keyframe may have broken that hold. */
+    /* Objects have had as long to move as the reference was held. A keyframe may have broken that hold. */
     struct field held = *field;
     held.ref_clock = fmin(field->ref_clock, fmin(cadence->picture_clock, field->clock - cadence->interval));
     const bool unrelated = cut_lies_between(&held);
@@ -119,19 +119,19 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     facts->between_pictures = cadence_awaits_picture(cadence);
     facts->cut = is_new_shot(scene, field, unrelated);
     if (unrelated) {
-        trails_pass(&scene->trails, cadence->interval);
+        tracks_pass(&scene->tracks, cadence->interval);
         return 0;
     }
     struct samples samples;
     struct similarity background;
-    samples_take(&samples, field, scene->things.map);
+    samples_take(&samples, field, scene->objects.map);
     if (similarity_fit(&samples, &background))
         facts->camera = similarity_as_camera(background);
     if (!is_new)
         return 0;
-    /* Before a thing set out, stillness and repeats looked alike. Only its second step shows the pace. */
+    /* Before an object set out, stillness and repeats looked alike. Only its second step shows the pace. */
     if (had_repeats)
-        trails_retime_first_steps(&scene->trails, cadence_period(cadence));
+        tracks_retime_first_steps(&scene->tracks, cadence_period(cadence));
     const struct field retimed = cadence_retime(cadence, field);
     follow_motion(scene, &retimed, &samples, background, facts->sightings);
     return 0;
@@ -139,6 +139,6 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
 
 void scene_free(struct scene *scene) {
     cadence_free(&scene->cadence);
-    trails_free(&scene->trails);
-    things_free(&scene->things);
+    tracks_free(&scene->tracks);
+    objects_free(&scene->objects);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "scene/cadence.h"
-#include "scene/things.h"
+#include "scene/objects.h"
 
 struct scene_facts {
     struct camera_motion camera;
@@ -15,8 +15,8 @@ struct scene_facts {
 struct scene {
     const struct scene_options *options; /* set this, and zero the rest */
     struct cadence cadence;
-    struct trails trails;
-    struct things things;
+    struct tracks tracks;
+    struct objects objects;
     uint64_t segment, last_cut;
     int run_of_cuts;
     struct point drift; /* of a fixed camera from where it belongs, in pixels */

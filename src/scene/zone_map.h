@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/field.h"
-#include "base/zones.h"
+#include "options/zones.h"
 
 /* A bit for each zone, and none in a mask; or this. */
 enum { BLOCK_IS_MASKED = 1 << MAX_ZONES };

@@ -1,9 +1,9 @@
 #include "video/source.h"
 
-#include "video/damage.h"
-#include "video/decoder.h"
-#include "video/receiver.h"
-#include "video/turnstile.h"
+#include "video/decode/damage.h"
+#include "video/decode/decode_scheduler.h"
+#include "video/decode/decoder.h"
+#include "video/input/receiver.h"
 
 #include <math.h>
 
@@ -14,7 +14,7 @@ struct source {
     struct decoder *decoder;
     const char *codec;
     AVPacket *packet;
-    struct turnstile_pass pass;
+    struct decode_turn pass;
 
     /* Packets are numbered from 1. */
     struct packet_facts facts[PACKETS_IN_FLIGHT];
@@ -121,11 +121,11 @@ static void feed_in_turn(struct source *self, struct error *error) {
     if (self->receiver)
         receiver_wait(self->receiver);
     if (takes_turns)
-        turnstile_enter(&self->pass);
+        decode_scheduler_enter(&self->pass);
     if (!atomic_load(self->config.cancelled))
         feed_decoder(self, error);
     if (takes_turns)
-        turnstile_leave(&self->pass);
+        decode_scheduler_leave(&self->pass);
 }
 
 static int report_end(const struct source *self, struct error *error) {

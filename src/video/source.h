@@ -2,8 +2,8 @@
  * that opened the source. An error gives the cause only; the caller names the input. */
 #pragma once
 
-#include "base/options.h"
 #include "base/plane.h"
+#include "options/options.h"
 
 #include <stdatomic.h>
 

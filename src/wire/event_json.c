@@ -12,14 +12,14 @@ json_t *wire_event_to_json(const struct event *event) {
                   "stream", event->stream, "epoch", (json_int_t)event->epoch, "frame",
                   (json_int_t)event->frame, "zone", event->zone, "pts", wire_rounded(event->pts, 1e6), "time",
                   wire_rounded(event->time, 1e6), "width", event->width, "height", event->height);
-    const struct sighting *thing = &event->thing;
-    const double x = thing->velocity.x;
-    const double y = thing->velocity.y;
+    const struct sighting *object = &event->object;
+    const double x = object->velocity.x;
+    const double y = object->velocity.y;
     int status = 0;
     if (event->kind != EVENT_CUT)
         status |= json_object_update_new(
-            notice, json_pack("{s{si si si si} so sI}", "box", "x", thing->x, "y", thing->y, "width",
-                              thing->width, "height", thing->height, "speed", wire_rounded(hypot(x, y), 10),
+            notice, json_pack("{s{si si si si} so sI}", "box", "x", object->x, "y", object->y, "width",
+                              object->width, "height", object->height, "speed", wire_rounded(hypot(x, y), 10),
                               "direction", (json_int_t)(lround(atan2(y, x) * 180 / M_PI) + 360) % 360));
     if (event->kind == EVENT_MOTION_START)
         status |= json_object_set_new(notice, "replayed", json_boolean(event->replayed));

@@ -1,5 +1,5 @@
 /* libFuzzer's target for the config reader. A file gives streams that can be shown, or a line and a cause. */
-#include "daemon/config_file.h"
+#include "daemon/config/config_file.h"
 #include "video/url.h"
 #include "video/url_display.h"
 

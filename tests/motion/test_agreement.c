@@ -1,6 +1,7 @@
 /* Holds each backend against the scalar one, on seeded random cases. $MVEC_ROUNDS runs more of them. */
 #include "config.h"
 #include "motion/cuda/graph_cache.h"
+#include "motion/field_planes.h"
 #include "motion/full.h"
 #include "support/trial.h"
 #include "support/unit.h"

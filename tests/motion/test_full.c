@@ -1,4 +1,5 @@
 /* What a vector means, shown on every backend with results that are known beforehand. */
+#include "motion/field_planes.h"
 #include "support/trial.h"
 #include "support/unit.h"
 

@@ -1,6 +1,7 @@
 /* A picture is searched while the GPU is still loading it. */
 #include "gpu/device.h"
 #include "gpu/memory.h"
+#include "motion/field_planes.h"
 #include "motion/plan.h"
 #include "support/trial.h"
 #include "support/unit.h"

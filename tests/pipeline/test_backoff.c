@@ -1,5 +1,5 @@
 #include "base/integer.h"
-#include "pipeline/backoff.h"
+#include "pipeline/streams/backoff.h"
 #include "support/unit.h"
 
 #include <math.h>

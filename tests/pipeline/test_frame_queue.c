@@ -1,4 +1,4 @@
-#include "pipeline/frame_queue.h"
+#include "pipeline/streams/frame_queue.h"
 #include "support/unit.h"
 
 #include <math.h>

@@ -54,7 +54,7 @@ static void label(cairo_t *pen, const char *text, double x, double y, struct col
     cairo_restore(pen);
 }
 
-/* An arrow's length grows ever more slowly with the speed, so that slow things show and fast ones stay
+/* An arrow's length grows ever more slowly with the speed, so that slow objects show and fast ones stay
  * legible. */
 void overlay_arrows(cairo_t *pen, const struct field *field) {
     const double unit = unit_of(field);
@@ -145,11 +145,11 @@ void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct episode
         label(pen, text, x, y, episode ? alarm : calm, unit);
     if (!episode || episode->seen_at != field->clock)
         return;
-    const struct sighting *thing = &episode->latest;
-    cairo_rectangle(pen, thing->x, thing->y, thing->width, thing->height);
+    const struct sighting *object = &episode->latest;
+    cairo_rectangle(pen, object->x, object->y, object->width, object->height);
     stroke(pen, light, 1.6 * unit);
-    snprintf(text, sizeof text, "%.0f px/s", hypotf(thing->velocity.x, thing->velocity.y));
-    label(pen, text, thing->x, thing->y, light, unit);
+    snprintf(text, sizeof text, "%.0f px/s", hypotf(object->velocity.x, object->velocity.y));
+    label(pen, text, object->x, object->y, light, unit);
 }
 
 void overlay_notice(cairo_t *pen, const char *text, const struct field *field) {

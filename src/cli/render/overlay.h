@@ -5,7 +5,7 @@
 
 #include <cairo.h>
 
-/* Both show the way that things move, which is the opposite of their vectors. */
+/* Both show the way that objects move, which is the opposite of their vectors. */
 void overlay_arrows(cairo_t *pen, const struct field *field);
 void overlay_wheel(cairo_t *pen, const struct field *field);
 

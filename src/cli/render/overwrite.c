@@ -1,7 +1,7 @@
 #include "cli/render/overwrite.h"
 
-#include "video/recording.h"
-#include "video/sequence.h"
+#include "video/input/file/recording.h"
+#include "video/input/file/sequence.h"
 #include "video/url.h"
 
 #include <fcntl.h>

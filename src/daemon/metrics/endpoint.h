@@ -2,8 +2,8 @@
  * snapshot. The loop's thread. */
 #pragma once
 
-#include "daemon/hub.h"
 #include "daemon/metrics/address.h"
+#include "daemon/streams/stream_table.h"
 
 struct metrics_endpoint;
 

@@ -54,7 +54,7 @@ static void write_histogram(FILE *out, const char *name, struct labels labels,
 
 enum kind { COUNTER, GAUGE, HISTOGRAM, STATE };
 
-#define AT(member) offsetof(struct channel_vitals, member)
+#define AT(member) offsetof(struct served_stream_vitals, member)
 
 static const struct stream_metric {
     const char *name;
@@ -77,15 +77,16 @@ static const struct stream_metric {
      "From the decoder until the field is sent."},
 };
 
-static void write_stream(FILE *out, const struct stream_metric *metric, const struct channel_vitals *stream) {
+static void write_stream(FILE *out, const struct stream_metric *metric,
+                         const struct served_stream_vitals *stream) {
     const struct labels labels = with_label(NULL, "stream", stream->name);
     const void *value = (const char *)stream + metric->offset;
     if (metric->kind == HISTOGRAM)
         write_histogram(out, metric->name, labels, value);
     else if (metric->kind != STATE)
         write_count(out, metric->name, labels, *(const uint64_t *)value);
-    for (enum channel_state state = 0; metric->kind == STATE && state < CHANNEL_STATES; state++)
-        write_count(out, metric->name, with_label(&labels, "state", channel_state_names[state]),
+    for (enum served_stream_state state = 0; metric->kind == STATE && state < SERVED_STATES; state++)
+        write_count(out, metric->name, with_label(&labels, "state", served_stream_state_names[state]),
                     state == stream->state);
 }
 
@@ -142,7 +143,7 @@ static void write_engines(FILE *out, const struct snapshot *snapshot) {
     write_gpu_memory(out, snapshot);
 }
 
-static void write_fleet(FILE *out, const struct membership_vitals *fleet) {
+static void write_fleet(FILE *out, const struct fleet_member_vitals *fleet) {
     write_single(out, "mvecd_fleet_in_touch", "gauge",
                  "1 while the daemon can read and write the fleet's records.", fleet->in_touch);
     write_single(out, "mvecd_fleet_cameras", "gauge", "The fleet's cameras that this daemon holds.",

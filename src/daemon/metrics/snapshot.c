@@ -1,11 +1,11 @@
 #include "daemon/metrics/snapshot.h"
 
-#include "daemon/roster.h"
+#include "daemon/streams/reconcile.h"
 
 #include <stdlib.h>
 
 struct snapshot *snapshot_take(const struct hub *hub) {
-    struct snapshot *self = malloc(sizeof *self + (size_t)hub->channel_count * sizeof *self->streams);
+    struct snapshot *self = malloc(sizeof *self + (size_t)hub->stream_count * sizeof *self->streams);
     if (!self)
         return NULL;
     self->engine_count = hub->engines.count;
@@ -15,14 +15,14 @@ struct snapshot *snapshot_take(const struct hub *hub) {
     }
     self->clients = hub->client_count;
     self->context_usage = hub->context_usage;
-    self->reload_failed = hub->roster->reload_failed;
-    self->in_fleet = hub->membership;
+    self->reload_failed = hub->reconciler->reload_failed;
+    self->in_fleet = hub->member;
 #if HAVE_NATS
     if (self->in_fleet)
-        self->fleet = membership_vitals(hub->membership);
+        self->fleet = fleet_member_vitals(hub->member);
 #endif
-    self->stream_count = hub->channel_count;
+    self->stream_count = hub->stream_count;
     for (int i = 0; i < self->stream_count; i++)
-        self->streams[i] = channel_vitals(hub->channels[i]);
+        self->streams[i] = served_stream_vitals(hub->streams[i]);
     return self;
 }

@@ -1,7 +1,7 @@
 /* A copy of the daemon's counts, quick to take on the loop's thread, and then read on any. */
 #pragma once
 
-#include "daemon/membership.h"
+#include "daemon/streams/fleet_member.h"
 
 struct snapshot {
     struct {
@@ -11,8 +11,8 @@ struct snapshot {
     int engine_count, clients, stream_count;
     struct context_usage context_usage;
     bool reload_failed, in_fleet;
-    struct membership_vitals fleet;
-    struct channel_vitals streams[];
+    struct fleet_member_vitals fleet;
+    struct served_stream_vitals streams[];
 };
 
 /* Returns NULL if memory is short. Release it with free(). */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/graph.h"
-#include "kernels/rules/plan.h"
+#include "motion/rules/plan.h"
 
 enum { CACHED_GRAPHS = 64 };
 

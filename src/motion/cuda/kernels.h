@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "kernels/rules/plan.h"
+#include "motion/rules/plan.h"
 
 enum { BLOCK_SIZES = 4 }; /* 4 << i */
 

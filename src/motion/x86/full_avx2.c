@@ -1,7 +1,7 @@
 /* Full search with AVX2. A register holds 32 pixels of a row, so one vpsadbw tries a vector on a strip of
  * neighbouring blocks. Eight values of dy share each load of the reference. */
-#include "base/options.h"
 #include "motion/full.h"
+#include "options/options.h"
 
 #include <immintrin.h>
 #include <stdalign.h>

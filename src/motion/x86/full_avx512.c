@@ -1,8 +1,8 @@
 /* Full search with AVX-512. A register holds a row of a strip of eight columns, each 8 pixels wide. One
  * vdbpsadbw tries four pixels of each column at four values of dx, which is twice the work of a vpsadbw.
  * Eight or nine values of dy share each load of the reference. */
-#include "base/options.h"
 #include "motion/full.h"
+#include "options/options.h"
 
 #include <immintrin.h>
 #include <stdalign.h>

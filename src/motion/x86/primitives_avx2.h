@@ -1,7 +1,7 @@
 /* The primitives that the rules are written in, with AVX2. */
 #pragma once
 
-#include "kernels/rules/block_sad.h"
+#include "motion/rules/block_sad.h"
 
 #include <immintrin.h>
 

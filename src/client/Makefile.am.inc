@@ -1,0 +1,8 @@
+libclient_la_SOURCES += \
+	%D%/client.c %D%/client.h \
+	%D%/context.c \
+	%D%/failure.c %D%/failure.h \
+	%D%/message.c %D%/message.h \
+	%D%/request_json.c %D%/request_json.h \
+	%D%/requests.c \
+	%D%/transport.c %D%/transport.h

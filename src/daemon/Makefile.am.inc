@@ -1,0 +1,46 @@
+CONFIG_SOURCES = \
+	%D%/bounds.h \
+	%D%/config/config_comments.c %D%/config/config_comments.h \
+	%D%/config/config_file.c %D%/config/config_file.h \
+	%D%/config/ini_text.c %D%/config/ini_text.h \
+	%D%/config/settings.c %D%/config/settings.h \
+	%D%/metrics/address.c %D%/metrics/address.h \
+	%D%/socket/rights.c %D%/socket/rights.h
+
+mvecd_SOURCES += \
+	%D%/descriptors.c %D%/descriptors.h \
+	%D%/main.c \
+	%D%/metrics/endpoint.h \
+	%D%/requests/call.h \
+	%D%/requests/client_contexts.c %D%/requests/client_contexts.h \
+	%D%/requests/context_requests.c %D%/requests/context_requests.h \
+	%D%/requests/options_json.c %D%/requests/options_json.h \
+	%D%/requests/requests.c %D%/requests/requests.h \
+	%D%/requests/status.c %D%/requests/status.h \
+	%D%/server.c %D%/server.h \
+	%D%/socket/connection.c %D%/socket/connection.h \
+	%D%/socket/packet.c %D%/socket/packet.h \
+	%D%/socket/replies.c %D%/socket/replies.h \
+	%D%/socket/request_reader.c %D%/socket/request_reader.h \
+	%D%/socket/socket_file.c %D%/socket/socket_file.h \
+	%D%/socket/subscription.c %D%/socket/subscription.h \
+	%D%/streams/added_streams.c %D%/streams/added_streams.h \
+	%D%/streams/fleet_member.h \
+	%D%/streams/fleet_sink.h \
+	%D%/streams/reconcile.c %D%/streams/reconcile.h \
+	%D%/streams/served_stream.c %D%/streams/served_stream.h \
+	%D%/streams/stream_table.c %D%/streams/stream_table.h \
+	%D%/systemd/journal.c %D%/systemd/journal.h \
+	%D%/systemd/notify.c %D%/systemd/notify.h
+
+if HAVE_METRICS
+mvecd_SOURCES += \
+	%D%/metrics/endpoint.c \
+	%D%/metrics/page.c %D%/metrics/page.h \
+	%D%/metrics/snapshot.c %D%/metrics/snapshot.h
+endif
+
+if HAVE_NATS
+mvecd_SOURCES += \
+	%D%/streams/fleet_member.c
+endif

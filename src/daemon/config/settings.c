@@ -1,0 +1,47 @@
+#include "daemon/config/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const struct daemon_key_spec daemon_keys[DAEMON_KEYS] = {
+    [KEY_SOCKET] = {"socket", "socket", "PATH", "where to listen ($MVEC_SOCKET, or in $XDG_RUNTIME_DIR)",
+                    true},
+    [KEY_SOCKET_GROUP] = {"socket_group", "socket-group", "GROUP", "who may connect (the daemon's own group)",
+                          false},
+    [KEY_ADMIN_GROUP] = {"admin_group", "admin-group", "GROUP",
+                         "who may add, remove and reload, besides root and the daemon's user", false},
+    [KEY_STATE_DIRECTORY] = {"state_directory", "state-directory", "PATH",
+                             "where added streams are kept across restarts (nowhere)", true},
+    [KEY_BACKEND] = {"backend", "backend", BACKEND_CHOICES, "what searches (auto)", false},
+    [KEY_METRICS] = {"metrics", "metrics", "[ADDRESS:]PORT",
+                     "serve Prometheus's metrics there, on loopback unless told otherwise (no)", false},
+};
+
+enum daemon_key daemon_key_find(const char *typed) {
+    enum daemon_key key = 0;
+    while (key < DAEMON_KEYS && !option_key_matches(daemon_keys[key].name, typed))
+        key++;
+    return key;
+}
+
+int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, const char *value,
+                        struct error *error) {
+    if (strlen(value) >= PATH_MAX)
+        return FAIL(error, EINVAL, "%s is too long", daemon_keys[key].name);
+    snprintf(settings->text[key], PATH_MAX, "%s", value);
+    switch (key) {
+    case KEY_SOCKET_GROUP:
+        return rights_find_group(value, &settings->socket_group, error);
+    case KEY_ADMIN_GROUP:
+        return rights_find_group(value, &settings->admin_group, error);
+    case KEY_BACKEND: {
+        int status = backend_kind_parse(value, &settings->backend, error);
+        snprintf(settings->text[key], PATH_MAX, "%s", backend_kind_name(settings->backend));
+        return status;
+    }
+    case KEY_METRICS:
+        return metrics_address_parse(value, &settings->metrics, error);
+    default:
+        return 0;
+    }
+}

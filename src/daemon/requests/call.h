@@ -1,0 +1,27 @@
+/* A request on its way to a reply. The loop's thread. */
+#pragma once
+
+#include "daemon/streams/stream_table.h"
+
+struct call {
+    struct client *client;
+    struct request *request;
+    const char *code; /* set if it is refused */
+    struct error error;
+    bool deferred; /* a context will reply */
+};
+
+/* Each handler of a request returns its result, or NULL having refused or deferred it. */
+typedef json_t *call_handler(struct call *call);
+
+static inline json_t *call_value(const struct call *call, const char *key) {
+    return json_object_get(call->request->json, key);
+}
+
+/* With the cause in `error`. */
+static inline json_t *call_refuse(struct call *call, const char *code) {
+    call->code = code;
+    return NULL;
+}
+
+#define REFUSE(call, code, ...) (error_format(&(call)->error, __VA_ARGS__), call_refuse(call, code))

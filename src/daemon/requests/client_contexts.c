@@ -1,0 +1,122 @@
+#include "daemon/requests/client_contexts.h"
+
+#include "gpu/memory.h"
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+enum { MIB = 1024 * 1024 };
+
+static size_t bytes_of(const struct context_spec *spec) {
+    return (size_t)spec->slots * gpu_plane_pitch(spec->width) * (size_t)spec->height + spec->shared_bytes;
+}
+
+static void count(struct client_contexts *self, const struct context_spec *spec, int change) {
+    struct context_usage *both[] = {&self->usage, &self->hub->context_usage};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        both[i]->contexts += change;
+        both[i]->bytes += change * (int64_t)bytes_of(spec);
+    }
+}
+
+static void reap(struct client_contexts *self) {
+    for (struct numbered_context *each = self->list; each < self->list + MAX_CLIENT_CONTEXTS; each++) {
+        if (each->context && context_state(each->context) == CONTEXT_ENDED) {
+            context_destroy(each->context);
+            each->context = NULL;
+            count(self, &each->spec, -1);
+        }
+    }
+}
+
+/* The socket can ask for a reply before the context's thread has woken the loop. */
+static void reap_for_reply(struct replies *replies) {
+    reap((struct client_contexts *)((char *)replies - offsetof(struct client_contexts, replies)));
+}
+
+static void on_closed(uv_handle_t *handle) {
+    struct client_contexts *self = (struct client_contexts *)handle;
+    replies_free(&self->replies);
+    free(self);
+}
+
+static void on_wake(uv_async_t *handle) {
+    struct client_contexts *self = (struct client_contexts *)handle;
+    reap(self);
+    if (!self->abandoned)
+        replies_check(&self->replies);
+    else if (!self->usage.contexts)
+        uv_close((uv_handle_t *)handle, on_closed);
+}
+
+static void wake(void *self) {
+    uv_async_send(self);
+}
+
+struct client_contexts *client_contexts_create(struct hub *hub, struct connection *connection) {
+    struct client_contexts *self = calloc(1, sizeof *self);
+    if (!self || uv_async_init(hub->loop, &self->wake, on_wake) < 0) {
+        free(self);
+        return NULL;
+    }
+    self->hub = hub;
+    replies_init(&self->replies, connection, reap_for_reply);
+    return self;
+}
+
+static int check_room(const struct context_usage *usage, size_t bytes, int most_contexts, int most_mib,
+                      const char *whose, struct error *error) {
+    if (usage->contexts >= most_contexts)
+        return FAIL(error, ENOSPC, "%s is at its limit of %d contexts", whose, most_contexts);
+    if (usage->bytes + (int64_t)bytes > (int64_t)most_mib * MIB)
+        return FAIL(error, ENOSPC,
+                    "the context needs %zu MiB for its slots and memory, and %s has %lld left of %d",
+                    align_up(bytes, MIB) / MIB, whose, (long long)most_mib - usage->bytes / MIB, most_mib);
+    return 0;
+}
+
+int client_contexts_open(struct client_contexts *contexts, const struct context_spec *spec,
+                         const struct search_options *options, struct task *opening, struct error *error) {
+    int status = check_room(&contexts->usage, bytes_of(spec), MAX_CLIENT_CONTEXTS, MAX_CLIENT_CONTEXT_MIB,
+                            "this client", error);
+    if (status == 0)
+        status = check_room(&contexts->hub->context_usage, bytes_of(spec), MAX_CONTEXTS, MAX_CONTEXT_MIB,
+                            "the daemon", error);
+    if (status == 0 && contexts->last_number == INT_MAX)
+        status = FAIL(error, ENOSPC, "this connection has used up its numbers for contexts");
+    struct engine *engine = NULL;
+    if (status == 0)
+        status = engine_set_pick(&contexts->hub->engines, ANY_GPU, &engine, error);
+    if (status < 0)
+        return status;
+    struct numbered_context *place = contexts->list;
+    while (place->context)
+        place++;
+    *place = (struct numbered_context){.spec = *spec, .options = *options};
+    status = context_start(engine, spec, opening, wake, contexts, &place->context, error);
+    if (status < 0)
+        return status;
+    count(contexts, spec, 1);
+    return place->number = ++contexts->last_number;
+}
+
+const struct numbered_context *client_contexts_find(const struct client_contexts *contexts,
+                                                    json_int_t number) {
+    for (int i = 0; contexts && i < MAX_CLIENT_CONTEXTS; i++) {
+        const struct numbered_context *each = &contexts->list[i];
+        if (each->context && each->number == number && context_state(each->context) == CONTEXT_OPEN)
+            return each;
+    }
+    return NULL;
+}
+
+void client_contexts_abandon(struct client_contexts *contexts) {
+    contexts->abandoned = true;
+    connection_forget_lane(contexts->replies.connection, &contexts->replies.lane);
+    /* A client may go on encoding from its shared memory after the daemon has stopped. */
+    for (int i = 0; i < MAX_CLIENT_CONTEXTS; i++)
+        if (contexts->list[i].context)
+            context_cancel(contexts->list[i].context, !contexts->hub->stopping);
+    wake(contexts);
+}

@@ -1,0 +1,37 @@
+/* A client that has opened contexts: those contexts, within the limits, and the replies that wait for them.
+ * It outlives its client until they have ended. The loop's thread. */
+#pragma once
+
+#include "daemon/socket/replies.h"
+#include "daemon/streams/stream_table.h"
+
+struct numbered_context {
+    struct context *context; /* NULL for a free place */
+    int number;
+    struct context_spec spec;
+    struct search_options options;
+};
+
+struct client_contexts {
+    uv_async_t wake; /* first, so that libuv's handle leads back here */
+    struct hub *hub;
+    struct replies replies;
+    struct numbered_context list[MAX_CLIENT_CONTEXTS];
+    struct context_usage usage;
+    int last_number;
+    bool abandoned;
+};
+
+/* Returns NULL if memory is short. */
+struct client_contexts *client_contexts_create(struct hub *hub, struct connection *connection);
+
+/* Starts the context that `opening` asks for. Returns its number, or fails with -ENOSPC at a limit. */
+int client_contexts_open(struct client_contexts *contexts, const struct context_spec *spec,
+                         const struct search_options *options, struct task *opening, struct error *error);
+
+/* Returns NULL unless that context is open. `encoder` may be NULL. */
+const struct numbered_context *client_contexts_find(const struct client_contexts *contexts,
+                                                    json_int_t number);
+
+/* Says that the client has gone. All is freed later. */
+void client_contexts_abandon(struct client_contexts *contexts);

@@ -1,0 +1,244 @@
+#include "daemon/requests/context_requests.h"
+
+#include "daemon/descriptors.h"
+#include "daemon/requests/client_contexts.h"
+#include "daemon/requests/options_json.h"
+#include "motion/field_planes.h"
+#include "wire/message.h"
+
+enum { MIB = 1024 * 1024 };
+
+/* Each of the readers here returns false having refused the call. */
+static bool read_whole(struct call *call, const char *name, const json_t *value, json_int_t low,
+                       json_int_t high, json_int_t *whole) {
+    *whole = json_integer_value(value);
+    if (!json_is_integer(value))
+        REFUSE(call, "bad_request", "%s must be a whole number from %lld to %lld", name, low, high);
+    else if (*whole < low || *whole > high)
+        REFUSE(call, "bad_value", "%s must be from %lld to %lld, not %lld", name, low, high, *whole);
+    return !call->code;
+}
+
+static bool read_int(struct call *call, const char *key, int low, int high, int *value) {
+    json_int_t whole = 0;
+    bool read = read_whole(call, key, call_value(call, key), low, high, &whole);
+    *value = (int)whole;
+    return read;
+}
+
+/* Leaves `value` alone if the key is absent. */
+static bool read_optional(struct call *call, const char *key, json_int_t low, json_int_t high,
+                          json_int_t *value) {
+    return !call_value(call, key) || read_whole(call, key, call_value(call, key), low, high, value);
+}
+
+/* Lays the request's options over `options`. */
+static bool read_options(struct call *call, struct search_options *options) {
+    json_t *given = call_value(call, "options");
+    if (given && !json_is_object(given))
+        return REFUSE(call, "bad_request", "'options' must be an object");
+    int status = given ? search_options_from_json(options, given, &call->error) : 0;
+    return status == 0 || call_refuse(call, status == -ENOENT ? "unknown_option" : "bad_value");
+}
+
+static const struct numbered_context *read_context(struct call *call) {
+    const json_t *number = call_value(call, "context");
+    const struct numbered_context *found =
+        client_contexts_find(call->client->contexts, json_integer_value(number));
+    if (!json_is_integer(number))
+        REFUSE(call, "bad_request", "'context' must be the number that open gave");
+    else if (!found)
+        REFUSE(call, "unknown_context", "this client has no open context %lld", json_integer_value(number));
+    return found;
+}
+
+static json_t *refuse_for_memory(struct call *call, struct reply *reply) {
+    if (reply)
+        reply_free(reply);
+    return REFUSE(call, "no_resources", "out of memory");
+}
+
+/* Returns NULL having refused the call. */
+static struct reply *prepare_reply(struct call *call, enum task_kind kind, int jobs) {
+    struct reply *reply = calloc(1, sizeof *reply);
+    if (reply)
+        *reply = (struct reply){.to = reply_to(call->request->json), .task = task_create(kind, jobs)};
+    if (reply && reply->task)
+        return reply;
+    refuse_for_memory(call, reply);
+    return NULL;
+}
+
+static json_t *defer(struct call *call, struct reply *reply) {
+    replies_defer(&call->client->contexts->replies, reply);
+    call->deferred = true;
+    return NULL;
+}
+
+static json_t *submit(struct call *call, const struct numbered_context *to, struct reply *reply) {
+    context_submit(to->context, reply->task);
+    return defer(call, reply);
+}
+
+static bool read_spec(struct call *call, struct context_spec *spec) {
+    json_int_t memory = 0;
+    if (!read_int(call, "width", 1, PLANE_MAX_SIDE, &spec->width) ||
+        !read_int(call, "height", 1, PLANE_MAX_SIDE, &spec->height) ||
+        !read_int(call, "slots", 1, MAX_SLOTS, &spec->slots) ||
+        !read_optional(call, "memory", 0, (json_int_t)MAX_CLIENT_CONTEXT_MIB * MIB, &memory))
+        return false;
+    spec->shared_bytes = (size_t)memory;
+    return !plane_size_too_large(spec->width, spec->height) ||
+           REFUSE(call, "bad_value", "a size of %dx%d has more pixels than 7680x4320", spec->width,
+                  spec->height);
+}
+
+json_t *request_open(struct call *call) {
+    struct client *client = call->client;
+    struct context_spec spec;
+    struct search_options options = STREAM_OPTIONS_DEFAULT.search;
+    if (!read_spec(call, &spec) || !read_options(call, &options))
+        return NULL;
+    if (spec.shared_bytes && descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_STREAMS))
+        return REFUSE(call, "no_resources", "the daemon is out of file descriptors");
+    if (!client->contexts &&
+        !(client->contexts = client_contexts_create(client->hub, client->subscriber.connection)))
+        return refuse_for_memory(call, NULL);
+    struct reply *reply = prepare_reply(call, TASK_OPEN, 0);
+    if (!reply)
+        return NULL;
+    int number = client_contexts_open(client->contexts, &spec, &options, reply->task, &call->error);
+    if (number < 0) {
+        reply_free(reply);
+        return call_refuse(call, number == -ENOSPC ? "limit_reached" : "no_resources");
+    }
+    reply->context = number;
+    return defer(call, reply);
+}
+
+/* Every row must lie in the request's data, or if it has none in the shared memory. */
+static bool read_layout(struct call *call, const struct context_spec *spec, json_int_t *offset,
+                        json_int_t *stride) {
+    const struct request *request = call->request;
+    const size_t size = request->data ? request->data_size : spec->shared_bytes;
+    *offset = 0;
+    *stride = spec->width;
+    if (!read_optional(call, "offset", 0, INT32_MAX, offset) ||
+        !read_optional(call, "stride", -INT32_MAX, INT32_MAX, stride))
+        return false;
+    if (llabs(*stride) < spec->width)
+        return REFUSE(call, "bad_value", "a stride of %lld is less than the width of %d", *stride,
+                      spec->width);
+    if (!request->data && !size)
+        return REFUSE(call, "bad_request",
+                      "put needs pixels after its JSON, as the context has no shared memory");
+    const json_int_t last_row = *offset + *stride * (spec->height - 1);
+    if (last_row < 0 || (*stride < 0 ? *offset : last_row) + spec->width > (json_int_t)size)
+        return REFUSE(call, "bad_value",
+                      "a frame of %dx%d at offset %lld with stride %lld does not fit the %zu bytes of %s",
+                      spec->width, spec->height, *offset, *stride, size,
+                      request->data ? "data" : "shared memory");
+    return true;
+}
+
+json_t *request_put(struct call *call) {
+    const struct numbered_context *context = read_context(call);
+    int slot = 0;
+    json_int_t offset = 0;
+    json_int_t stride = 0;
+    struct reply *reply = NULL;
+    if (!context || !read_int(call, "slot", 0, context->spec.slots - 1, &slot) ||
+        !read_layout(call, &context->spec, &offset, &stride) || !(reply = prepare_reply(call, TASK_PUT, 0)))
+        return NULL;
+    reply->task->slot = slot;
+    reply->task->pixels = call->request->data;
+    reply->task->offset = (size_t)offset;
+    reply->task->stride = (ptrdiff_t)stride;
+    reply->bytes = call->request->data_size;
+    reply->storage = call->request->storage;
+    call->request->storage = NULL;
+    return submit(call, context, reply);
+}
+
+struct number_list {
+    int values[MAX_REFERENCES];
+    int count;
+};
+
+static bool read_list(struct call *call, const char *key, const char *entry, int most, int low, int high,
+                      struct number_list *list) {
+    const json_t *given = call_value(call, key);
+    if (!json_array_size(given) || json_array_size(given) > (size_t)most)
+        return REFUSE(call, json_is_array(given) ? "bad_value" : "bad_request",
+                      "'%s' must be a list of 1 to %d whole numbers", key, most);
+    list->count = (int)json_array_size(given);
+    for (int i = 0; i < list->count; i++) {
+        json_int_t value = 0;
+        if (!read_whole(call, entry, json_array_get(given, (size_t)i), low, high, &value))
+            return false;
+        list->values[i] = (int)value;
+    }
+    return true;
+}
+
+static bool read_blocks(struct call *call, int otherwise, struct number_list *blocks) {
+    *blocks = (struct number_list){{otherwise}, 1};
+    if (call_value(call, "blocks") && !read_list(call, "blocks", "a block", MAX_BLOCK_SIZES, 4, 32, blocks))
+        return false;
+    for (int i = 0; i < blocks->count; i++)
+        if (blocks->values[i] & (blocks->values[i] - 1))
+            return REFUSE(call, "bad_value", "a block must be 4|8|16|32, not %d", blocks->values[i]);
+    return true;
+}
+
+struct query {
+    int slot;
+    struct number_list references, blocks;
+    struct search_options options;
+    size_t bytes; /* of the planes of all its fields */
+};
+
+static bool read_query(struct call *call, const struct numbered_context *context, struct query *query) {
+    const struct context_spec *spec = &context->spec;
+    *query = (struct query){.options = context->options};
+    if (!read_int(call, "slot", 0, spec->slots - 1, &query->slot) ||
+        !read_list(call, "references", "a reference's slot", MAX_REFERENCES, 0, spec->slots - 1,
+                   &query->references) ||
+        !read_options(call, &query->options) || !read_blocks(call, query->options.block, &query->blocks))
+        return false;
+    for (int i = 0; i < query->blocks.count; i++)
+        query->bytes += (size_t)query->references.count * field_bytes_per_block(&query->options) *
+                        blocks_in(spec->width, spec->height, query->blocks.values[i]);
+    return query->bytes <= WIRE_MAX_DATA_BYTES ||
+           REFUSE(call, "limit_reached", "the fields would take %zu MiB, and one search may have %d",
+                  align_up(query->bytes, MIB) / MIB, WIRE_MAX_DATA_BYTES / MIB);
+}
+
+json_t *request_search(struct call *call) {
+    const struct numbered_context *context = read_context(call);
+    struct query query;
+    struct reply *reply = NULL;
+    if (!context || !read_query(call, context, &query) ||
+        !(reply = prepare_reply(call, TASK_SEARCH, query.references.count * query.blocks.count)))
+        return NULL;
+    reply->task->slot = query.slot;
+    reply->width = context->spec.width;
+    reply->height = context->spec.height;
+    reply->bytes = query.bytes;
+    for (int i = 0; i < query.references.count * query.blocks.count; i++) {
+        query.options.block = query.blocks.values[i % query.blocks.count];
+        if (task_add_job(reply->task, query.references.values[i / query.blocks.count], &query.options,
+                         blocks_in(reply->width, reply->height, query.options.block), &call->error) < 0)
+            return refuse_for_memory(call, reply);
+    }
+    return submit(call, context, reply);
+}
+
+json_t *request_close(struct call *call) {
+    const struct numbered_context *context = read_context(call);
+    struct reply *reply = context ? prepare_reply(call, TASK_CLOSE, 0) : NULL;
+    if (!reply)
+        return NULL;
+    reply->bytes = MAX_PENDING_BYTES; /* so that the next request waits, and finds the room free */
+    return submit(call, context, reply);
+}

@@ -1,0 +1,256 @@
+#include "daemon/requests/requests.h"
+
+#include "config.h"
+#include "daemon/requests/client_contexts.h"
+#include "daemon/requests/context_requests.h"
+#include "daemon/requests/status.h"
+#include "daemon/streams/reconcile.h"
+#include "wire/message.h"
+
+#include <stdio.h>
+
+static json_t *answer_for_hub(struct call *call, int status) {
+    switch (-status) {
+    case 0:
+        return json_object();
+    case EINVAL:
+        return call_refuse(call, "bad_value");
+    case ENOENT:
+        return call_refuse(call, "unknown_stream");
+    case EEXIST:
+        return call_refuse(call, "stream_exists");
+    case ENOSPC:
+        return call_refuse(call, "limit_reached");
+    default:
+        return call_refuse(call, "no_resources");
+    }
+}
+
+static const char *text_of(const struct call *call, const char *key) {
+    return json_string_value(call_value(call, key));
+}
+
+static json_t *describe_limits(void) {
+    static const struct {
+        const char *key;
+        json_int_t value;
+    } limits[] = {
+        {"request_bytes", WIRE_MAX_REQUEST_BYTES},
+        {"message_bytes", WIRE_MAX_MESSAGE_BYTES},
+        {"streams", MAX_STREAMS},
+        {"clients", MAX_CLIENTS},
+        {"name_bytes", MAX_NAME_BYTES},
+        {"frame_side", PLANE_MAX_SIDE},
+        {"frame_pixels", PLANE_MAX_PIXELS},
+        {"subscription_fields", SUBSCRIPTION_FIELDS},
+        {"subscription_bytes", SUBSCRIPTION_BYTES},
+        {"backlog_bytes", BACKLOG_BYTES},
+        {"contexts", MAX_CONTEXTS},
+        {"context_bytes", (json_int_t)MAX_CONTEXT_MIB << 20},
+        {"client_contexts", MAX_CLIENT_CONTEXTS},
+        {"client_context_bytes", (json_int_t)MAX_CLIENT_CONTEXT_MIB << 20},
+        {"slots", MAX_SLOTS},
+        {"references", MAX_REFERENCES},
+        {"data_bytes", WIRE_MAX_DATA_BYTES},
+        {"pending_requests", MAX_PENDING_REQUESTS},
+        {"pending_bytes", MAX_PENDING_BYTES},
+    };
+    json_t *all = json_object();
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        json_object_set_new(all, limits[i].key, json_integer(limits[i].value));
+    return all;
+}
+
+static json_t *hello(struct call *call) {
+    const json_t *version = call_value(call, "version");
+    if (!json_is_integer(version))
+        return REFUSE(call, "bad_request", "hello needs a whole number as its 'version'");
+    if (json_integer_value(version) < 1)
+        return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
+                      WIRE_VERSION);
+    call->client->greeted = true;
+    return json_pack("{si ss s[sssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "may_manage",
+                     call->client->may_manage, "limits", describe_limits());
+}
+
+struct selection {
+    struct served_stream *streams[MAX_STREAMS];
+    int count;
+    bool all;
+};
+
+/* The streams that a request names, or all if it has no list. Returns the reply, or refuses. */
+static json_t *select_streams(struct call *call, struct selection *selection) {
+    static const char expectation[] =
+        "'streams' must be a list of names, no longer than the limit on streams";
+    const struct hub *hub = call->client->hub;
+    const json_t *names = call_value(call, "streams");
+    selection->all = !names;
+    if (names && (!json_is_array(names) || json_array_size(names) > MAX_STREAMS))
+        return REFUSE(call, "bad_request", "%s", expectation);
+    selection->count = names ? (int)json_array_size(names) : hub->stream_count;
+    int status = 0;
+    for (int i = 0; status == 0 && i < selection->count; i++) {
+        const char *name = json_string_value(json_array_get(names, (size_t)i));
+        if (!names)
+            selection->streams[i] = hub->streams[i];
+        else if (name)
+            status = hub_find(hub, name, &selection->streams[i], &call->error);
+        else
+            return REFUSE(call, "bad_request", "%s", expectation);
+    }
+    return answer_for_hub(call, status);
+}
+
+/* Its place among the words, the first of which is the default; or -1. */
+static int read_choice(const struct call *call, const char *key, const char *const words[static 3]) {
+    const char *word = call_value(call, key) ? text_of(call, key) : words[0];
+    for (int i = 0; word && i < 3; i++)
+        if (!strcmp(word, words[i]))
+            return i;
+    return -1;
+}
+
+static json_t *subscribe(struct call *call) {
+    const int delivery = read_choice(call, "delivery", (const char *[]){"auto", "latest", "lossless"});
+    const int content = read_choice(call, "content", (const char *[]){"fields", "events", "both"});
+    if (delivery < 0)
+        return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless");
+    if (content < 0)
+        return REFUSE(call, "bad_value", "content must be fields|events|both");
+    const struct terms terms = {(enum delivery)delivery, (enum content)content};
+    struct selection selection;
+    json_t *reply = select_streams(call, &selection);
+    if (reply && selection.all) {
+        call->client->follows_all = true;
+        call->client->terms_for_all = terms;
+    }
+    for (int i = 0; reply && i < selection.count; i++)
+        served_stream_subscribe(selection.streams[i], &call->client->subscriber, terms);
+    return reply;
+}
+
+static json_t *unsubscribe(struct call *call) {
+    struct selection selection;
+    json_t *reply = select_streams(call, &selection);
+    if (reply && selection.all)
+        call->client->follows_all = false;
+    for (int i = 0; reply && i < selection.count; i++)
+        served_stream_unsubscribe(selection.streams[i], &call->client->subscriber);
+    return reply;
+}
+
+static json_t *add(struct call *call) {
+    const char *name = text_of(call, "name");
+    const char *url = text_of(call, "url");
+    json_t *given = call_value(call, "options");
+    if (!name || !url || (given && !json_is_object(given)))
+        return REFUSE(call, "bad_request",
+                      "add needs 'name' and 'url' as strings, and any 'options' as an object");
+    if (url_is_stdin(url))
+        return REFUSE(call, "bad_value", "standard input can only be given on the daemon's command line");
+    int status = reconciler_add(call->client->hub->reconciler, name, url, given, &call->error);
+    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_for_hub(call, status);
+}
+
+static json_t *reload(struct call *call) {
+    json_t *result = reconciler_reload(call->client->hub->reconciler, &call->error);
+    return result ? result : call_refuse(call, "bad_config");
+}
+
+static json_t *remove_stream(struct call *call) {
+    const char *name = text_of(call, "name");
+    if (!name)
+        return REFUSE(call, "bad_request", "remove needs a string as its 'name'");
+    return answer_for_hub(call, reconciler_remove(call->client->hub->reconciler, name, &call->error));
+}
+
+static json_t *report_status(struct call *call) {
+    const json_t *brief = call_value(call, "brief");
+    if (brief && !json_is_boolean(brief))
+        return REFUSE(call, "bad_request", "'brief' must be true or false");
+    return hub_status(call->client->hub, !json_is_true(brief));
+}
+
+enum permission { FOR_ALL, FOR_MANAGERS };
+
+static const struct handler {
+    const char *name;
+    call_handler *answer;
+    enum permission who;
+    const char *keys[6];
+} handlers[] = {
+    {"hello", hello, FOR_ALL, {"version"}},
+    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content"}},
+    {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
+    {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
+    {"remove", remove_stream, FOR_MANAGERS, {"name"}},
+    {"reload", reload, FOR_MANAGERS, {NULL}},
+    {"status", report_status, FOR_ALL, {"brief"}},
+    {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options"}},
+    {"put", request_put, FOR_ALL, {"context", "slot", "offset", "stride"}},
+    {"search", request_search, FOR_ALL, {"context", "slot", "references", "blocks", "options"}},
+    {"close", request_close, FOR_ALL, {"context"}},
+};
+
+static bool takes_key(const struct handler *handler, const char *key) {
+    for (const char *const *known = handler->keys; *known; known++)
+        if (!strcmp(*known, key))
+            return true;
+    /* A newer client must be able to greet an older daemon. */
+    return handler->answer == hello || !strcmp(key, "id") || !strcmp(key, "tag") || !strcmp(key, "request");
+}
+
+static json_t *answer_with(const struct handler *handler, struct call *call) {
+    const struct request *request = call->request;
+    for (void *at = json_object_iter(request->json); at; at = json_object_iter_next(request->json, at))
+        if (!takes_key(handler, json_object_iter_key(at)))
+            return REFUSE(call, "unknown_option", "%s takes no '%.40s'", handler->name,
+                          json_object_iter_key(at));
+    if (handler->answer != hello && call_value(call, "tag") && !json_is_integer(call_value(call, "tag")))
+        return REFUSE(call, "bad_request", "a 'tag' must be a whole number");
+    if (request->storage && handler->answer != request_put)
+        return REFUSE(call, "bad_request", "%s takes no data after its JSON", handler->name);
+    if (request->storage && !request->data)
+        return REFUSE(call, "limit_reached", "%zu bytes of data are more than the limit of 64 MiB",
+                      request->data_size);
+    return handler->answer(call);
+}
+
+static json_t *dispatch(struct call *call) {
+    const char *name = text_of(call, "request");
+    if (!name)
+        return REFUSE(call, "bad_request", "a request needs a string as its 'request'");
+    const struct handler *handler = handlers;
+    while (handler < handlers + COUNT_OF(handlers) && strcmp(handler->name, name) != 0)
+        handler++;
+    if (handler == handlers + COUNT_OF(handlers))
+        return REFUSE(call, "unknown_request", "unknown request '%.40s'", name);
+    if (!call->client->greeted && handler->answer != hello)
+        return REFUSE(call, "hello_required", "the first request must be hello");
+    if (handler->who == FOR_MANAGERS && !call->client->may_manage)
+        return REFUSE(call, "forbidden",
+                      "only root, the daemon's own user and its admin_group may %s%s; try sudo", name,
+                      handler->answer == reload ? "" : " streams");
+    return answer_with(handler, call);
+}
+
+void requests_answer(struct client *client, struct request *request) {
+    struct connection *connection = client->subscriber.connection;
+    if (!json_is_integer(json_object_get(request->json, "id"))) {
+        connection_dismiss(connection, "bad_message", "a request has no whole number as its 'id'");
+        return;
+    }
+    struct call call = {.client = client, .request = request};
+    json_t *result = dispatch(&call);
+    if (call.deferred)
+        return;
+    const struct reply_to to = reply_to(request->json);
+    struct packet *reply =
+        call.code ? reply_with_error(to, call.code, &call.error) : reply_with_result(to, result);
+    if (client->contexts)
+        replies_send(&client->contexts->replies, reply);
+    else
+        connection_send(connection, reply);
+}

@@ -1,0 +1,113 @@
+#include "daemon/socket/replies.h"
+
+#include "base/text.h"
+#include "daemon/bounds.h"
+
+#include <stdlib.h>
+
+struct reply_to reply_to(const json_t *request) {
+    const json_t *tag = json_object_get(request, "tag");
+    return (struct reply_to){json_integer_value(json_object_get(request, "id")), json_integer_value(tag),
+                             json_is_integer(tag)};
+}
+
+static json_t *envelope(struct reply_to to, const char *key, json_t *value) {
+    return json_pack("{sI so* so}", "id", to.id, "tag", to.tagged ? json_integer(to.tag) : NULL, key, value);
+}
+
+struct packet *reply_with_result(struct reply_to to, json_t *result) {
+    return packet_from_json(envelope(to, "result", result));
+}
+
+struct packet *reply_with_error(struct reply_to to, const char *code, const struct error *error) {
+    struct error message;
+    text_printable(message.text, sizeof message.text, error->text);
+    return packet_from_json(
+        envelope(to, "error", json_pack("{ss ss}", "code", code, "message", message.text)));
+}
+
+static struct packet *reply_with_fields(const struct reply *reply) {
+    struct field fields[MAX_SEARCH_FIELDS];
+    const int count = reply->task->job_count;
+    for (int i = 0; i < count; i++)
+        task_describe(reply->task, i, reply->width, reply->height, &fields[i]);
+    return packet_from_parcel(envelope(reply->to, "result", json_pack("{si}", "fields", count)), fields,
+                              count);
+}
+
+static struct packet *reply_with_outcome(const struct reply *reply) {
+    struct task *task = reply->task;
+    if (task->status < 0)
+        return reply_with_error(reply->to, task->status == -ENODATA ? "empty_slot" : "no_resources",
+                                &task->error);
+    if (task->kind == TASK_SEARCH)
+        return reply_with_fields(reply);
+    struct packet *packet = reply_with_result(
+        reply->to, task->kind == TASK_OPEN ? json_pack("{si}", "context", reply->context) : json_object());
+    if (packet) {
+        packet->descriptor = task->descriptor;
+        task->descriptor = -1;
+    }
+    return packet;
+}
+
+static struct packet *next_packet(struct lane *lane) {
+    struct replies *self = (struct replies *)lane;
+    struct reply *reply = STAILQ_FIRST(&self->waiting);
+    if (!reply || (reply->task && !reply->task->done))
+        return NULL;
+    if (reply->task && (reply->task->kind == TASK_OPEN || reply->task->kind == TASK_CLOSE))
+        self->settle(self);
+    struct packet *packet = reply->task ? reply_with_outcome(reply) : packet_share(reply->packet);
+    if (!packet) {
+        connection_close(self->connection); /* as a reply cannot be left out */
+        return NULL;
+    }
+    STAILQ_REMOVE_HEAD(&self->waiting, link);
+    connection_count_pending(self->connection, -1, -(ssize_t)reply->bytes);
+    reply_free(reply);
+    return packet;
+}
+
+void replies_init(struct replies *replies, struct connection *connection, void (*settle)(struct replies *)) {
+    *replies = (struct replies){.lane.next = next_packet, .connection = connection, .settle = settle};
+    STAILQ_INIT(&replies->waiting);
+}
+
+void replies_send(struct replies *replies, struct packet *packet) {
+    if (STAILQ_EMPTY(&replies->waiting)) {
+        connection_send(replies->connection, packet);
+        return;
+    }
+    struct reply *reply = packet ? malloc(sizeof *reply) : NULL;
+    if (reply) {
+        *reply = (struct reply){.packet = packet, .bytes = packet->size};
+        replies_defer(replies, reply);
+    } else {
+        packet_release(packet);
+        connection_send(replies->connection, NULL);
+    }
+}
+
+void replies_defer(struct replies *replies, struct reply *reply) {
+    STAILQ_INSERT_TAIL(&replies->waiting, reply, link);
+    connection_count_pending(replies->connection, 1, (ssize_t)reply->bytes);
+}
+
+void replies_check(struct replies *replies) {
+    connection_wake_lane(replies->connection, &replies->lane);
+}
+
+void reply_free(struct reply *reply) {
+    packet_release(reply->packet);
+    task_destroy(reply->task);
+    free(reply->storage);
+    free(reply);
+}
+
+void replies_free(struct replies *replies) {
+    for (struct reply *reply = STAILQ_FIRST(&replies->waiting), *next = NULL; reply; reply = next) {
+        next = STAILQ_NEXT(reply, link);
+        reply_free(reply);
+    }
+}

@@ -1,0 +1,114 @@
+#include "daemon/socket/subscription.h"
+
+#include "daemon/bounds.h"
+
+#include <stdlib.h>
+
+static void dismiss_for_memory(struct connection *connection) {
+    connection_send(connection, NULL);
+}
+
+static void set_owed(struct subscription *self, size_t owed) {
+    ssize_t change = (ssize_t)owed - (ssize_t)self->owed;
+    self->owed = owed;
+    connection_owe(self->subscriber->connection, change);
+}
+
+static struct packet *next_packet(struct lane *lane) {
+    struct subscription *self = (struct subscription *)lane;
+    if (self->lost) {
+        struct packet *gap = packet_from_json(json_pack(
+            "{ss ss sI}", "notice", "gap", "stream", self->audience->stream, "lost", (json_int_t)self->lost));
+        if (gap)
+            self->lost = 0;
+        return gap;
+    }
+    bool was_full = subscription_is_full(self);
+    struct packet *packet = send_queue_pop(&self->queue);
+    if (self->owed > self->queue.bytes)
+        set_owed(self, self->queue.bytes);
+    if (was_full && !subscription_is_full(self))
+        uv_async_send(self->audience->wake);
+    return packet;
+}
+
+void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms) {
+    struct subscription *self = malloc(sizeof *self);
+    if (!self) {
+        dismiss_for_memory(subscriber->connection);
+        return;
+    }
+    *self = (struct subscription){
+        .lane.next = next_packet, .subscriber = subscriber, .audience = audience, .terms = terms};
+    LIST_INSERT_HEAD(&subscriber->subscriptions, self, of_subscriber);
+    LIST_INSERT_HEAD(&audience->subscriptions, self, of_audience);
+    uv_async_send(audience->wake);
+}
+
+void subscription_move(struct subscription *subscription, struct audience *audience) {
+    LIST_REMOVE(subscription, of_audience);
+    LIST_INSERT_HEAD(&audience->subscriptions, subscription, of_audience);
+    subscription->audience = audience;
+    uv_async_send(audience->wake);
+}
+
+bool subscription_is_lossless(const struct subscription *subscription, bool live) {
+    const enum delivery delivery = subscription->terms.delivery;
+    return delivery == DELIVERY_LOSSLESS || (delivery == DELIVERY_AUTO && !live);
+}
+
+bool subscription_is_full(const struct subscription *subscription) {
+    return subscription->queue.count >= SUBSCRIPTION_FIELDS ||
+           subscription->queue.bytes >= SUBSCRIPTION_BYTES;
+}
+
+static void enqueue(struct subscription *self, struct packet *packet) {
+    if (send_queue_push(&self->queue, packet_share(packet)))
+        connection_wake_lane(self->subscriber->connection, &self->lane);
+    else
+        dismiss_for_memory(self->subscriber->connection);
+}
+
+void subscription_push(struct subscription *subscription, struct packet *field, bool live) {
+    if (subscription->terms.content == CONTENT_EVENTS)
+        return;
+    bool lossless = subscription_is_lossless(subscription, live);
+    for (; !lossless && subscription_is_full(subscription); subscription->lost++)
+        packet_release(send_queue_pop(&subscription->queue));
+    enqueue(subscription, field);
+    /* A file waits for a lossless subscriber; a camera cannot. */
+    set_owed(subscription, lossless && live ? subscription->queue.bytes : 0);
+}
+
+/* Not through the queue, from which it could be dropped. */
+void subscription_push_event(struct subscription *subscription, struct packet *event) {
+    if (subscription->terms.content != CONTENT_FIELDS)
+        connection_send(subscription->subscriber->connection, packet_share(event));
+}
+
+void subscription_end(struct subscription *subscription, struct packet *notice) {
+    if (!subscription->ended)
+        enqueue(subscription, notice);
+    subscription->ended = true;
+}
+
+void subscription_close(struct subscription *subscription, bool deliver) {
+    struct connection *connection = subscription->subscriber->connection;
+    connection_forget_lane(connection, &subscription->lane);
+    for (struct packet *packet = NULL; deliver && (packet = next_packet(&subscription->lane));)
+        connection_send(connection, packet);
+    set_owed(subscription, 0);
+    send_queue_clear(&subscription->queue);
+    LIST_REMOVE(subscription, of_subscriber);
+    LIST_REMOVE(subscription, of_audience);
+    uv_async_send(subscription->audience->wake);
+    free(subscription);
+}
+
+void subscriber_clear(struct subscriber *subscriber) {
+    for (struct subscription *next = LIST_FIRST(&subscriber->subscriptions); next;) {
+        struct subscription *subscription = next;
+        next = LIST_NEXT(subscription, of_subscriber);
+        subscription_close(subscription, false);
+    }
+}

@@ -1,0 +1,60 @@
+/* What one client is still to receive of one stream. The loop's thread. */
+#pragma once
+
+#include "daemon/socket/connection.h"
+
+enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS };
+
+enum content { CONTENT_FIELDS, CONTENT_EVENTS, CONTENT_BOTH };
+
+struct terms {
+    enum delivery delivery;
+    enum content content;
+};
+
+LIST_HEAD(subscription_list, subscription);
+
+struct subscriber {
+    struct connection *connection;
+    struct subscription_list subscriptions;
+};
+
+/* The stream's side of its subscriptions. */
+struct audience {
+    const char *stream;
+    struct subscription_list subscriptions;
+    uv_async_t *wake; /* sent when a subscription comes, goes or stops being full */
+};
+
+struct subscription {
+    struct lane lane; /* first, so that it leads back here */
+    struct subscriber *subscriber;
+    struct audience *audience;
+    LIST_ENTRY(subscription) of_subscriber, of_audience;
+    struct terms terms;
+    struct send_queue queue;
+    size_t owed;   /* the part of the queue that counts as the client's backlog */
+    uint64_t lost; /* fields dropped from the head of the queue, and not yet reported */
+    bool ended;    /* the stream's `end` is queued or sent */
+};
+
+/* Dismisses the client if memory is short. */
+void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms);
+
+/* What is queued still goes out first. */
+void subscription_move(struct subscription *subscription, struct audience *audience);
+
+bool subscription_is_lossless(const struct subscription *subscription, bool live);
+bool subscription_is_full(const struct subscription *subscription);
+
+/* Each takes a reference of its own, if it wants such a thing. A NULL packet, which could not be allocated,
+ * dismisses the client. */
+void subscription_push(struct subscription *subscription, struct packet *field, bool live);
+void subscription_push_event(struct subscription *subscription, struct packet *event);
+void subscription_end(struct subscription *subscription, struct packet *notice);
+
+/* With `deliver`, what is queued still goes out, ahead of anything that is sent later. */
+void subscription_close(struct subscription *subscription, bool deliver);
+
+/* Closes all of a client's subscriptions. */
+void subscriber_clear(struct subscriber *subscriber);

@@ -1,0 +1,41 @@
+/* The daemon's part in a fleet: runs the cameras that it holds leases for, and hands its streams' events and
+ * fields to the threads that talk to NATS. The loop's thread. */
+#pragma once
+
+#include "config.h"
+#include "daemon/streams/stream_table.h"
+#include "fleet/settings.h"
+
+struct fleet_member;
+
+struct fleet_member_vitals {
+    bool in_touch;
+    int capacity, cameras, unassigned;
+    uint64_t events_waiting, events_lost, fields_lost;
+};
+
+/* Finds the mistakes that can be found without connecting. */
+int fleet_member_check(const struct fleet_settings *settings, struct error *error);
+
+/* Sets the hub's membership and fleet sink, after a failure too. Call it before any stream starts. */
+int fleet_member_open(struct hub *hub, const struct fleet_settings *settings, struct error *error);
+
+/* Starts again each camera that has failed, or that new defaults have changed, and adds its name to
+ * `changed`. Returns whether the capacity is new. */
+bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed);
+
+struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member);
+
+/* Its entry in the reply to `status`. */
+json_t *fleet_member_describe(struct fleet_member *member);
+
+/* Once the streams are cancelled: sends their last events, and leaves. It keeps the loop running until then.
+ */
+void fleet_member_leave(struct fleet_member *member);
+
+enum leaving { LEAVING_GOES_ON, LEAVING_IS_DONE, LEAVING_IS_GIVEN_UP };
+
+enum leaving fleet_member_check_leaving(struct fleet_member *member);
+
+/* After the loop has ended. */
+void fleet_member_close(struct fleet_member *member);

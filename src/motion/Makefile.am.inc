@@ -1,0 +1,26 @@
+libcore_la_SOURCES += \
+	%D%/backend.c %D%/backend.h \
+	%D%/backend_ops.h \
+	%D%/cuda/batch.c %D%/cuda/batch.h \
+	%D%/cuda/bulk_copy.c %D%/cuda/bulk_copy.h \
+	%D%/cuda/cuda_backend.c \
+	%D%/cuda/graph_cache.c %D%/cuda/graph_cache.h \
+	%D%/cuda/kernels.c %D%/cuda/kernels.h \
+	%D%/cuda/launch.h \
+	%D%/cuda/launch_full.c \
+	%D%/cuda/launch_pyramid.c \
+	%D%/field_planes.c %D%/field_planes.h \
+	%D%/full.c %D%/full.h \
+	%D%/host.c \
+	%D%/host_loops.h \
+	%D%/plan.c %D%/plan.h \
+	%D%/routines.h \
+	%D%/rules/block_sad.h \
+	%D%/rules/cleaning.h \
+	%D%/rules/features.h \
+	%D%/rules/finish.h \
+	%D%/rules/matching.h \
+	%D%/rules/neighbours.h \
+	%D%/rules/plan.h \
+	%D%/rules/portable.h \
+	%D%/scalar.c

@@ -1,0 +1,166 @@
+/* The rules that mend a grid of vectors without looking at the frames again. */
+#pragma once
+
+#include "motion/rules/matching.h"
+
+enum {
+    /* To move where the level above saw no motion, a cell must beat zero by this much alone, which is half
+     * the SAD, or by these on average with its neighbours. Noise alone gains less. */
+    GAIN_ALONE = 256,
+    GAIN_TOGETHER_FINE = 90,
+    GAIN_TOGETHER_COARSE = 145,
+    NOISY_LEVELS = 3,
+    /* The bands that a codec leaves in a flat sky shift at each keyframe, and differ by less than this. */
+    BANDING_SAD = 500,
+    /* How far, in quarter pixels, there and back may miss the start. */
+    ROUND_TRIP = 15,
+    /* How far, in cells, an untrusted cell looks for trusted ones. */
+    FILL_REACH = 16,
+    LEAST_ALIKE = 2,
+    MOST_ALIKE = 16,
+    MEDIAN_SIDE = 5,
+    MEDIAN_OWN_WEIGHT = 3,
+};
+
+/* A place `offset` from `own`, or twice as far the other way if that is off the grid. */
+RULE int place_inside(int own, int offset, int count) {
+    return own + offset < 0 || own + offset >= count ? own - 2 * offset : own + offset;
+}
+
+/* On the noisy levels, the eight witnesses are cells whose windows do not overlap. */
+RULE int gain_around(const struct pyramid_level *level, const int16_t *gains, bool noisy, int col, int row) {
+    int apart = WINDOW / level->cell;
+    int gain = gains[row * level->cols + col];
+    UNROLLED
+    for (int i = 0; i < 8; i++) {
+        int x = noisy ? place_inside(col, apart * neighbour_x(i), level->cols) : col + neighbour_x(i);
+        int y = noisy ? place_inside(row, apart * neighbour_y(i), level->rows) : row + neighbour_y(i);
+        gain += gains[cell_index(level, x, y)];
+    }
+    return gain;
+}
+
+RULE void settle_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
+                      int col, int row) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    const struct cell_grid *grid = &level->grids[direction];
+    int index = row * level->cols + col;
+    struct vector *vector = &grid->vectors[step->buffer][index];
+    if (!(grid->flags[index] & CELL_STILL_PARENTS) || vector_is_zero(*vector))
+        return;
+    int gain = grid->gain[index];
+    bool zero_fits = step->level && grid->cost[index] + gain < log_scale(BANDING_SAD + NOISE_FLOOR_COARSE);
+    if (zero_fits ||
+        (gain <= GAIN_ALONE && gain_around(level, grid->gain, step->level < NOISY_LEVELS, col, row) <=
+                                   9 * (step->level ? GAIN_TOGETHER_COARSE : GAIN_TOGETHER_FINE)))
+        *vector = vector_of(0, 0);
+}
+
+/* A vector is trusted if it stays in the frame, and the cell that it leads to points back. */
+RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
+                     int row) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    const struct pyramid_level *other = level + step->coarse;
+    int index = row * level->cols + col;
+    struct vector there = level->grids[direction].vectors[step->buffer][index];
+    int x = least(col * level->cell + level->cell / 2, level->luma.width - 1) + (there.dx >> 2);
+    int y = least(row * level->cell + level->cell / 2, level->luma.height - 1) + (there.dy >> 2);
+    int scale = 1 + step->coarse;
+    int shift = 31 - LEADING_ZEROS(other->cell * scale);
+    struct vector back =
+        other->grids[!direction]
+            .vectors[step->coarse ? 0 : step->buffer][cell_index(other, x >> shift, y >> shift)];
+    bool inside = x >= 0 && y >= 0 && x < level->luma.width && y < level->luma.height;
+    level->grids[direction].trusted[index] =
+        inside && abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
+}
+
+/* Cells of about one brightness are more likely parts of one thing. */
+RULE int likeness(int shade, int other) {
+    return most(LEAST_ALIKE, MOST_ALIKE - (abs(shade - other) >> 1));
+}
+
+/* The least value at or below which lies half the weight. */
+RULE int weighted_median(const int16_t *values, const int16_t *weights, int count) {
+    int16_t low = INT16_MAX;
+    int16_t high = INT16_MIN;
+    int16_t total = 0;
+    LANEWISE
+    for (int i = 0; i < count; i++) {
+        low = (int16_t)least(low, values[i]);
+        high = (int16_t)most(high, values[i]);
+        total = (int16_t)(total + weights[i]);
+    }
+    while (low < high) {
+        int16_t middle = (int16_t)((low + high) >> 1);
+        int16_t below = 0;
+        LANEWISE
+        for (int i = 0; i < count; i++)
+            below = (int16_t)(below + (weights[i] & -(values[i] <= middle)));
+        low = (int16_t)(2 * below >= total ? low : middle + 1);
+        high = (int16_t)(2 * below >= total ? middle : high);
+    }
+    return low;
+}
+
+/* An untrusted cell, most often an occlusion, takes the median of the nearest trusted cell in eight
+ * directions. It reads only trusted cells, which this step does not write. */
+RULE void fill_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
+                    int row) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    const struct cell_grid *grid = &level->grids[direction];
+    const int cols = level->cols;
+    const int index = row * cols + col;
+    if (grid->trusted[index])
+        return;
+    struct vector *vectors = grid->vectors[step->buffer];
+    int16_t dx[8];
+    int16_t dy[8];
+    int16_t weights[8];
+    bool any = false;
+    UNROLLED
+    for (int i = 0; i < 8; i++) {
+        int across = neighbour_x(i) < 0 ? col : neighbour_x(i) ? cols - 1 - col : FILL_REACH;
+        int down = neighbour_y(i) < 0 ? row : neighbour_y(i) ? level->rows - 1 - row : FILL_REACH;
+        int reach = least(FILL_REACH, least(across, down));
+        int pace = neighbour_y(i) * cols + neighbour_x(i);
+        int distance = 1;
+        while (distance <= reach && !grid->trusted[index + distance * pace])
+            distance++;
+        bool found = distance <= reach;
+        int source = found ? index + distance * pace : index;
+        dx[i] = vectors[source].dx;
+        dy[i] = vectors[source].dy;
+        weights[i] =
+            (int16_t)(found ? likeness(grid->shade[index], grid->shade[source]) * (64 / (distance + 2)) : 0);
+        any |= found;
+    }
+    if (any)
+        vectors[index] = vector_of(weighted_median(dx, weights, 8), weighted_median(dy, weights, 8));
+}
+
+/* The last step: a median, weighted by likeness, that removes strays and keeps edges. */
+RULE void median_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
+                      int col, int row) {
+    /* Padded with weightless copies to a whole number of SIMD registers. */
+    enum { CELLS = MEDIAN_SIDE * MEDIAN_SIDE, PADDED = 32 };
+    const struct pyramid_level *level = &plan->levels[step->level];
+    const struct cell_grid *grid = &level->grids[direction];
+    const struct vector *before = grid->vectors[step->buffer];
+    const int index = row * level->cols + col;
+    int16_t dx[PADDED];
+    int16_t dy[PADDED];
+    int16_t weights[PADDED];
+    UNROLLED
+    for (int i = 0; i < PADDED; i++) {
+        int source = i < CELLS ? cell_index(level, col + i % MEDIAN_SIDE - MEDIAN_SIDE / 2,
+                                            row + i / MEDIAN_SIDE - MEDIAN_SIDE / 2)
+                               : index;
+        dx[i] = before[source].dx;
+        dy[i] = before[source].dy;
+        weights[i] = (int16_t)(likeness(grid->shade[index], grid->shade[source]) *
+                               (i == CELLS / 2 ? MEDIAN_OWN_WEIGHT : i < CELLS));
+    }
+    grid->vectors[!step->buffer][index] =
+        vector_of(weighted_median(dx, weights, PADDED), weighted_median(dy, weights, PADDED));
+}

@@ -1,0 +1,71 @@
+/* The definition of eight vectors that are compared at once. AVX2 has its own, in one register. */
+#pragma once
+
+#include "motion/rules/portable.h"
+
+struct neighbours {
+    struct vector vectors[8];
+};
+
+RULE struct neighbours neighbours_of(const struct vector *vectors) {
+    struct neighbours neighbours;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        neighbours.vectors[i] = vectors[i];
+    return neighbours;
+}
+
+/* Of a cell in a grid, whose edge repeats. The corners are `jump` cells away each way. */
+RULE struct neighbours neighbours_around(const struct vector *grid, int cols, int rows, int col, int row,
+                                         int jump) {
+    struct neighbours neighbours;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        neighbours.vectors[i] = grid[neighbour_index(i, cols, rows, col, row, jump)];
+    return neighbours;
+}
+
+/* With no variable index, which would move the vectors out of a GPU's registers. */
+RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
+    uint32_t bits = 0;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        bits = i == place ? vector_bits(neighbours->vectors[i]) : bits;
+    return vector_from_bits(bits);
+}
+
+/* A bit for each that equals `vector`. */
+RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
+    unsigned equal = 0;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        equal |= (unsigned)vector_equal(neighbours->vectors[i], vector) << i;
+    return equal;
+}
+
+/* A bit for each that equals one before it. */
+RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
+    unsigned repeated = 0;
+    UNROLLED
+    for (int i = 0; i < 7; i++)
+        repeated |= neighbours_equal(neighbours, neighbours->vectors[i]) & 0xfeU << i;
+    return repeated;
+}
+
+/* A bit for each that is no further than `distance` from `vector`. */
+RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector vector, int distance) {
+    unsigned near = 0;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        near |= (unsigned)(vector_distance(neighbours->vectors[i], vector) <= distance) << i;
+    return near;
+}
+
+/* The sum of their distances from `vector`, each at most `cap`, which is below 256. */
+RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
+    int sum = 0;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        sum += least(vector_distance(neighbours->vectors[i], vector), cap);
+    return sum;
+}

@@ -1,0 +1,38 @@
+#include "pipeline/streams/playback.h"
+
+#include <math.h>
+
+enum {
+    FALLBACK_FRAME_RATE = 25,
+    /* A longer step is a jump in the timestamps, not a wait. */
+    MAX_STEP_SECONDS = 10,
+};
+
+double playback_advance(struct playback *playback, double pts, double frame_rate) {
+    double nominal = 1 / (isnan(frame_rate) ? FALLBACK_FRAME_RATE : frame_rate);
+    if (playback->rewound && !isnan(playback->last_pts - pts))
+        playback->pts_offset = playback->last_pts + nominal - pts;
+    pts += playback->pts_offset;
+    double step = pts - playback->last_pts;
+    if (playback->started)
+        playback->position += step > 0 && step <= MAX_STEP_SECONDS ? step : nominal;
+    playback->started = true;
+    playback->rewound = false;
+    playback->last_pts = pts;
+    return pts;
+}
+
+bool playback_take(struct playback *playback, double rate) {
+    /* Containers round their timestamps, often to a millisecond. */
+    const double slack_seconds = 0.001;
+    if (playback->position + slack_seconds < playback->next_due)
+        return false;
+    playback->next_due += 1 / rate;
+    if (playback->next_due <= playback->position)
+        playback->next_due = playback->position + 1 / rate;
+    return true;
+}
+
+void playback_rewind(struct playback *playback) {
+    playback->rewound = true;
+}

@@ -1,0 +1,80 @@
+/* One input, read and decoded on a thread of its own, and its fields. A camera that is away is tried
+ * again for ever. All calls belong to the consumer's
+ * thread, and only stream_destroy() can block. */
+#pragma once
+
+#include "pipeline/engine.h"
+#include "pipeline/streams/stream_spec.h"
+#include "scene/events.h"
+
+struct source_frame;
+struct stream;
+
+struct stream_config {
+    const char *name; /* in fields */
+    const struct stream_spec *spec;
+    const char *refusal; /* if set, the stream only fails with this */
+    uint64_t epoch;      /* 0 for a new one */
+    bool name_in_log;    /* errors always give the URL; this puts the name before it */
+    int file_threads;    /* to decode a file, by default; 0 for as many as there are cores */
+    /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */
+    void (*notify)(void *context);
+    /* If set, is shown each frame that is to be searched, on the reader's thread. It may fail for want of
+     * memory. */
+    int (*on_picture)(void *context, uint64_t number, double clock, const struct source_frame *frame);
+    void *context;
+};
+
+enum stream_state { STREAM_CONNECTING, STREAM_RUNNING, STREAM_RETRYING, STREAM_ENDED, STREAM_FAILED };
+
+struct stream_status {
+    enum stream_state state; /* ended or failed only once the last field has been taken */
+    bool live;               /* it drops frames, where a file would wait for its consumer */
+    uint64_t epoch, frames, dropped;
+    uint64_t reconnections;
+    double retry_at; /* if retrying: when the latest wait ends, on the monotonic clock */
+    const char *url; /* without secrets */
+
+    /* Of the latest frame; zero until there is one. */
+    int width, height;
+    double progress; /* from 0 to 1, or NAN */
+    bool suspect;
+    const char *codec;
+    const char *software_reason; /* NULL if NVDEC decoded it */
+};
+
+/* The stream logs its own failures. */
+int stream_start(struct engine *engine, const struct stream_config *config, struct stream **stream,
+                 struct error *error);
+
+/* A file is opened at once, so that a bad one fails early, but it is not decoded until this is called. */
+void stream_play(struct stream *stream);
+
+/* The next field, which lasts until stream_pop() or stream_cancel(). */
+bool stream_peek(struct stream *stream, struct field *field);
+void stream_pop(struct stream *stream);
+
+/* Take all events after each stream_pop(), and whenever the state may have changed. Once the video has
+ * stopped or the stream is cancelled, they end all that has started. Their strings last as long as the
+ * stream. */
+bool stream_take_event(struct stream *stream, struct event *event);
+
+/* What is going on in a zone, counted from 0 up to MAX_ZONES, or NULL. */
+const struct episode *stream_episode(const struct stream *stream, int zone);
+
+/* Its strings last as long as the stream. */
+struct stream_status stream_status(struct stream *stream);
+
+/* The same, with the cause if it is retrying or has failed. */
+struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause);
+
+const struct stream_spec *stream_spec(const struct stream *stream);
+
+/* Ends the wait of a stream that is retrying. */
+void stream_hurry(struct stream *stream);
+
+/* Asks the stream to end now. */
+void stream_cancel(struct stream *stream);
+
+/* Cancels the stream and waits for its thread, which takes no time once it has ended or failed. */
+void stream_destroy(struct stream *stream);

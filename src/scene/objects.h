@@ -1,0 +1,32 @@
+/* Joins blocks that move alike into objects, and finds for each zone the largest that meets its rules. One
+ * thread at a time. */
+#pragma once
+
+#include "options/zones.h"
+#include "scene/rain.h"
+
+struct sighting {
+    bool seen;
+    int x, y, width, height; /* its box, in pixels */
+    struct point velocity;   /* pixels a second */
+};
+
+struct objects {
+    int zone_count;
+    struct event_rules rules[MAX_ZONES];
+    uint32_t *map;
+    struct rain rain;
+    int *stack;
+    bool suspect; /* the field in hand is */
+    bool *loose;  /* it moves, and is in no object yet */
+};
+
+/* Starts zeroed. Prepares it for fields of that size. */
+int objects_reset(struct objects *objects, const struct scene_options *options, const struct field *field,
+                  struct error *error);
+
+/* Gives a sighting for each zone. */
+void objects_find(struct objects *objects, const struct tracks *tracks, const struct field *field,
+                  struct sighting *sightings);
+
+void objects_free(struct objects *objects);

@@ -1,0 +1,9 @@
+libclient_la_SOURCES += \
+	%D%/address.c %D%/address.h \
+	%D%/descriptor.c %D%/descriptor.h \
+	%D%/field_codec.c %D%/field_codec.h \
+	%D%/message.h
+
+libcore_la_SOURCES += \
+	%D%/event_json.c %D%/event_json.h \
+	%D%/number_json.h
