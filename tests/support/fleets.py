@@ -73,7 +73,7 @@ class Member(Daemon):
         self.wait_until_listening()
 
     def status(self):
-        return json.loads(mvec("status", "--json", "--socket", self.socket).stdout)
+        return self.ask_status()
 
     def cameras(self):
         return {stream["name"]: stream for stream in self.status()["streams"]}

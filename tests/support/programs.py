@@ -1,4 +1,5 @@
 """Runs mvec, mvecd and ffmpeg."""
+import contextlib
 import functools
 import json
 import os
@@ -6,14 +7,15 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
+from protocol_client import Client
+from waiting import PATIENCE, wait_for
+
 BUILD = Path(os.environ.get("MVEC_BUILD", Path(__file__).parents[2] / "build")).resolve()
 SOURCE = Path(__file__).parents[2]
-PATIENCE = float(os.environ.get("MVEC_PATIENCE", 120))
 # Large fields at little cost.
 BULKY = ("--method", "full", "--block", "4", "--range", "1")
 
@@ -45,14 +47,6 @@ def estimate(*arguments, **options):
 def motion(found):
     """What two runs over the same pictures must agree on."""
     return [[record[key] for key in ("frame", "ref", "width", "height", "dx", "dy", "sad")] for record in found]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return result
 
 
 @functools.cache
@@ -98,6 +92,8 @@ def ffmpeg(*arguments, **options):
 
 
 class Daemon:
+    socket = "mvecd.sock"
+
     def __init__(self, *arguments, stdin=subprocess.DEVNULL, launcher=(), **options):
         descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
         self.process = subprocess.Popen([*launcher, BUILD / "mvecd", *arguments], stdin=stdin, stderr=descriptor, **options)
@@ -113,8 +109,13 @@ class Daemon:
     def status(self):
         return json.loads(mvec("status", "--json").stdout)
 
+    def ask_status(self):
+        """What status() gives, without the cost of starting a program."""
+        with contextlib.closing(Client(path=self.socket)) as client:
+            return client.request("status")["result"]
+
     def stream(self, name):
-        return next(stream for stream in self.status()["streams"] if stream["name"] == name)
+        return next(stream for stream in self.ask_status()["streams"] if stream["name"] == name)
 
     def wait_for_state(self, name, state):
         return wait_for(lambda: (stream := self.stream(name))["state"] == state and stream)

@@ -8,7 +8,7 @@ import socket
 import struct
 import time
 
-from programs import PATIENCE
+from waiting import PATIENCE
 
 HEADER = struct.Struct("<IIQQQQdddIIIIIIdd")
 HEADER_KEYS = ("size flags epoch frame ref dropped pts ref_pts time width height rotation block cols rows capture_time "
