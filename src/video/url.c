@@ -1,6 +1,7 @@
 #include "video/url.h"
 
 #include <arpa/inet.h>
+#include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,9 +31,12 @@ const char *url_device_path(const char *url) {
 
 /* Whether it is plainly a file's name, and no login, or host with a path. */
 static bool is_plain_name(const char *text) {
+    static const char recordings[] = "264,265,avi,h264,hevc,jpeg,jpg,m4v,mkv,mov,mp4,mpg,png,ts,webm,wmv,y4m";
     const char *name = strrchr(text, '/');
-    return !strpbrk(text, "@=;\\") && !strstr(text, "//") &&
-           (!name || (text + strcspn(text, ".:") > name && strchr(name, '.')));
+    if (strpbrk(text, "@=;\\") || strstr(text, "//"))
+        return false;
+    return av_match_ext(text, recordings) ? !name || text + strcspn(text, ".:") > name
+                                          : !strpbrk(text, "/:?");
 }
 
 const char *url_find_mistyped(const char *path) {
@@ -66,7 +70,12 @@ static bool is_address(const char *text) {
 static bool is_ambiguous(const char *text, const char *host) {
     const char *at = strchr(host, '@');
     const char *in_query = strchrnul(strchrnul(strchrnul(host, '/'), '?'), '=');
-    return at && at < in_query && strchrnul(text, ':') < strrchr(at, '@') && !is_address(host);
+    if (!at || strchrnul(text, ':') > strrchr(at, '@') || is_address(host))
+        return false;
+    /* A query's value may hold a mail address, or a whole URL for a relay. */
+    const char *last = strrchr(at, '@');
+    return at < in_query ||
+           (!strstr(host, "://") && (is_address(last + 1) || last[strcspn(last, "/&")] == '/'));
 }
 
 /* People type passwords unescaped. So a login may hold '/', '?' or '#', unless what precedes is a host. */
@@ -77,11 +86,8 @@ static const char *find_host(const char *text) {
         return text;
     const bool in_path = at > text + authority && is_host_and_port(text, authority);
     const char *host = in_path ? text : (const char *)memrchr(at, '@', strcspn(at, "/")) + 1;
-    /* An address after the last '@' settles a doubt, unless the path may be one that a relay passes on. */
-    const char *last = strrchr(at, '@');
-    return is_ambiguous(text, host) && is_address(last + 1) && last[-1] != '/' && !strstr(text, "://")
-               ? last + 1
-               : host;
+    /* Where that leaves no host, the login goes on. */
+    return strchr("/?#", *host) ? strrchr(at, '@') + 1 : host;
 }
 
 struct url_login url_find_login(const char *url) {

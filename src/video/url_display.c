@@ -1,6 +1,7 @@
 #include "video/url_display.h"
 
 #include "base/text.h"
+#include "video/input/file/sequence.h"
 #include "video/url.h"
 
 #include <libavutil/avstring.h>
@@ -33,20 +34,23 @@ static size_t match_word(const char *text, const char *words) {
     return longest;
 }
 
-/* Known words, and numbers that are too short to be a PIN, or a single character. */
-static bool is_safe_segment(const char *text, const char *end) {
+/* A single character, or known words and short numbers. `digits` counts those of the whole path, which must
+ * be too few for a PIN. A word with three digits is a common password. */
+static bool is_safe_segment(const char *text, const char *end, int *digits) {
     enum { MOST_DIGITS = 3 };
-    if (end - text == 1)
-        return true;
-    int digits = 0;
+    const bool single = end - text == 1;
+    int own_digits = 0;
+    bool has_word = false;
     while (text < end) {
         const size_t word = match_word(text, path_words);
-        if (!word && !strchr(DIGITS "._-", *text))
+        if (!word && !single && !strchr(DIGITS "._-", *text))
             return false;
-        digits += !word && av_isdigit(*text);
+        has_word |= word > 0;
+        own_digits += !word && av_isdigit(*text);
         text += word ? word : 1;
     }
-    return digits <= MOST_DIGITS;
+    *digits += own_digits;
+    return *digits <= MOST_DIGITS && own_digits + has_word <= MOST_DIGITS;
 }
 
 static void append_hidden_pair(AVBPrint *out, const char *text) {
@@ -56,10 +60,10 @@ static void append_hidden_pair(AVBPrint *out, const char *text) {
 
 /* All from the first unknown segment on is hidden. In RTMP, all but the application's name is a key. */
 static void append_path(AVBPrint *out, const char *text, bool rtmp) {
-    for (int segments = 0; *text == '/'; segments++) {
+    for (int segments = 0, digits = 0; *text == '/'; segments++) {
         const char *end = text + 1 + strcspn(text + 1, "/?");
         av_bprintf(out, "/");
-        if (!is_safe_segment(text + 1, end) || (rtmp && (segments || *end != '/'))) {
+        if (!is_safe_segment(text + 1, end, &digits) || (rtmp && (segments || *end != '/'))) {
             append_hidden_pair(out, text + 1);
             return;
         }
@@ -103,6 +107,13 @@ static void append_network(AVBPrint *out, const char *url) {
         append_path(out, path, av_stristart(url, "rtmp", NULL));
 }
 
+static bool names_images(const char *path) {
+    struct sequence images = {0};
+    const bool found = sequence_is_pattern(path) && sequence_find(&images, path, &(struct error){0}) == 0;
+    sequence_free(&images);
+    return found;
+}
+
 void url_display(char *out, size_t size, const char *url) {
     char redacted[URL_MAX_BYTES];
     AVBPrint printer;
@@ -111,7 +122,7 @@ void url_display(char *out, size_t size, const char *url) {
     const char *mistyped = path ? url_find_mistyped(path) : NULL;
     if (!path)
         append_network(&printer, url);
-    else if (mistyped)
+    else if (mistyped && !names_images(path))
         av_bprintf(&printer, "%.*s***", (int)(mistyped - url), url);
     else
         av_bprintf(&printer, "%s", url);

@@ -10,7 +10,8 @@ static void expect_shown(const char *url, const char *wanted) {
 
 TEST(logins_and_queries_are_hidden) {
     expect_shown("rtsp://admin:secret@192.0.2.7/main", "rtsp://admin:***@192.0.2.7/main");
-    expect_shown("rtsp://admin:a@b/c:d#e?f@192.0.2.7/main", "rtsp://admin:***@192.0.2.7/main");
+    expect_shown("rtsp://admin:a@b/c:d#e?f@192.0.2.7/main", "rtsp://***");
+    expect_shown("rtsp://admin:a/c:d#e?f@192.0.2.7/main", "rtsp://admin:***@192.0.2.7/main");
     expect_shown("rtsp://me@example.org:secret@192.0.2.7/", "rtsp://me@example.org:***@192.0.2.7/");
     expect_shown("http://192.0.2.7/video?user=a&pwd=secret&token",
                  "http://192.0.2.7/video?user=***&pwd=***&***");
@@ -26,6 +27,8 @@ TEST(a_path_is_shown_only_as_far_as_it_is_known) {
     expect_shown("rtsp://192.0.2.7/admin/live/main", "rtsp://192.0.2.7/***");
     expect_shown("rtsp://192.0.2.7/live/1234", "rtsp://192.0.2.7/live/***");
     expect_shown("rtsp://192.0.2.7/live/12-34", "rtsp://192.0.2.7/live/***");
+    expect_shown("rtsp://192.0.2.7/cam/Camera123/live", "rtsp://192.0.2.7/cam/***");
+    expect_shown("rtsp://192.0.2.7/1/234/567", "rtsp://192.0.2.7/1/***");
     expect_shown("rtsp://192.0.2.7/main#secret", "rtsp://192.0.2.7/***");
     expect_shown("https://example.org/hls/secret/index.m3u8", "https://example.org/hls/***");
     expect_shown("rtsp://192.0.2.7/user=a&password=secret&channel=1", "rtsp://192.0.2.7/user=***");
@@ -44,7 +47,10 @@ TEST(a_mistyped_url_is_hidden) {
                                         "192.0.2.7/secret/a.m3u8",
                                         "cam:7441/secret",
                                         "cam/admin/secret/live",
-                                        "cam?pwd=secret"};
+                                        "cam?pwd=secret",
+                                        "nvr/secret/index.m3u8",
+                                        "rtsp:admin:secret",
+                                        "rtsp:192.0.2.7?secret"};
     for (size_t i = 0; i < sizeof slips / sizeof *slips; i++)
         expect_shown(slips[i], "***");
     expect_shown("/dev/rtsp:/admin:secret@192.0.2.7/main", "/dev/***");
@@ -96,8 +102,7 @@ TEST(nobody_has_to_escape_a_login) {
     expect_opened("rtsp://me@192.0.2.7/a", "", "secret", "rtsp://me:secret@192.0.2.7/a");
     expect_opened("http://192.0.2.7:81/a@b", "", "", "http://192.0.2.7:81/a@b");
     expect_opened("rtsp://me:123456/a@cam/a", "", "", "rtsp://me:123456%2Fa@cam/a");
-    expect_opened("rtsp://me:1234/a@192.0.2.7/a", "", "", "rtsp://me:1234%2Fa@192.0.2.7/a");
-    expect_opened("rtsp://me:p@ss/word@192.0.2.7/a", "", "", "rtsp://me:p%40ss%2Fword@192.0.2.7/a");
+    expect_opened("rtsp://me:p@/word@192.0.2.7/a", "", "", "rtsp://me:p%40%2Fword@192.0.2.7/a");
 }
 
 TEST(a_login_that_could_be_a_host_is_ambiguous) {
@@ -107,6 +112,9 @@ TEST(a_login_that_could_be_a_host_is_ambiguous) {
     assert_true(url_find_login("rtsp://admin:p@ss/word@cam/main").ambiguous);
     assert_true(url_find_login("rtsp://domain/admin:secret@cam/main").ambiguous);
     assert_true(url_find_login("http://relay:4022/udp/@239.0.0.1:1234").ambiguous);
+    assert_true(url_find_login("rtsp://admin:1234/a?b=c@cam/main").ambiguous);
+    assert_true(url_find_login("http://nvr:81/cams/front@192.0.2.7/main").ambiguous);
+    assert_false(url_find_login("http://cam:81/video?user=jo@example.org&size=1/2").ambiguous);
     assert_false(url_find_login("http://relay:1984/api?src=rtsp://admin:secret@cam/main").ambiguous);
     assert_false(url_find_login("https://example.org/clip@2x.mp4").ambiguous);
     assert_false(url_find_login("http://me:secret@localhost:81/clip@2x.mp4").ambiguous);
