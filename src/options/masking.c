@@ -68,6 +68,10 @@ static bool is_masked(const struct scene_options *options, const struct polygon 
 }
 
 int masking_check(const struct scene_options *options, struct error *error) {
+    static const struct polygon frame = {
+        .count = 4, .corners = {{0, 0}, {POLYGON_UNIT, 0}, {POLYGON_UNIT, POLYGON_UNIT}, {0, POLYGON_UNIT}}};
+    if (options->mask_count && !options->zone_count && is_masked(options, &frame))
+        return FAIL(error, EINVAL, "the masks cover the whole frame, so there could never be an event");
     for (int i = 0; options->mask_count && i < options->zone_count; i++)
         if (is_masked(options, &options->zones[i].polygon))
             return FAIL(error, EINVAL, "the masks cover all of zone '%s', so it could never have an event",

@@ -70,10 +70,16 @@ def test_a_password_needs_no_escaping(daemon, keep, typed, password):
 @pytest.mark.parametrize("typed, url", [
     ('"cam #1.mp4" # yard', "cam #1.mp4"), ("a.mp4 #yard", "a.mp4"), ("a.mp4 ; was b.mp4", "a.mp4"), ("pipe # a FIFO.", "pipe"),
     ("rtsp://127.0.0.1:1/main #yard", "rtsp://127.0.0.1:1/main"), ('"“a”.mp4"', "“a”.mp4"), ("./~/a.mp4", "./~/a.mp4"),
+    ("pipe ; fed by feed.sh", "pipe"), ("pipe # see docs/cameras.md", "pipe"), ("a.mp4 # 12.5 fps", "a.mp4"),
 ])
 def test_what_is_clear_is_taken_as_it_stands(daemon, typed, url):
     check(f"[stream a]\nurl = {typed}\n")
     assert daemon("--config", "mvecd.ini").stream("a")["url"] == url
+
+
+def test_a_comment_that_completes_a_files_name_is_a_mistake():
+    Path("cam # front door.mp4").touch()
+    assert "may be a comment or part of the value" in check("[stream a]\nurl = cam # front door.mp4\n").stderr
 
 
 def test_a_zone_of_which_a_little_is_left_is_no_mistake():
@@ -132,6 +138,11 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
     ("[stream a]\nurl = /x/cam #1.mp4", "2: a ';' or '#' here may be"),
     ("[stream a]\nurl = /x/cam # 1.mp4", "2: a ';' or '#' here may be"),
     ("[stream a]\nurl = rtsp://admin:a #hunter2@camera", "2: a ';' or '#' here may be"),
+    *((f"[stream a]\nurl = {url}", "2: a ';' or '#' here may be") for url in (
+        "2024.01.05 # 1.mp4", "/x/Camera # 1/clip", "/x/St.Mary # 2/cam.mp4", "http://camera/cam #1.mp4",
+        "rtsp://admin:p@w #hunter2@camera")),
+    ("[stream a]\nurl = ${CAMERA_URL}", "2: '$' is not expanded"),
+    ("[stream a]\nurl = a\nmask.a = 0,0 1,0 1,1 0,1", "1: stream 'a': the masks cover the whole frame"),
     ("[daemon]\nstate_directory = /srv/site #2", "2: a ';' or '#' here may be"),
     ("[defaults]\nuser = guard #2", "2: a ';' or '#' here may be"),
     ("[defaults]\nzone.a = 0,0 1,0 1,1 ; 0,1", "2: a ';' or '#' here may be"),

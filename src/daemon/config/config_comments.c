@@ -9,20 +9,29 @@
 #include <libavutil/avstring.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
+
 static bool has_extension(const char *text) {
     const char *dot = strrchr(text, '.');
-    return dot && isalnum((unsigned char)dot[1]) && !strpbrk(dot, " \t/");
+    return dot && dot[1 + strspn(dot + 1, DIGITS)] && !strpbrk(dot, " \t/");
 }
 
 static bool starts_with_space(const char *comment) {
     return !comment[1] || isblank((unsigned char)comment[1]);
 }
 
-/* As in "cam #1.mp4" and "cam # 1.mp4", but not "cam.mp4 #yard". */
+static bool looks_like_path(const char *text) {
+    return has_extension(text) || (strchr(text, '/') && !strpbrk(text, " \t"));
+}
+
+/* As in "cam #1.mp4" and "cam # 1.mp4", but not "cam.mp4 #yard" or "state ; holds streams.json". */
 static bool may_continue_path(const char *value, const char *comment) {
-    return starts_with_space(comment)
-               ? !has_extension(value) && has_extension(comment)
-               : !has_extension(value) || has_extension(comment) || strchr(comment, '/');
+    if (!starts_with_space(comment))
+        return !has_extension(value) || has_extension(comment) || strchr(comment, '/');
+    const char *rest = comment + 1 + strspn(comment + 1, " \t");
+    if (isdigit((unsigned char)*rest))
+        return looks_like_path(rest) || (!has_extension(value) && !rest[strspn(rest, DIGITS)]);
+    return !has_extension(value) && looks_like_path(rest) && !strpbrk(rest, " \t");
 }
 
 static bool is_path(const char *key, const struct option_spec *option) {
@@ -31,13 +40,13 @@ static bool is_path(const char *key, const struct option_spec *option) {
            (fleet_key_find(key) < FLEET_KEYS && fleet_keys[fleet_key_find(key)].is_path);
 }
 
-bool config_comment_is_doubtful(const char *key, const char *value, const char *comment) {
+bool config_comment_is_doubtful(const char *key, const char *value, const char *comment, bool whole_exists) {
     const struct option_spec *option = option_find(key);
     const bool is_url = option_key_matches("url", key);
-    if (is_url && !url_local_path(value)) /* only a password can hold a space */
-        return !starts_with_space(comment) && !url_has_password(value) && strchr(comment, '@');
+    if (is_url && !url_local_path(value))
+        return !starts_with_space(comment) && (strchr(comment, '@') || looks_like_path(comment));
     if (is_url ? !url_device_path(value) : is_path(key, option))
-        return may_continue_path(value, comment);
+        return whole_exists || may_continue_path(value, comment);
     if (!option || option->type < OPTION_TEXT)
         return false;
     if (option->type == OPTION_ZONE || option->type == OPTION_MASK) /* ';' also parts corners */

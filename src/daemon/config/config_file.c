@@ -11,6 +11,7 @@
 
 #include <jansson.h>
 #include <libavutil/avstring.h>
+#include <unistd.h>
 
 enum { RESOLVED_BYTES = INI_TEXT_LINE_BYTES + PATH_MAX };
 enum section { OUTSIDE, DAEMON, NATS, DEFAULTS, STREAM };
@@ -47,7 +48,7 @@ static int note_line(struct parser *self, json_t *lines, const char *name, struc
 /* A relative path starts at the config's directory. A service's home and variables are not those of the
  * person who wrote the config, so they are not expanded. */
 static int resolve_path(const struct parser *self, const char *path, char *out, struct error *error) {
-    if ((*path == '~' || *path == '$') && (strchr(path, '/') || !path[1]))
+    if (*path == '$' || (*path == '~' && (strchr(path, '/') || !path[1])))
         return FAIL(error, EINVAL, "'%c' is not expanded here; write the path out in full", *path);
     const char *slash = strrchr(self->path, '/');
     int directory = slash && *path && *path != '/' ? (int)(slash - self->path) + 1 : 0;
@@ -139,6 +140,14 @@ static int on_setting(struct ini_visitor *visitor, const char *key, const char *
     if (av_strstart(value, "//", NULL)) /* a colon also ends a key */
         return FAIL(error, EINVAL, "unknown key; a URL, or a list of them, stands on its key's line");
     return refuse_key(self, key, error);
+}
+
+static bool is_doubtful(struct ini_visitor *visitor, const char *key, const char *value, const char *comment,
+                        const char *whole) {
+    char path[RESOLVED_BYTES];
+    const bool exists = resolve_path((struct parser *)visitor, whole, path, &(struct error){0}) == 0 &&
+                        access(path, F_OK) == 0;
+    return config_comment_is_doubtful(key, value, comment, exists);
 }
 
 static int fail_at(struct parser *self, int line) {
@@ -257,7 +266,7 @@ int config_parse(const char *path, const char *text, const struct settings *flag
                               .defaults = STREAM_OPTIONS_DEFAULT,
                               .names = json_object(),
                               .blank = !text[strspn(text, " \t\r\n")]};
-    struct parser parser = {.visitor = {on_section, on_setting, config_comment_is_doubtful, 0},
+    struct parser parser = {.visitor = {on_section, on_setting, is_doubtful, 0},
                             .path = path,
                             .config = config,
                             .section_lines = json_object(),

@@ -125,16 +125,16 @@ static int read_setting(struct reading *self, const char *key, char *value) {
         *end = '\0';
         return self->visitor->setting(self->visitor, key, value + 1, self->error);
     }
-    char *comment = find_comment(value);
-    char remark[INI_TEXT_LINE_BYTES + 1] = "";
-    if (comment) {
-        snprintf(remark, sizeof remark, "%s", comment + strspn(comment, spaces));
-        *comment = '\0';
-    }
+    char whole[INI_TEXT_LINE_BYTES + 1];
+    snprintf(whole, sizeof whole, "%s", value);
+    const char *comment = find_comment(whole);
+    if (comment)
+        value[comment - whole] = '\0';
     trim_end(value);
     if (starts_with_curly_quote(value))
         return FAIL(self->error, EINVAL, CURLY_QUOTES);
-    if (comment && self->visitor->is_doubtful(key, value, remark))
+    if (comment &&
+        self->visitor->is_doubtful(self->visitor, key, value, comment + strspn(comment, spaces), whole))
         return FAIL(self->error, EINVAL,
                     "a ';' or '#' here may be a comment or part of the value; put the value in quotes");
     if (has_unseen_edge(value))

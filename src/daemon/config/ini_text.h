@@ -11,8 +11,9 @@ enum { INI_TEXT_LINE_BYTES = 8192 };
 struct ini_visitor {
     int (*section)(struct ini_visitor *visitor, char *title, struct error *error);
     int (*setting)(struct ini_visitor *visitor, const char *key, const char *value, struct error *error);
-    /* Whether what looks like a comment could be more of the value. */
-    bool (*is_doubtful)(const char *key, const char *value, const char *comment);
+    /* Whether what looks like a comment could be more of the value. `whole` has both, as they were typed. */
+    bool (*is_doubtful)(struct ini_visitor *visitor, const char *key, const char *value, const char *comment,
+                        const char *whole);
     int line; /* the one being visited, or that failed */
 };
 
