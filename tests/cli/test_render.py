@@ -111,6 +111,11 @@ def test_an_input_is_not_written_over_by_any_route(clip, command):
     assert [Path(name).read_bytes() for name in ("a.mp4", "005.png")] == before
 
 
+def test_a_segment_that_a_template_names_is_not_written_over(clip):
+    ffmpeg("-i", clip, "-pix_fmt", "yuv420p", "-media_seg_name", "part$Number%03d$.mp4", "a.mpd")
+    assert "a part of it" in mvec("render", "a.mpd", "-o", "part001.mp4", status=2).stderr
+
+
 def test_an_earlier_output_is_written_over(clip):
     for count in 12, 5:
         mvec("render", "-", "-o", "out.mp4", input=scenes.y4m(scenes.panning(96, 64, count, 1, 0)))

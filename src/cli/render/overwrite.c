@@ -32,6 +32,28 @@ static char *read_start(const char *path, size_t limit, size_t *size) {
 
 static bool leads_to(const char *path, const struct stat *output, int depth);
 
+// NOLINTNEXTLINE(misc-no-recursion): at that depth, it reads no lists
+static bool pattern_leads_to(const char *pattern, const struct stat *output) {
+    struct sequence sequence = {0};
+    sequence_find(&sequence, pattern, &(struct error){0});
+    bool found = false;
+    for (size_t i = 0; !found && i < sequence.count; i++)
+        found = leads_to(sequence.paths[i], output, LIST_DEPTH);
+    sequence_free(&sequence);
+    return found;
+}
+
+/* DASH names its segments as in "chunk-$Number$.m4s". Returns whether it is such a name. */
+static bool turn_template_into_glob(char *path) {
+    bool is_template = false;
+    for (char *start = path, *end = NULL; (start = strchr(start, '$')) && (end = strchr(start + 1, '$'));) {
+        *start = '*';
+        memmove(start + 1, end + 1, strlen(end));
+        is_template = true;
+    }
+    return is_template;
+}
+
 /* FFmpeg opens a list's entries one by one, long after the output has been begun. So any line, or anything
  * quoted or between tags, is taken for a name. `text` is consumed. */
 // NOLINTNEXTLINE(misc-no-recursion): a list may name lists
@@ -48,7 +70,8 @@ static bool list_leads_to(char *text, const char *list, const struct stat *outpu
                  name);
         for (size_t end = strlen(path); end && av_isspace(path[end - 1]);)
             path[--end] = '\0';
-        if (leads_to(path, output, depth + 1))
+        if (leads_to(path, output, depth + 1) ||
+            (turn_template_into_glob(path) && pattern_leads_to(path, output)))
             return true;
     }
     return false;
@@ -68,16 +91,6 @@ static bool leads_to(const char *path, const struct stat *output, int depth) {
     const bool found = text && list_leads_to(text, path, output, depth);
     free(text);
     free(head);
-    return found;
-}
-
-static bool pattern_leads_to(const char *pattern, const struct stat *output) {
-    struct sequence sequence = {0};
-    sequence_find(&sequence, pattern, &(struct error){0});
-    bool found = false;
-    for (size_t i = 0; !found && i < sequence.count; i++)
-        found = leads_to(sequence.paths[i], output, LIST_DEPTH);
-    sequence_free(&sequence);
     return found;
 }
 
