@@ -2,6 +2,7 @@
 import itertools
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 import footage
 from footage import assert_sound
-from programs import estimate, ffmpeg, motion, mvec, records, wait_for
+from programs import BUILD, PATIENCE, estimate, ffmpeg, motion, mvec, records, wait_for
 from servers import HttpCamera, document, paced
 
 SEGMENTS, FRAMES = 8, 8
@@ -53,9 +54,34 @@ def test_no_field_spans_a_missing_segment(keep, segments, missing, where):
     assert all(map(footage.is_right, found))
 
 
-@pytest.mark.parametrize("missing", [0, SEGMENTS - 1])
-def test_a_recording_that_lacks_its_first_or_last_segment_fails(keep, segments, missing):
-    del segments[f"/{missing}.ts"]
+@pytest.mark.parametrize("content", [b"", b"<!DOCTYPE html><p>Please log in.", bytes(2000), None],
+                         ids=["empty", "web page", "zeros", "discontinuity"])
+def test_a_segment_with_no_video_is_missing_too(keep, segments, content):
+    listed = playlist().replace(b"#EXTINF:0.32,\n3.ts", b"#EXT-X-DISCONTINUITY") if content is None else playlist()
+    server = keep(HttpCamera({"/a.m3u8": document(listed), **segments, "/3.ts": document(content or b"")}))
+    done = mvec("estimate", "--json", server.url + "/a.m3u8")
+    assert [field["frame"] for field in records(done.stdout)] == frames_with_fields([3]) and "is missing" in done.stderr
+
+
+@pytest.mark.parametrize("follow", [[], ["--follow"]])
+def test_a_playlist_on_disk_is_read_as_it_grows(segments, follow):
+    Path("a.m3u8").write_bytes(playlist(0, 3, False))
+    command = [BUILD / "mvec", "estimate", "--json", "--ffmpeg=analyzeduration=1", "--decoder-threads=1", *follow, "a.m3u8"]
+    reader = subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0)
+    early = reader.stdout.readline()
+    with open("a.m3u8", "r+b") as file:
+        file.write(playlist())
+    assert len(records(early + reader.communicate(timeout=PATIENCE)[0])) == footage.COUNT - 1 and reader.returncode == 0
+
+
+def test_follow_says_that_it_cannot_follow_a_file_on_a_server(keep, clip):
+    server = keep(HttpCamera({"/a.y4m": document(Path(clip).read_bytes())}))
+    assert "only on local files" in mvec("estimate", "--follow", server.url + "/a.y4m").stderr
+
+
+@pytest.mark.parametrize("missing, how", [(0, "404"), (SEGMENTS - 1, "404"), (SEGMENTS - 1, "empty")])
+def test_a_recording_that_lacks_its_first_or_last_segment_fails(keep, segments, missing, how):
+    segments[f"/{missing}.ts"] = document(b"") if how == "empty" else lambda request: (404, {"Content-Length": 0}, [])
     done = mvec("estimate", keep(HttpCamera({"/a.m3u8": document(playlist()), **segments})).url + "/a.m3u8", status=1)
     assert len(done.stdout.splitlines()) == footage.COUNT - FRAMES - 1 and "segment is missing" in done.stderr
 

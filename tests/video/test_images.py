@@ -1,10 +1,11 @@
 """Sequences of images."""
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import scenes
-from programs import estimate, ffmpeg, motion, mvec
+from programs import BUILD, PATIENCE, estimate, ffmpeg, motion, mvec, records
 
 
 def write_images(names):
@@ -35,10 +36,32 @@ def test_ffmpegs_options_still_apply():
     write_images([f"{number}.png" for number in range(5)])
     assert [field["pts"] for field in estimate("--ffmpeg=framerate=2", "%d.png")] == [0.5, 1, 1.5, 2]
     assert len(estimate("--ffmpeg=start_number=2", "%d.png")) == 2
+    assert len(estimate("--ffmpeg=pattern_type=glob", "*.png")) == 4
+    with subprocess.Popen([BUILD / "mvec", "estimate", "--ffmpeg=loop=1", "%d.png"], stdout=subprocess.PIPE) as reader:
+        assert all(reader.stdout.readline() for _ in range(10))
+        reader.kill()
+
+
+def test_a_pattern_that_matches_is_shown_whole():
+    write_images([f"yard/cam@2x_{number}.png" for number in range(2)])
+    assert estimate("yard/cam@2x_%d.png")[0]["stream"] == "yard/cam@2x_%d.png"
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_images_that_appear_meanwhile_are_read_or_reported(daemon, follow):
+    clip = write_images([f"{number}.png" for number in range(4)] + ["later/4.png", "later/5.png"])
+    server = daemon("--timeout=3", *["--follow"] * follow, "a=%d.png")
+    server.wait_for_state("a", "waiting")
+    for number in 4, 5:
+        Path(f"later/{number}.png").rename(f"{number}.png")
+    watcher = subprocess.run([BUILD / "mvec", "watch", "--json"], capture_output=True, timeout=PATIENCE)
+    assert motion(records(watcher.stdout)) == motion(estimate(clip))[:5 if follow else 3]
+    assert ("still growing" in server.log()) != follow
 
 
 @pytest.mark.parametrize("arguments, cause", [
     (["1.png"], "takes two frames"), (["1*.png"], "takes two frames"), (["--distance=3", "%d.png"], "it takes 4"),
+    (["--max-fps=0.1", "%d.png"], "max_fps leaves only one"),
     (["frame%d.png"], "none matches"), (["*.y4m"], "must match images"), (["*"], "different kinds"),
 ])
 def test_what_gives_no_motion_says_why(arguments, cause):

@@ -80,3 +80,11 @@ def test_a_transport_stream_may_begin_in_mid_packet(m2ts, cut):
     Path("a.ts").write_bytes(whole[cut:-50])
     os.utime("a.ts", (0, 0))
     assert "truncated" in mvec("estimate", "a.ts", status=1).stderr
+
+
+def test_an_unfinished_mp4_is_not_sent_to_follow(long_clip):
+    ffmpeg("-i", long_clip, "whole.mp4")
+    with open("a.mp4", "wb", buffering=0) as file:
+        file.write(Path("whole.mp4").read_bytes().split(b"moov")[0][:-4])
+        errors = mvec("estimate", "a.mp4", status=1).stderr
+    assert "still being written" in errors and "follow" not in errors

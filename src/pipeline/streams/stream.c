@@ -37,6 +37,7 @@ struct stream {
     struct backoff backoff;
     int logged_failure; /* of this outage, or 0 */
     double next_gap_log;
+    uint64_t analysed; /* frames */
     bool was_live;
     bool damage_logged, skipping_logged;
 
@@ -168,6 +169,7 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
         return 0;
     if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
         return 0;
+    self->analysed++;
     if (self->config.on_picture && self->config.on_picture(self->config.context, self->status.frames - 1,
                                                            self->playback.position, frame) < 0)
         return FAIL_NO_MEMORY(error);
@@ -239,8 +241,12 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
 /* One frame is of use to a consumer that takes the pictures. */
 static int check_length(const struct stream *self, struct error *error) {
     const int distance = self->spec.options.distance;
-    if (self->status.frames > (uint64_t)distance || self->config.on_picture)
+    const bool long_enough = self->status.frames > (uint64_t)distance;
+    if ((long_enough && self->analysed > 1) || self->config.on_picture)
         return 0;
+    if (long_enough && self->spec.options.max_fps)
+        return FAIL(error, ENODATA,
+                    "max_fps leaves only one of its frames, and it takes two frames to show motion");
     return distance == 1
                ? FAIL(error, ENODATA, "it has only one frame, and it takes two frames to show motion")
                : FAIL(error, ENODATA, "it has too few frames: with distance %d, it takes %d to show motion",

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "video/input/file/pipe_reader.h"
 #include "video/input/http/download.h"
+#include "video/input/http/gaps.h"
 #include "video/url.h"
 
 #include <libavutil/avstring.h>
@@ -52,8 +53,10 @@ double container_read_patience(const struct container *container) {
 /* FFmpeg opens the first image, to tell what they all are. */
 static int prepare_sequence(struct container *self, const char *pattern, struct error *error) {
     AVDictionary **options = &self->access.options;
-    if (av_dict_get(*options, "pattern_type", NULL, 0) || av_dict_get(*options, "start_number", NULL, 0))
-        return 0; /* the user tells FFmpeg where they are */
+    /* Where the user has options for FFmpeg's own reader, that is used. It finds no glob behind "file:". */
+    if (av_filename_number_test(pattern) &&
+        (av_dict_get(*options, "start_number", NULL, 0) || av_dict_get(*options, "loop", NULL, 0)))
+        return 0;
     int status = sequence_find(&self->sequence, pattern, error);
     if (status < 0)
         return status;
@@ -71,6 +74,17 @@ static int prepare_absent(struct container *self, const char *path, int code, st
     return status;
 }
 
+/* Such a file is rewritten, and FFmpeg opens what it lists. */
+static bool is_list(const char *name) {
+    enum { SIGNATURE_BYTES = 4096 };
+    AVIOContext *file = NULL;
+    const AVInputFormat *kind = NULL;
+    if (avio_open(&file, name, AVIO_FLAG_READ) >= 0)
+        av_probe_input_buffer2(file, &kind, name, NULL, 0, SIGNATURE_BYTES);
+    avio_closep(&file);
+    return kind && av_match_name(kind->name, "hls,dash,concat");
+}
+
 static int prepare_file(struct container *self, const char *url, struct error *error) {
     const char *path = url_is_stdin(url) ? NULL : url_local_path(url);
     struct stat file = {0};
@@ -78,6 +92,8 @@ static int prepare_file(struct container *self, const char *url, struct error *e
         return prepare_absent(self, path, errno, error);
     if (S_ISDIR(file.st_mode))
         return FAIL(error, EISDIR, "it is a directory");
+    if (path && S_ISREG(file.st_mode) && is_list(self->access.name))
+        return 0;
     if (S_ISREG(file.st_mode)) {
         self->recording = path ? path : "/dev/stdin";
         self->followed = self->input->follow;
@@ -143,9 +159,8 @@ static void prepare_playlist(struct container *self) {
     keep_cookies(self, self->http);
     /* A segment that fails to be fetched early is reported as missing, though it is tried again. */
     av_dict_set(&self->access.options, "http_multiple", "0", AV_DICT_DONT_OVERWRITE);
-    /* We see no request on a connection that is kept, and so cannot renew its cookies. */
-    if (self->cookies)
-        av_dict_set(&self->access.options, "http_persistent", "0", AV_DICT_DONT_OVERWRITE);
+    /* We see no request on a connection that is kept, so could neither renew cookies nor check the answer. */
+    av_dict_set(&self->access.options, "http_persistent", "0", AV_DICT_DONT_OVERWRITE);
 }
 
 /* Connects and tells the format here, as some formats need other treatment before FFmpeg reads on. */
@@ -180,6 +195,10 @@ static int open_listed(AVFormatContext *format, AVIOContext **io, const char *ur
         av_dict_parse_string(options, "reconnect=1:reconnect_delay_max=1", "=", ":", AV_DICT_DONT_OVERWRITE);
     int code = self->open_nested(format, io, url, flags, options);
     av_dict_free(&own);
+    if (code >= 0 && format->iformat && !strcmp(format->iformat->name, "hls") && gaps_is_no_segment(*io)) {
+        avio_closep(io);
+        return AVERROR_INVALIDDATA;
+    }
     if (code >= 0 && self->playlist)
         keep_cookies(self, *io);
     /* Opening takes several requests for each rendition. */

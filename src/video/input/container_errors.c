@@ -59,8 +59,18 @@ int container_explain(const struct container *container, int code, const char *i
 }
 
 int container_check_finished(struct container *container, int status, struct error *error) {
+    if (container->sequence.count && !container->input->follow && (status == 0 || status == -EIO) &&
+        sequence_grow(&container->sequence))
+        return FAIL(error, EIO, GROWING);
+    if (container->download && container->input->follow)
+        container->caveat = "it was read as far as the server had it; follow = yes works only on local files";
     if (!container->recording || (status < 0 && status != -EIO && status != -ENODATA))
         return status;
+    if (last_said(container, "moov atom not found") &&
+        recording_is_open_elsewhere(container->recording, true))
+        return FAIL(error, EIO,
+                    "it is still being written, and an MP4 cannot be read before it is finished, unless it "
+                    "is fragmented");
     if (container->followed) {
         if (recording_is_open_elsewhere(container->recording, true))
             container->caveat =

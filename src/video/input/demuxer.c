@@ -36,6 +36,8 @@ static void begin_call(struct demuxer *self) {
 /* Returns FFmpeg's code. */
 static int read_any(struct demuxer *self, AVPacket *packet) {
     struct container *container = &self->container;
+    if (container->sequence.count && container->input->follow)
+        sequence_await(&container->sequence, container_read_patience(container), container->cancelled);
     int code = AVERROR(EAGAIN);
     while (code == AVERROR(EAGAIN) && !container_should_stop(container)) {
         code = container->multipart        ? jpeg_read(container->http, packet)
@@ -122,7 +124,7 @@ static void describe_stream(struct demuxer *self) {
     self->info.frame_rate = rate.num > 0 && rate.den > 0 ? av_q2d(rate) : NAN;
     self->info.start = seconds_of(format->start_time);
     self->info.duration = self->info.live ? NAN : seconds_of(format->duration);
-    if (self->container.sequence.count)
+    if (self->container.sequence.count && !self->container.input->follow)
         self->info.duration = (double)self->container.sequence.count * av_q2d(self->info.unit);
 }
 

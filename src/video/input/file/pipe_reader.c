@@ -15,17 +15,19 @@ struct pipe_reader {
     int fd;
     double follow_timeout;
     const atomic_bool *cancelled;
+    bool finished; /* FFmpeg asks again at the end, and must not be kept waiting each time */
 };
 
 static int read_bytes(void *opaque, uint8_t *buffer, int size) {
-    const struct pipe_reader *self = opaque;
+    struct pipe_reader *self = opaque;
     while (!atomic_load(self->cancelled)) {
         if (poll(&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, CANCEL_CHECK_MS) <= 0)
             continue;
         ssize_t count = read(self->fd, buffer, (size_t)size);
-        if (count == 0 && self->follow_timeout > 0 &&
-            recording_await_more(self->fd, self->follow_timeout, self->cancelled))
+        if (count == 0 && self->follow_timeout > 0 && !self->finished) {
+            self->finished = !recording_await_more(self->fd, self->follow_timeout, self->cancelled);
             continue;
+        }
         if (count >= 0)
             return count ? (int)count : AVERROR_EOF;
         if (errno != EAGAIN && errno != EINTR)
@@ -59,7 +61,7 @@ int pipe_reader_open(const char *path, double follow_timeout, const atomic_bool 
         close(fd);
         return FAIL_NO_MEMORY(error);
     }
-    *self = (struct pipe_reader){fd, follow_timeout, cancelled};
+    *self = (struct pipe_reader){.fd = fd, .follow_timeout = follow_timeout, .cancelled = cancelled};
     /* Or FFmpeg would look for an index or a duration at the end. It can still go back. */
     if (follow_timeout > 0)
         (*reader)->seekable = 0;

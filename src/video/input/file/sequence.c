@@ -1,5 +1,7 @@
 #include "video/input/file/sequence.h"
 
+#include "base/clock.h"
+
 #include <libavutil/avstring.h>
 #include <libavutil/bprint.h>
 #include <limits.h>
@@ -70,6 +72,7 @@ static int check_alike(const struct sequence *self, struct error *error) {
 }
 
 int sequence_find(struct sequence *sequence, const char *pattern, struct error *error) {
+    sequence->pattern = pattern;
     const bool numbered = is_numbered(pattern);
     AVBPrint wanted;
     av_bprint_init(&wanted, 0, AV_BPRINT_SIZE_UNLIMITED);
@@ -93,6 +96,31 @@ int sequence_find(struct sequence *sequence, const char *pattern, struct error *
     return check_alike(sequence, error);
 }
 
+bool sequence_grow(struct sequence *sequence) {
+    struct sequence now = {.images_read = sequence->images_read};
+    const bool grown = sequence_find(&now, sequence->pattern, &(struct error){0}) == 0 &&
+                       strverscmp(now.paths[now.count - 1], sequence->paths[sequence->count - 1]) > 0;
+    if (!grown) {
+        sequence_free(&now);
+        return false;
+    }
+    /* By name, as the writer may delete old images. */
+    while (sequence->next && strverscmp(now.paths[now.next], sequence->paths[sequence->next - 1]) <= 0)
+        now.next++;
+    sequence_free(sequence);
+    *sequence = now;
+    return true;
+}
+
+void sequence_await(struct sequence *sequence, double timeout, const atomic_bool *cancelled) {
+    const double poll_seconds = 0.2;
+    const double until = clock_monotonic() + timeout;
+    while (!sequence->finished && sequence->next + 1 >= sequence->count && !sequence_grow(sequence)) {
+        sequence->finished = clock_monotonic() >= until || atomic_load(cancelled);
+        clock_sleep_until(clock_monotonic() + poll_seconds);
+    }
+}
+
 int sequence_read(struct sequence *sequence, AVPacket *packet) {
     if (sequence->next == sequence->count)
         return AVERROR_EOF;
@@ -109,7 +137,8 @@ int sequence_read(struct sequence *sequence, AVPacket *packet) {
         av_log(NULL, AV_LOG_ERROR, "at %s", av_basename(path));
         return code == AVERROR_EOF ? AVERROR_INVALIDDATA : code;
     }
-    packet->pts = packet->dts = (int64_t)sequence->next++;
+    packet->pts = packet->dts = sequence->images_read++;
+    sequence->next++;
     packet->flags |= AV_PKT_FLAG_KEY;
     return 0;
 }

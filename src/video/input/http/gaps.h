@@ -17,8 +17,12 @@ struct gaps {
     uint64_t reported; /* runs of missing segments */
     bool started;
     double last_time, step;
-    double watch_seconds; /* of video, in which a jump is still taken for a gap */
+    double last_key_time, key_interval; /* the latter is 0 until there have been two */
+    double watch_seconds;               /* of video, in which a jump is still taken for a gap */
 };
+
+/* Whether what has just been opened is empty, or a web page, which FFmpeg would pass over in silence. */
+bool gaps_is_no_segment(AVIOContext *opened);
 
 /* Call for each packet of the video. */
 void gaps_note_packet(struct gaps *gaps, struct ffmpeg_log *log, const AVPacket *packet, AVRational unit);
