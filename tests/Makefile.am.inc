@@ -15,7 +15,7 @@ AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 if HAVE_CMOCKA
 UNIT_TESTS = tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
-	tests/fleet/test_shares tests/motion/test_bulk_copy tests/motion/test_loading
+	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
@@ -29,9 +29,9 @@ CLEANFILES += $(check_DATA)
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
 	tests/support/trial.h tests/support/unit.h
 UNIT_LDADD = tests/libsupport.la $(LDADD) $(CMOCKA_LIBS)
-tests_fleet_test_shares_SOURCES = tests/fleet/test_shares.c src/fleet/shares.c
-tests_fleet_test_shares_CFLAGS = $(AM_CFLAGS)
-tests_fleet_test_shares_LDADD = $(CMOCKA_LIBS)
+tests_fleet_test_balance_SOURCES = tests/fleet/test_balance.c src/fleet/member/balance.c
+tests_fleet_test_balance_CFLAGS = $(AM_CFLAGS)
+tests_fleet_test_balance_LDADD = $(CMOCKA_LIBS)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_motion_test_bulk_copy_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)

@@ -1,16 +1,16 @@
 #include "cli/fleet_commands.h"
 
 #include "base/log.h"
-#include "fleet/client.h"
-#include "fleet/survey.h"
+#include "fleet/client/client.h"
+#include "fleet/client/fleet_status.h"
 #include "options/flags.h"
 #include "options/masking.h"
 #include "pipeline/streams/stream_spec.h"
 
-static int finish(struct link *link, int status, const struct error *error) {
+static int finish(struct fleet_connection *conn, int status, const struct error *error) {
     if (status < 0)
         log_error("%s", error->text);
-    fleet_client_close(link);
+    fleet_client_close(conn);
     return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -57,27 +57,27 @@ int fleet_add(const struct fleet_settings *settings, const char *name, const cha
         json_decref(given);
         return EXIT_USAGE;
     }
-    struct link link;
-    int status = fleet_client_open(&link, settings, &error);
+    struct fleet_connection conn;
+    int status = fleet_client_open(&conn, settings, &error);
     if (status == 0)
-        status = fleet_client_add(&link, name, url, given, &error);
+        status = fleet_client_add(&conn, name, url, given, &error);
     json_decref(given);
-    return finish(&link, status, &error);
+    return finish(&conn, status, &error);
 }
 
 int fleet_remove(const struct fleet_settings *settings, const char *name) {
     struct error error;
-    struct link link;
-    int status = fleet_client_open(&link, settings, &error);
+    struct fleet_connection conn;
+    int status = fleet_client_open(&conn, settings, &error);
     if (status == 0)
         status = stream_name_check(name, &error);
     if (status == 0)
-        status = fleet_client_remove(&link, name, &error);
-    return finish(&link, status, &error);
+        status = fleet_client_remove(&conn, name, &error);
+    return finish(&conn, status, &error);
 }
 
 struct fleet_status {
-    struct link link;
+    struct fleet_connection conn;
     struct survey survey;
 };
 
@@ -85,10 +85,10 @@ int fleet_status_read(struct fleet_status **reader, const struct fleet_settings 
                       struct error *error) {
     int result = 0;
     if (*reader) {
-        result = link_ensure(&(*reader)->link, error);
+        result = fleet_connection_ensure(&(*reader)->conn, error);
     } else if ((*reader = malloc(sizeof **reader))) {
-        survey_open(&(*reader)->survey, &(*reader)->link);
-        result = fleet_client_open(&(*reader)->link, settings, error);
+        survey_open(&(*reader)->survey, &(*reader)->conn);
+        result = fleet_client_open(&(*reader)->conn, settings, error);
     } else {
         return FAIL_NO_MEMORY(error);
     }
@@ -99,6 +99,6 @@ void fleet_status_close(struct fleet_status *reader) {
     if (!reader)
         return;
     survey_close(&reader->survey);
-    fleet_client_close(&reader->link);
+    fleet_client_close(&reader->conn);
     free(reader);
 }

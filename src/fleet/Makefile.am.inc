@@ -3,27 +3,27 @@ libcore_la_SOURCES += \
 
 if HAVE_NATS
 libfleet_la_SOURCES = \
-	%D%/assignment.c %D%/assignment.h \
-	%D%/camera_records.c %D%/camera_records.h \
-	%D%/client.c %D%/client.h \
-	%D%/creds.c %D%/creds.h \
-	%D%/event_log.c %D%/event_log.h \
-	%D%/event_sender.c %D%/event_sender.h \
-	%D%/field_sender.c %D%/field_sender.h \
-	%D%/follower.c %D%/follower.h \
-	%D%/keeper.c %D%/keeper.h \
-	%D%/lease_expiry.c %D%/lease_expiry.h \
-	%D%/link.c %D%/link.h \
-	%D%/listener.c %D%/listener.h \
-	%D%/mailbox.c %D%/mailbox.h \
-	%D%/mirror.c %D%/mirror.h \
-	%D%/pieces.c %D%/pieces.h \
-	%D%/roll.c %D%/roll.h \
-	%D%/shares.c %D%/shares.h \
-	%D%/store.c %D%/store.h \
-	%D%/subject.c %D%/subject.h \
-	%D%/survey.c %D%/survey.h \
-	%D%/tls_handshake.c %D%/tls_handshake.h \
-	%D%/watched.c %D%/watched.h \
-	%D%/worker.c %D%/worker.h
+	%D%/nats/chunks.c %D%/nats/chunks.h \
+	%D%/nats/connection.c %D%/nats/connection.h \
+	%D%/nats/creds.c %D%/nats/creds.h \
+	%D%/nats/message_queue.c %D%/nats/message_queue.h \
+	%D%/nats/subject.c %D%/nats/subject.h \
+	%D%/nats/tls_handshake.c %D%/nats/tls_handshake.h \
+	%D%/records/bucket_cache.c %D%/records/bucket_cache.h \
+	%D%/records/cameras.c %D%/records/cameras.h \
+	%D%/records/consumer.c %D%/records/consumer.h \
+	%D%/records/event_log.c %D%/records/event_log.h \
+	%D%/records/store.c %D%/records/store.h \
+	%D%/member/assignment.c %D%/member/assignment.h \
+	%D%/member/balance.c %D%/member/balance.h \
+	%D%/member/event_sender.c %D%/member/event_sender.h \
+	%D%/member/field_sender.c %D%/member/field_sender.h \
+	%D%/member/lease_expiry.c %D%/member/lease_expiry.h \
+	%D%/member/lease_manager.c %D%/member/lease_manager.h \
+	%D%/member/liveness.c %D%/member/liveness.h \
+	%D%/member/thread.c %D%/member/thread.h \
+	%D%/client/client.c %D%/client/client.h \
+	%D%/client/fleet_status.c %D%/client/fleet_status.h \
+	%D%/client/stream_tracker.c %D%/client/stream_tracker.h \
+	%D%/client/subscriber.c %D%/client/subscriber.h
 endif

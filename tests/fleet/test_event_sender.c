@@ -1,5 +1,5 @@
 /* The bound on events that wait for NATS. */
-#include "fleet/event_sender.h"
+#include "fleet/member/event_sender.h"
 #include "support/unit.h"
 
 #include <netinet/in.h>
@@ -32,7 +32,7 @@ TEST(past_the_limit_a_start_is_lost_with_its_end_and_a_kept_start_keeps_its_end)
     const int holder = name_absent_server(&settings);
     struct event_sender sender;
     struct error error;
-    const struct worker_config config = {.settings = &settings, .notify = ignore_news};
+    const struct fleet_thread_config config = {.settings = &settings, .notify = ignore_news};
     assert_int_equal(event_sender_start(&sender, &config, &error), 0);
 
     send_event(&sender, "motion_start", "early");
@@ -52,7 +52,7 @@ TEST(past_the_limit_a_start_is_lost_with_its_end_and_a_kept_start_keeps_its_end)
     assert_int_equal(sender.lost, 3);
 
     event_sender_close(&sender);
-    link_close_library();
+    fleet_connection_close_library();
     close(holder);
 }
 

@@ -1,0 +1,228 @@
+#include "fleet/client/subscriber.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "fleet/client/client.h"
+#include "fleet/records/cameras.h"
+
+enum { POLL_MS = 100, ASKING_SECONDS = 1, CHECKING_SECONDS = 5 };
+
+static int take_event(struct consumer *consumer, natsMsg *message, uint64_t sequence, double time) {
+    (void)sequence;
+    struct fleet_subscriber *self = (struct fleet_subscriber *)consumer;
+    char name[MAX_NAME_BYTES + 1];
+    json_t *event = store_value_of(message);
+    if (json_is_object(event) && time > self->replayed_until &&
+        subject_name(natsMsg_GetSubject(message), name))
+        stream_tracker_take_event(&self->tracker, name, event);
+    json_decref(event);
+    return 0;
+}
+
+static int subscribe_to(struct fleet_subscriber *self, const char *kind, struct error *error) {
+    const struct fleet_settings *settings = self->config.settings;
+    char wildcard[16];
+    snprintf(wildcard, sizeof wildcard, "%s.*", kind);
+    if (!self->config.names)
+        return message_queue_subscribe(&self->queue, &self->conn, subject_of(settings, wildcard, NULL).text,
+                                       error);
+    int status = 0;
+    for (const char *const *name = self->config.names; status == 0 && *name; name++)
+        status =
+            message_queue_subscribe(&self->queue, &self->conn, subject_of(settings, kind, *name).text, error);
+    return status;
+}
+
+static int subscribe(struct fleet_subscriber *self, struct error *error) {
+    message_queue_unsubscribe_all(&self->queue);
+    int status = subscribe_to(self, "ends", error);
+    if (status == 0 && !self->config.events)
+        status = subscribe_to(self, "fields", error);
+    if (status < 0)
+        message_queue_unsubscribe_all(&self->queue);
+    return status;
+}
+
+static int ask(struct fleet_subscriber *self, struct error *error) {
+    const char *wish = self->config.events ? "events" : "fields";
+    const char *const *name = self->config.names ? self->config.names : (const char *const[]){NULL, NULL};
+    natsStatus status = NATS_OK;
+    do
+        status = natsConnection_PublishString(self->conn.nats,
+                                              subject_of(self->config.settings, "ask", *name).text, wish);
+    while (!status && *++name);
+    return status ? fleet_connection_result(&self->conn, status, 0, "watch", error)
+                  : fleet_connection_flush(&self->conn, "watch", error);
+}
+
+/* A failure is told by the stream's end, but these would only be silent. */
+static void warn_of_obstacle(const struct fleet_subscriber *self, const json_t *stream) {
+    const char *name = json_string_value(json_object_get(stream, "name"));
+    const char *cause = json_string_value(json_object_get(stream, "error"));
+    const char *state = json_string_value(json_object_get(stream, "state"));
+    for (const char *const *asked = self->config.names; cause && asked && *asked; asked++)
+        if (!strcmp(*asked, name) && (!state || strcmp(state, "failed") != 0))
+            log_warning("%s: %s", name, cause);
+}
+
+static int start_streams(struct fleet_subscriber *self, const json_t *status, struct error *error) {
+    json_t *epochs = json_object();
+    size_t i = 0;
+    json_t *stream = NULL;
+    json_array_foreach(json_object_get(status, "streams"), i, stream) {
+        json_object_set(epochs, json_string_value(json_object_get(stream, "name")),
+                        json_object_get(stream, "epoch"));
+        warn_of_obstacle(self, stream);
+    }
+    int result = 0;
+    for (const char *const *name = self->config.names; result == 0 && name && *name; name++)
+        if ((result = stream_name_check(*name, error)) == 0 && !json_object_get(epochs, *name))
+            result = FAIL(error, ENOENT, "there is no stream named '%s'", *name);
+    for (const char *const *name = self->config.names; result == 0 && name && *name; name++)
+        stream_tracker_start(&self->tracker, *name,
+                             (uint64_t)json_integer_value(json_object_get(epochs, *name)));
+    for (void *at = self->config.names ? NULL : json_object_iter(epochs); at;
+         at = json_object_iter_next(epochs, at))
+        stream_tracker_start(&self->tracker, json_object_iter_key(at),
+                             (uint64_t)json_integer_value(json_object_iter_value(at)));
+    json_decref(epochs);
+    json_t *ongoing = result == 0 && self->config.events ? self->survey.ongoing : NULL;
+    for (void *at = json_object_iter(ongoing); at; at = json_object_iter_next(ongoing, at)) {
+        json_t *start = json_object_iter_value(at);
+        json_object_set_new(start, "replayed", json_true());
+        if (json_is_string(json_object_get(start, "stream")))
+            stream_tracker_take_event(&self->tracker, json_string_value(json_object_get(start, "stream")),
+                                      start);
+    }
+    return result;
+}
+
+/* The first daemon makes the events' stream. */
+static int skip_old_events(void *consumer, struct error *error) {
+    int status = consumer_skip(consumer, error);
+    return status == -ENOENT ? 0 : status;
+}
+
+static void note_cameras(struct fleet_subscriber *self) {
+    const struct bucket_cache *cache = &self->survey.cameras;
+    json_decref(self->cameras);
+    self->cameras = json_object();
+    for (void *at = json_object_iter(cache->entries); at; at = json_object_iter_next(cache->entries, at)) {
+        char name[MAX_NAME_BYTES + 1];
+        if (bucket_cache_get(cache, json_object_iter_key(at)).value &&
+            subject_name_in_key(json_object_iter_key(at), CAMERA_KIND, name))
+            json_object_set_new(self->cameras, name, json_null());
+    }
+    self->key_changes = cache->key_changes;
+}
+
+int fleet_subscriber_open(struct fleet_subscriber *subscriber, const struct fleet_subscriber_config *config,
+                          struct error *error) {
+    *subscriber = (struct fleet_subscriber){
+        .events = {.conn = &subscriber->conn, .store = STORE_EVENTS, .take = take_event},
+        .config = *config,
+        .tracker = {config->deliver, config->context, !config->names, NULL}};
+    message_queue_open(&subscriber->queue);
+    survey_open(&subscriber->survey, &subscriber->conn);
+    json_t *fleet = NULL;
+    int status = fleet_client_open(&subscriber->conn, config->settings, error);
+    if (status == 0 && config->events)
+        status = fleet_client_retry(&subscriber->conn, skip_old_events, &subscriber->events, error);
+    if (status == 0)
+        status = subscribe(subscriber, error); /* first, so that no removal is missed */
+    if (status == 0)
+        status = survey_take(&subscriber->survey, &fleet, error);
+    if (status == 0)
+        status = start_streams(subscriber, fleet, error);
+    note_cameras(subscriber);
+    json_decref(fleet);
+    return status;
+}
+
+static int catch_up_with_events(struct fleet_subscriber *self, struct error *error) {
+    int status = self->config.events ? consumer_catch_up(&self->events, error) : 0;
+    if (status == -ESTALE || status == -ENOENT) {
+        self->replayed_until = self->events.time;
+        consumer_rewind(&self->events);
+    }
+    return status == -ENOENT ? 0 : status;
+}
+
+/* Seldom unless something has changed, as this can hold up the fields while NATS has no leader. */
+static int end_removed(struct fleet_subscriber *self, struct error *error) {
+    struct bucket_cache *cache = &self->survey.cameras;
+    consumer_poll(&cache->consumer, 0);
+    if (cache->key_changes == self->key_changes && clock_monotonic() - self->checked_at < CHECKING_SECONDS)
+        return 0;
+    int status = bucket_cache_sync(cache, error);
+    self->checked_at = clock_monotonic();
+    if (status < 0 || cache->key_changes == self->key_changes)
+        return status;
+    for (void *at = json_object_iter(self->cameras); at; at = json_object_iter_next(self->cameras, at)) {
+        const char *name = json_object_iter_key(at);
+        if (bucket_cache_get(cache, subject_key(CAMERA_KIND, name).text).value)
+            continue;
+        json_t *notice =
+            json_pack("{ss ss ss sn}", "notice", "end", "stream", name, "state", "removed", "error");
+        stream_tracker_take_end(&self->tracker, name, notice, false);
+        json_decref(notice);
+    }
+    note_cameras(self);
+    return 0;
+}
+
+static int refresh(struct fleet_subscriber *self, struct error *error) {
+    int status = fleet_connection_ensure(&self->conn, error);
+    if (status > 0 || (status == 0 && !self->queue.subscription_count))
+        status = subscribe(self, error);
+    if (status == 0)
+        status = ask(self, error);
+    if (status == 0)
+        status = catch_up_with_events(self, error);
+    if (status == 0)
+        status = end_removed(self, error);
+    if (status == -EACCES)
+        return status;
+    if (status < 0 && !self->is_away)
+        log_warning("%s; still trying", error->text);
+    self->is_away = status < 0;
+    self->asked_at = clock_monotonic();
+    return 0;
+}
+
+/* An end that must wait for its events is passed over, as it comes again. A removal does not. */
+static void take_end(struct fleet_subscriber *self, const char *name, natsMsg *message) {
+    json_t *notice = store_value_of(message);
+    struct error unused;
+    if (stream_tracker_would_end(&self->tracker, name, notice) &&
+        (catch_up_with_events(self, &unused) == 0 || !json_object_get(notice, "fields")))
+        stream_tracker_take_end(&self->tracker, name, notice, !self->config.events);
+    json_decref(notice);
+}
+
+int fleet_subscriber_poll(struct fleet_subscriber *subscriber, struct error *error) {
+    if (clock_monotonic() - subscriber->asked_at >= ASKING_SECONDS && refresh(subscriber, error) < 0)
+        return -EACCES;
+    natsMsg *message = message_queue_take(&subscriber->queue, subscriber->config.events ? 0 : POLL_MS);
+    if (subscriber->config.events)
+        consumer_poll(&subscriber->events, message ? 0 : POLL_MS);
+    char name[MAX_NAME_BYTES + 1];
+    const char *subject = natsMsg_GetSubject(message);
+    if (message && subject_name(subject, name)) {
+        if (!strcmp(subject, subject_of(subscriber->config.settings, "ends", name).text))
+            take_end(subscriber, name, message);
+        else
+            stream_tracker_take_chunk(&subscriber->tracker, name, message);
+    }
+    natsMsg_Destroy(message);
+    return 0;
+}
+
+void fleet_subscriber_close(struct fleet_subscriber *subscriber) {
+    message_queue_close(&subscriber->queue);
+    consumer_rewind(&subscriber->events);
+    survey_close(&subscriber->survey);
+    json_decref(subscriber->cameras);
+    fleet_client_close(&subscriber->conn);
+    stream_tracker_free(&subscriber->tracker);
+}
