@@ -6,7 +6,7 @@
 #include "config.h"
 #include "wire/event_json.h"
 #if HAVE_NATS
-#include "fleet/listener.h"
+#include "fleet/client/subscriber.h"
 #endif
 
 #include <limits.h>
@@ -111,20 +111,20 @@ static void on_fleet_message(void *watch, const uint8_t *bytes, size_t size) {
 }
 
 static int watch_fleet(struct watch *self) {
-    const struct listener_config config = {&self->target.fleet, self->names, self->output.events,
-                                           on_fleet_message, self};
-    struct listener listener;
+    const struct fleet_subscriber_config config = {&self->target.fleet, self->names, self->output.events,
+                                                   on_fleet_message, self};
+    struct fleet_subscriber subscriber;
     struct error error;
-    int status = listener_open(&listener, &config, &error);
+    int status = fleet_subscriber_open(&subscriber, &config, &error);
     if (status == 0 && !self->open_streams)
         log_info("the fleet has no streams; waiting for one");
     while (status == 0 && !self->done && !interrupt_has_come())
-        status = listener_turn(&listener, &error);
+        status = fleet_subscriber_poll(&subscriber, &error);
     if (!output_is_complete(&self->output)) /* a removal can overtake the last ends */
         end_ongoing(self);
     if (status < 0)
         log_error("%s", error.text);
-    listener_close(&listener);
+    fleet_subscriber_close(&subscriber);
     return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 #endif

@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "daemon/requests/status.h"
 #include "daemon/streams/reconcile.h"
-#include "fleet/event_sender.h"
-#include "fleet/field_sender.h"
-#include "fleet/keeper.h"
+#include "fleet/member/event_sender.h"
+#include "fleet/member/field_sender.h"
+#include "fleet/member/lease_manager.h"
 #include "wire/event_json.h"
 
 enum { TICK_MS = 500, TICKS_BETWEEN_RETRIES = 10 };
@@ -15,10 +15,10 @@ struct fleet_member {
     struct hub *hub;
     struct fleet_settings settings;
     int capacity;
-    struct keeper keeper;
+    struct lease_manager leases;
     struct event_sender events;
     struct field_sender fields;
-    json_t *holdings;
+    json_t *leased_cameras;
     json_t *obstacles; /* why a camera that we hold has no served stream, by name */
     uv_async_t wake;
     uv_timer_t timer;
@@ -27,8 +27,8 @@ struct fleet_member {
     uint64_t left_at; /* the loop's clock */
 };
 
-static uint64_t epoch_of(const json_t *holding) {
-    return (uint64_t)json_integer_value(json_object_get(holding, "epoch"));
+static uint64_t epoch_of(const json_t *camera) {
+    return (uint64_t)json_integer_value(json_object_get(camera, "epoch"));
 }
 
 static struct demand sink_demand(struct fleet_sink *sink, const char *stream, double since) {
@@ -43,7 +43,7 @@ static struct demand sink_demand(struct fleet_sink *sink, const char *stream, do
 static void sink_field(struct fleet_sink *sink, const struct field *field, uint64_t sequence,
                        const struct packet *packet, bool live) {
     struct fleet_member *self = (struct fleet_member *)sink;
-    field_sender_send(&self->fields, field->stream, (struct piece_label){field->epoch, sequence},
+    field_sender_send(&self->fields, field->stream, (struct chunk_label){field->epoch, sequence},
                       packet->bytes, packet->size, live);
 }
 
@@ -62,23 +62,23 @@ static void sink_removal(struct fleet_sink *sink, const char *stream, uint64_t e
 }
 
 /* `refusal` is empty unless the camera can only fail. */
-static void make_spec(const struct fleet_member *self, json_t *holding, struct stream_spec *spec,
+static void make_spec(const struct fleet_member *self, json_t *camera, struct stream_spec *spec,
                       struct error *refusal) {
-    const char *given = json_string_value(json_object_get(holding, "refusal"));
-    int status = reconciler_make_spec(self->hub->reconciler, holding, spec, refusal);
+    const char *given = json_string_value(json_object_get(camera, "refusal"));
+    int status = reconciler_make_spec(self->hub->reconciler, camera, spec, refusal);
     if (given || url_is_stdin(spec->url))
         error_format(refusal, "%s", given ? given : "a fleet's camera cannot be standard input");
     else if (status == 0)
         *refusal->text = '\0';
 }
 
-static void start_camera(struct fleet_member *self, const char *name, json_t *holding) {
+static void start_camera(struct fleet_member *self, const char *name, json_t *camera) {
     struct stream_spec spec;
     struct error refusal;
     struct error error;
-    make_spec(self, holding, &spec, &refusal);
+    make_spec(self, camera, &spec, &refusal);
     const struct served_stream_config config = {name, &spec, ORIGIN_FLEET,
-                                                *refusal.text ? refusal.text : NULL, epoch_of(holding)};
+                                                *refusal.text ? refusal.text : NULL, epoch_of(camera)};
     const enum origin origin = hub_origin(self->hub, name);
     int status = origin == ORIGIN_FLEET ? hub_replace(self->hub, &config, &error)
                                         : hub_check_room(self->hub, name, &error);
@@ -91,39 +91,39 @@ static void start_camera(struct fleet_member *self, const char *name, json_t *ho
     if (origin == ORIGIN_FLEET)
         hub_remove(self->hub, name, &refusal);
     if (status == -EEXIST)
-        error_format(&error, "the daemon %s has a stream of its own by that name", self->keeper.name);
+        error_format(&error, "the daemon %s has a stream of its own by that name", self->leases.name);
     if (!json_object_get(self->obstacles, name))
         log_about(name, LOG_LEVEL_ERROR, "the fleet's camera cannot start: %s", error.text);
     json_object_set_new(self->obstacles, name, json_string(error.text));
 }
 
-static void adopt(struct fleet_member *self, json_t *holdings) {
+static void adopt(struct fleet_member *self, json_t *leased_cameras) {
     const char *name = NULL;
-    json_t *holding = NULL;
+    json_t *camera = NULL;
     struct error unused;
-    json_object_foreach(self->holdings, name, holding) {
-        if (json_object_get(holdings, name))
+    json_object_foreach(self->leased_cameras, name, camera) {
+        if (json_object_get(leased_cameras, name))
             continue;
         json_object_del(self->obstacles, name);
         if (hub_origin(self->hub, name) == ORIGIN_FLEET)
             hub_remove(self->hub, name, &unused);
     }
-    json_object_foreach(holdings, name, holding) {
-        if (epoch_of(holding) != epoch_of(json_object_get(self->holdings, name)))
-            start_camera(self, name, holding);
+    json_object_foreach(leased_cameras, name, camera) {
+        if (epoch_of(camera) != epoch_of(json_object_get(self->leased_cameras, name)))
+            start_camera(self, name, camera);
     }
-    json_decref(self->holdings);
-    self->holdings = holdings;
+    json_decref(self->leased_cameras);
+    self->leased_cameras = leased_cameras;
 }
 
 /* Frames must not start again from 0 in the same epoch, so each new try has one of its own. */
 static void retry_obstructed(struct fleet_member *self) {
     const char *name = NULL;
-    json_t *holding = NULL;
+    json_t *camera = NULL;
     struct error unused;
-    json_object_foreach(self->obstacles, name, holding) {
+    json_object_foreach(self->obstacles, name, camera) {
         if (hub_check_room(self->hub, name, &unused) == 0)
-            keeper_renew(&self->keeper, name, epoch_of(json_object_get(self->holdings, name)));
+            lease_manager_renew(&self->leases, name, epoch_of(json_object_get(self->leased_cameras, name)));
     }
 }
 
@@ -131,23 +131,23 @@ bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *chan
     const bool is_new_capacity = member->capacity != capacity;
     member->capacity = capacity;
     const char *name = NULL;
-    json_t *holding = NULL;
-    json_object_foreach(member->holdings, name, holding) {
+    json_t *camera = NULL;
+    json_object_foreach(member->leased_cameras, name, camera) {
         struct served_stream *served = NULL;
         struct stream_spec spec;
         struct error refusal;
         if (hub_find(member->hub, name, &served, &refusal) < 0)
             continue;
         if (served_stream_origin(served) != ORIGIN_FLEET) {
-            start_camera(member, name, holding); /* which says what is in its way */
+            start_camera(member, name, camera); /* which says what is in its way */
             continue;
         }
-        make_spec(member, holding, &spec, &refusal);
+        make_spec(member, camera, &spec, &refusal);
         if (*refusal.text) {
             log_about(name, LOG_LEVEL_WARNING, "left as it is, as %s", refusal.text);
         } else if (!served_stream_keep(served,
                                        &(struct served_stream_config){name, &spec, ORIGIN_FLEET, NULL, 0})) {
-            keeper_renew(&member->keeper, name, epoch_of(holding));
+            lease_manager_renew(&member->leases, name, epoch_of(camera));
             json_array_append_new(changed, json_string(name));
         }
     }
@@ -170,7 +170,7 @@ static void repeat_ends(struct fleet_member *self) {
 
 static void on_tick(uv_timer_t *timer) {
     struct fleet_member *self = timer->data;
-    keeper_vouch(&self->keeper, self->capacity);
+    lease_manager_keep_alive(&self->leases, self->capacity);
     repeat_ends(self);
     if (++self->ticks % TICKS_BETWEEN_RETRIES == 0)
         retry_obstructed(self);
@@ -189,12 +189,12 @@ static void report_unsent_events(const struct fleet_member *self) {
         log_warning("events that NATS did not take in time, and that are lost: %" PRIu64, self->events.count);
 }
 
-static bool is_done(const struct worker *worker) {
-    return !worker->started || worker->done;
+static bool is_done(const struct fleet_thread *thread) {
+    return !thread->started || thread->done;
 }
 
 static void go_on_leaving(struct fleet_member *self) {
-    if (!is_done(&self->events.worker) || !is_done(&self->keeper.worker) || !is_done(&self->fields.worker))
+    if (!is_done(&self->events.thread) || !is_done(&self->leases.thread) || !is_done(&self->fields.thread))
         return;
     report_unsent_events(self);
     uv_unref((uv_handle_t *)&self->wake); /* the library's thread may still send it */
@@ -207,9 +207,9 @@ static void on_wake(uv_async_t *wake) {
             go_on_leaving(self);
         return;
     }
-    json_t *holdings = keeper_take_holdings(&self->keeper);
-    if (holdings)
-        adopt(self, holdings);
+    json_t *leased_cameras = lease_manager_take_cameras(&self->leases);
+    if (leased_cameras)
+        adopt(self, leased_cameras);
     field_sender_answer(&self->fields, describe_daemon, self);
     if (atomic_exchange(&self->fields.has_news, false))
         for (int i = 0; i < self->hub->stream_count; i++)
@@ -221,10 +221,10 @@ static void notify(void *wake) {
 }
 
 int fleet_member_check(const struct fleet_settings *settings, struct error *error) {
-    struct link link;
-    int status = link_open(&link, settings, LINK_OF_DAEMON, error);
-    link_close(&link);
-    link_close_library();
+    struct fleet_connection conn;
+    int status = fleet_connection_open(&conn, settings, FLEET_ROLE_DAEMON, error);
+    fleet_connection_close(&conn);
+    fleet_connection_close_library();
     return status;
 }
 
@@ -243,19 +243,19 @@ int fleet_member_open(struct hub *hub, const struct fleet_settings *settings, st
     uv_timer_init(hub->loop, &self->timer);
     self->wake.data = self->timer.data = self;
     uv_timer_start(&self->timer, on_tick, TICK_MS, TICK_MS);
-    const struct worker_config config = {&self->settings, notify, &self->wake};
+    const struct fleet_thread_config config = {&self->settings, notify, &self->wake};
     const struct random_id id = random_id();
     int status = event_sender_start(&self->events, &config, error);
     if (status == 0)
         status = field_sender_start(&self->fields, &config, id.text, error);
-    return status < 0 ? status : keeper_start(&self->keeper, &config, id, error);
+    return status < 0 ? status : lease_manager_start(&self->leases, &config, id, error);
 }
 
 struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member) {
-    return (struct fleet_member_vitals){.in_touch = !*worker_trouble(&member->keeper.worker).text,
+    return (struct fleet_member_vitals){.in_touch = !*fleet_thread_error(&member->leases.thread).text,
                                         .capacity = member->capacity,
-                                        .cameras = (int)json_object_size(member->holdings),
-                                        .unassigned = member->keeper.unassigned,
+                                        .cameras = (int)json_object_size(member->leased_cameras),
+                                        .unassigned = member->leases.unassigned,
                                         .events_waiting = member->events.count,
                                         .events_lost = member->events.lost,
                                         .fields_lost = member->fields.lost};
@@ -263,9 +263,9 @@ struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member) {
 
 json_t *fleet_member_describe(struct fleet_member *member) {
     const struct fleet_member_vitals vitals = fleet_member_vitals(member);
-    const struct error trouble = worker_trouble(&member->keeper.worker);
+    const struct error trouble = fleet_thread_error(&member->leases.thread);
     return json_pack("{ss ss ss? si si sI sI sI}", "name", member->settings.text[FLEET_NAME], "daemon",
-                     member->keeper.name, "error", *trouble.text ? trouble.text : NULL, "capacity",
+                     member->leases.name, "error", *trouble.text ? trouble.text : NULL, "capacity",
                      vitals.capacity, "cameras", vitals.cameras, "events_waiting",
                      (json_int_t)vitals.events_waiting, "events_lost", (json_int_t)vitals.events_lost,
                      "fields_lost", (json_int_t)vitals.fields_lost);
@@ -275,16 +275,16 @@ void fleet_member_leave(struct fleet_member *member) {
     member->leaving = true;
     member->left_at = uv_now(member->hub->loop);
     uv_timer_stop(&member->timer);
-    worker_stop(&member->events.worker);
-    worker_stop(&member->fields.worker);
-    worker_stop(&member->keeper.worker);
+    fleet_thread_stop(&member->events.thread);
+    fleet_thread_stop(&member->fields.thread);
+    fleet_thread_stop(&member->leases.thread);
     uv_async_send(&member->wake);
 }
 
 enum leaving fleet_member_check_leaving(struct fleet_member *member) {
     if (!uv_has_ref((uv_handle_t *)&member->wake))
         return LEAVING_IS_DONE;
-    if (uv_now(member->hub->loop) - member->left_at < WORKER_LINGER_SECONDS * 1000 + LINK_TIMEOUT_MS)
+    if (uv_now(member->hub->loop) - member->left_at < FLEET_LINGER_SECONDS * 1000 + FLEET_TIMEOUT_MS)
         return LEAVING_GOES_ON;
     report_unsent_events(member);
     log_warning("stopping without waiting for NATS");
@@ -292,15 +292,15 @@ enum leaving fleet_member_check_leaving(struct fleet_member *member) {
 }
 
 void fleet_member_close(struct fleet_member *member) {
-    keeper_close(&member->keeper);
+    lease_manager_close(&member->leases);
     event_sender_close(&member->events);
     field_sender_close(&member->fields);
-    link_close_library();
+    fleet_connection_close_library();
     field_sender_free(&member->fields);
     uv_close((uv_handle_t *)&member->wake, NULL);
     uv_close((uv_handle_t *)&member->timer, NULL);
     uv_run(member->hub->loop, UV_RUN_DEFAULT);
-    json_decref(member->holdings);
+    json_decref(member->leased_cameras);
     json_decref(member->obstacles);
     free(member);
 }
