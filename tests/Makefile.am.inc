@@ -78,6 +78,8 @@ PROGRAM_TESTS = tests/bench/test_suite.py \
 	tests/fleet/test_failures.py tests/fleet/test_passwords.py tests/fleet/test_publishing.py \
 	tests/fleet/test_lease_expiry.py tests/fleet/test_refused_events.py tests/fleet/test_server_setup.py \
 	tests/fleet/test_stalled_tls.py
+PROGRAM_TESTS += tests/client/test_open_events.py
+EXTRA_DIST += tests/client/print_events.c
 
 # What is worth running under ThreadSanitizer, which cannot hold thousands of threads.
 THREADED_TESTS = $(filter-out %/test_limits.py,$(filter tests/cameras/% tests/daemon/% tests/fleet/% tests/pipeline/%,\

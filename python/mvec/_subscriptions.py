@@ -2,15 +2,15 @@
 import contextlib
 import dataclasses
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Literal
 
 from ._connection import Address, Connection, Disconnected, Error, Message
 from ._records import Event, Field, parse_event
 
 RETRY_SECONDS = 0.25
-# After any other, the same would happen again, or fields would go missing unnoticed.
-PASSING = ("unreachable", "closed", "shutdown")
+# Only these are retried. Any other failure would happen again, or would let fields go missing unnoticed.
+TRANSIENT_CODES = ("unreachable", "closed", "shutdown")
 
 
 def until_streams_end(connection: Connection) -> Generator[Message, None, None]:
@@ -31,20 +31,20 @@ def until_streams_end(connection: Connection) -> Generator[Message, None, None]:
                 return
 
 
-def messages(socket: Address, reconnect: bool, streams: tuple[str, ...], **terms: str) -> Generator[Message | None, None, None]:
-    """Gives None each time that the connection is lost."""
+def messages(socket: Address, reconnect: bool, streams: tuple[str, ...], **keys: str) -> Generator[Message | None, None, None]:
+    """Subscribes with those keys, and gives what arrives. Gives None each time that the connection is lost."""
     subscribed = False
     while True:
         try:
             with contextlib.closing(Connection(socket)) as connection:
-                connection.request("subscribe", streams=streams or None, **terms)
+                connection.request("subscribe", streams=streams or None, **keys)
                 subscribed = True
                 connection.socket.settimeout(None)
                 yield from until_streams_end(connection)
                 return
         except Disconnected as loss:
             yield None
-            if not reconnect or loss.code not in PASSING:
+            if not reconnect or loss.code not in TRANSIENT_CODES:
                 raise
         except Error as refusal:
             # After a restart, whoever added the stream may not have done so again yet.
@@ -69,18 +69,25 @@ def fields(*streams: str, delivery: Literal["auto", "latest", "lossless"] = "aut
             lost[message["stream"]] = lost.get(message["stream"], 0) + message["lost"]
 
 
-def events(*streams: str, reconnect: bool = False, socket: Address = None) -> Generator[Event, None, None]:
-    """As fields(), for events. Every start gets its end, even if the daemon dies."""
-    ongoing: dict[tuple[str, str | None], Event] = {}
-    for message in messages(socket, reconnect, streams, content="events"):
-        while message is None and ongoing:
-            start, now = ongoing.popitem()[1], time.time()
-            yield dataclasses.replace(start, event="motion_end", time=now, duration=now - start.time, reason="interrupted",
-                                      replayed=False)
-        if isinstance(message, dict) and message.get("notice") == "event":
+def with_every_end(source: Iterable[Message | None]) -> Generator[Event, None, None]:
+    """The events among the messages. Where the connection is lost, it adds the ends that the daemon could not send."""
+    starts: dict[tuple[str, str | None], Event] = {}
+    for message in source:
+        if message is None:
+            now = time.time()
+            for start in starts.values():
+                yield dataclasses.replace(start, event="motion_end", time=now, duration=max(0.0, now - start.time),
+                                          reason="interrupted", replayed=False)
+            starts.clear()
+        elif isinstance(message, dict) and message.get("notice") == "event":
             event = parse_event(message)
             if event.event == "motion_start":
-                ongoing[event.stream, event.zone] = event
+                starts[event.stream, event.zone] = event
             elif event.event == "motion_end":
-                ongoing.pop((event.stream, event.zone), None)
+                starts.pop((event.stream, event.zone), None)
             yield event
+
+
+def events(*streams: str, reconnect: bool = False, socket: Address = None) -> Generator[Event, None, None]:
+    """As fields(), for events. Every start gets its end, even if the daemon dies."""
+    return with_every_end(messages(socket, reconnect, streams, content="events"))

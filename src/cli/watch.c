@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "cli/target.h"
 #include "config.h"
-#include "wire/event_json.h"
+#include "wire/open_events.h"
 #if HAVE_NATS
 #include "fleet/client/subscriber.h"
 #endif
@@ -20,35 +20,29 @@ struct watch {
     struct target target;
     const char *const *names; /* NULL for all */
     struct output output;
-    json_t *ongoing; /* the starts that have had no end, by stream and zone */
+    struct open_events open_events; /* of those that were printed */
     int open_streams;
     bool done, failed;
 };
 
-static void note_event(struct watch *self, const mvec_message *message) {
-    const mvec_event *event = mvec_message_event(message);
-    char key[512];
-    snprintf(key, sizeof key, "%s/%s", event->stream, event->zone ? event->zone : "");
-    if (!strcmp(event->kind, "motion_start"))
-        json_object_set_new(self->ongoing, key, output_parse_event(message));
-    else if (!strcmp(event->kind, "motion_end"))
-        json_object_del(self->ongoing, key);
+static void track_event(struct watch *self, const mvec_message *message) {
+    json_t *event = output_parse_event(message);
+    open_events_update(&self->open_events, event);
+    json_decref(event);
 }
 
-/* Or whatever reads this would take the motion to go on for ever. */
-static void end_ongoing(struct watch *self) {
-    const char *key = NULL;
-    json_t *start = NULL;
-    json_object_foreach(self->ongoing, key, start) {
-        wire_event_interrupt(start, clock_unix());
-        output_event(&self->output, start);
+/* Otherwise whatever reads the output would take the motion to go on for ever. */
+static void end_open_events(struct watch *self) {
+    for (json_t *end = NULL; (end = open_events_interrupt(&self->open_events, NULL, clock_unix()));) {
+        output_event(&self->output, end);
+        json_decref(end);
     }
 }
 
 static void handle(struct watch *self, const mvec_message *message) {
     switch (mvec_message_type(message)) {
     case MVEC_EVENT:
-        note_event(self, message);
+        track_event(self, message);
         /* fall through */
     case MVEC_FIELD:
         if (output_message(&self->output, message) < 0) {
@@ -94,8 +88,8 @@ static int watch_daemon(struct watch *self) {
             log_info("the daemon has no streams; waiting for one");
         mvec_message_free(message);
     }
-    if (status < 0 || interrupt_has_come())
-        end_ongoing(self);
+    if (interrupt_has_come()) /* after a lost connection, libmvec has given the ends */
+        end_open_events(self);
     return command_finish(client, status);
 }
 
@@ -121,7 +115,7 @@ static int watch_fleet(struct watch *self) {
     while (status == 0 && !self->done && !interrupt_has_come())
         status = fleet_subscriber_poll(&subscriber, &error);
     if (!output_is_complete(&self->output)) /* a removal can overtake the last ends */
-        end_ongoing(self);
+        end_open_events(self);
     if (status < 0)
         log_error("%s", error.text);
     fleet_subscriber_close(&subscriber);
@@ -145,7 +139,6 @@ int command_watch(int argc, char **argv) {
     if (output_prepare(&watch.output, &error) < 0)
         return flags_refuse(line.command, error.text);
     watch.names = line.word_count ? (const char *const *)line.words : NULL;
-    watch.ongoing = json_object();
     if (watch.output.events)
         interrupt_heed(NULL);
 #if HAVE_NATS
@@ -153,6 +146,6 @@ int command_watch(int argc, char **argv) {
 #else
     const int exit_status = watch_daemon(&watch);
 #endif
-    json_decref(watch.ongoing);
+    open_events_clear(&watch.open_events);
     return watch.failed ? EXIT_FAILURE : exit_status;
 }

@@ -6,6 +6,7 @@
 #include "config.h"
 #include "wire/address.h"
 #include "wire/number_json.h"
+#include "wire/open_events.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,6 +24,10 @@ struct mvec_client {
     size_t kept_bytes;
     int kept_signal;
     int poller; /* readable when the socket or `kept_signal` is */
+    struct open_events open_events;
+    /* A failure that mvec_next() reports once the ends that it caused have been read; or 0. */
+    int postponed_status;
+    struct error postponed_error;
 };
 
 const char *mvec_version(void) {
@@ -45,6 +50,39 @@ static mvec_message *take_kept(mvec_client *self) {
     if (STAILQ_EMPTY(&self->kept))
         eventfd_read(self->kept_signal, &(eventfd_t){0});
     return message;
+}
+
+/* Queues the ends that the daemon will not send, for one stream or with NULL for all. */
+static void end_open_events(mvec_client *self, const char *stream) {
+    for (json_t *end = NULL; (end = open_events_interrupt(&self->open_events, stream, clock_unix()));) {
+        mvec_message *message = NULL;
+        if (message_from_json(end, &message) == 0)
+            keep(self, message);
+        json_decref(end);
+    }
+}
+
+/* The daemon sends no more events after an `unsubscribe`, or after a `subscribe` to fields alone. */
+static void end_unsubscribed_events(mvec_client *self, const json_t *request) {
+    const char *name = json_string_value(json_object_get(request, "request"));
+    const char *content = json_string_value(json_object_get(request, "content"));
+    const bool only_fields = !content || !strcmp(content, "fields");
+    if (!name || !(!strcmp(name, "unsubscribe") || (!strcmp(name, "subscribe") && only_fields)))
+        return;
+    const json_t *streams = json_object_get(request, "streams");
+    if (!streams)
+        end_open_events(self, NULL);
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        end_open_events(self, json_string_value(json_array_get(streams, i)));
+}
+
+/* As transport_receive(). Events are tracked as they arrive, so that an end which the library makes is queued
+ * behind its start. */
+static int receive(mvec_client *self, double deadline, mvec_message **message) {
+    const int status = transport_receive(&self->transport, deadline, message);
+    if (status > 0 && mvec_message_event(*message))
+        open_events_update(&self->open_events, (*message)->json);
+    return status;
 }
 
 static const json_t *reply_id(const mvec_message *message) {
@@ -73,7 +111,7 @@ static int send_parts(mvec_client *self, struct iovec *parts, int count) {
     int status = 0;
     while (status == 0 && (status = transport_send(&self->transport, parts, count, deadline)) == 0) {
         mvec_message *message = NULL;
-        status = transport_receive(&self->transport, 0, &message);
+        status = receive(self, 0, &message);
         if (status > 0) {
             set_aside(self, message, &deadline);
             status = 0;
@@ -121,7 +159,7 @@ int client_send(mvec_client *client, json_t *request, const uint8_t *data, size_
 static int await_reply(mvec_client *self, mvec_message **reply) {
     for (double deadline = clock_monotonic() + REPLY_SECONDS; clock_monotonic() < deadline;) {
         mvec_message *message = NULL;
-        int status = transport_receive(&self->transport, deadline, &message);
+        int status = receive(self, deadline, &message);
         if (status < 0 && status != -EINTR)
             return status;
         if (status > 0 && json_integer_value(reply_id(message)) == self->last_id) {
@@ -136,12 +174,15 @@ static int await_reply(mvec_client *self, mvec_message **reply) {
 
 int client_ask(mvec_client *client, json_t *request, mvec_message **reply) {
     *reply = NULL;
-    int status = client_send(client, request, NULL, 0);
+    int status = client_send(client, json_incref(request), NULL, 0);
     if (status == 0)
         status = await_reply(client, reply);
     const json_t *refusal = status == 0 ? json_object_get((*reply)->json, "error") : NULL;
     if (refusal)
         remote_failure(refusal);
+    else if (status == 0)
+        end_unsubscribed_events(client, request);
+    json_decref(request);
     return refusal ? -EREMOTEIO : status;
 }
 
@@ -157,11 +198,34 @@ int client_call(mvec_client *client, json_t *request, char **result) {
     return status;
 }
 
+/* Returns the first of the missing ends if there are any, and otherwise the failure. */
+static int handle_lost_connection(mvec_client *self, int status, mvec_message **message) {
+    struct error cause;
+    error_format(&cause, "%s", mvec_error());
+    end_open_events(self, NULL);
+    if (!(*message = take_kept(self)))
+        return status;
+    /* The transport repeats -ECONNRESET with the daemon's reason, but reports any other failure only once. */
+    if (status != -ECONNRESET) {
+        self->postponed_status = status;
+        self->postponed_error = cause;
+    }
+    return 1;
+}
+
 int mvec_next(mvec_client *client, int timeout_ms, mvec_message **message) {
     double deadline = timeout_ms < 0 ? INFINITY : clock_monotonic() + timeout_ms / 1e3;
     *message = take_kept(client);
+    if (!*message && client->postponed_status) {
+        const int status = client->postponed_status;
+        client->postponed_status = 0;
+        *local_failure() = client->postponed_error;
+        return status;
+    }
     while (!*message) {
-        int status = transport_receive(&client->transport, deadline, message);
+        int status = receive(client, deadline, message);
+        if (status < 0 && status != -EINTR)
+            return handle_lost_connection(client, status, message);
         if (status <= 0)
             return status;
         if (!is_for_caller(*message)) {
@@ -229,6 +293,7 @@ void mvec_close(mvec_client *client) {
         return;
     for (mvec_message *message = NULL; (message = take_kept(client));)
         mvec_message_free(message);
+    open_events_clear(&client->open_events);
     transport_close(&client->transport);
     if (client->poller >= 0)
         close(client->poller);

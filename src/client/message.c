@@ -2,6 +2,7 @@
 
 #include "client/failure.h"
 #include "wire/field_codec.h"
+#include "wire/number_json.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -125,21 +126,35 @@ int message_parse(mvec_message *message) {
     }
 }
 
-int mvec_message_decode(const void *bytes, size_t size, mvec_message **message) {
-    *message = NULL;
-    if (size < WIRE_PREFIX_BYTES || wire_prefix_get(bytes).size != size - WIRE_PREFIX_BYTES)
-        return FAIL(local_failure(), EPROTO, "a message is not of the size that its prefix gives");
+static int copy_and_parse(struct wire_prefix prefix, const void *body, mvec_message **message) {
     mvec_message *self = NULL;
-    int status = message_allocate(wire_prefix_get(bytes), &self);
+    int status = message_allocate(prefix, &self);
     if (status < 0)
         return status;
-    memcpy(self->body, (const uint8_t *)bytes + WIRE_PREFIX_BYTES, self->prefix.size);
+    memcpy(self->body, body, prefix.size);
     status = message_parse(self);
     if (status < 0)
         mvec_message_free(self);
     else
         *message = self;
     return status;
+}
+
+int message_from_json(const json_t *json, mvec_message **message) {
+    char *text = json_dumps(json, JSON_COMPACT | WIRE_PRECISION);
+    if (!text)
+        return FAIL_NO_MEMORY(local_failure());
+    const struct wire_prefix prefix = {.size = (uint32_t)strlen(text), .kind = WIRE_JSON};
+    const int status = copy_and_parse(prefix, text, message);
+    free(text);
+    return status;
+}
+
+int mvec_message_decode(const void *bytes, size_t size, mvec_message **message) {
+    *message = NULL;
+    if (size < WIRE_PREFIX_BYTES || wire_prefix_get(bytes).size != size - WIRE_PREFIX_BYTES)
+        return FAIL(local_failure(), EPROTO, "a message is not of the size that its prefix gives");
+    return copy_and_parse(wire_prefix_get(bytes), (const uint8_t *)bytes + WIRE_PREFIX_BYTES, message);
 }
 
 static const char *text_of(const mvec_message *self, const char *key) {

@@ -32,6 +32,9 @@ int message_allocate(struct wire_prefix prefix, mvec_message **message);
 /* Reads the body once it is filled. A message of an unknown kind is left with no field and no JSON. */
 int message_parse(mvec_message *message);
 
+/* Makes the message that the daemon would have sent for that object. */
+int message_from_json(const json_t *json, mvec_message **message);
+
 bool message_is_notice(const mvec_message *message, const char *name);
 
 /* Whether it answers mvec_put() or mvec_search(). */

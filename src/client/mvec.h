@@ -65,7 +65,12 @@ enum mvec_delivery {
 int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery);
 
 /* The same for MVEC_EVENTs, with or without the fields. Events are never dropped, and may overtake fields.
- * Either call replaces an earlier subscription to a stream. */
+ * Either call replaces an earlier subscription to a stream.
+ *
+ * Every "motion_start" gets its "motion_end". Where the daemon cannot send the end, the library makes it:
+ * when the connection is lost, when you unsubscribe, and when you replace the subscription with one for
+ * fields alone. Such an end has `interrupted` set and the current `time`, its `duration` runs until then, and
+ * its other members are those of the start. */
 int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                           int with_fields);
 
@@ -121,7 +126,7 @@ void mvec_context_close(mvec_context *context);
 
 /* Waits up to `timeout_ms` for a message: 0 does not wait, and -1 waits for ever. Returns 1 with a message to
  * free, 0 if there is none yet, -EINTR after a signal, or -ECONNRESET once the daemon has gone or has cut
- * this client off. */
+ * this client off. The ends of any events that were under way come before that error. */
 int mvec_next(mvec_client *client, int timeout_ms, mvec_message **message);
 
 /* A descriptor for poll(), epoll or any event loop. It is readable whenever mvec_next() has work to do.
@@ -182,9 +187,8 @@ typedef struct mvec_event {
     double speed;        /* pixels a second, without the camera's own motion */
     double direction;    /* degrees clockwise: 0 is to the right, and 90 down */
     double duration;     /* of an end: seconds from the start until the last motion */
-    int32_t interrupted; /* of an end: 1 if the video stopped before the zone was quiet */
-    int32_t
-        replayed; /* of a start: 1 if it happened before you subscribed, so you may have seen it already */
+    int32_t interrupted; /* of an end: 1 if the video or the subscription stopped before the zone was quiet */
+    int32_t replayed; /* of a start: 1 if it happened before you subscribed; you may have seen it already */
 } mvec_event;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
