@@ -7,6 +7,7 @@ libclient_la_SOURCES += \
 libcore_la_SOURCES += \
 	%D%/histogram.h \
 	%D%/log.c %D%/log.h \
+	%D%/name_map.c %D%/name_map.h \
 	%D%/plane.c %D%/plane.h \
 	%D%/shared_memory.c %D%/shared_memory.h \
 	%D%/standard_descriptors.h \

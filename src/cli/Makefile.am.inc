@@ -33,4 +33,7 @@ endif
 if HAVE_NATS
 mvec_SOURCES += \
 	%D%/fleet_commands.c
+else
+mvec_SOURCES += \
+	%D%/fleet_commands_absent.c
 endif

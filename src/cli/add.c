@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "cli/fleet_commands.h"
 #include "cli/target.h"
-#include "config.h"
 #include "video/url.h"
 
 #include <limits.h>
@@ -40,10 +39,8 @@ static bool is_usage_mistake(int status) {
 }
 
 static int add(const struct target *target, const char *name, const char *url, const char *const *options) {
-#if HAVE_NATS
     if (target->is_fleet)
         return fleet_add(&target->fleet, name, url, options);
-#endif
     mvec_client *client = NULL;
     int status = mvec_connect(target->socket, &client);
     if (status < 0)

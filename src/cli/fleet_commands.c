@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "fleet/client/client.h"
-#include "fleet/client/fleet_status.h"
+#include "fleet/client/subscriber.h"
 #include "options/flags.h"
 #include "options/masking.h"
 #include "pipeline/streams/stream_spec.h"
@@ -76,29 +76,38 @@ int fleet_remove(const struct fleet_settings *settings, const char *name) {
     return finish(&conn, status, &error);
 }
 
-struct fleet_status {
+struct fleet_reader {
     struct fleet_connection conn;
-    struct survey survey;
+    struct fleet_status status;
 };
 
-int fleet_status_read(struct fleet_status **reader, const struct fleet_settings *settings, json_t **status,
+int fleet_reader_fetch(struct fleet_reader **reader, const struct fleet_settings *settings, json_t **status,
                       struct error *error) {
     int result = 0;
     if (*reader) {
         result = fleet_connection_ensure(&(*reader)->conn, error);
     } else if ((*reader = malloc(sizeof **reader))) {
-        survey_open(&(*reader)->survey, &(*reader)->conn);
+        fleet_status_open(&(*reader)->status, &(*reader)->conn);
         result = fleet_client_open(&(*reader)->conn, settings, error);
     } else {
         return FAIL_NO_MEMORY(error);
     }
-    return result < 0 ? result : survey_take(&(*reader)->survey, status, error);
+    return result < 0 ? result : fleet_status_read(&(*reader)->status, status, error);
 }
 
-void fleet_status_close(struct fleet_status *reader) {
+void fleet_reader_close(struct fleet_reader *reader) {
     if (!reader)
         return;
-    survey_close(&reader->survey);
+    fleet_status_close(&reader->status);
     fleet_client_close(&reader->conn);
     free(reader);
+}
+
+int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context), struct error *error) {
+    struct fleet_subscriber subscriber;
+    int status = fleet_subscriber_open(&subscriber, config, error);
+    while (status == 0 && goes_on(config->context))
+        status = fleet_subscriber_poll(&subscriber, error);
+    fleet_subscriber_close(&subscriber);
+    return status;
 }

@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 #include "cli/fleet_commands.h"
 #include "cli/target.h"
-#include "config.h"
 
 int command_remove(int argc, char **argv) {
     struct target target = {0};
@@ -14,10 +13,8 @@ int command_remove(int argc, char **argv) {
     };
     if (!target_parse(&target, &line, argc, argv))
         return line.exit_status;
-#if HAVE_NATS
     if (target.is_fleet)
         return fleet_remove(&target.fleet, line.words[0]);
-#endif
     mvec_client *client = NULL;
     int status = mvec_connect(target.socket, &client);
     if (status == 0)

@@ -4,7 +4,6 @@
 #include "cli/fleet_commands.h"
 #include "cli/status_table.h"
 #include "cli/target.h"
-#include "config.h"
 #include "wire/number_json.h"
 
 #include <sys/ioctl.h>
@@ -28,17 +27,15 @@ struct watch {
     struct target target;
     enum form form;
     mvec_client *client; /* NULL while the daemon is away */
-    struct fleet_status *fleet;
+    struct fleet_reader *fleet;
     json_t *earlier;
     double earlier_time;
 };
 
 /* The streams' options are most of the daemon's work, and only JSON shows them. */
 static int fetch(struct watch *self, json_t **status, struct error *error) {
-#if HAVE_NATS
     if (self->target.is_fleet)
-        return fleet_status_read(&self->fleet, &self->target.fleet, status, error);
-#endif
+        return fleet_reader_fetch(&self->fleet, &self->target.fleet, status, error);
     char *text = NULL;
     int result = self->client ? 0 : mvec_connect(self->target.socket, &self->client);
     if (result == 0)
@@ -133,8 +130,6 @@ int command_status(int argc, char **argv) {
         log_error("%s", error.text);
     json_decref(status);
     mvec_close(self.client);
-#if HAVE_NATS
-    fleet_status_close(self.fleet);
-#endif
+    fleet_reader_close(self.fleet);
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

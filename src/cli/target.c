@@ -1,7 +1,6 @@
 #include "cli/target.h"
 
 #include "cli/commands.h"
-#include "config.h"
 
 static int read_fleet(struct target *self, const char *const *given, struct error *error) {
     self->is_fleet = given[FLEET_SERVERS];
@@ -38,8 +37,8 @@ bool target_parse(struct target *target, struct command_line *line, int argc, ch
         line->exit_status = flags_refuse(line->command, error.text);
         return false;
     }
-    if (target->is_fleet && (!HAVE_NATS || fleet_settings_read_password(&target->fleet, &error) < 0)) {
-        log_error("%s", HAVE_NATS ? error.text : FLEET_NOT_BUILT);
+    if (target->is_fleet && (fleet_check_built(&error) < 0 || fleet_settings_read_password(&target->fleet, &error) < 0)) {
+        log_error("%s", error.text);
         line->exit_status = EXIT_FAILURE;
         return false;
     }

@@ -1,13 +1,10 @@
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/fleet_commands.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/target.h"
-#include "config.h"
 #include "wire/open_events.h"
-#if HAVE_NATS
-#include "fleet/client/subscriber.h"
-#endif
 
 #include <limits.h>
 #include <stdio.h>
@@ -22,7 +19,7 @@ struct watch {
     struct output output;
     struct open_events open_events; /* of those that were printed */
     int open_streams;
-    bool done, failed;
+    bool has_waited, done, failed;
 };
 
 static void track_event(struct watch *self, const mvec_message *message) {
@@ -93,7 +90,6 @@ static int watch_daemon(struct watch *self) {
     return command_finish(client, status);
 }
 
-#if HAVE_NATS
 static void on_fleet_message(void *watch, const uint8_t *bytes, size_t size) {
     struct watch *self = watch;
     mvec_message *message = NULL;
@@ -104,24 +100,25 @@ static void on_fleet_message(void *watch, const uint8_t *bytes, size_t size) {
     mvec_message_free(message);
 }
 
+static bool goes_on(void *watch) {
+    struct watch *self = watch;
+    if (!self->has_waited && !self->open_streams)
+        log_info("the fleet has no streams; waiting for one");
+    self->has_waited = true;
+    return !self->done && !interrupt_has_come();
+}
+
 static int watch_fleet(struct watch *self) {
     const struct fleet_subscriber_config config = {&self->target.fleet, self->names, self->output.events,
                                                    on_fleet_message, self};
-    struct fleet_subscriber subscriber;
     struct error error;
-    int status = fleet_subscriber_open(&subscriber, &config, &error);
-    if (status == 0 && !self->open_streams)
-        log_info("the fleet has no streams; waiting for one");
-    while (status == 0 && !self->done && !interrupt_has_come())
-        status = fleet_subscriber_poll(&subscriber, &error);
+    const int status = fleet_watch(&config, goes_on, &error);
     if (!output_is_complete(&self->output)) /* a removal can overtake the last ends */
         end_open_events(self);
     if (status < 0)
         log_error("%s", error.text);
-    fleet_subscriber_close(&subscriber);
     return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
-#endif
 
 int command_watch(int argc, char **argv) {
     struct watch watch = {0};
@@ -141,11 +138,7 @@ int command_watch(int argc, char **argv) {
     watch.names = line.word_count ? (const char *const *)line.words : NULL;
     if (watch.output.events)
         interrupt_heed(NULL);
-#if HAVE_NATS
     const int exit_status = watch.target.is_fleet ? watch_fleet(&watch) : watch_daemon(&watch);
-#else
-    const int exit_status = watch_daemon(&watch);
-#endif
     open_events_clear(&watch.open_events);
     return watch.failed ? EXIT_FAILURE : exit_status;
 }

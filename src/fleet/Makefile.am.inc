@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/client/subscriber_config.h \
 	%D%/settings.c %D%/settings.h
 
 if HAVE_NATS
@@ -13,6 +14,7 @@ libfleet_la_SOURCES = \
 	%D%/records/cameras.c %D%/records/cameras.h \
 	%D%/records/consumer.c %D%/records/consumer.h \
 	%D%/records/event_log.c %D%/records/event_log.h \
+	%D%/records/record.c %D%/records/record.h \
 	%D%/records/store.c %D%/records/store.h \
 	%D%/member/assignment.c %D%/member/assignment.h \
 	%D%/member/balance.c %D%/member/balance.h \

@@ -1,6 +1,7 @@
 #include "fleet/settings.h"
 
 #include "base/stream_name.h"
+#include "config.h"
 #include "options/options.h"
 #include "options/password.h"
 
@@ -30,6 +31,10 @@ const struct fleet_key_spec fleet_keys[FLEET_KEYS] = {
     [FLEET_REPLICAS] = {.name = "replicas"},
     [FLEET_EVENT_DAYS] = {.name = "event_days"},
 };
+
+int fleet_check_built(struct error *error) {
+    return HAVE_NATS ? 0 : FAIL(error, EINVAL, "this build has no fleet; configure it --with-nats");
+}
 
 enum fleet_key fleet_key_find(const char *typed) {
     enum fleet_key key = 0;

@@ -7,8 +7,6 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#define FLEET_NOT_BUILT "this build has no fleet; configure it --with-nats"
-
 enum fleet_key {
     FLEET_SERVERS,
     FLEET_NAME,
@@ -42,6 +40,9 @@ struct fleet_settings {
 };
 
 #define FLEET_SETTINGS_DEFAULT ((struct fleet_settings){.text[FLEET_NAME] = "mvec", .capacity = 256})
+
+/* Fails with -EINVAL in a build without NATS. */
+int fleet_check_built(struct error *error);
 
 /* Returns FLEET_KEYS if there is no such key. */
 enum fleet_key fleet_key_find(const char *typed);

@@ -32,11 +32,3 @@ json_t *wire_event_to_json(const struct event *event) {
     json_decref(notice);
     return NULL;
 }
-
-void wire_event_interrupt(json_t *start, double now) {
-    const double duration = fmax(0, now - json_number_value(json_object_get(start, "time")));
-    json_object_del(start, "replayed");
-    json_object_update_new(start,
-                           json_pack("{ss so so ss}", "event", "motion_end", "time", wire_rounded(now, 1e6),
-                                     "duration", wire_rounded(duration, 1e3), "reason", "interrupted"));
-}

@@ -7,6 +7,3 @@
 
 /* Returns NULL if memory is short. */
 json_t *wire_event_to_json(const struct event *event);
-
-/* Turns a start into the end that it will otherwise never get. */
-void wire_event_interrupt(json_t *start, double now);

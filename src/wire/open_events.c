@@ -1,5 +1,7 @@
 #include "wire/open_events.h"
 
+#include "wire/json_members.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,30 +10,25 @@ struct key {
     char text[512];
 };
 
-static const char *text_of(const json_t *event, const char *key) {
-    const char *text = json_string_value(json_object_get(event, key));
-    return text ? text : "";
-}
-
 /* A stream's name has no '/', so two zones cannot share a key. */
 static struct key key_of(const struct open_events *self, const json_t *event) {
     struct key key;
     if (self->allows_overlap)
         snprintf(key.text, sizeof key.text, "%s/%s/%" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT,
-                 text_of(event, "stream"), text_of(event, "zone"),
+                 member_text_or_empty(event, "stream"), member_text_or_empty(event, "zone"),
                  json_integer_value(json_object_get(event, "epoch")),
                  json_integer_value(json_object_get(event, "frame")));
     else
-        snprintf(key.text, sizeof key.text, "%s/%s", text_of(event, "stream"), text_of(event, "zone"));
+        snprintf(key.text, sizeof key.text, "%s/%s", member_text_or_empty(event, "stream"), member_text_or_empty(event, "zone"));
     return key;
 }
 
 bool event_is_start(const json_t *event) {
-    return !strcmp(text_of(event, "event"), "motion_start");
+    return member_is(event, "event", "motion_start");
 }
 
 bool event_is_end(const json_t *event) {
-    return !strcmp(text_of(event, "event"), "motion_end");
+    return member_is(event, "event", "motion_end");
 }
 
 int open_events_update(struct open_events *events, const json_t *event) {
@@ -74,7 +71,7 @@ json_t *open_events_interrupt_start(struct open_events *events, json_t *start, d
 json_t *open_events_interrupt(struct open_events *events, const char *stream, double now) {
     for (void *at = json_object_iter(events->starts); at; at = json_object_iter_next(events->starts, at)) {
         json_t *start = json_object_iter_value(at);
-        if (!stream || !strcmp(text_of(start, "stream"), stream))
+        if (!stream || member_is(start, "stream", stream))
             return open_events_interrupt_start(events, start, now);
     }
     return NULL;

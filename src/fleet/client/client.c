@@ -73,7 +73,7 @@ int fleet_client_add(struct fleet_connection *conn, const char *name, const char
         fleet_client_retry(conn, try_abandoning, &change, &cause) < 0)
         log_warning("the camera's password stays among the fleet's secrets, under the key %s: %s",
                     change.camera.id.text, cause.text);
-    struct record nothing = {0};
+    struct stored_value nothing = {0};
     if (status == 0 && store_read(conn, STORE_DAEMONS, "=", &nothing, &(struct error){0}) == -ENOENT)
         log_warning("the camera is added, but no daemon has joined the fleet '%s' yet",
                     conn->settings->text[FLEET_NAME]);

@@ -3,15 +3,16 @@
 
 #include "fleet/records/bucket_cache.h"
 
-struct survey {
+/* It keeps its copy of the records from one status to the next. */
+struct fleet_status {
     struct fleet_connection *conn;
     struct bucket_cache cameras, daemons;
-    json_t *ongoing; /* the starts of events that were under way, by STREAM/ZONE */
+    json_t *ongoing; /* the starts of the events that were under way, as the values of an object */
 };
 
-void survey_open(struct survey *survey, struct fleet_connection *conn);
+void fleet_status_open(struct fleet_status *reader, struct fleet_connection *conn);
 
 /* As docs/fleet.md describes it. */
-int survey_take(struct survey *survey, json_t **status, struct error *error);
+int fleet_status_read(struct fleet_status *reader, json_t **status, struct error *error);
 
-void survey_close(struct survey *survey);
+void fleet_status_close(struct fleet_status *reader);

@@ -2,14 +2,19 @@
  * latest owner alone, a gap for what is lost, and one end. No I/O; one thread. */
 #pragma once
 
+#include "base/name_map.h"
 #include "fleet/nats/chunks.h"
+#include "wire/open_events.h"
 
 struct stream_tracker {
     /* Gets each message as it would be on the daemon's socket, prefix included. */
     void (*deliver)(void *context, const uint8_t *bytes, size_t size);
     void *context;
-    bool all;      /* streams that appear later too */
-    void *by_name; /* a tree for tsearch(); NULL at first */
+    bool all; /* streams that appear later too */
+
+    /* Zero at first. */
+    struct name_map streams;
+    struct open_events open_events;
 };
 
 /* `epoch` is the latest that is known. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "fleet/client/client.h"
 #include "fleet/records/cameras.h"
+#include "wire/json_members.h"
 
 enum { POLL_MS = 100, ASKING_SECONDS = 1, CHECKING_SECONDS = 5 };
 
@@ -55,44 +56,35 @@ static int ask(struct fleet_subscriber *self, struct error *error) {
                   : fleet_connection_flush(&self->conn, "watch", error);
 }
 
-/* A failure is told by the stream's end, but these would only be silent. */
-static void warn_of_obstacle(const struct fleet_subscriber *self, const json_t *stream) {
-    const char *name = json_string_value(json_object_get(stream, "name"));
-    const char *cause = json_string_value(json_object_get(stream, "error"));
-    const char *state = json_string_value(json_object_get(stream, "state"));
-    for (const char *const *asked = self->config.names; cause && asked && *asked; asked++)
-        if (!strcmp(*asked, name) && (!state || strcmp(state, "failed") != 0))
-            log_warning("%s: %s", name, cause);
+static const json_t *find_stream(const json_t *streams, const char *name) {
+    for (size_t i = json_array_size(streams); i--;)
+        if (member_is(json_array_get(streams, i), "name", name))
+            return json_array_get(streams, i);
+    return NULL;
 }
 
 static int start_streams(struct fleet_subscriber *self, const json_t *status, struct error *error) {
-    json_t *epochs = json_object();
-    size_t i = 0;
-    json_t *stream = NULL;
-    json_array_foreach(json_object_get(status, "streams"), i, stream) {
-        json_object_set(epochs, json_string_value(json_object_get(stream, "name")),
-                        json_object_get(stream, "epoch"));
-        warn_of_obstacle(self, stream);
-    }
+    const json_t *streams = json_object_get(status, "streams");
     int result = 0;
-    for (const char *const *name = self->config.names; result == 0 && name && *name; name++)
-        if ((result = stream_name_check(*name, error)) == 0 && !json_object_get(epochs, *name))
+    for (const char *const *name = self->config.names; result == 0 && name && *name; name++) {
+        const json_t *stream = find_stream(streams, *name);
+        if ((result = stream_name_check(*name, error)) == 0 && !stream)
             result = FAIL(error, ENOENT, "there is no stream named '%s'", *name);
+        /* A failure is told by the stream's end, but any other would only be silent. */
+        if (member_text(stream, "error") && !member_is(stream, "state", "failed"))
+            log_warning("%s: %s", *name, member_text(stream, "error"));
+    }
     for (const char *const *name = self->config.names; result == 0 && name && *name; name++)
-        stream_tracker_start(&self->tracker, *name,
-                             (uint64_t)json_integer_value(json_object_get(epochs, *name)));
-    for (void *at = self->config.names ? NULL : json_object_iter(epochs); at;
-         at = json_object_iter_next(epochs, at))
-        stream_tracker_start(&self->tracker, json_object_iter_key(at),
-                             (uint64_t)json_integer_value(json_object_iter_value(at)));
-    json_decref(epochs);
-    json_t *ongoing = result == 0 && self->config.events ? self->survey.ongoing : NULL;
+        stream_tracker_start(&self->tracker, *name, member_number(find_stream(streams, *name), "epoch"));
+    for (size_t i = 0; !self->config.names && i < json_array_size(streams); i++)
+        stream_tracker_start(&self->tracker, member_text(json_array_get(streams, i), "name"),
+                             member_number(json_array_get(streams, i), "epoch"));
+    json_t *ongoing = result == 0 && self->config.events ? self->status.ongoing : NULL;
     for (void *at = json_object_iter(ongoing); at; at = json_object_iter_next(ongoing, at)) {
         json_t *start = json_object_iter_value(at);
         json_object_set_new(start, "replayed", json_true());
-        if (json_is_string(json_object_get(start, "stream")))
-            stream_tracker_take_event(&self->tracker, json_string_value(json_object_get(start, "stream")),
-                                      start);
+        if (member_text(start, "stream"))
+            stream_tracker_take_event(&self->tracker, member_text(start, "stream"), start);
     }
     return result;
 }
@@ -104,15 +96,11 @@ static int skip_old_events(void *consumer, struct error *error) {
 }
 
 static void note_cameras(struct fleet_subscriber *self) {
-    const struct bucket_cache *cache = &self->survey.cameras;
-    json_decref(self->cameras);
-    self->cameras = json_object();
-    for (void *at = json_object_iter(cache->entries); at; at = json_object_iter_next(cache->entries, at)) {
-        char name[MAX_NAME_BYTES + 1];
-        if (bucket_cache_get(cache, json_object_iter_key(at)).value &&
-            subject_name_in_key(json_object_iter_key(at), CAMERA_KIND, name))
-            json_object_set_new(self->cameras, name, json_null());
-    }
+    const struct bucket_cache *cache = &self->status.cameras;
+    name_map_clear(&self->cameras, NULL);
+    for (size_t i = 0; i < cache->records.count; i++)
+        if (bucket_cache_at(cache, i)->kind == RECORD_CAMERA)
+            name_map_ensure(&self->cameras, bucket_cache_at(cache, i)->name, 0);
     self->key_changes = cache->key_changes;
 }
 
@@ -121,9 +109,9 @@ int fleet_subscriber_open(struct fleet_subscriber *subscriber, const struct flee
     *subscriber = (struct fleet_subscriber){
         .events = {.conn = &subscriber->conn, .store = STORE_EVENTS, .take = take_event},
         .config = *config,
-        .tracker = {config->deliver, config->context, !config->names, NULL}};
+        .tracker = {.deliver = config->deliver, .context = config->context, .all = !config->names}};
     message_queue_open(&subscriber->queue);
-    survey_open(&subscriber->survey, &subscriber->conn);
+    fleet_status_open(&subscriber->status, &subscriber->conn);
     json_t *fleet = NULL;
     int status = fleet_client_open(&subscriber->conn, config->settings, error);
     if (status == 0 && config->events)
@@ -131,7 +119,7 @@ int fleet_subscriber_open(struct fleet_subscriber *subscriber, const struct flee
     if (status == 0)
         status = subscribe(subscriber, error); /* first, so that no removal is missed */
     if (status == 0)
-        status = survey_take(&subscriber->survey, &fleet, error);
+        status = fleet_status_read(&subscriber->status, &fleet, error);
     if (status == 0)
         status = start_streams(subscriber, fleet, error);
     note_cameras(subscriber);
@@ -150,7 +138,7 @@ static int catch_up_with_events(struct fleet_subscriber *self, struct error *err
 
 /* Seldom unless something has changed, as this can hold up the fields while NATS has no leader. */
 static int end_removed(struct fleet_subscriber *self, struct error *error) {
-    struct bucket_cache *cache = &self->survey.cameras;
+    struct bucket_cache *cache = &self->status.cameras;
     consumer_poll(&cache->consumer, 0);
     if (cache->key_changes == self->key_changes && clock_monotonic() - self->checked_at < CHECKING_SECONDS)
         return 0;
@@ -158,9 +146,9 @@ static int end_removed(struct fleet_subscriber *self, struct error *error) {
     self->checked_at = clock_monotonic();
     if (status < 0 || cache->key_changes == self->key_changes)
         return status;
-    for (void *at = json_object_iter(self->cameras); at; at = json_object_iter_next(self->cameras, at)) {
-        const char *name = json_object_iter_key(at);
-        if (bucket_cache_get(cache, subject_key(CAMERA_KIND, name).text).value)
+    for (size_t i = 0; i < self->cameras.count; i++) {
+        const char *name = self->cameras.entries[i].name;
+        if (camera_get(cache, name)->kind)
             continue;
         json_t *notice =
             json_pack("{ss ss ss sn}", "notice", "end", "stream", name, "state", "removed", "error");
@@ -221,8 +209,8 @@ int fleet_subscriber_poll(struct fleet_subscriber *subscriber, struct error *err
 void fleet_subscriber_close(struct fleet_subscriber *subscriber) {
     message_queue_close(&subscriber->queue);
     consumer_rewind(&subscriber->events);
-    survey_close(&subscriber->survey);
-    json_decref(subscriber->cameras);
+    fleet_status_close(&subscriber->status);
+    name_map_clear(&subscriber->cameras, NULL);
     fleet_client_close(&subscriber->conn);
     stream_tracker_free(&subscriber->tracker);
 }

@@ -3,16 +3,8 @@
 
 #include "fleet/client/fleet_status.h"
 #include "fleet/client/stream_tracker.h"
+#include "fleet/client/subscriber_config.h"
 #include "fleet/nats/message_queue.h"
-
-struct fleet_subscriber_config {
-    const struct fleet_settings *settings;
-    const char *const *names; /* ends with NULL; or NULL for all */
-    bool events;              /* in place of fields */
-    /* As in struct stream_tracker. */
-    void (*deliver)(void *context, const uint8_t *bytes, size_t size);
-    void *context;
-};
 
 struct fleet_subscriber {
     struct consumer events; /* first, so that it leads back here */
@@ -20,8 +12,8 @@ struct fleet_subscriber {
     struct fleet_connection conn;
     struct message_queue queue;
     struct stream_tracker tracker;
-    struct survey survey;
-    json_t *cameras;      /* the names of those that the fleet had, as keys */
+    struct fleet_status status;
+    struct name_map cameras; /* the names of those that the fleet had */
     uint64_t key_changes; /* the cache's count for that */
     double asked_at, checked_at;
     double replayed_until; /* by the server's clock */

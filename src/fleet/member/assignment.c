@@ -8,108 +8,74 @@
  */
 enum { MOVES_AT_ONCE = 24 };
 
-struct tally {
-    const char **ready, **free; /* daemons' ids and cameras' keys, both in order */
-    struct share *shares;       /* of those daemons */
-    int ready_count, free_count;
-};
-
-static int compare_texts(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static struct share *share_of(const struct tally *self, const char *id) {
-    const char **found = bsearch(&id, self->ready, (size_t)self->ready_count, sizeof id, compare_texts);
-    return found ? &self->shares[found - self->ready] : NULL;
-}
-
-static void count_daemons(struct tally *self, struct liveness *liveness, const char *own_id) {
-    json_t *entries = liveness->daemons.entries;
-    for (void *at = json_object_iter(entries); at; at = json_object_iter_next(entries, at))
-        if (liveness_is_ready(liveness, json_object_iter_key(at), own_id))
-            self->ready[self->ready_count++] = json_object_iter_key(at);
-    qsort(self->ready, (size_t)self->ready_count, sizeof *self->ready, compare_texts);
-    for (int i = 0; i < self->ready_count; i++) {
-        const json_int_t capacity = json_integer_value(
-            json_object_get(bucket_cache_get(&liveness->daemons, self->ready[i]).value, "capacity"));
-        self->shares[i].capacity = capacity > 0 && capacity <= INT_MAX ? (int)capacity : 0;
-    }
-}
-
 /* Those of a daemon that is alive and not ready stay where they are, and count for nobody. */
-static int count_cameras(struct tally *self, const struct bucket_cache *cameras, struct liveness *liveness,
-                         const char *own_id, json_t *held) {
-    int status = 0;
-    for (void *at = json_object_iter(cameras->entries); at;
-         at = json_object_iter_next(cameras->entries, at)) {
-        const char *key = json_object_iter_key(at);
-        char name[MAX_NAME_BYTES + 1];
-        if (!subject_name_in_key(key, CAMERA_KIND, name) || !bucket_cache_get(cameras, key).value)
+static void count_cameras(struct assignment *self, const struct bucket_cache *cameras, struct liveness *liveness,
+                          const char *own_id, const struct name_map *share_by_id) {
+    for (size_t i = 0; i < cameras->records.count; i++) {
+        const struct record *camera = bucket_cache_at(cameras, i);
+        if (camera->kind != RECORD_CAMERA)
             continue;
-        const char *owner = lease_get(cameras, name).daemon;
+        const char *owner = lease_get(cameras, camera->name).daemon;
         const bool is_ours = owner && !strcmp(owner, own_id);
-        struct share *share = owner ? share_of(self, owner) : NULL;
+        struct share **share = owner ? name_map_find(share_by_id, owner) : NULL;
         if (is_ours)
-            status |= json_array_append_new(held, json_string(name));
+            self->held.names[self->held.count++] = camera->name;
         if (share)
-            share->held++;
+            (*share)->held++;
         else if (!is_ours && !(owner && liveness_is_alive(liveness, owner)))
-            self->free[self->free_count++] = key;
+            self->unassigned.names[self->unassigned.count++] = camera->name;
     }
-    qsort(self->free, (size_t)self->free_count, sizeof *self->free, compare_texts);
-    return status;
 }
 
-/* Each taker has a run of the free cameras to itself, so that they seldom race for one. */
-static int choose(const struct tally *self, const struct share *own, struct assignment *assignment) {
+/* Each taker has a run of the unassigned cameras to itself, so that they seldom race for one. */
+static void choose(struct assignment *self, const struct share *shares, int count, const struct share *own) {
     int first = 0;
     int wanted = 0;
     int givers = 0;
-    for (const struct share *each = self->shares; each < self->shares + self->ready_count; each++) {
-        first = each == own ? wanted : first;
+    for (const struct share *each = shares; each < shares + count; each++) {
+        first = each == own ? min_int(wanted, self->unassigned.count) : first;
         wanted += max_int(0, each->due - each->held);
         givers += each->held > each->due;
     }
-    int status = 0;
-    for (int i = first; i < min_int(first + own->due - own->held, self->free_count); i++) {
-        char name[MAX_NAME_BYTES + 1];
-        subject_name(self->free[i], name);
-        status |= json_array_append_new(assignment->to_take, json_string(name));
-    }
+    self->to_take = (struct camera_list){self->unassigned.names + first,
+                                         clamp_int(own->due - own->held, 0, self->unassigned.count - first)};
     /* More are given up only once the takers have caught up. */
     const int pace =
-        wanted && self->free_count >= MOVES_AT_ONCE ? 0 : divide_up(MOVES_AT_ONCE, max_int(1, givers));
-    for (int i = 1; i <= min_int(own->held - own->due, pace); i++)
-        status |=
-            json_array_append(assignment->to_give, json_array_get(assignment->held, (size_t)(own->held - i)));
-    return status;
+        wanted && self->unassigned.count >= MOVES_AT_ONCE ? 0 : divide_up(MOVES_AT_ONCE, max_int(1, givers));
+    const int surplus = clamp_int(own->held - own->due, 0, pace);
+    self->to_give = (struct camera_list){self->held.names + self->held.count - surplus, surplus};
 }
 
 int assignment_make(struct assignment *assignment, const struct bucket_cache *cameras,
                     struct liveness *liveness, const char *own_id, struct error *error) {
-    *assignment = (struct assignment){json_array(), json_array(), json_array(), 0};
-    const size_t daemons = json_object_size(liveness->daemons.entries) + 1;
-    struct tally tally = {.ready = calloc(daemons, sizeof(char *)),
-                          .free = calloc(json_object_size(cameras->entries) + 1, sizeof(char *)),
-                          .shares = calloc(daemons, sizeof(struct share))};
-    int status = tally.ready && tally.free && tally.shares ? 0 : -1;
-    if (status == 0) {
-        count_daemons(&tally, liveness, own_id);
-        status = count_cameras(&tally, cameras, liveness, own_id, assignment->held);
-        assignment->unassigned = tally.free_count;
-        balance_shares(tally.shares, tally.ready_count, tally.free_count);
+    const struct name_map *daemons = &liveness->daemons.records;
+    *assignment = (struct assignment){.held.names = calloc(cameras->records.count + 1, sizeof(char *)),
+                                      .unassigned.names = calloc(cameras->records.count + 1, sizeof(char *))};
+    struct share *shares = calloc(daemons->count + 1, sizeof *shares);
+    struct name_map share_by_id = {0};
+    bool complete = shares && assignment->held.names && assignment->unassigned.names;
+    int count = 0;
+    for (size_t i = 0; complete && i < daemons->count; i++) {
+        if (!liveness_is_ready(liveness, daemons->entries[i].name, own_id))
+            continue;
+        shares[count].capacity = bucket_cache_at(&liveness->daemons, i)->capacity;
+        struct share **share = name_map_ensure(&share_by_id, daemons->entries[i].name, sizeof(struct share *));
+        if ((complete = share))
+            *share = &shares[count++];
     }
-    const struct share *own = status == 0 ? share_of(&tally, own_id) : NULL;
-    if (own)
-        status = choose(&tally, own, assignment);
-    free(tally.ready);
-    free(tally.free);
-    free(tally.shares);
-    return status < 0 ? FAIL_NO_MEMORY(error) : 0;
+    if (complete) {
+        count_cameras(assignment, cameras, liveness, own_id, &share_by_id);
+        balance_shares(shares, count, assignment->unassigned.count);
+        struct share **own = name_map_find(&share_by_id, own_id);
+        if (own)
+            choose(assignment, shares, count, *own);
+    }
+    name_map_clear(&share_by_id, NULL);
+    free(shares);
+    return complete ? 0 : FAIL_NO_MEMORY(error);
 }
 
 void assignment_free(struct assignment *assignment) {
-    json_decref(assignment->held);
-    json_decref(assignment->to_take);
-    json_decref(assignment->to_give);
+    free(assignment->held.names);
+    free(assignment->unassigned.names);
 }

@@ -3,9 +3,15 @@
 
 #include "fleet/member/liveness.h"
 
+/* The names belong to the cache. */
+struct camera_list {
+    const char **names;
+    int count;
+};
+
 struct assignment {
-    json_t *held, *to_take, *to_give; /* lists of cameras' names */
-    int unassigned;                   /* in the whole fleet */
+    struct camera_list held, unassigned; /* the latter in the whole fleet */
+    struct camera_list to_take, to_give; /* parts of those */
 };
 
 /* Free it after a failure too. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "fleet/records/event_log.h"
 #include "fleet/records/store.h"
+#include "wire/json_members.h"
 #include "wire/number_json.h"
 
 enum { MAX_WAITING = 50000 };
@@ -17,25 +18,6 @@ struct waiting_event {
     bool is_forbidden; /* the thread's */
     char *text;        /* the event, and any start that it ends, as a list; or NULL, to inherit */
 };
-
-static const char *text_of(const json_t *event, const char *key) {
-    const char *text = json_string_value(json_object_get(event, key));
-    return text ? text : "";
-}
-
-struct zone_key {
-    char text[2 * MAX_NAME_BYTES];
-};
-
-static struct zone_key zone_key(const json_t *event) {
-    struct zone_key key;
-    snprintf(key.text, sizeof key.text, "%s/%s", text_of(event, "stream"), text_of(event, "zone"));
-    return key;
-}
-
-static bool is_kind(const json_t *event, const char *kind) {
-    return !strcmp(text_of(event, "event"), kind);
-}
 
 /* The server answers what is forbidden with silence. If each of a stream's events waited for that, they could
  * come faster than they go. */
@@ -72,11 +54,10 @@ static int send_one(struct event_sender *self, const struct waiting_event *waiti
     if (waiting->text && !list)
         return FAIL_NO_MEMORY(error);
     const json_t *event = json_array_get(list, 0);
-    const struct zone_key key = zone_key(event);
-    const bool lacks_start = is_kind(event, "motion_end") && json_object_del(self->refused, key.text) == 0;
+    const bool lacks_start = event_is_end(event) && open_events_remove(&self->refused, event);
     const int status = lacks_start || waiting->is_forbidden ? 1 : offer(self, waiting, list, error);
-    if (status > 0 && is_kind(event, "motion_start"))
-        json_object_set_new(self->refused, key.text, json_null());
+    if (status > 0)
+        open_events_update(&self->refused, event);
     self->lost += status > 0;
     json_decref(list);
     return status < 0 ? status : 0;
@@ -144,7 +125,7 @@ static void run(struct fleet_thread *thread) {
 
 int event_sender_start(struct event_sender *sender, const struct fleet_thread_config *config,
                        struct error *error) {
-    *sender = (struct event_sender){.open = json_object(), .refused = json_object()};
+    *sender = (struct event_sender){0};
     STAILQ_INIT(&sender->waiting);
     return fleet_thread_start(&sender->thread, config, run, error);
 }
@@ -175,19 +156,15 @@ static bool has_room(struct event_sender *self) {
 }
 
 void event_sender_send(struct event_sender *sender, json_t *event) {
-    const char *stream = text_of(event, "stream");
-    const bool is_end = is_kind(event, "motion_end");
-    const struct zone_key key = zone_key(event);
+    const bool is_end = event_is_end(event);
     json_object_del(event, "notice");
-    json_t *start = is_end ? json_object_get(sender->open, key.text) : NULL;
+    json_t *start = is_end ? open_events_find(&sender->open, event) : NULL;
     json_t *list = (is_end ? start != NULL : has_room(sender)) ? json_pack("[O O*]", event, start) : NULL;
     char *text = list ? json_dumps(list, JSON_COMPACT | WIRE_PRECISION) : NULL;
-    const bool is_kept = text && enqueue(sender, stream, 0, text);
+    const bool is_kept = text && enqueue(sender, member_text_or_empty(event, "stream"), 0, text);
     sender->lost += !is_kept;
-    if (is_kept && is_kind(event, "motion_start"))
-        json_object_set(sender->open, key.text, event);
-    if (is_end)
-        json_object_del(sender->open, key.text);
+    if (is_kept || is_end)
+        open_events_update(&sender->open, event);
     json_decref(list);
     json_decref(event);
 }
@@ -201,6 +178,6 @@ void event_sender_close(struct event_sender *sender) {
     fleet_thread_close(&sender->thread);
     while (!STAILQ_EMPTY(&sender->waiting))
         drop_first(sender);
-    json_decref(sender->open);
-    json_decref(sender->refused);
+    open_events_clear(&sender->open);
+    open_events_clear(&sender->refused);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fleet/member/thread.h"
+#include "wire/open_events.h"
 
 #include <sys/queue.h>
 
@@ -10,11 +11,11 @@ struct event_sender {
     struct fleet_thread thread;           /* first, so that it leads back here */
     STAILQ_HEAD(, waiting_event) waiting; /* under the lock */
     _Atomic uint64_t count, inheritances, lost;
-    json_t *open; /* the starts that have had no end, by STREAM/ZONE */
+    struct open_events open;
     bool overflowing;
 
     /* The thread's. */
-    json_t *refused; /* as keys like those, the starts that the server refused and whose ends are to come */
+    struct open_events refused; /* the starts that the server refused, and whose ends are to come */
     bool is_lifetime_refused;
 };
 

@@ -31,8 +31,13 @@ struct outgoing {
     uint8_t bytes[];
 };
 
-static bool is_asked(const json_t *asks, const char *stream, double now) {
-    return json_real_value(json_object_get(asks, stream)) > now;
+struct asks {
+    double until[ASK_FIELDS + 1];
+};
+
+static bool is_asked(const struct field_sender *self, enum ask ask, const char *stream, double now) {
+    const struct asks *asks = name_map_find(&self->asks, stream);
+    return asks && asks->until[ask] > now;
 }
 
 static void tell_owner(struct field_sender *self) {
@@ -49,11 +54,14 @@ static void on_ask(natsConnection *nats, natsSubscription *subscription, natsMsg
     const bool is_valid = strchr(subject, '.') == strrchr(subject, '.') || subject_name(subject, stream);
     const double now = clock_monotonic();
     const char *wish = natsMsg_GetData(message);
-    json_t *asks = self->asks[wish && av_strstart(wish, "events", NULL) ? ASK_EVENTS : ASK_FIELDS];
+    const enum ask ask = wish && av_strstart(wish, "events", NULL) ? ASK_EVENTS : ASK_FIELDS;
     pthread_mutex_lock(&self->thread.lock);
-    const bool is_new = !is_asked(asks, stream, now);
-    if (is_valid && (!is_new || json_object_size(asks) < MAX_ASKS))
-        json_object_set_new(asks, stream, json_real(now + ASK_SECONDS));
+    const bool is_new = !is_asked(self, ask, stream, now);
+    struct asks *asks = is_valid && (!is_new || self->asks.count < MAX_ASKS)
+                            ? name_map_ensure(&self->asks, stream, sizeof *asks)
+                            : NULL;
+    if (asks)
+        asks->until[ask] = now + ASK_SECONDS;
     const bool is_news = is_new || self->awaits_ask;
     self->awaits_ask = false;
     pthread_mutex_unlock(&self->thread.lock);
@@ -70,8 +78,8 @@ static void on_status_request(natsConnection *nats, natsSubscription *subscripti
     const char *reply = natsMsg_GetReply(message);
     pthread_mutex_lock(&self->thread.lock);
     if (reply && av_strstart(reply, "_INBOX", NULL) && strlen(reply) < sizeof(struct subject) &&
-        json_array_size(self->requesters) < MAX_REQUESTERS)
-        json_array_append_new(self->requesters, json_string(reply));
+        self->requesters.count < MAX_REQUESTERS)
+        name_map_ensure(&self->requesters, reply, 0);
     pthread_mutex_unlock(&self->thread.lock);
     self->thread.config.notify(self->thread.config.context);
     natsMsg_Destroy(message);
@@ -105,14 +113,10 @@ static int stay_subscribed(struct field_sender *self, struct error *error) {
 
 static void forget_old_asks(struct field_sender *self, double now) {
     pthread_mutex_lock(&self->thread.lock);
-    for (enum ask ask = ASK_EVENTS; ask <= ASK_FIELDS; ask++) {
-        const char *stream = NULL;
-        json_t *until = NULL;
-        void *next = NULL;
-        json_object_foreach_safe(self->asks[ask], next, stream, until) {
-            if (json_real_value(until) <= now)
-                json_object_del(self->asks[ask], stream);
-        }
+    for (size_t i = self->asks.count; i--;) {
+        const struct asks *asks = self->asks.entries[i].item;
+        if (fmax(asks->until[ASK_EVENTS], asks->until[ASK_FIELDS]) <= now)
+            name_map_remove_at(&self->asks, i);
     }
     pthread_mutex_unlock(&self->thread.lock);
 }
@@ -168,9 +172,7 @@ static void run(struct fleet_thread *thread) {
 
 int field_sender_start(struct field_sender *sender, const struct fleet_thread_config *config,
                        const char *daemon_id, struct error *error) {
-    *sender = (struct field_sender){.status_subject = subject_of(config->settings, "status", daemon_id),
-                                    .asks = {NULL, json_object(), json_object()},
-                                    .requesters = json_array()};
+    *sender = (struct field_sender){.status_subject = subject_of(config->settings, "status", daemon_id)};
     STAILQ_INIT(&sender->fields);
     STAILQ_INIT(&sender->replies);
     return fleet_thread_start(&sender->thread, config, run, error);
@@ -179,7 +181,7 @@ int field_sender_start(struct field_sender *sender, const struct fleet_thread_co
 /* Under the lock. */
 static enum ask ask_outlasting(const struct field_sender *self, const char *stream, double time) {
     enum ask ask = ASK_FIELDS;
-    while (ask && !is_asked(self->asks[ask], "", time) && !is_asked(self->asks[ask], stream, time))
+    while (ask && !is_asked(self, ask, "", time) && !is_asked(self, ask, stream, time))
         ask--;
     return ask;
 }
@@ -255,17 +257,16 @@ void field_sender_send_end(struct field_sender *sender, const char *stream, json
 
 void field_sender_answer(struct field_sender *sender, json_t *(*describe)(void *context), void *context) {
     pthread_mutex_lock(&sender->thread.lock);
-    json_t *requesters = json_array_size(sender->requesters) ? json_deep_copy(sender->requesters) : NULL;
-    json_array_clear(sender->requesters);
+    struct name_map requesters = sender->requesters;
+    sender->requesters = (struct name_map){0};
     pthread_mutex_unlock(&sender->thread.lock);
-    json_t *status = requesters ? describe(context) : NULL;
+    json_t *status = requesters.count ? describe(context) : NULL;
     char *text = status ? json_dumps(status, JSON_COMPACT | WIRE_PRECISION) : NULL;
-    for (size_t i = 0; i < json_array_size(requesters); i++)
-        enqueue_text(sender, STATUS, subject_key(json_string_value(json_array_get(requesters, i)), NULL),
-                     text);
+    for (size_t i = 0; i < requesters.count; i++)
+        enqueue_text(sender, STATUS, subject_key(requesters.entries[i].name, NULL), text);
     free(text);
     json_decref(status);
-    json_decref(requesters);
+    name_map_clear(&requesters, NULL);
 }
 
 void field_sender_close(struct field_sender *sender) {
@@ -276,7 +277,6 @@ void field_sender_free(struct field_sender *sender) {
     for (struct outgoing *next = NULL;
          (next = pop(sender, &sender->fields)) || (next = pop(sender, &sender->replies));)
         free(next);
-    json_decref(sender->asks[ASK_EVENTS]);
-    json_decref(sender->asks[ASK_FIELDS]);
-    json_decref(sender->requesters);
+    name_map_clear(&sender->asks, NULL);
+    name_map_clear(&sender->requesters, NULL);
 }

@@ -2,6 +2,7 @@
  * status. None of that is stored. The calls belong to one thread, and do not block. */
 #pragma once
 
+#include "base/name_map.h"
 #include "fleet/member/thread.h"
 #include "fleet/nats/chunks.h"
 #include "fleet/nats/subject.h"
@@ -20,8 +21,8 @@ struct field_sender {
     /* Under the lock. */
     STAILQ_HEAD(outbox, outgoing) fields, replies;
     size_t field_bytes, reply_bytes;
-    json_t *asks[ASK_FIELDS + 1]; /* until when, by stream; "" stands for all */
-    json_t *requesters;           /* the subjects that wait for a status */
+    struct name_map asks;       /* by stream; "" stands for all */
+    struct name_map requesters; /* the subjects that wait for a status */
     bool awaits_ask;
 
     natsSubscription *subscriptions[3];

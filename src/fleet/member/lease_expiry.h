@@ -4,9 +4,6 @@
 
 #include "fleet/member/liveness.h"
 
-/* In a heartbeat, it says that the daemon starts each epoch above that record's. */
-#define HEEDS_FLOOR_KEY "heeds_floor"
-
 /* Does nothing unless it falls to this daemon, and leaves for later what it cannot do within `seconds`. Fails
  * as store_write() does. */
 int lease_expiry_run(const struct bucket_cache *cameras, struct liveness *liveness, const char *own_id,

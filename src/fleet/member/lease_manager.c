@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "fleet/member/assignment.h"
 #include "fleet/member/lease_expiry.h"
-#include "fleet/records/cameras.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -32,7 +31,7 @@ static int set_up(struct lease_manager *self, struct error *error) {
 /* Or the others would keep giving up cameras for a daemon that has not the rights to take them. */
 static int check_rights(struct lease_manager *self, struct error *error) {
     static const char no_name[] = LEASE_KIND ".=";
-    struct record nothing = {0};
+    struct stored_value nothing = {0};
     int status =
         self->has_rights ? 0 : store_read(&self->thread.conn, STORE_SECRETS, no_name, &nothing, error);
     if (status == 0 && !self->has_rights)
@@ -48,7 +47,7 @@ static int send_heartbeat(struct lease_manager *self, struct error *error) {
     if (now - self->owner_seen_at > OWNER_SILENT_SECONDS)
         return FAIL(error, EAGAIN, "the daemon's loop is stuck");
     json_t *record = json_pack(
-        "{ss si sb sb}", "name", self->name, "capacity", (int)self->capacity, HEEDS_FLOOR_KEY, true, "ready",
+        "{ss si sb sb}", "name", self->name, "capacity", (int)self->capacity, "heeds_floor", true, "ready",
         self->has_rights && (self->succeeded_at == 0 || now - self->succeeded_at < UNREADY_SECONDS));
     int status = store_write(&self->thread.conn, STORE_DAEMONS, self->id.text, record, ANY_REVISION, error);
     self->is_set_up = status == 0; /* the servers may have come back empty */
@@ -57,84 +56,110 @@ static int send_heartbeat(struct lease_manager *self, struct error *error) {
     return status;
 }
 
+static void release_camera(void *camera) {
+    json_decref(((struct leased_camera *)camera)->definition.json);
+}
+
+void leased_cameras_clear(struct name_map *cameras) {
+    name_map_clear(cameras, release_camera);
+}
+
+/* Consumes the camera's JSON. */
+static bool add_camera(struct name_map *cameras, const char *name, struct leased_camera camera) {
+    struct leased_camera *added = camera.definition.json ? name_map_ensure(cameras, name, sizeof *added) : NULL;
+    if (added)
+        *added = camera;
+    else
+        release_camera(&camera);
+    return added;
+}
+
+static bool hand_over(struct lease_manager *self, const struct name_map *leased) {
+    struct name_map copy = {0};
+    for (size_t i = 0; i < leased->count; i++) {
+        struct leased_camera camera = *(const struct leased_camera *)leased->entries[i].item;
+        camera.definition.json = json_deep_copy(camera.definition.json);
+        if (!add_camera(&copy, leased->entries[i].name, camera)) {
+            leased_cameras_clear(&copy);
+            return false;
+        }
+    }
+    pthread_mutex_lock(&self->thread.lock);
+    leased_cameras_clear(&self->news);
+    self->news = copy;
+    self->has_news = true;
+    pthread_mutex_unlock(&self->thread.lock);
+    self->thread.config.notify(self->thread.config.context);
+    return true;
+}
+
 /* A camera whose secret cannot be read yet is left out, and the others are not held up. */
-static int announce(struct lease_manager *self, const json_t *names, struct error *error) {
-    json_t *leased = json_object();
+static int announce(struct lease_manager *self, struct camera_list held, struct error *error) {
+    struct name_map leased = {0};
     int status = 0;
-    bool complete = leased;
-    bool changed = !self->leased;
+    bool complete = true;
+    bool changed = false;
     const double deadline = clock_monotonic() + HEARTBEAT_SECONDS;
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        const json_t *record = bucket_cache_get(&self->cameras, subject_key(CAMERA_KIND, name).text).value;
-        const json_int_t epoch = (json_int_t)lease_get(&self->cameras, name).epoch;
-        json_t *camera = json_incref(json_object_get(self->leased, name));
-        if (json_integer_value(json_object_get(camera, "epoch")) != epoch) {
-            json_decref(camera);
-            camera = NULL;
-            const bool must_wait =
-                json_object_get(record, "secret") && (status < 0 || clock_monotonic() > deadline);
-            int defined = must_wait ? status : camera_define(&self->thread.conn, record, &camera, error);
+    for (const char **name = held.names; name < held.names + held.count; name++) {
+        const json_t *record = camera_get(&self->cameras, *name)->camera;
+        const struct leased_camera *known = name_map_find(&self->leased, *name);
+        struct leased_camera camera = {.epoch = lease_get(&self->cameras, *name).epoch};
+        if (known && known->epoch == camera.epoch) {
+            camera = *known;
+            json_incref(camera.definition.json);
+        } else if (!json_object_get(record, "secret") || (status == 0 && clock_monotonic() <= deadline)) {
+            const int defined = camera_define(&self->thread.conn, record, &camera.definition, error);
             status = defined < 0 ? defined : status;
-            complete &= !camera || json_object_set_new(camera, "epoch", json_integer(epoch)) == 0;
             changed = true;
         }
-        complete &= !camera || json_object_set_new(leased, name, camera) == 0;
+        complete &= !camera.definition.json || add_camera(&leased, *name, camera);
     }
-    if (complete && (changed || json_object_size(leased) != json_object_size(self->leased))) {
-        json_decref(self->leased);
-        self->leased = json_incref(leased);
-        pthread_mutex_lock(&self->thread.lock);
-        json_decref(self->news);
-        self->news = json_deep_copy(leased);
-        pthread_mutex_unlock(&self->thread.lock);
-        self->thread.config.notify(self->thread.config.context);
-    }
-    json_decref(leased);
+    if (complete && (changed || leased.count != self->leased.count))
+        complete = hand_over(self, &leased);
+    leased_cameras_clear(complete ? &self->leased : &leased);
+    if (complete)
+        self->leased = leased;
     return complete ? status : FAIL_NO_MEMORY(error);
 }
 
 /* Whoever has lost a race will see that in the next round. */
-static int pass_leases(struct lease_manager *self, const json_t *names, const char *daemon,
-                       struct error *error) {
+static int transfer_leases(struct lease_manager *self, struct camera_list cameras, const char *daemon,
+                           struct error *error) {
     const double deadline = clock_monotonic() + WRITING_SECONDS;
     int status = 0;
-    for (size_t i = 0; status == 0 && i < json_array_size(names) && clock_monotonic() < deadline; i++)
-        status = lease_pass(&self->cameras, json_string_value(json_array_get(names, i)), daemon, error);
+    for (int i = 0; status == 0 && i < cameras.count && clock_monotonic() < deadline; i++)
+        status = lease_transfer(&self->cameras, cameras.names[i], daemon, error);
     return status == -ESTALE ? 0 : status;
 }
 
-/* A wish is for an epoch, and is over once the camera is no longer ours in that one. */
-static json_t *list_renewals(struct lease_manager *self) {
-    json_t *names = json_array();
-    const char *name = NULL;
-    json_t *epoch = NULL;
-    void *next = NULL;
+/* Narrows the list down to them. A renewal is over once the camera is no longer ours in its epoch. */
+static struct camera_list select_renewals(struct lease_manager *self, struct camera_list held) {
+    struct camera_list selected = {held.names, 0};
     pthread_mutex_lock(&self->thread.lock);
-    json_object_foreach_safe(self->renewals, next, name, epoch) {
-        if (json_equal(epoch, json_object_get(json_object_get(self->leased, name), "epoch")))
-            json_array_append_new(names, json_string(name));
-        else
-            json_object_del(self->renewals, name);
+    for (size_t i = self->renewals.count; i--;) {
+        const struct leased_camera *camera = name_map_find(&self->leased, self->renewals.entries[i].name);
+        if (!camera || camera->epoch != *(const uint64_t *)self->renewals.entries[i].item)
+            name_map_remove_at(&self->renewals, i);
     }
+    for (int i = 0; i < held.count; i++)
+        if (name_map_find(&self->renewals, held.names[i]))
+            selected.names[selected.count++] = held.names[i];
     pthread_mutex_unlock(&self->thread.lock);
-    return names;
+    return selected;
 }
 
 static int act(struct lease_manager *self, bool may_give, struct error *error) {
     struct assignment assignment;
     int status = assignment_make(&assignment, &self->cameras, &self->liveness, self->id.text, error);
-    self->unassigned = assignment.unassigned;
+    self->unassigned = assignment.unassigned.count;
     if (status == 0)
         status = announce(self, assignment.held, error);
     if (status == 0)
-        status = pass_leases(self, assignment.to_take, self->id.text, error);
+        status = transfer_leases(self, assignment.to_take, self->id.text, error);
     if (status == 0 && may_give)
-        status = pass_leases(self, assignment.to_give, NULL, error);
-    json_t *renewals = status == 0 && !json_array_size(assignment.to_give) ? list_renewals(self) : NULL;
-    if (renewals)
-        status = pass_leases(self, renewals, self->id.text, error);
-    json_decref(renewals);
+        status = transfer_leases(self, assignment.to_give, NULL, error);
+    if (status == 0 && !assignment.to_give.count)
+        status = transfer_leases(self, select_renewals(self, assignment.held), self->id.text, error);
     assignment_free(&assignment);
     return status;
 }
@@ -235,7 +260,7 @@ static void run(struct fleet_thread *thread) {
 
 int lease_manager_start(struct lease_manager *manager, const struct fleet_thread_config *config,
                         struct random_id id, struct error *error) {
-    *manager = (struct lease_manager){.id = id, .renewals = json_object()};
+    *manager = (struct lease_manager){.id = id};
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host);
     char made_up[sizeof manager->name];
@@ -253,17 +278,21 @@ void lease_manager_keep_alive(struct lease_manager *manager, int capacity) {
     manager->owner_seen_at = clock_monotonic();
 }
 
-json_t *lease_manager_take_cameras(struct lease_manager *manager) {
+bool lease_manager_take_cameras(struct lease_manager *manager, struct name_map *cameras) {
     pthread_mutex_lock(&manager->thread.lock);
-    json_t *news = manager->news;
-    manager->news = NULL;
+    const bool has_news = manager->has_news;
+    *cameras = manager->news;
+    manager->news = (struct name_map){0};
+    manager->has_news = false;
     pthread_mutex_unlock(&manager->thread.lock);
-    return news;
+    return has_news;
 }
 
 void lease_manager_renew(struct lease_manager *manager, const char *name, uint64_t epoch) {
     pthread_mutex_lock(&manager->thread.lock);
-    json_object_set_new(manager->renewals, name, json_integer((json_int_t)epoch));
+    uint64_t *ending = name_map_ensure(&manager->renewals, name, sizeof *ending);
+    if (ending)
+        *ending = epoch;
     pthread_mutex_unlock(&manager->thread.lock);
 }
 
@@ -271,7 +300,7 @@ void lease_manager_close(struct lease_manager *manager) {
     fleet_thread_close(&manager->thread);
     bucket_cache_close(&manager->cameras);
     liveness_close(&manager->liveness);
-    json_decref(manager->leased);
-    json_decref(manager->news);
-    json_decref(manager->renewals);
+    leased_cameras_clear(&manager->leased);
+    leased_cameras_clear(&manager->news);
+    name_map_clear(&manager->renewals, NULL);
 }

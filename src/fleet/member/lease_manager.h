@@ -5,6 +5,15 @@
 
 #include "fleet/member/liveness.h"
 #include "fleet/member/thread.h"
+#include "fleet/records/cameras.h"
+
+/* The item of a name_map by camera. */
+struct leased_camera {
+    uint64_t epoch;
+    struct camera_definition definition;
+};
+
+void leased_cameras_clear(struct name_map *cameras);
 
 struct lease_manager {
     struct fleet_thread thread; /* first, so that it leads back here */
@@ -14,12 +23,14 @@ struct lease_manager {
     _Atomic double owner_seen_at;
 
     /* Under the lock. */
-    json_t *news, *renewals;
+    struct name_map news; /* a copy of `leased` that the owner has not taken */
+    bool has_news;
+    struct name_map renewals; /* by camera, the epoch that should end */
 
     /* The thread's. */
     struct bucket_cache cameras;
     struct liveness liveness;
-    json_t *leased;
+    struct name_map leased;
     bool is_set_up, has_rights;
     double heartbeat_due, expiry_due, succeeded_at;
 };
@@ -31,9 +42,8 @@ int lease_manager_start(struct lease_manager *manager, const struct fleet_thread
 /* Call it every second. Without that the heartbeats stop, so that a daemon that hangs loses its cameras. */
 void lease_manager_keep_alive(struct lease_manager *manager, int capacity);
 
-/* All the cameras to run, by name: {"epoch", "url", "options" or "refusal"}; or NULL if that has not changed.
- * Release it, and do not change it. */
-json_t *lease_manager_take_cameras(struct lease_manager *manager);
+/* If the cameras to run have changed, hands all of them over and returns true. */
+bool lease_manager_take_cameras(struct lease_manager *manager, struct name_map *cameras);
 
 /* Asks for an epoch after that one, in which a camera can start again. */
 void lease_manager_renew(struct lease_manager *manager, const char *name, uint64_t epoch);

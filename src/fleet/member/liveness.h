@@ -6,8 +6,8 @@
 
 struct liveness {
     struct bucket_cache daemons;
-    json_t *silences; /* by daemon: its latest revision, and our count of heartbeats when we first had that */
-    json_int_t heartbeats;
+    struct name_map silences; /* by daemon's id */
+    int64_t heartbeats;
 };
 
 void liveness_open(struct liveness *liveness, struct fleet_connection *conn);

@@ -2,36 +2,43 @@
 
 #include <string.h>
 
-enum { AT_REVISION, AT_TIME, AT_VALUE };
-
 static int take(struct consumer *consumer, natsMsg *message, uint64_t sequence, double time) {
     struct bucket_cache *self = (struct bucket_cache *)consumer;
     const char *key = natsMsg_GetSubject(message);
     for (int dots = 0; dots < 2 && strchr(key, '.'); dots++) /* $KV.BUCKET. */
         key = strchr(key, '.') + 1;
+    struct record *record = name_map_ensure(&self->records, key, sizeof *record);
+    if (!record)
+        return -ENOMEM;
+    const enum record_kind before = record->kind;
+    record_release(record);
+    *record = (struct record){.revision = sequence, .time = time};
     json_t *value = store_value_of(message);
-    self->key_changes += !value != !bucket_cache_get(self, key).value;
-    return json_object_set_new_nocheck(self->entries, key,
-                                       json_pack("[I f o*]", (json_int_t)sequence, time, value));
+    if (consumer->store == STORE_DAEMONS)
+        record_parse_heartbeat(record, value);
+    else
+        record_parse_camera_key(record, key, value);
+    json_decref(value);
+    self->key_changes += record->kind != before;
+    return 0;
 }
 
 void bucket_cache_open(struct bucket_cache *cache, struct fleet_connection *conn, enum store bucket) {
-    *cache = (struct bucket_cache){.consumer = {.conn = conn, .store = bucket, .take = take},
-                                   .entries = json_object()};
+    *cache = (struct bucket_cache){.consumer = {.conn = conn, .store = bucket, .take = take}};
 }
 
 /* A key that is rewritten while we read moves beyond where we meant to stop. */
 static int read_all_keys(struct bucket_cache *self, struct error *error) {
     enum { TRIES = 3 };
     int status = consumer_catch_up(&self->consumer, error);
-    for (int i = 0; i < TRIES && status == 0 && json_object_size(self->entries) < self->consumer.extent.count;
+    for (int i = 0; i < TRIES && status == 0 && self->records.count < self->consumer.extent.count;
          i++)
         status = consumer_catch_up(&self->consumer, error);
     return status;
 }
 
 static int64_t count_unseen(const struct bucket_cache *self) {
-    return (int64_t)self->consumer.extent.count - (int64_t)json_object_size(self->entries);
+    return (int64_t)self->consumer.extent.count - (int64_t)self->records.count;
 }
 
 int bucket_cache_sync(struct bucket_cache *cache, struct error *error) {
@@ -44,7 +51,7 @@ int bucket_cache_sync(struct bucket_cache *cache, struct error *error) {
     if (!is_outdated && status != -ESTALE && status != -ENOENT)
         return status;
     consumer_rewind(consumer);
-    json_object_clear(cache->entries);
+    name_map_clear(&cache->records, record_release);
     cache->key_changes++;
     if (status != -ENOENT)
         status = read_all_keys(cache, error);
@@ -52,13 +59,13 @@ int bucket_cache_sync(struct bucket_cache *cache, struct error *error) {
     return status;
 }
 
-struct entry bucket_cache_get(const struct bucket_cache *cache, const char *key) {
-    const json_t *entry = json_object_get(cache->entries, key);
-    return (struct entry){(uint64_t)json_integer_value(json_array_get(entry, AT_REVISION)),
-                          json_real_value(json_array_get(entry, AT_TIME)), json_array_get(entry, AT_VALUE)};
+const struct record *bucket_cache_get(const struct bucket_cache *cache, const char *key) {
+    static const struct record absent;
+    const struct record *record = name_map_find(&cache->records, key);
+    return record ? record : &absent;
 }
 
 void bucket_cache_close(struct bucket_cache *cache) {
     consumer_rewind(&cache->consumer);
-    json_decref(cache->entries);
+    name_map_clear(&cache->records, record_release);
 }

@@ -4,14 +4,11 @@
 #include "options/options.h"
 #include "video/url.h"
 #include "video/url_display.h"
-
-static const char *text_of(const json_t *record, const char *key) {
-    return json_string_value(json_object_get(record, key));
-}
+#include "wire/json_members.h"
 
 /* Names a key among the secrets. */
 static const char *secret_of(const json_t *record) {
-    const char *secret = text_of(record, "secret");
+    const char *secret = member_text(record, "secret");
     return secret && *secret && strlen(secret) <= MAX_NAME_BYTES &&
                    !strcmp(subject_key("", secret).text + 1, secret)
                ? secret
@@ -41,8 +38,8 @@ static int erase_unused_secret(struct fleet_connection *conn, const char *secret
     bucket_cache_open(&cameras, conn, STORE_CAMERAS);
     int status = bucket_cache_sync(&cameras, error);
     bool is_used = false;
-    for (void *at = json_object_iter(cameras.entries); at; at = json_object_iter_next(cameras.entries, at)) {
-        const char *named = secret_of(bucket_cache_get(&cameras, json_object_iter_key(at)).value);
+    for (size_t i = 0; i < cameras.records.count; i++) {
+        const char *named = secret_of(bucket_cache_at(&cameras, i)->camera);
         is_used |= named && !strcmp(named, secret);
     }
     bucket_cache_close(&cameras);
@@ -80,12 +77,12 @@ static int write_camera(struct fleet_connection *conn, struct new_camera *camera
 }
 
 int camera_add(struct fleet_connection *conn, struct new_camera *camera, struct error *error) {
-    struct record present = {0};
+    struct stored_value present = {0};
     int status = store_ensure(conn, STORE_CAMERAS, error);
     if (status == 0)
         status =
             store_read(conn, STORE_CAMERAS, subject_key(CAMERA_KIND, camera->name).text, &present, error);
-    const char *id = text_of(present.value, "id");
+    const char *id = member_text(present.value, "id");
     if (status == 0 && !present.value)
         status = write_camera(conn, camera, present.revision, error);
     else if (status == 0 && (!id || strcmp(id, camera->id.text) != 0))
@@ -104,7 +101,7 @@ int camera_abandon(struct fleet_connection *conn, const struct new_camera *camer
 
 int camera_remove(struct fleet_connection *conn, const char *name, json_t **record, struct error *error) {
     const struct subject key = subject_key(CAMERA_KIND, name);
-    struct record present;
+    struct stored_value present;
     int status = store_read(conn, STORE_CAMERAS, key.text, &present, error);
     if (status == 0 && !present.value && !*record)
         return FAIL(error, ENOENT, "the fleet has no camera named '%s'", name);
@@ -122,47 +119,43 @@ int camera_remove(struct fleet_connection *conn, const char *name, json_t **reco
 static int check_record(const json_t *record, struct error *error) {
     const json_t *options = json_object_get(record, "options");
     int status = store_check_version(record, error);
-    if (status == 0 && (!text_of(record, "url") || (options && !json_is_object(options))))
+    if (status == 0 && (!member_text(record, "url") || (options && !json_is_object(options))))
         return FAIL(error, EINVAL, "its record needs a string as its 'url', and any 'options' as an object");
     return status;
 }
 
-int camera_define(struct fleet_connection *conn, const json_t *record, json_t **definition,
+int camera_define(struct fleet_connection *conn, const json_t *record, struct camera_definition *definition,
                   struct error *error) {
-    struct error refusal;
-    struct record secret = {0};
-    int verdict = check_record(record, &refusal);
+    *definition = (struct camera_definition){0};
+    struct stored_value secret = {0};
+    int verdict = check_record(record, &definition->refusal);
     if (verdict == 0 && json_object_get(record, "secret")) {
         int status =
             secret_of(record) ? store_read(conn, STORE_SECRETS, secret_of(record), &secret, error) : 0;
         if (status < 0 && status != -ENOENT)
             return status;
         verdict = secret.value
-                      ? check_record(secret.value, &refusal)
-                      : FAIL(&refusal, EINVAL, "its secret is not in the fleet's store; add it again");
+                      ? check_record(secret.value, &definition->refusal)
+                      : FAIL(&definition->refusal, EINVAL, "its secret is not in the fleet's store; add it again");
     }
     const json_t *whole = verdict == 0 && secret.value ? secret.value : record;
-    *definition = json_pack("{ss so* ss*}", "url", text_of(whole, "url") ? text_of(whole, "url") : "",
-                            "options", json_deep_copy(json_object_get(whole, "options")), "refusal",
-                            verdict < 0 ? refusal.text : NULL);
+    definition->json = json_pack("{ss so*}", "url", member_text_or_empty(whole, "url"), "options",
+                                 json_deep_copy(json_object_get(whole, "options")));
     json_decref(secret.value);
-    return *definition ? 0 : FAIL_NO_MEMORY(error);
+    return definition->json ? 0 : FAIL_NO_MEMORY(error);
 }
 
 struct lease lease_get(const struct bucket_cache *cameras, const char *name) {
-    const struct entry camera = bucket_cache_get(cameras, subject_key(CAMERA_KIND, name).text);
-    const struct entry lease = bucket_cache_get(cameras, subject_key(LEASE_KIND, name).text);
-    const uint64_t epoch = (uint64_t)json_integer_value(json_object_get(lease.value, "epoch"));
-    const bool is_current =
-        camera.value && epoch && epoch < MAX_EPOCH &&
-        (uint64_t)json_integer_value(json_object_get(lease.value, "camera")) == camera.revision;
-    return (struct lease){lease.revision, epoch < MAX_EPOCH - 1 ? epoch : 0,
-                          is_current ? text_of(lease.value, "daemon") : NULL};
+    const struct record *camera = camera_get(cameras, name);
+    const struct record *lease = bucket_cache_get(cameras, subject_key(LEASE_KIND, name).text);
+    const bool is_held = camera->kind && *lease->daemon && lease->epoch && lease->epoch < MAX_EPOCH &&
+                         lease->camera_revision == camera->revision;
+    return (struct lease){lease->revision, lease->epoch < MAX_EPOCH - 1 ? lease->epoch : 0,
+                          is_held ? lease->daemon : NULL};
 }
 
 uint64_t lease_floor(const struct bucket_cache *cameras) {
-    const uint64_t epoch =
-        (uint64_t)json_integer_value(json_object_get(bucket_cache_get(cameras, FLOOR_KEY).value, "epoch"));
+    const uint64_t epoch = bucket_cache_get(cameras, FLOOR_KEY)->epoch;
     return epoch <= MAX_EPOCH / 2 ? epoch : 0;
 }
 
@@ -178,7 +171,7 @@ static int write_lease(const struct bucket_cache *cameras, const char *name, con
                        uint64_t expected, struct error *error) {
     const struct lease lease = lease_get(cameras, name);
     const uint64_t epoch = daemon ? epoch_after(cameras, lease.epoch) : lease.epoch;
-    const uint64_t camera = bucket_cache_get(cameras, subject_key(CAMERA_KIND, name).text).revision;
+    const uint64_t camera = camera_get(cameras, name)->revision;
     return store_write(
         cameras->consumer.conn, STORE_CAMERAS, subject_key(LEASE_KIND, name).text,
         json_pack("{ss? sI sI}", "daemon", daemon, "epoch", (json_int_t)epoch, "camera", (json_int_t)camera),
@@ -187,14 +180,14 @@ static int write_lease(const struct bucket_cache *cameras, const char *name, con
 
 /* An erased lease can come back on some replicas, so the cache may never show what the leader has. One that
  * is older than the camera is nobody's. */
-int lease_pass(const struct bucket_cache *cameras, const char *name, const char *daemon,
+int lease_transfer(const struct bucket_cache *cameras, const char *name, const char *daemon,
                struct error *error) {
     const uint64_t known = lease_get(cameras, name).revision;
-    const uint64_t camera = bucket_cache_get(cameras, subject_key(CAMERA_KIND, name).text).revision;
+    const uint64_t camera = camera_get(cameras, name)->revision;
     int status = write_lease(cameras, name, daemon, known, error);
     if (status != -ESTALE || known > camera)
         return status;
-    struct record present;
+    struct stored_value present;
     status = store_read(cameras->consumer.conn, STORE_CAMERAS, subject_key(LEASE_KIND, name).text, &present,
                         error);
     json_decref(present.value);

@@ -26,12 +26,18 @@ int camera_abandon(struct fleet_connection *conn, const struct new_camera *camer
  * fleet_connection_result() does, with -ENOENT for an unknown camera too. */
 int camera_remove(struct fleet_connection *conn, const char *name, json_t **record, struct error *error);
 
-/* Makes {"url", "options"} with the secrets in place, or {"url", "refusal"} if the records are no good. */
-int camera_define(struct fleet_connection *conn, const json_t *record, json_t **definition,
+/* What a daemon needs to run a camera. */
+struct camera_definition {
+    json_t *json;         /* {"url", "options"}, with the secrets in place */
+    struct error refusal; /* empty unless the records are no good */
+};
+
+int camera_define(struct fleet_connection *conn, const json_t *record, struct camera_definition *definition,
                   struct error *error);
 
-/* Any reader of JSON holds whole numbers up to here. */
-#define MAX_EPOCH (UINT64_C(1) << 53)
+static inline const struct record *camera_get(const struct bucket_cache *cameras, const char *name) {
+    return bucket_cache_get(cameras, subject_key(CAMERA_KIND, name).text);
+}
 
 struct lease {
     uint64_t revision, epoch; /* it outlasts its owner, so that epochs go on rising */
@@ -43,5 +49,5 @@ struct lease lease_get(const struct bucket_cache *cameras, const char *name);
 /* No lease that has been erased had a higher epoch. */
 uint64_t lease_floor(const struct bucket_cache *cameras);
 
-/* For `daemon`, in a new epoch; or for nobody. Fails as store_write() does. */
-int lease_pass(const struct bucket_cache *cameras, const char *name, const char *daemon, struct error *error);
+/* Writes the lease for `daemon` in a new epoch, or with NULL for nobody. Fails as store_write() does. */
+int lease_transfer(const struct bucket_cache *cameras, const char *name, const char *daemon, struct error *error);

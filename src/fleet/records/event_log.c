@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "fleet/records/store.h"
-#include "wire/event_json.h"
+#include "options/zones.h"
+#include "wire/json_members.h"
 #include "wire/number_json.h"
+#include "wire/open_events.h"
 
 #define ID_HEADER "Nats-Msg-Id"
 #define OPEN_HEADER "Mvec-Open"
@@ -14,22 +16,13 @@ struct tail {
     struct fleet_connection *conn;
     const char *stream;
     natsMsg *message; /* NULL if there is none */
-    json_t *open;     /* unended starts */
+    struct open_events open;
     uint64_t fence;   /* starts of an epoch below this may have been ended by someone else */
 };
 
 struct event_id {
     char text[2 * sizeof(struct subject) + 64];
 };
-
-static const char *text_of(const json_t *event, const char *key) {
-    const char *text = json_string_value(json_object_get(event, key));
-    return text ? text : "";
-}
-
-static uint64_t number_of(const json_t *event, const char *key) {
-    return (uint64_t)json_integer_value(json_object_get(event, key));
-}
 
 static const char *header_of(natsMsg *message, const char *name) {
     const char *text = NULL;
@@ -39,36 +32,39 @@ static const char *header_of(natsMsg *message, const char *name) {
 static struct event_id identify(const struct tail *self, const char *kind, const json_t *start) {
     struct event_id id;
     snprintf(id.text, sizeof id.text, "%s%s.%" PRIu64 ".%" PRIu64, subject_key(kind, self->stream).text,
-             subject_key("", text_of(start, "zone")).text, number_of(start, "epoch"),
-             number_of(start, "frame"));
+             subject_key("", member_text_or_empty(start, "zone")).text, member_number(start, "epoch"),
+             member_number(start, "frame"));
     return id;
 }
 
 static int read_tail(struct tail *self, struct fleet_connection *conn, const char *stream,
                      struct error *error) {
-    *self = (struct tail){.conn = conn, .stream = stream};
+    *self = (struct tail){.conn = conn, .stream = stream, .open.allows_overlap = true};
     jsErrCode code = 0;
     const natsStatus status =
         js_GetLastMsg(&self->message, conn->jetstream, store_stream(conn, STORE_EVENTS).text,
                       subject_of(conn->settings, "events", stream).text, NULL, &code);
     self->fence = strtoull(header_of(self->message, FENCE_HEADER), NULL, 10);
-    self->open = json_loads(header_of(self->message, OPEN_HEADER), 0, NULL);
-    if (!json_is_array(self->open)) {
-        json_decref(self->open);
-        self->open = json_array();
-    }
+    json_t *list = json_loads(header_of(self->message, OPEN_HEADER), 0, NULL);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        open_events_update(&self->open, json_array_get(list, i));
+    json_decref(list);
     return code == JSNoMessageFoundErr ? 0
                                        : fleet_connection_result(conn, status, code, "store an event", error);
 }
 
 static void free_tail(struct tail *self) {
-    json_decref(self->open);
+    open_events_clear(&self->open);
     natsMsg_Destroy(self->message);
 }
 
 static int write_on_top(const struct tail *self, const json_t *event, const char *id, struct error *error) {
     char *text = json_dumps(event, JSON_COMPACT | WIRE_PRECISION);
-    char *open = json_dumps(self->open, JSON_COMPACT | JSON_ENSURE_ASCII | WIRE_PRECISION);
+    json_t *list = json_array();
+    for (void *at = json_object_iter(self->open.starts); at; at = json_object_iter_next(self->open.starts, at))
+        json_array_append(list, json_object_iter_value(at));
+    char *open = json_dumps(list, JSON_COMPACT | JSON_ENSURE_ASCII | WIRE_PRECISION);
+    json_decref(list);
     char fence[24];
     snprintf(fence, sizeof fence, "%" PRIu64, self->fence);
     natsMsg *message = NULL;
@@ -89,25 +85,16 @@ static int write_on_top(const struct tail *self, const json_t *event, const char
     return status == -EACCES ? -EPERM : status == -ESTALE ? -EAGAIN : status;
 }
 
-/* Returns whether it was there. */
-static bool take_from_open(struct tail *self, const json_t *start) {
-    for (size_t i = 0; i < json_array_size(self->open); i++)
-        if (!strcmp(identify(self, "", json_array_get(self->open, i)).text, identify(self, "", start).text))
-            return json_array_remove(self->open, i) == 0;
-    return false;
-}
-
 int event_log_append(struct fleet_connection *conn, const char *stream, json_t *event, const json_t *start,
                      struct error *error) {
     struct tail tail;
     int status = read_tail(&tail, conn, stream, error);
-    const char *kind = text_of(event, "event");
-    const struct event_id id = identify(&tail, kind, start);
-    const bool was_open = take_from_open(&tail, start);
+    const struct event_id id = identify(&tail, member_text_or_empty(event, "event"), start);
+    const bool was_open = open_events_remove(&tail.open, start);
     const bool is_there = !strcmp(header_of(tail.message, ID_HEADER), id.text) ||
-                          (event == start ? was_open : !was_open && number_of(start, "epoch") < tail.fence);
-    if (!strcmp(kind, "motion_start"))
-        json_array_append(tail.open, event);
+                          (event == start ? was_open : !was_open && member_number(start, "epoch") < tail.fence);
+    if (status == 0 && event_is_start(event) && open_events_update(&tail.open, event) < 0)
+        status = FAIL_NO_MEMORY(error);
     if (status == 0 && !is_there)
         status = write_on_top(&tail, event, id.text, error);
     free_tail(&tail);
@@ -116,16 +103,14 @@ int event_log_append(struct fleet_connection *conn, const char *stream, json_t *
 
 /* Returns 1 if there was one. */
 static int end_one_before(struct tail *self, uint64_t epoch, struct error *error) {
-    for (size_t i = 0; i < json_array_size(self->open); i++) {
-        json_t *start = json_array_get(self->open, i);
-        if (!json_is_object(start) || number_of(start, "epoch") >= epoch)
+    for (void *at = json_object_iter(self->open.starts); at; at = json_object_iter_next(self->open.starts, at)) {
+        json_t *start = json_object_iter_value(at);
+        if (member_number(start, "epoch") >= epoch)
             continue;
         const struct event_id id = identify(self, "motion_end", start);
-        json_t *end = json_incref(start);
-        json_array_remove(self->open, i);
-        wire_event_interrupt(end, clock_unix());
-        if (self->fence <= number_of(end, "epoch"))
-            self->fence = number_of(end, "epoch") + 1;
+        json_t *end = open_events_interrupt_start(&self->open, start, clock_unix());
+        if (self->fence <= member_number(end, "epoch"))
+            self->fence = member_number(end, "epoch") + 1;
         int status = write_on_top(self, end, id.text, error);
         json_decref(end);
         return status < 0 ? status : 1;

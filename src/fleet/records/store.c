@@ -105,15 +105,15 @@ json_t *store_value_of(natsMsg *message) {
     return value ? value : json_null();
 }
 
-int store_read(struct fleet_connection *conn, enum store bucket, const char *key, struct record *record,
+int store_read(struct fleet_connection *conn, enum store bucket, const char *key, struct stored_value *stored,
                struct error *error) {
-    *record = (struct record){0};
+    *stored = (struct stored_value){0};
     natsMsg *message = NULL;
     jsErrCode code = 0;
     const natsStatus status = js_GetLastMsg(&message, conn->jetstream, store_stream(conn, bucket).text,
                                             subject_in(conn, bucket, key).text, NULL, &code);
     if (message)
-        *record = (struct record){natsMsg_GetSequence(message), store_value_of(message)};
+        *stored = (struct stored_value){natsMsg_GetSequence(message), store_value_of(message)};
     natsMsg_Destroy(message);
     return code == JSNoMessageFoundErr ? 0
                                        : fleet_connection_result(conn, status, code, "read a record", error);

@@ -9,12 +9,6 @@ enum { STORE_FORMAT_VERSION = 1 };
 
 #define ANY_REVISION UINT64_MAX
 
-/* The kinds of keys among the cameras. */
-#define CAMERA_KIND "camera"
-#define LEASE_KIND "lease"
-/* The one other key there. It holds the highest epoch of the leases that have been erased. */
-#define FLOOR_KEY "epoch_floor"
-
 enum store { STORE_CAMERAS, STORE_SECRETS, STORE_DAEMONS, STORE_EVENTS };
 
 /* The name of the JetStream stream that holds it. */
@@ -26,7 +20,7 @@ int store_ensure(struct fleet_connection *conn, enum store store, struct error *
 /* Makes the events last as long as the settings say, if they say. */
 int store_apply_event_days(struct fleet_connection *conn, struct error *error);
 
-struct record {
+struct stored_value {
     uint64_t revision; /* 0 if the key has never been written */
     json_t *value;     /* NULL if it is absent or deleted, and JSON's null if it is not JSON */
 };
@@ -34,7 +28,7 @@ struct record {
 /* Of a message in a bucket's stream. */
 json_t *store_value_of(natsMsg *message);
 
-int store_read(struct fleet_connection *conn, enum store bucket, const char *key, struct record *record,
+int store_read(struct fleet_connection *conn, enum store bucket, const char *key, struct stored_value *stored,
                struct error *error);
 
 /* Adds the format's version to `value`, and consumes it. Both fail with -ESTALE if the key's revision is not

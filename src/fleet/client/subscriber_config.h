@@ -1,0 +1,16 @@
+/* What to watch in a fleet. It needs no libnats. */
+#pragma once
+
+#include "fleet/settings.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct fleet_subscriber_config {
+    const struct fleet_settings *settings;
+    const char *const *names; /* ends with NULL; or NULL for all */
+    bool events;              /* in place of fields */
+    /* As in struct stream_tracker. */
+    void (*deliver)(void *context, const uint8_t *bytes, size_t size);
+    void *context;
+};
