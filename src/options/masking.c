@@ -34,7 +34,7 @@ static struct crossings cross(const struct polygon *polygon, double y) {
 
 /* How far to the right of `x` the masks reach without a break. */
 static double masked_until(const struct crossings *masks, int count, double x) {
-    for (double before = -1; x > before;) {
+    for (double before = -INFINITY; x > before;) {
         before = x;
         for (const struct crossings *mask = masks; mask < masks + count; mask++)
             for (int i = 0; i + 1 < mask->count; i += 2)

@@ -142,6 +142,7 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
         "2024.01.05 # 1.mp4", "/x/Camera # 1/clip", "/x/St.Mary # 2/cam.mp4", "http://camera/cam #1.mp4",
         "rtsp://admin:p@w #hunter2@camera")),
     ("[stream a]\nurl = ${CAMERA_URL}", "2: '$' is not expanded"),
+    ("[stream a]\nurl = a\nzone.z = 0,0 0.2,0 0,1\nmask.a = 0,0 0.5,0 0.5,1 0,1", "1: stream 'a': the masks cover all of zone"),
     ("[stream a]\nurl = a\nmask.a = 0,0 1,0 1,1 0,1", "1: stream 'a': the masks cover the whole frame"),
     ("[daemon]\nstate_directory = /srv/site #2", "2: a ';' or '#' here may be"),
     ("[defaults]\nuser = guard #2", "2: a ';' or '#' here may be"),
