@@ -2,11 +2,10 @@
 
 #include "base/integer.h"
 
-#include <ini.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char spaces[] = " \t";
+static const char spaces[] = " \t\f\v";
 static const char comment_marks[] = ";#";
 static const char no_break_space[] = "\xc2\xa0"; /* comes with text from a web page, and cannot be seen */
 
@@ -14,11 +13,8 @@ static const char no_break_space[] = "\xc2\xa0"; /* comes with text from a web p
     "retype the curly quotes as straight ones; if they belong to the text, put straight ones around it"
 
 struct reading {
-    const char *next;
     struct ini_visitor *visitor;
     struct error *error;
-    int status;
-    int no_break_line; /* the last that had one */
 };
 
 static bool is_one_of(char letter, const char *set) {
@@ -62,7 +58,6 @@ static char *find_closer(char *text, char closer) {
     return found;
 }
 
-/* inih cuts a title at 49 bytes, and passes over a section with no keys, so titles are read here. */
 static int read_title(struct reading *self, char *line) {
     char *end = find_closer(line, ']');
     if (!end && (end = strchr(line, ']')) && !is_blank_or_comment(end + 1))
@@ -75,29 +70,6 @@ static int read_title(struct reading *self, char *line) {
     if (starts_with_curly_quote(name + strspn(name, spaces)))
         return FAIL(self->error, EINVAL, CURLY_QUOTES);
     return self->visitor->section(self->visitor, title, self->error);
-}
-
-static char *next_line(char *line, int size, void *context) {
-    struct reading *self = context;
-    if (self->status < 0 || !*self->next)
-        return NULL;
-    self->visitor->line++;
-    const char *start = self->next + strspn(self->next, spaces);
-    size_t length = strcspn(start, "\r\n");
-    const char *end = start + length;
-    self->next = end + (*end == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-    if (length >= (size_t)size) {
-        self->status = FAIL(self->error, EINVAL, "a line can be at most %d bytes long", size - 1);
-        return NULL;
-    }
-    snprintf(line, (size_t)size, "%.*s", (int)length, start);
-    if (strstr(line, no_break_space))
-        self->no_break_line = self->visitor->line;
-    if (*line == '[') {
-        self->status = read_title(self, line);
-        *line = '\0';
-    }
-    return line;
 }
 
 /* A comment starts at a mark that follows a space, or that stands for the whole value and precedes one. */
@@ -142,25 +114,39 @@ static int read_setting(struct reading *self, const char *key, char *value) {
     return self->visitor->setting(self->visitor, key, value, self->error);
 }
 
-static int on_pair(void *context, const char *section, const char *key, const char *value) {
-    (void)section;
-    struct reading *self = context;
-    char copy[INI_TEXT_LINE_BYTES + 1];
-    snprintf(copy, sizeof copy, "%s", value);
-    self->status = read_setting(self, key, copy);
-    return self->status == 0;
+static int read_line(struct reading *self, char *line) {
+    if (is_blank_or_comment(line))
+        return 0;
+    if (*line == '[')
+        return read_title(self, line);
+    char *value = strpbrk(line, "=:");
+    if (!value)
+        return FAIL(self->error, EINVAL,
+                    "expected KEY = VALUE, [SECTION], or a comment that starts with ';' or '#'");
+    *value++ = '\0';
+    trim_end(line);
+    trim_end(value);
+    return read_setting(self, line, value + strspn(value, spaces));
 }
 
 int ini_text_visit(const char *text, struct ini_visitor *visitor, struct error *error) {
-    ini_max_line = INI_TEXT_LINE_BYTES + 1;
-    ini_allow_inline_comments = false; /* it would cut quoted values too */
-    ini_stop_on_first_error = true;
-    struct reading reading = {.next = text, .visitor = visitor, .error = error};
-    visitor->line = 0;
-    if (ini_parse_stream(next_line, &reading, on_pair, &reading) != 0 && reading.status == 0)
-        reading.status =
-            FAIL(error, EINVAL, "expected KEY = VALUE, [SECTION], or a comment that starts with ';' or '#'");
-    if (reading.status < 0 && reading.no_break_line == visitor->line)
-        error_format(error, "%s (the line has a no-break space)", error->text);
-    return reading.status;
+    struct reading reading = {visitor, error};
+    for (visitor->line = 0; *text;) {
+        visitor->line++;
+        text += strspn(text, spaces);
+        const size_t length = strcspn(text, "\r\n");
+        if (length > INI_TEXT_LINE_BYTES)
+            return FAIL(error, EINVAL, "a line can be at most %d bytes long", INI_TEXT_LINE_BYTES);
+        char line[INI_TEXT_LINE_BYTES + 1];
+        snprintf(line, sizeof line, "%.*s", (int)length, text);
+        const bool has_no_break_space = strstr(line, no_break_space);
+        const int status = read_line(&reading, line);
+        if (status < 0 && has_no_break_space)
+            error_format(error, "%s (the line has a no-break space)", error->text);
+        if (status < 0)
+            return status;
+        text += length;
+        text += *text == '\r' && text[1] == '\n' ? 2 : *text != '\0';
+    }
+    return 0;
 }
