@@ -1,15 +1,14 @@
 #include "video/input/access.h"
 
 #include "base/integer.h"
+#include "video/input/webcams.h"
 #include "video/url.h"
 
 #include <arpa/inet.h>
 #include <jansson.h>
-#include <libavdevice/avdevice.h>
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 #include <netdb.h>
-#include <pthread.h>
 
 /* FFmpeg's RTSP client silently cuts anything longer. */
 enum { RTSP_LOGIN_BYTES = 127, RTSP_LOCATION_BYTES = 1023 };
@@ -39,11 +38,6 @@ static const struct scheme *scheme_of(const char *url) {
         if (av_stristart(url, schemes[i].name, &rest) && av_strstart(rest, "://", NULL))
             return &schemes[i];
     return NULL;
-}
-
-static void register_devices(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, avdevice_register_all);
 }
 
 static bool has_option(const AVClass *class, const char *name) {
@@ -76,8 +70,9 @@ int access_check_ffmpeg_option(const char *name, struct error *error) {
     if (av_match_name(lower, "tls_verify,verify,ca_file,cafile"))
         return FAIL(error, EINVAL, FFMPEG_PREFIX "%s cannot be set; use the keys tls_verify and ca_file",
                     lower);
-    register_devices();
-    if (strlen(lower) != strlen(name) || !has_option(avformat_get_class(), lower))
+    const AVClass *all = avformat_get_class();
+    if (strlen(lower) != strlen(name) ||
+        !(has_option(all, lower) || (webcams_load(&(struct error){0}) == 0 && has_option(all, lower))))
         return FAIL(error, EINVAL, "this FFmpeg has no input option '%s'", lower);
     return 0;
 }
@@ -187,7 +182,6 @@ int access_prepare(const char *url, const struct input_options *input, struct ac
     const char *protocols = "file,crypto,data";
     int status = 0;
     if (url_device_path(url)) {
-        register_devices();
         access->device = true;
         access->name = av_strdup(url_device_path(url));
     } else if (url_local_path(url)) {

@@ -4,6 +4,7 @@
 #include "video/input/file/pipe_reader.h"
 #include "video/input/http/download.h"
 #include "video/input/http/gaps.h"
+#include "video/input/webcams.h"
 #include "video/url.h"
 
 #include <libavutil/avstring.h>
@@ -109,6 +110,9 @@ static int prepare_file(struct container *self, const char *url, struct error *e
 
 static int prepare_device(struct container *self, const AVInputFormat **kind, struct error *error) {
     self->format->flags |= AVFMT_FLAG_NONBLOCK; /* or a read could not be interrupted */
+    const int status = webcams_load(error);
+    if (status < 0)
+        return status;
     *kind = av_find_input_format("v4l2");
     return *kind ? 0 : FAIL(error, EPERM, "this FFmpeg was built without V4L2");
 }
