@@ -40,7 +40,7 @@ If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
 	Also write the frames as a decoder will see them, as raw planes.
 
 *--help*, *--version*
-	Show that, and exit.
+	Show the help or the version, and exit.
 
 # EXAMPLE
 

@@ -21,8 +21,8 @@ mvec - motion vectors from video, and the client of mvecd
 
 *watch* [_NAME_ ...]
 	Print the motion in those of the daemon's streams, or in all, until they
-	end. A file loses no field. A camera, or any stream through NATS, skips
-	ahead if the output is not read in time.
+	end. No motion field of a file is lost. A camera, or any stream through
+	NATS, skips ahead if the output is not read in time.
 
 *add* _NAME_ _URL_ [_KEY_=_VALUE_ ...]
 	Give the daemon a stream, with options as in *mvecd.conf*(5). It is opened
@@ -31,13 +31,17 @@ mvec - motion vectors from video, and the client of mvecd
 *remove* _NAME_
 	Take a stream from the daemon.
 
+*set* _NAME_ *log_level=*_LEVEL_
+	Change how much is logged about one running stream, until the daemon is
+	reloaded or restarted.
+
 *reload*
 	Have the daemon read its config again, and print what has changed.
 
 *status*
 	List the daemon's streams, and why any of them is not running.
 
-*add*, *remove* and *reload* are for root, the daemon's own user, and its
+*add*, *remove*, *set* and *reload* are for root, the daemon's own user, and its
 *admin_group*.
 
 # OPTIONS
@@ -54,23 +58,23 @@ mvec - motion vectors from video, and the client of mvecd
 	The login to NATS, as in the *[nats]* of *mvecd.conf*(5).
 
 *--nats-ca-file* _FILE_, *--nats-cert-file* _FILE_, *--nats-key-file* _FILE_
-	Its TLS, likewise.
+	The certificates for TLS to NATS, as in the same section.
 
 *--events*
 	For *estimate* and *watch*: print the starts and ends of motion, and cuts,
-	in place of fields.
+	instead of motion fields.
 
 *--json*
-	Print a line of JSON for each field or event, or for the status.
+	Print a line of JSON for each motion field or event, or for the status.
 
 *--arrows*
-	For *estimate* and *watch*: draw each field with arrows.
+	For *estimate* and *watch*: draw each motion field with arrows.
 
 *--count* _N_
-	For *estimate* and *watch*: stop after _N_ fields or events.
+	For *estimate* and *watch*: stop after _N_ motion fields or events.
 
 *--csv*, *--flo* _DIRECTORY_
-	For *estimate*: print a row for each block; also write each field as a
+	For *estimate*: print a row for each block; also write each motion field as a
 	Middlebury _.flo_ file.
 
 *-o*, *--output* _FILE_
@@ -88,12 +92,13 @@ mvec - motion vectors from video, and the client of mvecd
 	For *status*: print only the streams' names.
 
 *--help*, *--version*
-	Show that, and exit.
+	Show the help or the version, and exit.
 
 # VECTORS
 
+A motion field has one vector for each block of a frame.
 The block at _p_ matches the reference frame at _p_ + (_dx_, _dy_), with x to
-the right and y down. So a thing that moves right has a negative _dx_.
+the right and y down. An object that moves right therefore has a negative _dx_.
 
 # EXAMPLES
 

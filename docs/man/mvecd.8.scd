@@ -32,7 +32,7 @@ Those who are also in *mvec-admin* may add and remove streams.
 	Override the keys of the config's *[daemon]* section.
 
 *--help*, *--version*
-	Show that, and exit.
+	Show the help or the version, and exit.
 
 Each stream option of *mvecd.conf*(5) is a flag too, as in *--max-fps 5* or
 *--tls-verify=no*. Those flags override the config's *[defaults]*.

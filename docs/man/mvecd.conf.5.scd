@@ -32,11 +32,11 @@ at the config's directory.
 
 # [daemon]
 
-A change here needs a restart.
+Except for *log_level*, a change in this section needs a restart.
 
 *socket* = _PATH_, *socket_group* = _GROUP_
-	Where to listen, and who may connect. Under systemd, _mvecd.socket_ says
-	that instead.
+	Where the daemon listens, and which group may connect. Under systemd,
+	_mvecd.socket_ sets both instead.
 
 *admin_group* = _GROUP_
 	Who may add, remove and reload, besides root and the daemon's own user.
@@ -46,11 +46,15 @@ A change here needs a restart.
 	_/var/lib/mvecd_.
 
 *backend* = auto|cuda|cpu|scalar
-	What searches. *auto*, the default, takes CUDA if it works, and otherwise
-	warns and takes the CPU. All give the same results.
+	What runs the search. *auto*, the default, uses CUDA if it works, and
+	otherwise warns and uses the CPU. All give the same results.
 
 *metrics* = [_ADDRESS_:]_PORT_
 	Serve Prometheus's metrics at _/metrics_. A port alone is on loopback.
+
+*log_level* = error|warning|info|debug
+	How much the daemon logs. It is the same setting as *log_level* in
+	*[defaults]*, and a reload applies it.
 
 # [nats]
 
@@ -61,19 +65,21 @@ Makes the daemon one of a fleet that shares cameras. A change of anything but
 	NATS servers with JetStream, as nats://_HOST_[:_PORT_] or tls://_HOST_[:_PORT_].
 
 *fleet* = _NAME_, *name* = _NAME_
-	Which fleet (mvec), and this daemon's label in it (made up).
+	The fleet's name (mvec), and this daemon's label in it (the host's name and
+	six random digits).
 
 *capacity* = _N_
-	The most of the fleet's cameras that it takes (256).
+	The largest number of the fleet's cameras that this daemon runs (256).
 
 *user*, *password*, *password_file*, *password_credential*
 	The login, as for a camera. A password with no user is a token.
 
 *creds_file* = _FILE_
-	A JWT and its seed, in place of that.
+	A JWT and its seed, to log in without a password.
 
 *ca_file*, *cert_file*, *key_file* = _FILE_
-	Further certificates to trust, and the daemon's own. Either demands TLS.
+	Further certificates to trust, and the daemon's own certificate and key.
+	Setting any of them turns TLS on.
 
 *replicas* = _N_, *event_days* = _DAYS_
 	Copies of the fleet's records, when they are first made (3, or 1 without a
@@ -88,89 +94,100 @@ from *[defaults]*. Defaults are in brackets.
 ## The search
 
 *method* = pyramid|full
-	The true motion, or the lowest sum of absolute differences (pyramid).
+	*pyramid* estimates the true motion, and *full* finds the vector with the
+	lowest sum of absolute differences (pyramid).
 
 *block* = 4|8|16|32
 	The side of a block, in pixels (16).
 
 *range* = _PIXELS_
-	The longest vector component: up to 64 for *full* (16), and 2048 for
-	*pyramid* (a fifth of the frame).
+	The largest horizontal or vertical displacement that is searched: up to 64
+	for *full* (16), and up to 2048 for *pyramid* (a fifth of the frame).
 
 *subpel* = 1|2|4
-	Steps in a pixel (1 for *full*, 4 for *pyramid*).
+	The precision of vectors: whole, half or quarter pixels (1 for *full*, 4
+	for *pyramid*).
 
 *preset* = fast|balanced|accurate
-	The pyramid's trade of accuracy for speed (balanced).
+	How the pyramid search trades accuracy for speed (balanced).
 
 *lambda* = _N_
-	What each pixel of a vector's length costs (0).
+	The penalty for each pixel of a vector's length (0).
 
 *confidence*, *activity* = yes|no
-	Also rate each vector, or measure each block's detail (no).
+	Also report how reliable each vector is, or how much detail each block has
+	(no).
 
 *distance* = _FRAMES_
-	How far back the reference is (1).
+	How many frames back the reference frame is (1).
 
 *max_fps* = _N_
-	Analyse at most so many frames in a second (all).
+	The most frames to analyse in each second of video (no limit).
 
 ## Events
 
 *zone.*_NAME_, *mask.*_NAME_ = _X_,_Y_ _X_,_Y_ _X_,_Y_ ...
-	Where motion counts (the whole frame), and where it never does. Corners are
-	fractions of the frame, from its top left.
+	A zone is an area in which motion starts events (the whole frame). Motion
+	in a mask is ignored. Corners are fractions of the frame, measured from its
+	top left.
 
 *mount* = fixed|moving
-	Whether the camera may pan, or only shake (fixed).
+	With *fixed*, only the camera's shake is discounted. With *moving*, its
+	pans are too (fixed).
 
-The rest may also be set for one zone, as in *zone.gate.min_size*.
+The following keys may also be set for one zone, as in *zone.gate.min_size*.
 
 *min_size* = _PIXELS_, *min_speed* = _PIXELS A SECOND_
-	How wide or high a thing must be (0), and how fast (0).
+	The width or height (0) and the speed (0) that an object needs to start an
+	event.
 
 *min_travel* = _PIXELS_, *min_duration* = _SECONDS_
-	How far it must have gone one way (10, and more beyond 720p), and for how
-	long (0.3).
+	How far an object must move in one direction (10, and more above 720p), and
+	for how long (0.3).
 
 *direction* = any|right|down|left|up
-	The way that it must go (any).
+	The direction in which an object must move (any).
 
 *quiet_time* = _SECONDS_
-	How long it must be gone for the event to end (2).
+	How long a zone must be without motion before its event ends (2).
 
 ## Files
 
-*realtime*, *loop* = yes|no
-	Play a file at its own rate, as a camera; start it again when it ends (no).
+*realtime* = yes|no
+	Play a file at its own frame rate, as if it were a camera (no).
+
+*loop* = yes|no
+	Start a file again when it ends (no).
 
 *follow* = yes|no
-	Read on as a file grows, until its writer stops (no).
+	Keep reading a file as it grows, until its writer stops (no).
 
 ## Cameras
 
 *user* = _NAME_
-	The login, with nothing escaped.
+	The user name for the camera's login, with nothing escaped.
 
 *password* = _TEXT_, *password_file* = _FILE_, *password_credential* = _NAME_
-	Its password, in one of three ways. The service passes each
-	_@sysconfdir@/mvecd/credentials/FILE_ as the credential *camera\_*_FILE_, when
-	it starts. They must be regular files, with ASCII names that have no colon.
+	The camera's password, in one of three ways. When the service starts, it
+	passes each _@sysconfdir@/mvecd/credentials/FILE_ as the credential
+	*camera\_*_FILE_. These must be regular files, with ASCII names that have
+	no colon.
 
 *transport* = tcp|udp
-	How RTSP's video travels (tcp).
+	The protocol that carries an RTSP camera's video (tcp).
 
 *timeout* = _SECONDS_
-	How long a connection may go without video (5).
+	How long a connection may go without video before it is given up (5).
 
 *reconnect* = yes|no
-	Keep trying a camera that is away (yes).
+	Keep trying to connect to a camera that is unavailable (yes).
 
 *max_delay* = _SECONDS_
-	How long live video may wait before it is skipped (1).
+	How long live video may wait to be decoded before it is skipped (1).
 
 *tls_verify* = yes|no, *ca_file* = _FILE_
-	Check the server's certificate (yes), against these (the system's).
+	Whether to check the server's certificate (yes), and the certificates to
+	trust (the system's).
 
 *ffmpeg.*_NAME_ = _VALUE_
 	One of FFmpeg's input options.
@@ -178,13 +195,20 @@ The rest may also be set for one zone, as in *zone.gate.min_size*.
 ## Decoding
 
 *decoder* = auto|software|nvdec
-	What decodes (auto).
+	Whether video is decoded on the CPU or by the GPU's NVDEC (auto).
 
 *decoder_threads* = _N_
-	Software threads, each of which holds a frame back (1 for a camera).
+	The number of threads for software decoding (1 for a camera). Each further
+	thread delays the video by one frame.
 
 *gpu* = _N_
-	Which GPU, from 0 (the one with the fewest streams).
+	The GPU to use, counted from 0 (the one with the fewest streams).
+
+## The log
+
+*log_level* = error|warning|info|debug
+	How much is logged about the stream (info). *debug* adds FFmpeg's messages,
+	with secrets hidden. A reload applies it without restarting the stream.
 
 # SEE ALSO
 

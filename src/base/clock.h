@@ -1,6 +1,7 @@
 /* Clocks, in seconds. Any thread. */
 #pragma once
 
+#include <stdlib.h>
 #include <time.h>
 
 static inline double clock_read(clockid_t clock) {
@@ -15,6 +16,13 @@ static inline double clock_monotonic(void) {
 
 static inline double clock_unix(void) {
     return clock_read(CLOCK_REALTIME);
+}
+
+/* A fixed wait that no option sets. Tests shorten these with a fraction in $MVEC_TIMER_SCALE. */
+static inline double clock_scaled(double seconds) {
+    const char *text = getenv("MVEC_TIMER_SCALE");
+    const double scale = text ? strtod(text, NULL) : 1;
+    return scale > 0 && scale < 1 ? scale * seconds : seconds;
 }
 
 static inline struct timespec clock_timespec(double seconds) {

@@ -1,8 +1,10 @@
 #include "base/log.h"
 
+#include "base/name_map.h"
 #include "base/text.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,12 +13,40 @@ enum { LINE_BYTES = 8192 };
 
 static log_sink *redirected;
 
+static pthread_mutex_t levels_lock = PTHREAD_MUTEX_INITIALIZER;
+static enum log_level program_level = LOG_LEVEL_INFO;
+static struct name_map stream_levels;
+
+void log_set_level(const char *stream, enum log_level level) {
+    pthread_mutex_lock(&levels_lock);
+    enum log_level *stored = stream ? name_map_ensure(&stream_levels, stream, sizeof level) : &program_level;
+    if (stored)
+        *stored = level;
+    pthread_mutex_unlock(&levels_lock);
+}
+
+void log_forget_level(const char *stream) {
+    pthread_mutex_lock(&levels_lock);
+    name_map_remove(&stream_levels, stream);
+    pthread_mutex_unlock(&levels_lock);
+}
+
+bool log_is_enabled(const char *stream, enum log_level level) {
+    pthread_mutex_lock(&levels_lock);
+    const enum log_level *own = stream ? name_map_find(&stream_levels, stream) : NULL;
+    const bool enabled = level <= (own ? *own : program_level);
+    pthread_mutex_unlock(&levels_lock);
+    return enabled;
+}
+
 void log_redirect(log_sink *sink) {
     redirected = sink;
 }
 
 void log_about(const char *stream, enum log_level level, const char *format, ...) {
-    static const char *const labels[] = {"error: ", "warning: ", ""};
+    static const char *const labels[] = {"error: ", "warning: ", "", "debug: "};
+    if (!log_is_enabled(stream, level))
+        return;
     char raw[LINE_BYTES];
     char line[sizeof raw];
     snprintf(raw, sizeof raw, "%s%s", stream ? stream : "", stream ? ": " : "");

@@ -1,13 +1,21 @@
 /* One line on standard error for each call, after the program's name. Any thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum log_level {
     LOG_LEVEL_ERROR,   /* something that was asked for will not happen */
     LOG_LEVEL_WARNING, /* it happens, but worse than it should */
     LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG, /* for finding out why a camera fails */
 };
+
+/* The most detailed level that is logged about a stream. With NULL it is that of the program, which is
+ * LOG_LEVEL_INFO at first, and which also holds for streams that have no level of their own. */
+void log_set_level(const char *stream, enum log_level level);
+void log_forget_level(const char *stream);
+bool log_is_enabled(const char *stream, enum log_level level);
 
 /* The line starts with the stream's name, unless that is NULL. */
 void log_about(const char *stream, enum log_level level, const char *format, ...)

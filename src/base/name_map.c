@@ -40,6 +40,11 @@ void *name_map_ensure(struct name_map *map, const char *name, size_t size) {
     return item;
 }
 
+void name_map_remove(struct name_map *map, const char *name) {
+    if (name_map_find(map, name))
+        name_map_remove_at(map, place_of(map, name));
+}
+
 void name_map_remove_at(struct name_map *map, size_t place) {
     free(map->entries[place].item);
     memmove(&map->entries[place], &map->entries[place + 1], (--map->count - place) * sizeof *map->entries);

@@ -18,6 +18,7 @@ void *name_map_find(const struct name_map *map, const char *name);
 void *name_map_ensure(struct name_map *map, const char *name, size_t size);
 
 /* The entries after it move up by one. */
+void name_map_remove(struct name_map *map, const char *name);
 void name_map_remove_at(struct name_map *map, size_t place);
 
 /* Frees all the memory. `release`, unless it is NULL, first frees what each item owns. */

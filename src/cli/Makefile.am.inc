@@ -16,6 +16,7 @@ mvec_SOURCES += \
 	%D%/progress.c %D%/progress.h \
 	%D%/reload.c \
 	%D%/remove.c \
+	%D%/set.c \
 	%D%/status.c \
 	%D%/status_table.c %D%/status_table.h \
 	%D%/target.c %D%/target.h \

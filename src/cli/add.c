@@ -33,11 +33,6 @@ static char *option_for_daemon(const char *word) {
     return is_path ? with_absolute_path(word, length + 1, word + length + 1) : strdup(word);
 }
 
-static bool is_usage_mistake(int status) {
-    return status == -EINVAL || !strcmp(mvec_error_code(), "unknown_option") ||
-           !strcmp(mvec_error_code(), "bad_value");
-}
-
 static int add(const struct target *target, const char *name, const char *url, const char *const *options) {
     if (target->is_fleet)
         return fleet_add(&target->fleet, name, url, options);
@@ -47,7 +42,7 @@ static int add(const struct target *target, const char *name, const char *url, c
         return command_finish(client, status);
     status = mvec_add(client, name, url, options);
     int exit_status = command_finish(client, status);
-    return status < 0 && is_usage_mistake(status) ? EXIT_USAGE : exit_status;
+    return status == -EINVAL || (status < 0 && command_was_misused()) ? EXIT_USAGE : exit_status;
 }
 
 int command_add(int argc, char **argv) {

@@ -82,7 +82,7 @@ struct fleet_reader {
 };
 
 int fleet_reader_fetch(struct fleet_reader **reader, const struct fleet_settings *settings, json_t **status,
-                      struct error *error) {
+                       struct error *error) {
     int result = 0;
     if (*reader) {
         result = fleet_connection_ensure(&(*reader)->conn, error);
@@ -103,7 +103,8 @@ void fleet_reader_close(struct fleet_reader *reader) {
     free(reader);
 }
 
-int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context), struct error *error) {
+int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context),
+                struct error *error) {
     struct fleet_subscriber subscriber;
     int status = fleet_subscriber_open(&subscriber, config, error);
     while (status == 0 && goes_on(config->context))

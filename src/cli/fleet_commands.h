@@ -20,4 +20,5 @@ int fleet_reader_fetch(struct fleet_reader **reader, const struct fleet_settings
 void fleet_reader_close(struct fleet_reader *reader);
 
 /* Delivers messages for as long as `goes_on`, which is first asked once all streams have been announced. */
-int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context), struct error *error);
+int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context),
+                struct error *error);

@@ -20,10 +20,10 @@ int fleet_reader_fetch(struct fleet_reader **reader, const struct fleet_settings
     return fleet_check_built(error);
 }
 
-void fleet_reader_close(struct fleet_reader *reader) {
-}
+void fleet_reader_close(struct fleet_reader *reader) {}
 
-int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context), struct error *error) {
+int fleet_watch(const struct fleet_subscriber_config *config, bool (*goes_on)(void *context),
+                struct error *error) {
     return fleet_check_built(error);
 }
 

@@ -63,6 +63,7 @@ int local_run_prepare(struct local_run *run, const struct command_line *line, co
 int local_run(struct local_run *run) {
     char name[URL_MAX_BYTES];
     url_display(name, sizeof name, run->spec.url);
+    log_set_level(NULL, (enum log_level)run->spec.options.log_level);
     sem_init(&run->news, 0, 0);
     if (run->interruptible)
         interrupt_heed(&run->news);

@@ -37,7 +37,8 @@ bool target_parse(struct target *target, struct command_line *line, int argc, ch
         line->exit_status = flags_refuse(line->command, error.text);
         return false;
     }
-    if (target->is_fleet && (fleet_check_built(&error) < 0 || fleet_settings_read_password(&target->fleet, &error) < 0)) {
+    if (target->is_fleet &&
+        (fleet_check_built(&error) < 0 || fleet_settings_read_password(&target->fleet, &error) < 0)) {
         log_error("%s", error.text);
         line->exit_status = EXIT_FAILURE;
         return false;

@@ -11,12 +11,12 @@ mvecd_SOURCES += \
 	%D%/descriptors.c %D%/descriptors.h \
 	%D%/main.c \
 	%D%/metrics/endpoint.h \
+	%D%/metrics/snapshot.h \
 	%D%/requests/call.h \
+	%D%/requests/client.h \
 	%D%/requests/client_contexts.c %D%/requests/client_contexts.h \
 	%D%/requests/context_requests.c %D%/requests/context_requests.h \
-	%D%/requests/options_json.c %D%/requests/options_json.h \
 	%D%/requests/requests.c %D%/requests/requests.h \
-	%D%/requests/status.c %D%/requests/status.h \
 	%D%/server.c %D%/server.h \
 	%D%/socket/connection.c %D%/socket/connection.h \
 	%D%/socket/packet.c %D%/socket/packet.h \
@@ -24,9 +24,11 @@ mvecd_SOURCES += \
 	%D%/socket/request_reader.c %D%/socket/request_reader.h \
 	%D%/socket/socket_file.c %D%/socket/socket_file.h \
 	%D%/socket/subscription.c %D%/socket/subscription.h \
+	%D%/status.c %D%/status.h \
 	%D%/streams/added_streams.c %D%/streams/added_streams.h \
 	%D%/streams/fleet_member.h \
 	%D%/streams/fleet_sink.h \
+	%D%/streams/options_json.c %D%/streams/options_json.h \
 	%D%/streams/reconcile.c %D%/streams/reconcile.h \
 	%D%/streams/served_stream.c %D%/streams/served_stream.h \
 	%D%/streams/stream_table.c %D%/streams/stream_table.h \
@@ -36,11 +38,13 @@ mvecd_SOURCES += \
 if HAVE_METRICS
 mvecd_SOURCES += \
 	%D%/metrics/endpoint.c \
-	%D%/metrics/page.c %D%/metrics/page.h \
-	%D%/metrics/snapshot.c %D%/metrics/snapshot.h
+	%D%/metrics/page.c %D%/metrics/page.h
 endif
 
 if HAVE_NATS
 mvecd_SOURCES += \
 	%D%/streams/fleet_member.c
+else
+mvecd_SOURCES += \
+	%D%/streams/fleet_member_absent.c
 endif

@@ -41,12 +41,10 @@ static int report_check(const struct launch *launch, const struct config *config
         log_error("%s", error.text);
         return EXIT_FAILURE;
     }
-#if HAVE_NATS
     if (*config->fleet.text[FLEET_SERVERS] && fleet_member_check(&config->fleet, &error) < 0) {
         log_error("%s", error.text);
         return EXIT_FAILURE;
     }
-#endif
     for (const struct configured_stream *stream = config->streams;
          stream < config->streams + config->stream_count; stream++)
         if (access_check_verifiable(stream->spec.url, &stream->spec.options.input, &error) < 0)
@@ -72,6 +70,7 @@ static int run(const struct launch *launch, const char *const *given, bool only_
     const struct server_config server = {paths.path[0], state_directory, &settings, launch, config};
     if (only_check)
         return report_check(launch, config, server.socket);
+    log_set_level(NULL, (enum log_level)config->defaults.log_level);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     descriptors_raise_limit();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/log.h"
 #include "options/nearest.h"
 #include "options/zones.h"
 
@@ -45,6 +46,7 @@ struct stream_options {
     int realtime;
     int loop;
     int gpu;
+    int log_level; /* enum log_level */
     struct input_options input;
     struct scene_options scene;
 };
@@ -55,6 +57,7 @@ struct stream_options {
         .distance = 1,                                                                                       \
         .scene = {.rules = {.min_duration = 3 * DECIMAL_UNIT / 10, .quiet_time = 2 * DECIMAL_UNIT}},         \
         .gpu = ANY_GPU,                                                                                      \
+        .log_level = LOG_LEVEL_INFO,                                                                         \
         .input = {.timeout = 5 * DECIMAL_UNIT, .max_delay = DECIMAL_UNIT, .reconnect = 1, .tls_verify = 1}})
 
 /* The key FFMPEG_PREFIX + NAME sets one of FFmpeg's own options. */

@@ -15,6 +15,10 @@ int engine_set_start(struct engine_set *set, enum backend_kind kind, struct erro
  * `*engine` is set after a failure too. */
 int engine_set_pick(const struct engine_set *set, int gpu, struct engine **engine, struct error *error);
 
+static inline const struct backend_info *engine_set_backend(const struct engine_set *set, int place) {
+    return backend_info(engine_backend(set->engines[place]));
+}
+
 /* Fails once a GPU can never be used again by this process. */
 int engine_set_check(struct error *error);
 

@@ -20,6 +20,8 @@ libcore_la_SOURCES += \
 	%D%/input/packet_queue.c %D%/input/packet_queue.h \
 	%D%/input/receiver.c %D%/input/receiver.h \
 	%D%/input/video_stream.c %D%/input/video_stream.h \
+	%D%/input/webcams.c %D%/input/webcams.h \
+	%D%/redaction.c %D%/redaction.h \
 	%D%/source.c %D%/source.h \
 	%D%/url.c %D%/url.h \
 	%D%/url_display.c %D%/url_display.h

@@ -1,5 +1,7 @@
 #include "video/ffmpeg_log.h"
 
+#include "base/log.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <libavcodec/avcodec.h>
@@ -8,6 +10,7 @@
 #include <pthread.h>
 
 static _Thread_local struct ffmpeg_log *listener;
+static _Thread_local const struct log_subject *thread_subject;
 
 static bool is_demuxer_at_end(void *context) {
     if (!context || *(const AVClass **)context != avformat_get_class())
@@ -45,6 +48,30 @@ static bool tells_of_damage(const char *format) {
                       "Slice overlaps with next");
 }
 
+/* Beyond "verbose", FFmpeg prints whole requests with their logins, and lines for each packet. */
+__attribute__((format(printf, 4, 0))) static void write_to_log(const struct log_subject *subject,
+                                                               void *context, int level, const char *format,
+                                                               va_list arguments) {
+    if (!subject || level > AV_LOG_VERBOSE || !log_is_enabled(subject->stream, LOG_LEVEL_DEBUG))
+        return;
+    const int cause = errno; /* which FFmpeg may read after it has logged */
+    const AVClass *class = context ? *(const AVClass **)context : NULL;
+    AVBPrint text;
+    av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
+    av_vbprintf(&text, format, arguments);
+    char *rest = NULL;
+    for (char *line = av_strtok(text.str, "\r\n", &rest); line; line = av_strtok(NULL, "\r\n", &rest)) {
+        char shown[1024];
+        AVBPrint out;
+        av_bprint_init_for_buffer(&out, shown, sizeof shown);
+        redact_line(&out, line, format, &subject->secrets);
+        log_about(subject->stream, LOG_LEVEL_DEBUG, "FFmpeg [%s] %s",
+                  class && class->item_name ? class->item_name(context) : "", shown);
+    }
+    av_bprint_finalize(&text, NULL);
+    errno = cause;
+}
+
 __attribute__((format(printf, 3, 0))) static void on_message(void *context, int level, const char *format,
                                                              va_list arguments) {
     /* Many a failed allocation is passed on as invalid data. */
@@ -52,6 +79,10 @@ __attribute__((format(printf, 3, 0))) static void on_message(void *context, int 
     const bool foreign_address = level <= AV_LOG_ERROR && errno == EADDRNOTAVAIL;
     const bool from_codec = context && *(const AVClass **)context == avcodec_get_class();
     struct decoding_log *decoding = from_codec ? ((AVCodecContext *)context)->opaque : NULL;
+    va_list copy;
+    va_copy(copy, arguments);
+    write_to_log(decoding ? decoding->subject : thread_subject, context, level, format, copy);
+    va_end(copy);
     if (decoding && tells_of_damage(format))
         decoding->damage = true;
     if (decoding && no_memory)
@@ -77,6 +108,14 @@ static void install(void) {
     memcpy(&set_srt_level, &address, sizeof address);
     if (set_srt_level)
         set_srt_level(0);
+}
+
+void ffmpeg_log_set_subject(const struct log_subject *subject) {
+    thread_subject = subject;
+}
+
+const struct log_subject *ffmpeg_log_subject(void) {
+    return thread_subject;
 }
 
 void ffmpeg_log_listen(struct ffmpeg_log *log) {

@@ -1,9 +1,17 @@
-/* FFmpeg's own messages can hold passwords, so none is printed. A thread can listen for what its calls
- * cause, as FFmpeg tells some things in no other way. */
+/* FFmpeg's own messages. They go to the debug log, without their secrets. A thread can also listen for what
+ * its calls cause, as FFmpeg tells some things in no other way. */
 #pragma once
+
+#include "video/redaction.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
+
+/* Whose messages they are. */
+struct log_subject {
+    const char *stream; /* as for log_about() */
+    struct stream_secrets secrets;
+};
 
 /* The flags are only ever set. */
 struct ffmpeg_log {
@@ -20,7 +28,13 @@ struct ffmpeg_log {
 struct decoding_log {
     atomic_bool damage;
     atomic_bool *no_memory;
+    const struct log_subject *subject;
 };
+
+/* The subject of the calling thread's messages, without which they are not logged. A decoder or a receiver
+ * takes that of the thread that opens it. */
+void ffmpeg_log_set_subject(const struct log_subject *subject);
+const struct log_subject *ffmpeg_log_subject(void);
 
 /* Directs the calling thread's messages to `log`, or nowhere if that is NULL. */
 void ffmpeg_log_listen(struct ffmpeg_log *log);

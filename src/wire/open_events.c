@@ -19,7 +19,8 @@ static struct key key_of(const struct open_events *self, const json_t *event) {
                  json_integer_value(json_object_get(event, "epoch")),
                  json_integer_value(json_object_get(event, "frame")));
     else
-        snprintf(key.text, sizeof key.text, "%s/%s", member_text_or_empty(event, "stream"), member_text_or_empty(event, "zone"));
+        snprintf(key.text, sizeof key.text, "%s/%s", member_text_or_empty(event, "stream"),
+                 member_text_or_empty(event, "zone"));
     return key;
 }
 

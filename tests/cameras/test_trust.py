@@ -69,10 +69,10 @@ def test_rtsps_works_unverified(site, keep):
 def test_a_secret_is_never_shown(site, keep, url, options, server):
     needs_protocol(url)
     url = url.format(host=f"127.0.0.1:{keep(Relay() if server == 'absent' else HttpCamera({})).port}")
-    site.add(url, timeout=0.3, **options)
+    site.add(url, timeout=0.3, log_level="debug", **options)
     wait_for(lambda: site.camera()["error"])
     flags = [f"--{key.replace('.', '=')}={value}" for key, value in options.items()]
-    alone = mvec("estimate", "--timeout=0.3", *flags, url, status=1).stderr
+    alone = mvec("estimate", "--timeout=0.3", "--log-level=debug", *flags, url, status=1).stderr
     assert "cam: " in site.output() and alone
     assert "hunter2" not in site.output() + alone
 

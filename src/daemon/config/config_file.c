@@ -135,7 +135,9 @@ static int on_setting(struct ini_visitor *visitor, const char *key, const char *
         return set_for_fleet(self, fleet_key_find(key), value, error);
     if (self->section == STREAM && option_key_matches("url", key))
         return set_url(self, value, error);
-    if (self->section >= DEFAULTS && option_find(key))
+    /* The default level is also that of the daemon's own lines, so people look for it in [daemon]. */
+    if ((self->section >= DEFAULTS && option_find(key)) ||
+        (self->section == DAEMON && option_key_matches("log_level", key)))
         return set_option(self, option_find(key), key, value, error);
     if (av_strstart(value, "//", NULL)) /* a colon also ends a key */
         return FAIL(error, EINVAL, "unknown key; a URL, or a list of them, stands on its key's line");
@@ -177,9 +179,7 @@ static int end_nats(struct parser *self, int password_line, struct error *error)
     self->config->fleet_password_line = password_line;
     if (!json_object_size(self->key_lines))
         return 0;
-    if (!HAVE_NATS)
-        error_format(error, FLEET_NOT_BUILT);
-    return HAVE_NATS && fleet_settings_check(&self->config->fleet, error) == 0
+    return fleet_check_built(error) == 0 && fleet_settings_check(&self->config->fleet, error) == 0
                ? 0
                : fail_at(self, self->section_line);
 }

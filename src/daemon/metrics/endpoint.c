@@ -14,7 +14,7 @@
 enum { MAX_CONNECTIONS = 16, MAX_CONNECTIONS_PER_ADDRESS = 8, IDLE_SECONDS = 10, LOOP_PATIENCE_SECONDS = 5 };
 
 struct metrics_endpoint {
-    const struct hub *hub;
+    const struct status_sources *sources;
     double start_time;
     struct MHD_Daemon *http;
     uv_async_t wake;
@@ -29,7 +29,7 @@ static void on_snapshot_wanted(uv_async_t *wake) {
     struct metrics_endpoint *self = wake->data;
     pthread_mutex_lock(&self->lock);
     if (self->wanted)
-        self->snapshot = snapshot_take(self->hub);
+        self->snapshot = status_snapshot(self->sources);
     self->wanted = false;
     pthread_cond_signal(&self->answered);
     pthread_mutex_unlock(&self->lock);
@@ -117,16 +117,17 @@ static void on_closed(uv_handle_t *wake) {
     free(self);
 }
 
-int metrics_endpoint_open(const struct hub *hub, const struct metrics_address *address,
-                          struct metrics_endpoint **endpoint, struct error *error) {
+int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
+                          const struct metrics_address *address, struct metrics_endpoint **endpoint,
+                          struct error *error) {
     struct metrics_endpoint *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    self->hub = hub;
+    self->sources = sources;
     self->start_time = clock_unix();
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->answered, NULL);
-    uv_async_init(hub->loop, &self->wake, on_snapshot_wanted);
+    uv_async_init(loop, &self->wake, on_snapshot_wanted);
     self->wake.data = self;
     char shown[METRICS_ADDRESS_TEXT_BYTES];
     int fd = listen_on(*address, shown, error);

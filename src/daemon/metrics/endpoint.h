@@ -3,13 +3,14 @@
 #pragma once
 
 #include "daemon/metrics/address.h"
-#include "daemon/streams/stream_table.h"
+#include "daemon/status.h"
 
 struct metrics_endpoint;
 
 /* Logs where it listens. Needs HAVE_METRICS, as do the others. */
-int metrics_endpoint_open(const struct hub *hub, const struct metrics_address *address,
-                          struct metrics_endpoint **endpoint, struct error *error);
+int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
+                          const struct metrics_address *address, struct metrics_endpoint **endpoint,
+                          struct error *error);
 
 /* Call it before the engines stop. The endpoint frees itself once its thread has returned, which keeps the
  * loop running until then. */

@@ -1,6 +1,7 @@
 /* A copy of the daemon's counts, quick to take on the loop's thread, and then read on any. */
 #pragma once
 
+#include "daemon/requests/client_contexts.h"
 #include "daemon/streams/fleet_member.h"
 
 struct snapshot {
@@ -14,6 +15,3 @@ struct snapshot {
     struct fleet_member_vitals fleet;
     struct served_stream_vitals streams[];
 };
-
-/* Returns NULL if memory is short. Release it with free(). */
-struct snapshot *snapshot_take(const struct hub *hub);

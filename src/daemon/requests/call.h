@@ -1,7 +1,7 @@
 /* A request on its way to a reply. The loop's thread. */
 #pragma once
 
-#include "daemon/streams/stream_table.h"
+#include "daemon/requests/client.h"
 
 struct call {
     struct client *client;

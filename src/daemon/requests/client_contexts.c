@@ -13,7 +13,7 @@ static size_t bytes_of(const struct context_spec *spec) {
 }
 
 static void count(struct client_contexts *self, const struct context_spec *spec, int change) {
-    struct context_usage *both[] = {&self->usage, &self->hub->context_usage};
+    struct context_usage *both[] = {&self->usage, &self->pool->usage};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         both[i]->contexts += change;
         both[i]->bytes += change * (int64_t)bytes_of(spec);
@@ -54,13 +54,13 @@ static void wake(void *self) {
     uv_async_send(self);
 }
 
-struct client_contexts *client_contexts_create(struct hub *hub, struct connection *connection) {
+struct client_contexts *client_contexts_create(struct context_pool *pool, struct connection *connection) {
     struct client_contexts *self = calloc(1, sizeof *self);
-    if (!self || uv_async_init(hub->loop, &self->wake, on_wake) < 0) {
+    if (!self || uv_async_init(pool->loop, &self->wake, on_wake) < 0) {
         free(self);
         return NULL;
     }
-    self->hub = hub;
+    self->pool = pool;
     replies_init(&self->replies, connection, reap_for_reply);
     return self;
 }
@@ -81,13 +81,13 @@ int client_contexts_open(struct client_contexts *contexts, const struct context_
     int status = check_room(&contexts->usage, bytes_of(spec), MAX_CLIENT_CONTEXTS, MAX_CLIENT_CONTEXT_MIB,
                             "this client", error);
     if (status == 0)
-        status = check_room(&contexts->hub->context_usage, bytes_of(spec), MAX_CONTEXTS, MAX_CONTEXT_MIB,
+        status = check_room(&contexts->pool->usage, bytes_of(spec), MAX_CONTEXTS, MAX_CONTEXT_MIB,
                             "the daemon", error);
     if (status == 0 && contexts->last_number == INT_MAX)
         status = FAIL(error, ENOSPC, "this connection has used up its numbers for contexts");
     struct engine *engine = NULL;
     if (status == 0)
-        status = engine_set_pick(&contexts->hub->engines, ANY_GPU, &engine, error);
+        status = engine_set_pick(contexts->pool->engines, ANY_GPU, &engine, error);
     if (status < 0)
         return status;
     struct numbered_context *place = contexts->list;
@@ -111,12 +111,12 @@ const struct numbered_context *client_contexts_find(const struct client_contexts
     return NULL;
 }
 
-void client_contexts_abandon(struct client_contexts *contexts) {
+void client_contexts_abandon(struct client_contexts *contexts, bool stopping) {
     contexts->abandoned = true;
     connection_forget_lane(contexts->replies.connection, &contexts->replies.lane);
     /* A client may go on encoding from its shared memory after the daemon has stopped. */
     for (int i = 0; i < MAX_CLIENT_CONTEXTS; i++)
         if (contexts->list[i].context)
-            context_cancel(contexts->list[i].context, !contexts->hub->stopping);
+            context_cancel(contexts->list[i].context, !stopping);
     wake(contexts);
 }

@@ -2,8 +2,21 @@
  * It outlives its client until they have ended. The loop's thread. */
 #pragma once
 
+#include "daemon/bounds.h"
 #include "daemon/socket/replies.h"
-#include "daemon/streams/stream_table.h"
+#include "pipeline/engine_set.h"
+
+struct context_usage {
+    int contexts;
+    int64_t bytes;
+};
+
+/* What the contexts of all clients share. */
+struct context_pool {
+    uv_loop_t *loop;
+    const struct engine_set *engines;
+    struct context_usage usage;
+};
 
 struct numbered_context {
     struct context *context; /* NULL for a free place */
@@ -14,7 +27,7 @@ struct numbered_context {
 
 struct client_contexts {
     uv_async_t wake; /* first, so that libuv's handle leads back here */
-    struct hub *hub;
+    struct context_pool *pool;
     struct replies replies;
     struct numbered_context list[MAX_CLIENT_CONTEXTS];
     struct context_usage usage;
@@ -23,15 +36,15 @@ struct client_contexts {
 };
 
 /* Returns NULL if memory is short. */
-struct client_contexts *client_contexts_create(struct hub *hub, struct connection *connection);
+struct client_contexts *client_contexts_create(struct context_pool *pool, struct connection *connection);
 
 /* Starts the context that `opening` asks for. Returns its number, or fails with -ENOSPC at a limit. */
 int client_contexts_open(struct client_contexts *contexts, const struct context_spec *spec,
                          const struct search_options *options, struct task *opening, struct error *error);
 
-/* Returns NULL unless that context is open. `encoder` may be NULL. */
+/* Returns NULL unless that context is open. `contexts` may be NULL. */
 const struct numbered_context *client_contexts_find(const struct client_contexts *contexts,
                                                     json_int_t number);
 
-/* Says that the client has gone. All is freed later. */
-void client_contexts_abandon(struct client_contexts *contexts);
+/* Says that the client has gone, or that the daemon is stopping. All is freed later. */
+void client_contexts_abandon(struct client_contexts *contexts, bool stopping);

@@ -2,7 +2,7 @@
 
 #include "daemon/descriptors.h"
 #include "daemon/requests/client_contexts.h"
-#include "daemon/requests/options_json.h"
+#include "daemon/streams/options_json.h"
 #include "motion/field_planes.h"
 #include "wire/message.h"
 
@@ -101,8 +101,8 @@ json_t *request_open(struct call *call) {
         return NULL;
     if (spec.shared_bytes && descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_STREAMS))
         return REFUSE(call, "no_resources", "the daemon is out of file descriptors");
-    if (!client->contexts &&
-        !(client->contexts = client_contexts_create(client->hub, client->subscriber.connection)))
+    if (!client->contexts && !(client->contexts = client_contexts_create(client->services->contexts,
+                                                                         client->subscriber.connection)))
         return refuse_for_memory(call, NULL);
     struct reply *reply = prepare_reply(call, TASK_OPEN, 0);
     if (!reply)

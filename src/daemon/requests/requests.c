@@ -1,15 +1,13 @@
 #include "daemon/requests/requests.h"
 
 #include "config.h"
-#include "daemon/requests/client_contexts.h"
 #include "daemon/requests/context_requests.h"
-#include "daemon/requests/status.h"
-#include "daemon/streams/reconcile.h"
+#include "daemon/streams/options_json.h"
 #include "wire/message.h"
 
 #include <stdio.h>
 
-static json_t *answer_for_hub(struct call *call, int status) {
+static json_t *answer_by_status(struct call *call, int status) {
     switch (-status) {
     case 0:
         return json_object();
@@ -69,9 +67,9 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[sssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
-                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "may_manage",
-                     call->client->may_manage, "limits", describe_limits());
+    return json_pack("{si ss s[ssssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set",
+                     "may_manage", call->client->may_manage, "limits", describe_limits());
 }
 
 struct selection {
@@ -84,23 +82,23 @@ struct selection {
 static json_t *select_streams(struct call *call, struct selection *selection) {
     static const char expectation[] =
         "'streams' must be a list of names, no longer than the limit on streams";
-    const struct hub *hub = call->client->hub;
+    const struct stream_table *table = call->client->services->streams;
     const json_t *names = call_value(call, "streams");
     selection->all = !names;
     if (names && (!json_is_array(names) || json_array_size(names) > MAX_STREAMS))
         return REFUSE(call, "bad_request", "%s", expectation);
-    selection->count = names ? (int)json_array_size(names) : hub->stream_count;
+    selection->count = names ? (int)json_array_size(names) : stream_table_count(table);
     int status = 0;
     for (int i = 0; status == 0 && i < selection->count; i++) {
         const char *name = json_string_value(json_array_get(names, (size_t)i));
         if (!names)
-            selection->streams[i] = hub->streams[i];
+            selection->streams[i] = stream_table_at(table, i);
         else if (name)
-            status = hub_find(hub, name, &selection->streams[i], &call->error);
+            status = stream_table_find(table, name, &selection->streams[i], &call->error);
         else
             return REFUSE(call, "bad_request", "%s", expectation);
     }
-    return answer_for_hub(call, status);
+    return answer_by_status(call, status);
 }
 
 /* Its place among the words, the first of which is the default; or -1. */
@@ -122,10 +120,9 @@ static json_t *subscribe(struct call *call) {
     const struct terms terms = {(enum delivery)delivery, (enum content)content};
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
-    if (reply && selection.all) {
-        call->client->follows_all = true;
-        call->client->terms_for_all = terms;
-    }
+    if (reply && selection.all)
+        stream_table_subscribe_to_new(call->client->services->streams, &call->client->wildcard,
+                                      &call->client->subscriber, terms);
     for (int i = 0; reply && i < selection.count; i++)
         served_stream_subscribe(selection.streams[i], &call->client->subscriber, terms);
     return reply;
@@ -135,7 +132,7 @@ static json_t *unsubscribe(struct call *call) {
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all)
-        call->client->follows_all = false;
+        wildcard_subscription_end(&call->client->wildcard);
     for (int i = 0; reply && i < selection.count; i++)
         served_stream_unsubscribe(selection.streams[i], &call->client->subscriber);
     return reply;
@@ -150,12 +147,12 @@ static json_t *add(struct call *call) {
                       "add needs 'name' and 'url' as strings, and any 'options' as an object");
     if (url_is_stdin(url))
         return REFUSE(call, "bad_value", "standard input can only be given on the daemon's command line");
-    int status = reconciler_add(call->client->hub->reconciler, name, url, given, &call->error);
-    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_for_hub(call, status);
+    int status = reconciler_add(call->client->services->reconciler, name, url, given, &call->error);
+    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_by_status(call, status);
 }
 
 static json_t *reload(struct call *call) {
-    json_t *result = reconciler_reload(call->client->hub->reconciler, &call->error);
+    json_t *result = reconciler_reload(call->client->services->reconciler, &call->error);
     return result ? result : call_refuse(call, "bad_config");
 }
 
@@ -163,14 +160,28 @@ static json_t *remove_stream(struct call *call) {
     const char *name = text_of(call, "name");
     if (!name)
         return REFUSE(call, "bad_request", "remove needs a string as its 'name'");
-    return answer_for_hub(call, reconciler_remove(call->client->hub->reconciler, name, &call->error));
+    return answer_by_status(call, reconciler_remove(call->client->services->reconciler, name, &call->error));
+}
+
+static json_t *set_options(struct call *call) {
+    const char *name = text_of(call, "name");
+    json_t *given = call_value(call, "options");
+    if (!name || !json_is_object(given))
+        return REFUSE(call, "bad_request",
+                      "set needs a string as its 'name', and an object as its 'options'");
+    struct served_stream *served = NULL;
+    int status = stream_table_find(call->client->services->streams, name, &served, &call->error);
+    if (status < 0)
+        return answer_by_status(call, status);
+    status = served_stream_set(served, given, &call->error);
+    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_by_status(call, status);
 }
 
 static json_t *report_status(struct call *call) {
     const json_t *brief = call_value(call, "brief");
     if (brief && !json_is_boolean(brief))
         return REFUSE(call, "bad_request", "'brief' must be true or false");
-    return hub_status(call->client->hub, !json_is_true(brief));
+    return status_to_json(call->client->services->status, !json_is_true(brief));
 }
 
 enum permission { FOR_ALL, FOR_MANAGERS };
@@ -186,6 +197,7 @@ static const struct handler {
     {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
     {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
     {"remove", remove_stream, FOR_MANAGERS, {"name"}},
+    {"set", set_options, FOR_MANAGERS, {"name", "options"}},
     {"reload", reload, FOR_MANAGERS, {NULL}},
     {"status", report_status, FOR_ALL, {"brief"}},
     {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options"}},
@@ -232,7 +244,9 @@ static json_t *dispatch(struct call *call) {
     if (handler->who == FOR_MANAGERS && !call->client->may_manage)
         return REFUSE(call, "forbidden",
                       "only root, the daemon's own user and its admin_group may %s%s; try sudo", name,
-                      handler->answer == reload ? "" : " streams");
+                      handler->answer == reload        ? ""
+                      : handler->answer == set_options ? " options"
+                                                       : " streams");
     return answer_with(handler, call);
 }
 

@@ -1,6 +1,6 @@
 /* Answers the requests of docs/protocol.md. The loop's thread. */
 #pragma once
 
-#include "daemon/streams/stream_table.h"
+#include "daemon/requests/client.h"
 
 void requests_answer(struct client *client, struct request *request);

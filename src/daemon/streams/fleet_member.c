@@ -1,8 +1,7 @@
 #include "daemon/streams/fleet_member.h"
 
 #include "base/log.h"
-#include "daemon/requests/status.h"
-#include "daemon/streams/reconcile.h"
+#include "daemon/streams/options_json.h"
 #include "fleet/member/event_sender.h"
 #include "fleet/member/field_sender.h"
 #include "fleet/member/lease_manager.h"
@@ -12,13 +11,14 @@ enum { TICK_MS = 500, TICKS_BETWEEN_RETRIES = 10 };
 
 struct fleet_member {
     struct fleet_sink sink; /* first, so that it leads back here */
-    struct hub *hub;
+    struct fleet_member_config config;
+    struct stream_table *streams;
     struct fleet_settings settings;
     int capacity;
     struct lease_manager leases;
     struct event_sender events;
     struct field_sender fields;
-    json_t *leased_cameras;
+    struct name_map leased_cameras;
     json_t *obstacles; /* why a camera that we hold has no served stream, by name */
     uv_async_t wake;
     uv_timer_t timer;
@@ -26,10 +26,6 @@ struct fleet_member {
     bool leaving;
     uint64_t left_at; /* the loop's clock */
 };
-
-static uint64_t epoch_of(const json_t *camera) {
-    return (uint64_t)json_integer_value(json_object_get(camera, "epoch"));
-}
 
 static struct demand sink_demand(struct fleet_sink *sink, const char *stream, double since) {
     struct fleet_member *self = (struct fleet_member *)sink;
@@ -62,34 +58,35 @@ static void sink_removal(struct fleet_sink *sink, const char *stream, uint64_t e
 }
 
 /* `refusal` is empty unless the camera can only fail. */
-static void make_spec(const struct fleet_member *self, json_t *camera, struct stream_spec *spec,
-                      struct error *refusal) {
-    const char *given = json_string_value(json_object_get(camera, "refusal"));
-    int status = reconciler_make_spec(self->hub->reconciler, camera, spec, refusal);
-    if (given || url_is_stdin(spec->url))
-        error_format(refusal, "%s", given ? given : "a fleet's camera cannot be standard input");
+static void make_spec(const struct fleet_member *self, const struct leased_camera *camera,
+                      struct stream_spec *spec, struct error *refusal) {
+    const char *given = camera->definition.refusal.text;
+    int status = stream_spec_from_json(spec, self->config.defaults, camera->definition.json, refusal);
+    if (*given || url_is_stdin(spec->url))
+        error_format(refusal, "%s", *given ? given : "a fleet's camera cannot be standard input");
     else if (status == 0)
         *refusal->text = '\0';
 }
 
-static void start_camera(struct fleet_member *self, const char *name, json_t *camera) {
+static void start_camera(struct fleet_member *self, const char *name, const struct leased_camera *camera) {
     struct stream_spec spec;
     struct error refusal;
     struct error error;
     make_spec(self, camera, &spec, &refusal);
     const struct served_stream_config config = {name, &spec, ORIGIN_FLEET,
-                                                *refusal.text ? refusal.text : NULL, epoch_of(camera)};
-    const enum origin origin = hub_origin(self->hub, name);
-    int status = origin == ORIGIN_FLEET ? hub_replace(self->hub, &config, &error)
-                                        : hub_check_room(self->hub, name, &error);
-    if (status == 0 && origin == ORIGIN_NONE && (status = hub_add(self->hub, &config, &error)) == 0)
+                                                *refusal.text ? refusal.text : NULL, camera->epoch};
+    const enum origin origin = stream_table_origin(self->streams, name);
+    int status = origin == ORIGIN_FLEET ? stream_table_replace(self->streams, &config, &error)
+                                        : stream_table_check_room(self->streams, name, &error);
+    if (status == 0 && origin == ORIGIN_NONE &&
+        (status = stream_table_add(self->streams, &config, &error)) == 0)
         log_about(name, LOG_LEVEL_INFO, "taken from the fleet");
     if (status == 0) {
         json_object_del(self->obstacles, name);
         return;
     }
     if (origin == ORIGIN_FLEET)
-        hub_remove(self->hub, name, &refusal);
+        stream_table_remove(self->streams, name, &refusal);
     if (status == -EEXIST)
         error_format(&error, "the daemon %s has a stream of its own by that name", self->leases.name);
     if (!json_object_get(self->obstacles, name))
@@ -97,46 +94,48 @@ static void start_camera(struct fleet_member *self, const char *name, json_t *ca
     json_object_set_new(self->obstacles, name, json_string(error.text));
 }
 
-static void adopt(struct fleet_member *self, json_t *leased_cameras) {
-    const char *name = NULL;
-    json_t *camera = NULL;
+/* Takes over the map. */
+static void adopt(struct fleet_member *self, const struct name_map *leased) {
     struct error unused;
-    json_object_foreach(self->leased_cameras, name, camera) {
-        if (json_object_get(leased_cameras, name))
+    for (size_t i = 0; i < self->leased_cameras.count; i++) {
+        const char *name = self->leased_cameras.entries[i].name;
+        if (name_map_find(leased, name))
             continue;
         json_object_del(self->obstacles, name);
-        if (hub_origin(self->hub, name) == ORIGIN_FLEET)
-            hub_remove(self->hub, name, &unused);
+        if (stream_table_origin(self->streams, name) == ORIGIN_FLEET)
+            stream_table_remove(self->streams, name, &unused);
     }
-    json_object_foreach(leased_cameras, name, camera) {
-        if (epoch_of(camera) != epoch_of(json_object_get(self->leased_cameras, name)))
-            start_camera(self, name, camera);
+    for (size_t i = 0; i < leased->count; i++) {
+        const struct leased_camera *camera = leased->entries[i].item;
+        const struct leased_camera *before = name_map_find(&self->leased_cameras, leased->entries[i].name);
+        if (!before || before->epoch != camera->epoch)
+            start_camera(self, leased->entries[i].name, camera);
     }
-    json_decref(self->leased_cameras);
-    self->leased_cameras = leased_cameras;
+    leased_cameras_clear(&self->leased_cameras);
+    self->leased_cameras = *leased;
 }
 
 /* Frames must not start again from 0 in the same epoch, so each new try has one of its own. */
 static void retry_obstructed(struct fleet_member *self) {
-    const char *name = NULL;
-    json_t *camera = NULL;
     struct error unused;
-    json_object_foreach(self->obstacles, name, camera) {
-        if (hub_check_room(self->hub, name, &unused) == 0)
-            lease_manager_renew(&self->leases, name, epoch_of(json_object_get(self->leased_cameras, name)));
+    for (void *at = json_object_iter(self->obstacles); at; at = json_object_iter_next(self->obstacles, at)) {
+        const char *name = json_object_iter_key(at);
+        const struct leased_camera *camera = name_map_find(&self->leased_cameras, name);
+        if (camera && stream_table_check_room(self->streams, name, &unused) == 0)
+            lease_manager_renew(&self->leases, name, camera->epoch);
     }
 }
 
 bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed) {
     const bool is_new_capacity = member->capacity != capacity;
     member->capacity = capacity;
-    const char *name = NULL;
-    json_t *camera = NULL;
-    json_object_foreach(member->leased_cameras, name, camera) {
+    for (size_t i = 0; i < member->leased_cameras.count; i++) {
+        const char *name = member->leased_cameras.entries[i].name;
+        const struct leased_camera *camera = member->leased_cameras.entries[i].item;
         struct served_stream *served = NULL;
         struct stream_spec spec;
         struct error refusal;
-        if (hub_find(member->hub, name, &served, &refusal) < 0)
+        if (stream_table_find(member->streams, name, &served, &refusal) < 0)
             continue;
         if (served_stream_origin(served) != ORIGIN_FLEET) {
             start_camera(member, name, camera); /* which says what is in its way */
@@ -147,8 +146,10 @@ bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *chan
             log_about(name, LOG_LEVEL_WARNING, "left as it is, as %s", refusal.text);
         } else if (!served_stream_keep(served,
                                        &(struct served_stream_config){name, &spec, ORIGIN_FLEET, NULL, 0})) {
-            lease_manager_renew(&member->leases, name, epoch_of(camera));
+            lease_manager_renew(&member->leases, name, camera->epoch);
             json_array_append_new(changed, json_string(name));
+        } else {
+            served_stream_set_log_level(served, spec.options.log_level);
         }
     }
     if (is_new_capacity)
@@ -158,8 +159,8 @@ bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *chan
 
 /* Again and again, as watchers come and go unseen; and only once the events are stored, which come first. */
 static void repeat_ends(struct fleet_member *self) {
-    for (int i = 0; !self->events.count && i < self->hub->stream_count; i++) {
-        const struct served_stream *served = self->hub->streams[i];
+    for (int i = 0; !self->events.count && i < stream_table_count(self->streams); i++) {
+        const struct served_stream *served = stream_table_at(self->streams, i);
         json_t *notice = field_sender_ask(&self->fields, served_stream_name(served))
                              ? served_stream_describe_end(served)
                              : NULL;
@@ -178,9 +179,9 @@ static void on_tick(uv_timer_t *timer) {
 
 static json_t *describe_daemon(void *member) {
     const struct fleet_member *self = member;
-    json_t *status = hub_status(self->hub, true);
+    json_t *status = self->config.describe_daemon(self->config.context);
     json_object_set_new(status, "obstacles", json_deep_copy(self->obstacles));
-    json_object_set_new(status, "ongoing", json_deep_copy(self->events.open));
+    json_object_set_new(status, "ongoing", json_deep_copy(self->events.open.starts));
     return status;
 }
 
@@ -207,13 +208,13 @@ static void on_wake(uv_async_t *wake) {
             go_on_leaving(self);
         return;
     }
-    json_t *leased_cameras = lease_manager_take_cameras(&self->leases);
-    if (leased_cameras)
-        adopt(self, leased_cameras);
+    struct name_map leased_cameras;
+    if (lease_manager_take_cameras(&self->leases, &leased_cameras))
+        adopt(self, &leased_cameras);
     field_sender_answer(&self->fields, describe_daemon, self);
     if (atomic_exchange(&self->fields.has_news, false))
-        for (int i = 0; i < self->hub->stream_count; i++)
-            served_stream_wake(self->hub->streams[i]);
+        for (int i = 0; i < stream_table_count(self->streams); i++)
+            served_stream_wake(stream_table_at(self->streams, i));
 }
 
 static void notify(void *wake) {
@@ -228,33 +229,34 @@ int fleet_member_check(const struct fleet_settings *settings, struct error *erro
     return status;
 }
 
-int fleet_member_open(struct hub *hub, const struct fleet_settings *settings, struct error *error) {
-    struct fleet_member *self = calloc(1, sizeof *self);
+int fleet_member_open(const struct fleet_member_config *config, struct fleet_member **member,
+                      struct error *error) {
+    struct fleet_member *self = *member = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
     self->sink = (struct fleet_sink){sink_demand, sink_field, sink_event, sink_opening, sink_removal};
-    self->hub = hub;
-    self->settings = *settings;
-    self->capacity = settings->capacity;
+    self->config = *config;
+    self->streams = config->streams;
+    self->settings = *config->settings;
+    self->capacity = self->settings.capacity;
     self->obstacles = json_object();
-    hub->member = self;
-    hub->sink = &self->sink;
-    uv_async_init(hub->loop, &self->wake, on_wake);
-    uv_timer_init(hub->loop, &self->timer);
+    stream_table_set_sink(self->streams, &self->sink);
+    uv_async_init(config->loop, &self->wake, on_wake);
+    uv_timer_init(config->loop, &self->timer);
     self->wake.data = self->timer.data = self;
     uv_timer_start(&self->timer, on_tick, TICK_MS, TICK_MS);
-    const struct fleet_thread_config config = {&self->settings, notify, &self->wake};
+    const struct fleet_thread_config threads = {&self->settings, notify, &self->wake};
     const struct random_id id = random_id();
-    int status = event_sender_start(&self->events, &config, error);
+    int status = event_sender_start(&self->events, &threads, error);
     if (status == 0)
-        status = field_sender_start(&self->fields, &config, id.text, error);
-    return status < 0 ? status : lease_manager_start(&self->leases, &config, id, error);
+        status = field_sender_start(&self->fields, &threads, id.text, error);
+    return status < 0 ? status : lease_manager_start(&self->leases, &threads, id, error);
 }
 
 struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member) {
     return (struct fleet_member_vitals){.in_touch = !*fleet_thread_error(&member->leases.thread).text,
                                         .capacity = member->capacity,
-                                        .cameras = (int)json_object_size(member->leased_cameras),
+                                        .cameras = (int)member->leased_cameras.count,
                                         .unassigned = member->leases.unassigned,
                                         .events_waiting = member->events.count,
                                         .events_lost = member->events.lost,
@@ -273,7 +275,7 @@ json_t *fleet_member_describe(struct fleet_member *member) {
 
 void fleet_member_leave(struct fleet_member *member) {
     member->leaving = true;
-    member->left_at = uv_now(member->hub->loop);
+    member->left_at = uv_now(member->config.loop);
     uv_timer_stop(&member->timer);
     fleet_thread_stop(&member->events.thread);
     fleet_thread_stop(&member->fields.thread);
@@ -284,7 +286,7 @@ void fleet_member_leave(struct fleet_member *member) {
 enum leaving fleet_member_check_leaving(struct fleet_member *member) {
     if (!uv_has_ref((uv_handle_t *)&member->wake))
         return LEAVING_IS_DONE;
-    if (uv_now(member->hub->loop) - member->left_at < FLEET_LINGER_SECONDS * 1000 + FLEET_TIMEOUT_MS)
+    if (uv_now(member->config.loop) - member->left_at < FLEET_LINGER_SECONDS * 1000 + FLEET_TIMEOUT_MS)
         return LEAVING_GOES_ON;
     report_unsent_events(member);
     log_warning("stopping without waiting for NATS");
@@ -299,8 +301,8 @@ void fleet_member_close(struct fleet_member *member) {
     field_sender_free(&member->fields);
     uv_close((uv_handle_t *)&member->wake, NULL);
     uv_close((uv_handle_t *)&member->timer, NULL);
-    uv_run(member->hub->loop, UV_RUN_DEFAULT);
-    json_decref(member->leased_cameras);
+    uv_run(member->config.loop, UV_RUN_DEFAULT);
+    leased_cameras_clear(&member->leased_cameras);
     json_decref(member->obstacles);
     free(member);
 }

@@ -1,8 +1,8 @@
 /* The daemon's part in a fleet: runs the cameras that it holds leases for, and hands its streams' events and
- * fields to the threads that talk to NATS. The loop's thread. */
+ * fields to the threads that talk to NATS. A build without NATS links fleet_member_absent.c instead. The
+ * loop's thread. */
 #pragma once
 
-#include "config.h"
 #include "daemon/streams/stream_table.h"
 #include "fleet/settings.h"
 
@@ -17,8 +17,20 @@ struct fleet_member_vitals {
 /* Finds the mistakes that can be found without connecting. */
 int fleet_member_check(const struct fleet_settings *settings, struct error *error);
 
-/* Sets the hub's membership and fleet sink, after a failure too. Call it before any stream starts. */
-int fleet_member_open(struct hub *hub, const struct fleet_settings *settings, struct error *error);
+/* All but the settings must outlast the member. */
+struct fleet_member_config {
+    const struct fleet_settings *settings;
+    uv_loop_t *loop;
+    struct stream_table *streams;
+    const struct stream_options *defaults;
+    json_t *(*describe_daemon)(void *context); /* as `status` does */
+    void *context;
+};
+
+/* Call it before any stream starts. If `*member` is set after a failure, it must still leave and be closed.
+ */
+int fleet_member_open(const struct fleet_member_config *config, struct fleet_member **member,
+                      struct error *error);
 
 /* Starts again each camera that has failed, or that new defaults have changed, and adds its name to
  * `changed`. Returns whether the capacity is new. */

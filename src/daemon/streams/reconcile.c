@@ -1,8 +1,7 @@
 #include "daemon/streams/reconcile.h"
 
 #include "base/log.h"
-#include "daemon/requests/options_json.h"
-#include "daemon/streams/fleet_member.h"
+#include "daemon/streams/options_json.h"
 #include "options/masking.h"
 
 #include <string.h>
@@ -10,22 +9,13 @@
 /* Lists of names. */
 struct changes {
     json_t *added, *changed, *removed;
+    json_t *applied; /* of settings that needed no restart */
 };
 
 static int make_spec(struct stream_spec *spec, const char *url, const struct stream_options *options,
                      struct error *error) {
     int status = stream_spec_make(spec, url, options, error);
     return status < 0 ? status : stream_spec_read_password(spec, error);
-}
-
-int reconciler_make_spec(const struct reconciler *reconciler, json_t *entry, struct stream_spec *spec,
-                         struct error *error) {
-    const char *url = json_string_value(json_object_get(entry, "url"));
-    struct stream_options options = reconciler->defaults;
-    int status = options_from_json(&options, json_object_get(entry, "options"), error);
-    struct error unused;
-    int made = make_spec(spec, url, &options, status < 0 ? &unused : error);
-    return status < 0 ? status : made;
 }
 
 int reconciler_load_config(const struct launch *launch, struct config *config, struct error *error) {
@@ -47,11 +37,10 @@ int reconciler_load_config(const struct launch *launch, struct config *config, s
     return status;
 }
 
-int reconciler_open(struct reconciler *reconciler, struct hub *hub, const struct launch *launch,
+int reconciler_open(struct reconciler *reconciler, struct stream_table *streams, const struct launch *launch,
                     const char *state_directory, struct error *error) {
-    reconciler->hub = hub;
+    reconciler->streams = streams;
     reconciler->launch = launch;
-    hub->reconciler = reconciler;
     return added_streams_open(&reconciler->added, state_directory, error);
 }
 
@@ -60,12 +49,13 @@ static void ensure(struct reconciler *self, const struct served_stream_config *w
                    const struct changes *changes) {
     struct served_stream *served = NULL;
     struct error error;
-    bool exists = hub_find(self->hub, wanted->name, &served, &error) == 0;
+    bool exists = stream_table_find(self->streams, wanted->name, &served, &error) == 0;
     if (exists && wanted->refusal) {
         log_about(wanted->name, LOG_LEVEL_WARNING, "left as it is, as %s", wanted->refusal);
     } else if (exists && served_stream_keep(served, wanted)) {
-        return;
-    } else if ((exists ? hub_replace : hub_add)(self->hub, wanted, &error) < 0) {
+        if (served_stream_set_log_level(served, wanted->spec->options.log_level))
+            json_array_append_new(changes->applied, json_sprintf("%s.log_level", wanted->name));
+    } else if ((exists ? stream_table_replace : stream_table_add)(self->streams, wanted, &error) < 0) {
         log_about(wanted->name, LOG_LEVEL_ERROR, "%s", error.text);
     } else {
         json_array_append_new(exists ? changes->changed : changes->added, json_string(wanted->name));
@@ -78,8 +68,8 @@ static void ensure_launched(struct reconciler *self, bool starting, const struct
         struct stream_spec spec;
         struct error error;
         /* One that was removed stays so, and standard input cannot be read again. */
-        if (!starting &&
-            (hub_origin(self->hub, stream->name) != ORIGIN_COMMAND_LINE || url_is_stdin(stream->url)))
+        if (!starting && (stream_table_origin(self->streams, stream->name) != ORIGIN_COMMAND_LINE ||
+                          url_is_stdin(stream->url)))
             continue;
         int status = make_spec(&spec, stream->url, &self->defaults, &error);
         ensure(self,
@@ -95,11 +85,11 @@ static void ensure_added(struct reconciler *self, const struct changes *changes)
     json_t *entry = NULL;
     json_array_foreach(list, i, entry) {
         const char *name = json_string_value(json_object_get(entry, "name"));
-        enum origin origin = hub_origin(self->hub, name);
+        enum origin origin = stream_table_origin(self->streams, name);
         struct stream_spec spec;
         struct error error;
         if (origin == ORIGIN_NONE || origin == ORIGIN_ADDED) {
-            int status = reconciler_make_spec(self, entry, &spec, &error);
+            int status = stream_spec_from_json(&spec, &self->defaults, entry, &error);
             ensure(
                 self,
                 &(struct served_stream_config){name, &spec, ORIGIN_ADDED, status < 0 ? error.text : NULL, 0},
@@ -115,15 +105,18 @@ static void ensure_added(struct reconciler *self, const struct changes *changes)
 
 static void apply(struct reconciler *self, const struct config *config, bool starting,
                   const struct changes *changes) {
+    if (self->defaults.log_level != config->defaults.log_level)
+        json_array_append_new(changes->applied, json_string("log_level"));
+    log_set_level(NULL, (enum log_level)config->defaults.log_level);
     self->defaults = config->defaults;
     self->config_blank = config->blank;
-    for (int i = self->hub->stream_count - 1; i >= 0; i--) {
-        const struct served_stream *served = self->hub->streams[i];
+    for (int i = stream_table_count(self->streams) - 1; i >= 0; i--) {
+        const struct served_stream *served = stream_table_at(self->streams, i);
         struct error error;
         if (served_stream_origin(served) == ORIGIN_CONFIG &&
             !config_has_stream(config, served_stream_name(served))) {
             json_array_insert_new(changes->removed, 0, json_string(served_stream_name(served)));
-            hub_remove(self->hub, served_stream_name(served), &error);
+            stream_table_remove(self->streams, served_stream_name(served), &error);
         }
     }
     ensure_launched(self, starting, changes);
@@ -145,9 +138,9 @@ int reconciler_add(struct reconciler *reconciler, const char *name, const char *
     json_t *entry = json_pack("{ss ss so}", "name", name, "url", url, "options",
                               options ? json_incref(options) : json_object());
     struct stream_spec spec;
-    int status = entry ? hub_check_room(reconciler->hub, name, error) : FAIL_NO_MEMORY(error);
+    int status = entry ? stream_table_check_room(reconciler->streams, name, error) : FAIL_NO_MEMORY(error);
     if (status == 0)
-        status = reconciler_make_spec(reconciler, entry, &spec, error);
+        status = stream_spec_from_json(&spec, &reconciler->defaults, entry, error);
     if (status == 0)
         status = masking_check(&spec.options.scene, error);
     if (status == 0)
@@ -155,8 +148,8 @@ int reconciler_add(struct reconciler *reconciler, const char *name, const char *
     json_decref(entry);
     if (status < 0)
         return status;
-    status =
-        hub_add(reconciler->hub, &(struct served_stream_config){name, &spec, ORIGIN_ADDED, NULL, 0}, error);
+    status = stream_table_add(reconciler->streams,
+                              &(struct served_stream_config){name, &spec, ORIGIN_ADDED, NULL, 0}, error);
     struct error unused;
     if (status < 0)
         added_streams_drop(&reconciler->added, name, &unused);
@@ -166,16 +159,16 @@ int reconciler_add(struct reconciler *reconciler, const char *name, const char *
 }
 
 int reconciler_remove(struct reconciler *reconciler, const char *name, struct error *error) {
-    if (hub_origin(reconciler->hub, name) == ORIGIN_FLEET)
+    if (stream_table_origin(reconciler->streams, name) == ORIGIN_FLEET)
         return FAIL(error, EINVAL, "'%s' is the fleet's camera; remove it with --nats", name);
     int status = added_streams_drop(&reconciler->added, name, error);
-    return status < 0 ? status : hub_remove(reconciler->hub, name, error);
+    return status < 0 ? status : stream_table_remove(reconciler->streams, name, error);
 }
 
 static int check_count(const struct reconciler *self, const struct config *config, struct error *error) {
     int count = config->stream_count;
-    for (int i = 0; i < self->hub->stream_count; i++) {
-        const struct served_stream *served = self->hub->streams[i];
+    for (int i = 0; i < stream_table_count(self->streams); i++) {
+        const struct served_stream *served = stream_table_at(self->streams, i);
         count += served_stream_origin(served) != ORIGIN_CONFIG &&
                  !config_has_stream(config, served_stream_name(served));
     }
@@ -220,21 +213,18 @@ json_t *reconciler_reload(struct reconciler *reconciler, struct error *error) {
     if (reconciler->reload_failed) {
         log_error("%s; the running config stays in force", error->text);
     } else {
-        struct changes changes = {json_array(), json_array(), json_array()};
+        struct changes changes = {json_array(), json_array(), json_array(), json_array()};
         apply(reconciler, &config, false, &changes);
-        json_t *applied = NULL;
-#if HAVE_NATS
         const int capacity =
             *config.fleet.text[FLEET_SERVERS] ? config.fleet.capacity : reconciler->fleet.capacity;
-        if (reconciler->hub->member &&
-            fleet_member_reload(reconciler->hub->member, capacity, changes.changed))
-            applied = json_pack("[s]", "nats.capacity");
-#endif
+        if (reconciler->member && fleet_member_reload(reconciler->member, capacity, changes.changed))
+            json_array_append_new(changes.applied, json_string("nats.capacity"));
         log_info("reloaded: %zu added, %zu changed, %zu removed", json_array_size(changes.added),
                  json_array_size(changes.changed), json_array_size(changes.removed));
-        result = json_pack("{so so so so so*}", "added", changes.added, "changed", changes.changed, "removed",
+        result = json_pack("{so so so so sO*}", "added", changes.added, "changed", changes.changed, "removed",
                            changes.removed, "needs_restart", list_unapplied(reconciler, &config), "applied",
-                           applied);
+                           json_array_size(changes.applied) ? changes.applied : NULL);
+        json_decref(changes.applied);
         if (!result)
             error_format(error, "out of memory");
     }
@@ -243,6 +233,6 @@ json_t *reconciler_reload(struct reconciler *reconciler, struct error *error) {
 }
 
 void reconciler_close(struct reconciler *reconciler) {
-    if (reconciler->hub)
+    if (reconciler->streams)
         added_streams_close(&reconciler->added);
 }

@@ -1,10 +1,10 @@
-/* Which streams should run, from the command line, the config file and clients, and keeping the hub to that.
- * The loop's thread. */
+/* Works out which streams should run, from the command line, the config file and clients' requests, and makes
+ * the stream table match. The loop's thread. */
 #pragma once
 
 #include "daemon/config/config_file.h"
 #include "daemon/streams/added_streams.h"
-#include "daemon/streams/stream_table.h"
+#include "daemon/streams/fleet_member.h"
 
 struct named_url {
     const char *name, *url;
@@ -20,7 +20,8 @@ struct launch {
 };
 
 struct reconciler {
-    struct hub *hub;
+    struct stream_table *streams;
+    struct fleet_member *member; /* NULL outside a fleet */
     const struct launch *launch;
     struct daemon_settings daemon; /* both as at the start */
     struct fleet_settings fleet;
@@ -34,18 +35,14 @@ struct reconciler {
 int reconciler_load_config(const struct launch *launch, struct config *config, struct error *error);
 
 /* Close it after a failure too. */
-int reconciler_open(struct reconciler *reconciler, struct hub *hub, const struct launch *launch,
+int reconciler_open(struct reconciler *reconciler, struct stream_table *streams, const struct launch *launch,
                     const char *state_directory, struct error *error);
 
 /* A stream that cannot start is logged, and harms no other. */
 void reconciler_start(struct reconciler *reconciler, const struct config *config);
 
-/* From an object with a "url", and any "options" to lay over the defaults. It has the URL after a failure
- * too. */
-int reconciler_make_spec(const struct reconciler *reconciler, json_t *entry, struct stream_spec *spec,
-                         struct error *error);
-
-/* `options` is an object, or NULL. Fails with -ENOENT for an unknown option, or as hub_check_room() does. */
+/* `options` is an object, or NULL. Fails with -ENOENT for an unknown option, or as stream_table_check_room()
+ * does. */
 int reconciler_add(struct reconciler *reconciler, const char *name, const char *url, json_t *options,
                    struct error *error);
 int reconciler_remove(struct reconciler *reconciler, const char *name, struct error *error);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/requests/options_json.h"
+#include "daemon/streams/options_json.h"
 #include "wire/event_json.h"
 
 #include <math.h>
@@ -25,6 +25,7 @@ static const struct histogram no_latencies = {.first_bound = 0.0005, .bounds = H
 struct served_stream {
     char name[MAX_NAME_BYTES + 1]; /* first, so that it leads back here */
     enum origin origin;
+    int log_level;
     const struct backend_info *backend;
     struct stream *stream;
     json_t *options; /* as `status` shows them, which is most of its work */
@@ -124,7 +125,7 @@ static bool deliver_field(struct served_stream *self) {
     if (!ready || !census.holding_up || census.holding_up == census.subscribers)
         uv_timer_stop(&self->hold_up);
     else if (!uv_is_active((uv_handle_t *)&self->hold_up))
-        uv_timer_start(&self->hold_up, on_held_up, HOLD_UP_SECONDS * UINT64_C(1000), 0);
+        uv_timer_start(&self->hold_up, on_held_up, (uint64_t)(1000 * clock_scaled(HOLD_UP_SECONDS)), 0);
     if (is_waiting(self, &census, live))
         return false;
     if (!self->played)
@@ -216,6 +217,14 @@ static void notify(void *wake) {
     uv_async_send(wake);
 }
 
+static void apply_log_level(struct served_stream *self, const struct stream_options *options, int level) {
+    struct stream_options shown = *options;
+    shown.log_level = self->log_level = level;
+    log_set_level(self->name, (enum log_level)level);
+    json_decref(self->options);
+    self->options = options_to_json(&shown);
+}
+
 int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct fleet_sink *sink,
                        const struct served_stream_config *config, struct served_stream **served,
                        struct error *error) {
@@ -227,7 +236,7 @@ int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct
     self->sink = sink;
     self->opened_at = clock_monotonic();
     self->latency = self->search_latency = no_latencies;
-    self->options = options_to_json(&config->spec->options);
+    apply_log_level(self, &config->spec->options, config->spec->options.log_level);
     self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
     uv_async_init(loop, &self->wake, on_wake);
     uv_timer_init(loop, &self->hold_up);
@@ -267,12 +276,36 @@ uint64_t served_stream_epoch(const struct served_stream *served) {
 }
 
 bool served_stream_keep(struct served_stream *served, const struct served_stream_config *wanted) {
-    if (memcmp(stream_spec(served->stream), wanted->spec, sizeof *wanted->spec) != 0 ||
+    struct stream_spec running = *stream_spec(served->stream);
+    running.options.log_level = wanted->spec->options.log_level;
+    if (memcmp(&running, wanted->spec, sizeof running) != 0 ||
         stream_status(served->stream).state == STREAM_FAILED)
         return false;
     served->origin = wanted->origin;
     stream_hurry(served->stream);
     return true;
+}
+
+bool served_stream_set_log_level(struct served_stream *served, int level) {
+    if (level == served->log_level)
+        return false;
+    apply_log_level(served, &stream_spec(served->stream)->options, level);
+    return true;
+}
+
+int served_stream_set(struct served_stream *served, json_t *options, struct error *error) {
+    struct stream_options wanted = stream_spec(served->stream)->options;
+    wanted.log_level = served->log_level;
+    const int status = options_from_json(&wanted, options, error);
+    if (status < 0)
+        return status;
+    for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at))
+        if (!option_key_matches("log_level", json_object_iter_key(at)))
+            return FAIL(error, EINVAL,
+                        "only log_level can be set while a stream runs; for other options, change "
+                        "the config and reload it, or remove the stream and add it again");
+    served_stream_set_log_level(served, wanted.log_level);
+    return 0;
 }
 
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir) {

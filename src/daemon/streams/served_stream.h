@@ -40,7 +40,7 @@ struct served_stream_config {
     uint64_t epoch;      /* 0 for a new one */
 };
 
-/* `fleet sink` may be NULL. */
+/* `sink` may be NULL. */
 int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct fleet_sink *sink,
                        const struct served_stream_config *config, struct served_stream **served,
                        struct error *error);
@@ -50,9 +50,15 @@ const char *served_stream_name(const struct served_stream *served);
 enum origin served_stream_origin(const struct served_stream *served);
 uint64_t served_stream_epoch(const struct served_stream *served);
 
-/* Returns false if it must start again to be as wanted. Otherwise it takes the origin, and if it is waiting
- * to retry, tries now. */
+/* Returns false if it must start again to be as wanted, the log level aside. Otherwise it takes the origin,
+ * and if it is waiting to retry, tries now. */
 bool served_stream_keep(struct served_stream *served, const struct served_stream_config *wanted);
+
+/* Returns whether that is a change. */
+bool served_stream_set_log_level(struct served_stream *served, int level);
+
+/* Changes options while it runs. Fails as options_set() does, or with -EINVAL if that needs a restart. */
+int served_stream_set(struct served_stream *served, json_t *options, struct error *error);
 
 /* Moves the subscriptions, unless they have been told of the stream's end. Returns whether it did. */
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir);

@@ -5,13 +5,46 @@
 #include "daemon/descriptors.h"
 
 #include <search.h>
+#include <stdlib.h>
+
+struct stream_table {
+    uv_loop_t *loop;
+    const struct engine_set *engines;
+    struct fleet_sink *sink; /* NULL outside a fleet */
+    struct served_stream *streams[MAX_STREAMS];
+    int stream_count;
+    void *by_name; /* the same, as a tree for tsearch() */
+    LIST_HEAD(, wildcard_subscription) wildcards;
+};
 
 static int compare_names(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-int hub_find(const struct hub *hub, const char *name, struct served_stream **served, struct error *error) {
-    struct served_stream **found = tfind(name, &hub->by_name, compare_names);
+struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines) {
+    struct stream_table *self = calloc(1, sizeof *self);
+    if (self) {
+        self->loop = loop;
+        self->engines = engines;
+    }
+    return self;
+}
+
+void stream_table_set_sink(struct stream_table *table, struct fleet_sink *sink) {
+    table->sink = sink;
+}
+
+int stream_table_count(const struct stream_table *table) {
+    return table->stream_count;
+}
+
+struct served_stream *stream_table_at(const struct stream_table *table, int place) {
+    return table->streams[place];
+}
+
+int stream_table_find(const struct stream_table *table, const char *name, struct served_stream **served,
+                      struct error *error) {
+    struct served_stream **found = tfind(name, &table->by_name, compare_names);
     if (found) {
         *served = *found;
         return 0;
@@ -20,108 +53,128 @@ int hub_find(const struct hub *hub, const char *name, struct served_stream **ser
     return status < 0 ? status : FAIL(error, ENOENT, "there is no stream named '%s'", name);
 }
 
-static int place_of(const struct hub *hub, const struct served_stream *served) {
+static int place_of(const struct stream_table *table, const struct served_stream *served) {
     int place = 0;
-    while (hub->streams[place] != served)
+    while (table->streams[place] != served)
         place++;
     return place;
 }
 
-static int check_place(const struct hub *hub, const char *name, struct error *error) {
+static int check_place(const struct stream_table *table, const char *name, struct error *error) {
     struct served_stream *namesake = NULL;
-    int status = hub_find(hub, name, &namesake, error);
+    int status = stream_table_find(table, name, &namesake, error);
     if (status != -ENOENT)
         return status < 0 ? status : FAIL(error, EEXIST, "there is already a stream named '%s'", name);
-    if (hub->stream_count == MAX_STREAMS)
+    if (table->stream_count == MAX_STREAMS)
         return FAIL(error, ENOSPC, "the daemon is at its limit of %d streams", MAX_STREAMS);
     return 0;
 }
 
-int hub_check_room(const struct hub *hub, const char *name, struct error *error) {
-    int status = check_place(hub, name, error);
+int stream_table_check_room(const struct stream_table *table, const char *name, struct error *error) {
+    int status = check_place(table, name, error);
     if (status == 0 && descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_STREAMS))
         return FAIL(error, EMFILE, "the daemon is out of file descriptors; raise its limit on open files");
     return status;
 }
 
-static void subscribe_followers(struct hub *hub, struct served_stream *served) {
-    struct client *client = NULL;
-    LIST_FOREACH(client, &hub->clients, link)
-        if (client->follows_all)
-            served_stream_subscribe(served, &client->subscriber, client->terms_for_all);
+static void subscribe_wildcards(struct stream_table *table, struct served_stream *served) {
+    const struct wildcard_subscription *wildcard = NULL;
+    LIST_FOREACH(wildcard, &table->wildcards, link)
+        served_stream_subscribe(served, wildcard->subscriber, wildcard->terms);
 }
 
-static void tell_sink(struct hub *hub, const struct served_stream *served) {
-    if (hub->sink)
-        hub->sink->opening(hub->sink, served_stream_name(served), served_stream_epoch(served));
+static void tell_sink(struct stream_table *table, const struct served_stream *served) {
+    if (table->sink)
+        table->sink->opening(table->sink, served_stream_name(served), served_stream_epoch(served));
 }
 
-int hub_add(struct hub *hub, const struct served_stream_config *config, struct error *error) {
+int stream_table_add(struct stream_table *table, const struct served_stream_config *config,
+                     struct error *error) {
     struct served_stream *served = NULL;
-    int status = check_place(hub, config->name, error);
+    int status = check_place(table, config->name, error);
     if (status == 0)
-        status = served_stream_open(hub->loop, &hub->engines, hub->sink, config, &served, error);
+        status = served_stream_open(table->loop, table->engines, table->sink, config, &served, error);
     if (status < 0)
         return status;
-    if (!tsearch(served, &hub->by_name, compare_names)) {
+    if (!tsearch(served, &table->by_name, compare_names)) {
         served_stream_close(served);
         return FAIL_NO_MEMORY(error);
     }
-    hub->streams[hub->stream_count++] = served;
-    subscribe_followers(hub, served);
-    tell_sink(hub, served);
+    table->streams[table->stream_count++] = served;
+    subscribe_wildcards(table, served);
+    tell_sink(table, served);
     return 0;
 }
 
-int hub_replace(struct hub *hub, const struct served_stream_config *config, struct error *error) {
+int stream_table_replace(struct stream_table *table, const struct served_stream_config *config,
+                         struct error *error) {
     struct served_stream *old = NULL;
     struct served_stream *served = NULL;
-    int status = hub_find(hub, config->name, &old, error);
+    int status = stream_table_find(table, config->name, &old, error);
     if (status == 0)
-        status = served_stream_open(hub->loop, &hub->engines, hub->sink, config, &served, error);
+        status = served_stream_open(table->loop, table->engines, table->sink, config, &served, error);
     if (status < 0)
         return status;
     served_stream_cancel(old);
     bool handed_over = served_stream_hand_over(old, served);
-    *(struct served_stream **)tfind(old, &hub->by_name, compare_names) = served;
-    hub->streams[place_of(hub, old)] = served;
+    *(struct served_stream **)tfind(old, &table->by_name, compare_names) = served;
+    table->streams[place_of(table, old)] = served;
     served_stream_close(old);
-    tell_sink(hub, served);
+    tell_sink(table, served);
     if (!handed_over)
-        subscribe_followers(hub, served);
+        subscribe_wildcards(table, served);
     log_about(config->name, LOG_LEVEL_INFO, "started again");
     return 0;
 }
 
-enum origin hub_origin(const struct hub *hub, const char *name) {
+enum origin stream_table_origin(const struct stream_table *table, const char *name) {
     struct served_stream *served = NULL;
     struct error unused;
-    return hub_find(hub, name, &served, &unused) < 0 ? ORIGIN_NONE : served_stream_origin(served);
+    return stream_table_find(table, name, &served, &unused) < 0 ? ORIGIN_NONE : served_stream_origin(served);
 }
 
-static void remove_at(struct hub *hub, int place) {
-    tdelete(hub->streams[place], &hub->by_name, compare_names);
-    served_stream_close(hub->streams[place]);
-    hub->stream_count--;
-    for (int i = place; i < hub->stream_count; i++)
-        hub->streams[i] = hub->streams[i + 1];
+static void remove_at(struct stream_table *table, int place) {
+    tdelete(table->streams[place], &table->by_name, compare_names);
+    served_stream_close(table->streams[place]);
+    table->stream_count--;
+    for (int i = place; i < table->stream_count; i++)
+        table->streams[i] = table->streams[i + 1];
 }
 
-int hub_remove(struct hub *hub, const char *name, struct error *error) {
+int stream_table_remove(struct stream_table *table, const char *name, struct error *error) {
     struct served_stream *served = NULL;
-    int status = hub_find(hub, name, &served, error);
+    int status = stream_table_find(table, name, &served, error);
     if (status < 0)
         return status;
     /* One of the fleet's may only have moved. */
     const bool of_fleet = served_stream_origin(served) == ORIGIN_FLEET;
-    if (hub->sink && !of_fleet)
-        hub->sink->removal(hub->sink, name, served_stream_epoch(served));
-    remove_at(hub, place_of(hub, served));
+    if (table->sink && !of_fleet)
+        table->sink->removal(table->sink, name, served_stream_epoch(served));
+    remove_at(table, place_of(table, served));
     log_about(name, LOG_LEVEL_INFO, "%s", of_fleet ? "no longer this daemon's" : "removed");
+    log_forget_level(name);
     return 0;
 }
 
-void hub_remove_all(struct hub *hub) {
-    while (hub->stream_count)
-        remove_at(hub, hub->stream_count - 1);
+void stream_table_remove_all(struct stream_table *table) {
+    while (table->stream_count)
+        remove_at(table, table->stream_count - 1);
+}
+
+void stream_table_subscribe_to_new(struct stream_table *table, struct wildcard_subscription *wildcard,
+                                   struct subscriber *subscriber, struct terms terms) {
+    if (!wildcard->subscriber)
+        LIST_INSERT_HEAD(&table->wildcards, wildcard, link);
+    wildcard->subscriber = subscriber;
+    wildcard->terms = terms;
+}
+
+void wildcard_subscription_end(struct wildcard_subscription *wildcard) {
+    if (wildcard->subscriber)
+        LIST_REMOVE(wildcard, link);
+    wildcard->subscriber = NULL;
+}
+
+void stream_table_destroy(struct stream_table *table) {
+    free(table);
 }

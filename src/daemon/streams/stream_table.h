@@ -1,57 +1,50 @@
-/* The daemon's streams by name, and its clients. The loop's thread. */
+/* The daemon's streams, by name and in the order in which they were added. The loop's thread. */
 #pragma once
 
-#include "daemon/bounds.h"
 #include "daemon/streams/served_stream.h"
 
-struct client {
-    struct subscriber subscriber;
-    struct hub *hub;
-    struct client_contexts *contexts; /* NULL until it opens a context */
-    LIST_ENTRY(client) link;
-    uint64_t connected_at; /* the loop's clock */
-    bool admitted, greeted, may_manage;
-    bool follows_all; /* streams that are added later too */
-    struct terms terms_for_all;
+struct stream_table;
+
+/* A subscription to every stream, including those that are added later. It starts zeroed. */
+struct wildcard_subscription {
+    LIST_ENTRY(wildcard_subscription) link;
+    struct subscriber *subscriber; /* NULL while it is not in force */
+    struct terms terms;
 };
 
-struct context_usage {
-    int contexts;
-    int64_t bytes;
-};
+/* Returns NULL if memory is short. */
+struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines);
 
-struct hub {
-    uv_loop_t *loop;
-    struct engine_set engines;
-    struct reconciler *reconciler;
-    struct fleet_member *member; /* both NULL outside a fleet */
-    struct fleet_sink *sink;
-    struct served_stream *streams[MAX_STREAMS]; /* in the order they were added */
-    int stream_count;
-    void *by_name; /* the same, as a tree for tsearch() */
-    LIST_HEAD(, client) clients;
-    int client_count; /* of those admitted, so that a burst of refused ones takes nobody's place */
-    struct context_usage context_usage;
-    bool stopping;
-};
+/* Call it before any stream is added. */
+void stream_table_set_sink(struct stream_table *table, struct fleet_sink *sink);
 
-static inline const struct backend_info *hub_backend(const struct hub *hub, int engine) {
-    return backend_info(engine_backend(hub->engines.engines[engine]));
-}
+int stream_table_count(const struct stream_table *table);
+struct served_stream *stream_table_at(const struct stream_table *table, int place);
 
 /* Fails with -EINVAL for a bad name, -EEXIST, -ENOSPC at the limit, or -EMFILE. */
-int hub_check_room(const struct hub *hub, const char *name, struct error *error);
+int stream_table_check_room(const struct stream_table *table, const char *name, struct error *error);
 
 /* Fails as that does, but for -EMFILE, or for want of resources. */
-int hub_add(struct hub *hub, const struct served_stream_config *config, struct error *error);
+int stream_table_add(struct stream_table *table, const struct served_stream_config *config,
+                     struct error *error);
 
 /* Starts the stream of that name again, with its subscribers. The old one stays if this fails. */
-int hub_replace(struct hub *hub, const struct served_stream_config *config, struct error *error);
+int stream_table_replace(struct stream_table *table, const struct served_stream_config *config,
+                         struct error *error);
 
-enum origin hub_origin(const struct hub *hub, const char *name);
+enum origin stream_table_origin(const struct stream_table *table, const char *name);
 
 /* Both fail with -EINVAL or -ENOENT. */
-int hub_find(const struct hub *hub, const char *name, struct served_stream **served, struct error *error);
-int hub_remove(struct hub *hub, const char *name, struct error *error);
+int stream_table_find(const struct stream_table *table, const char *name, struct served_stream **served,
+                      struct error *error);
+int stream_table_remove(struct stream_table *table, const char *name, struct error *error);
 
-void hub_remove_all(struct hub *hub);
+void stream_table_remove_all(struct stream_table *table);
+
+/* Subscribes to each stream that is added from now on. */
+void stream_table_subscribe_to_new(struct stream_table *table, struct wildcard_subscription *wildcard,
+                                   struct subscriber *subscriber, struct terms terms);
+void wildcard_subscription_end(struct wildcard_subscription *wildcard);
+
+/* Once it is empty. It may be NULL. */
+void stream_table_destroy(struct stream_table *table);

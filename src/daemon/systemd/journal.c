@@ -13,8 +13,10 @@
 #include <systemd/sd-journal.h>
 
 static void send_entry(const char *stream, enum log_level level, const char *line) {
-    static const int priorities[] = {
-        [LOG_LEVEL_ERROR] = LOG_ERR, [LOG_LEVEL_WARNING] = LOG_WARNING, [LOG_LEVEL_INFO] = LOG_INFO};
+    static const int priorities[] = {[LOG_LEVEL_ERROR] = LOG_ERR,
+                                     [LOG_LEVEL_WARNING] = LOG_WARNING,
+                                     [LOG_LEVEL_INFO] = LOG_INFO,
+                                     [LOG_LEVEL_DEBUG] = LOG_DEBUG};
     /* The list ends at the first NULL. */
     sd_journal_send("MESSAGE=%s", line, "PRIORITY=%d", priorities[level], stream ? "MVEC_STREAM=%s" : NULL,
                     stream, NULL);

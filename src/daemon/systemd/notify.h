@@ -2,17 +2,18 @@
  * nothing. Starts zeroed. The loop's thread. */
 #pragma once
 
-#include "daemon/streams/stream_table.h"
+#include "daemon/status.h"
 
 enum { SYSTEMD_NOTIFY_STATUS_BYTES = 512 };
 
 struct systemd_notify {
     uv_timer_t timer;
-    const struct hub *hub; /* NULL unless it is running */
+    const struct status_sources *sources; /* NULL unless it is running */
     double watchdog_seconds;
     bool stuck;
     char status[SYSTEMD_NOTIFY_STATUS_BYTES];
 };
 
-void systemd_notify_start(struct systemd_notify *systemd_notify, const struct hub *hub);
-void systemd_notify_stop(struct systemd_notify *systemd_notify);
+void systemd_notify_start(struct systemd_notify *notify, uv_loop_t *loop,
+                          const struct status_sources *sources);
+void systemd_notify_stop(struct systemd_notify *notify);

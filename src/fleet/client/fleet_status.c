@@ -52,10 +52,12 @@ static void collect_reports(natsSubscription *inbox, const struct name_map *daem
         const natsStatus status = natsSubscription_NextMsg(&chunk, inbox, FLEET_TIMEOUT_MS);
         if (status && status != NATS_NO_RESPONDERS)
             break;
-        const size_t place = chunk ? strtoul(strrchr(natsMsg_GetSubject(chunk), '.') + 1, NULL, 10) : SIZE_MAX;
+        const size_t place =
+            chunk ? strtoul(strrchr(natsMsg_GetSubject(chunk), '.') + 1, NULL, 10) : SIZE_MAX;
         struct daemon *daemon = place < daemons->count ? daemons->entries[place].item : NULL;
         if (daemon && !daemon->report && reassembly_add(&daemon->reassembly, chunk)) {
-            daemon->report = json_loadb((const char *)daemon->reassembly.bytes, daemon->reassembly.size, 0, NULL);
+            daemon->report =
+                json_loadb((const char *)daemon->reassembly.bytes, daemon->reassembly.size, 0, NULL);
             reassembly_clear(&daemon->reassembly);
             answered++;
         }
@@ -206,7 +208,8 @@ int fleet_status_read(struct fleet_status *reader, json_t **status, struct error
     for (size_t i = 0; result == 0 && i < reader->daemons.records.count; i++) {
         if (!bucket_cache_at(&reader->daemons, i)->kind)
             continue;
-        struct daemon *daemon = name_map_ensure(&daemons, reader->daemons.records.entries[i].name, sizeof *daemon);
+        struct daemon *daemon =
+            name_map_ensure(&daemons, reader->daemons.records.entries[i].name, sizeof *daemon);
         if (daemon)
             daemon->heartbeat = bucket_cache_at(&reader->daemons, i);
         else

@@ -54,7 +54,8 @@ static struct stream *admit(struct stream_tracker *self, const char *name, uint6
     return stream;
 }
 
-static void skip_to(const struct stream_tracker *self, const char *name, struct stream *stream, uint64_t sequence) {
+static void skip_to(const struct stream_tracker *self, const char *name, struct stream *stream,
+                    uint64_t sequence) {
     if (stream->next && sequence > stream->next)
         deliver_notice(self, json_pack("{ss ss sI}", "notice", "gap", "stream", name, "lost",
                                        (json_int_t)(sequence - stream->next)));
@@ -103,9 +104,10 @@ bool stream_tracker_would_end(const struct stream_tracker *tracker, const char *
 
 void stream_tracker_take_end(struct stream_tracker *tracker, const char *name, const json_t *notice,
                              bool has_fields) {
-    struct stream *stream = stream_tracker_would_end(tracker, name, notice)
-                                ? admit(tracker, name, epoch_of_end(name_map_find(&tracker->streams, name), notice))
-                                : NULL;
+    struct stream *stream =
+        stream_tracker_would_end(tracker, name, notice)
+            ? admit(tracker, name, epoch_of_end(name_map_find(&tracker->streams, name), notice))
+            : NULL;
     if (!stream)
         return;
     if (has_fields)

@@ -14,7 +14,7 @@ struct fleet_subscriber {
     struct stream_tracker tracker;
     struct fleet_status status;
     struct name_map cameras; /* the names of those that the fleet had */
-    uint64_t key_changes; /* the cache's count for that */
+    uint64_t key_changes;    /* the cache's count for that */
     double asked_at, checked_at;
     double replayed_until; /* by the server's clock */
     bool is_away;

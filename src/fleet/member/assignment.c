@@ -9,8 +9,8 @@
 enum { MOVES_AT_ONCE = 24 };
 
 /* Those of a daemon that is alive and not ready stay where they are, and count for nobody. */
-static void count_cameras(struct assignment *self, const struct bucket_cache *cameras, struct liveness *liveness,
-                          const char *own_id, const struct name_map *share_by_id) {
+static void count_cameras(struct assignment *self, const struct bucket_cache *cameras,
+                          struct liveness *liveness, const char *own_id, const struct name_map *share_by_id) {
     for (size_t i = 0; i < cameras->records.count; i++) {
         const struct record *camera = bucket_cache_at(cameras, i);
         if (camera->kind != RECORD_CAMERA)
@@ -59,7 +59,8 @@ int assignment_make(struct assignment *assignment, const struct bucket_cache *ca
         if (!liveness_is_ready(liveness, daemons->entries[i].name, own_id))
             continue;
         shares[count].capacity = bucket_cache_at(&liveness->daemons, i)->capacity;
-        struct share **share = name_map_ensure(&share_by_id, daemons->entries[i].name, sizeof(struct share *));
+        struct share **share =
+            name_map_ensure(&share_by_id, daemons->entries[i].name, sizeof(struct share *));
         if ((complete = share))
             *share = &shares[count++];
     }

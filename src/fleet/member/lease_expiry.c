@@ -26,7 +26,7 @@ static bool is_expired(const struct bucket_cache *cameras, const struct record *
         return false;
     const struct record *camera = camera_get(cameras, lease->name);
     /* No clock has made a higher epoch, and as the floor it would leave every camera too few. */
-    return !camera->kind && now - camera->time >= GRACE_SECONDS &&
+    return !camera->kind && now - camera->time >= clock_scaled(GRACE_SECONDS) &&
            lease_get(cameras, lease->name).epoch <= MAX_EPOCH / 2;
 }
 

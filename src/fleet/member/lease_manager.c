@@ -66,7 +66,8 @@ void leased_cameras_clear(struct name_map *cameras) {
 
 /* Consumes the camera's JSON. */
 static bool add_camera(struct name_map *cameras, const char *name, struct leased_camera camera) {
-    struct leased_camera *added = camera.definition.json ? name_map_ensure(cameras, name, sizeof *added) : NULL;
+    struct leased_camera *added =
+        camera.definition.json ? name_map_ensure(cameras, name, sizeof *added) : NULL;
     if (added)
         *added = camera;
     else
@@ -173,7 +174,8 @@ static void expire_leases(struct lease_manager *self) {
     const bool is_refused = status < 0 && status != -EAGAIN && status != -ESTALE && status != -ENOENT;
     if (is_refused)
         log_warning("the leases of removed cameras stay: %s", error.text);
-    self->expiry_due = clock_monotonic() + (is_refused ? REFUSED_EXPIRY_SECONDS : EXPIRY_SECONDS);
+    self->expiry_due =
+        clock_monotonic() + (is_refused ? REFUSED_EXPIRY_SECONDS : clock_scaled(EXPIRY_SECONDS));
 }
 
 static int sync_cameras(struct lease_manager *self, struct error *error) {

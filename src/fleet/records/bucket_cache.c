@@ -31,8 +31,7 @@ void bucket_cache_open(struct bucket_cache *cache, struct fleet_connection *conn
 static int read_all_keys(struct bucket_cache *self, struct error *error) {
     enum { TRIES = 3 };
     int status = consumer_catch_up(&self->consumer, error);
-    for (int i = 0; i < TRIES && status == 0 && self->records.count < self->consumer.extent.count;
-         i++)
+    for (int i = 0; i < TRIES && status == 0 && self->records.count < self->consumer.extent.count; i++)
         status = consumer_catch_up(&self->consumer, error);
     return status;
 }

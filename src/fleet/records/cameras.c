@@ -134,9 +134,9 @@ int camera_define(struct fleet_connection *conn, const json_t *record, struct ca
             secret_of(record) ? store_read(conn, STORE_SECRETS, secret_of(record), &secret, error) : 0;
         if (status < 0 && status != -ENOENT)
             return status;
-        verdict = secret.value
-                      ? check_record(secret.value, &definition->refusal)
-                      : FAIL(&definition->refusal, EINVAL, "its secret is not in the fleet's store; add it again");
+        verdict = secret.value ? check_record(secret.value, &definition->refusal)
+                               : FAIL(&definition->refusal, EINVAL,
+                                      "its secret is not in the fleet's store; add it again");
     }
     const json_t *whole = verdict == 0 && secret.value ? secret.value : record;
     definition->json = json_pack("{ss so*}", "url", member_text_or_empty(whole, "url"), "options",
@@ -181,7 +181,7 @@ static int write_lease(const struct bucket_cache *cameras, const char *name, con
 /* An erased lease can come back on some replicas, so the cache may never show what the leader has. One that
  * is older than the camera is nobody's. */
 int lease_transfer(const struct bucket_cache *cameras, const char *name, const char *daemon,
-               struct error *error) {
+                   struct error *error) {
     const uint64_t known = lease_get(cameras, name).revision;
     const uint64_t camera = camera_get(cameras, name)->revision;
     int status = write_lease(cameras, name, daemon, known, error);

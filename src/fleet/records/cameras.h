@@ -50,4 +50,5 @@ struct lease lease_get(const struct bucket_cache *cameras, const char *name);
 uint64_t lease_floor(const struct bucket_cache *cameras);
 
 /* Writes the lease for `daemon` in a new epoch, or with NULL for nobody. Fails as store_write() does. */
-int lease_transfer(const struct bucket_cache *cameras, const char *name, const char *daemon, struct error *error);
+int lease_transfer(const struct bucket_cache *cameras, const char *name, const char *daemon,
+                   struct error *error);

@@ -17,7 +17,7 @@ struct tail {
     const char *stream;
     natsMsg *message; /* NULL if there is none */
     struct open_events open;
-    uint64_t fence;   /* starts of an epoch below this may have been ended by someone else */
+    uint64_t fence; /* starts of an epoch below this may have been ended by someone else */
 };
 
 struct event_id {
@@ -61,7 +61,8 @@ static void free_tail(struct tail *self) {
 static int write_on_top(const struct tail *self, const json_t *event, const char *id, struct error *error) {
     char *text = json_dumps(event, JSON_COMPACT | WIRE_PRECISION);
     json_t *list = json_array();
-    for (void *at = json_object_iter(self->open.starts); at; at = json_object_iter_next(self->open.starts, at))
+    for (void *at = json_object_iter(self->open.starts); at;
+         at = json_object_iter_next(self->open.starts, at))
         json_array_append(list, json_object_iter_value(at));
     char *open = json_dumps(list, JSON_COMPACT | JSON_ENSURE_ASCII | WIRE_PRECISION);
     json_decref(list);
@@ -91,8 +92,9 @@ int event_log_append(struct fleet_connection *conn, const char *stream, json_t *
     int status = read_tail(&tail, conn, stream, error);
     const struct event_id id = identify(&tail, member_text_or_empty(event, "event"), start);
     const bool was_open = open_events_remove(&tail.open, start);
-    const bool is_there = !strcmp(header_of(tail.message, ID_HEADER), id.text) ||
-                          (event == start ? was_open : !was_open && member_number(start, "epoch") < tail.fence);
+    const bool is_there =
+        !strcmp(header_of(tail.message, ID_HEADER), id.text) ||
+        (event == start ? was_open : !was_open && member_number(start, "epoch") < tail.fence);
     if (status == 0 && event_is_start(event) && open_events_update(&tail.open, event) < 0)
         status = FAIL_NO_MEMORY(error);
     if (status == 0 && !is_there)
@@ -103,7 +105,8 @@ int event_log_append(struct fleet_connection *conn, const char *stream, json_t *
 
 /* Returns 1 if there was one. */
 static int end_one_before(struct tail *self, uint64_t epoch, struct error *error) {
-    for (void *at = json_object_iter(self->open.starts); at; at = json_object_iter_next(self->open.starts, at)) {
+    for (void *at = json_object_iter(self->open.starts); at;
+         at = json_object_iter_next(self->open.starts, at)) {
         json_t *start = json_object_iter_value(at);
         if (member_number(start, "epoch") >= epoch)
             continue;

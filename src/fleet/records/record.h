@@ -4,6 +4,7 @@
 #include "base/stream_name.h"
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CAMERA_KIND "camera"

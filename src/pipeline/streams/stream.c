@@ -6,6 +6,7 @@
 #include "pipeline/streams/backoff.h"
 #include "pipeline/streams/frame_queue.h"
 #include "pipeline/streams/playback.h"
+#include "video/ffmpeg_log.h"
 #include "video/input/access.h"
 #include "video/source.h"
 #include "video/url_display.h"
@@ -26,6 +27,7 @@ struct stream {
     struct stream_spec spec;
     char *name;
     char shown_url[URL_MAX_BYTES];
+    struct log_subject log_subject;
     struct engine *engine;
     struct frame_queue *queue;
     pthread_t thread;
@@ -64,7 +66,7 @@ static uint64_t next_epoch(void) {
 }
 
 static void report(const struct stream *self, enum log_level level, const char *text) {
-    log_about(self->config.name_in_log ? self->name : NULL, level, "%s: %s",
+    log_about(self->log_subject.stream, level, "%s: %s",
               url_is_stdin(self->spec.url) ? "standard input" : self->shown_url, text);
 }
 
@@ -197,6 +199,7 @@ static int play_once(struct stream *self, struct source_info *info, struct error
                                    backend_info(engine_backend(self->engine))->gpu, self->config.file_threads,
                                    &self->cancelled};
     struct source *source = NULL;
+    report(self, LOG_LEVEL_DEBUG, "opening");
     int status = source_open(&config, &source, error);
     if (status < 0)
         return status;
@@ -207,6 +210,9 @@ static int play_once(struct stream *self, struct source_info *info, struct error
     }
     *info = source_info(source);
     self->was_live = info->live;
+    struct error line;
+    error_format(&line, "opened as %s, in %s", info->live ? "live video" : "a recording", info->codec);
+    report(self, LOG_LEVEL_DEBUG, line.text);
     if (!info->live)
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
@@ -226,13 +232,12 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
     double due = clock_monotonic() + seconds;
     const char *cause = status < 0 ? error->text : "the camera ended the stream";
     int kind = status == -EACCES || status == -EKEYREJECTED ? status : -EIO;
-    if (!self->logged_failure || (kind != -EIO && kind != self->logged_failure)) {
-        struct error line;
-        error_format(&line, attempt.login_refused ? "%s; retrying in %.0f s" : "%s; retrying", cause,
-                     seconds);
-        report(self, LOG_LEVEL_WARNING, line.text);
+    const bool is_news = !self->logged_failure || (kind != -EIO && kind != self->logged_failure);
+    struct error line;
+    error_format(&line, attempt.login_refused ? "%s; retrying in %.0f s" : "%s; retrying", cause, seconds);
+    report(self, is_news ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, line.text);
+    if (is_news)
         self->logged_failure = kind;
-    }
     frame_queue_break(self->queue);
     set_state(self, STREAM_RETRYING, cause, due);
     sleep_until(self, due);
@@ -293,6 +298,7 @@ static void return_memory(void) {
 static void *read_input(void *argument) {
     struct stream *self = argument;
     pthread_setname_np(pthread_self(), "mvec-read");
+    ffmpeg_log_set_subject(&self->log_subject);
     struct error error = self->failure;
     int status = *error.text ? -EINVAL : play(self, &error);
     struct error unused;
@@ -328,6 +334,8 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->name = strdup(config->name);
     error_format(&self->failure, "%s", config->refusal ? config->refusal : "");
     url_display(self->shown_url, sizeof self->shown_url, self->spec.url);
+    self->log_subject = (struct log_subject){config->name_in_log ? self->name : NULL,
+                                             {self->spec.url, self->shown_url, &self->spec.options.input}};
     self->status = (struct stream_status){.epoch = config->epoch ? config->epoch : next_epoch(),
                                           .progress = NAN,
                                           .url = self->shown_url,

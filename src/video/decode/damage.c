@@ -21,6 +21,7 @@ static void note_answer(struct damage *self) {
 struct sent_packet *damage_init(struct damage *damage, void *owner) {
     for (int i = 0; i < PACKETS_IN_FLIGHT; i++) {
         damage->packets[i].log.no_memory = &damage->no_memory;
+        damage->packets[i].log.subject = ffmpeg_log_subject();
         damage->packets[i].owner = owner;
     }
     return damage->packets;

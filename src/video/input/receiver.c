@@ -12,6 +12,7 @@ enum { TIMEOUTS_FOR_A_KEYFRAME = 12 };
 
 struct receiver {
     struct demuxer *demuxer;
+    const struct log_subject *log_subject;
     pthread_t thread;
 
     /* The thread's own, until it has ended. */
@@ -51,6 +52,7 @@ static int keep(struct receiver *self, const struct packet_facts *facts) {
 static void *receive(void *argument) {
     struct receiver *self = argument;
     pthread_setname_np(pthread_self(), "mvec-receive");
+    ffmpeg_log_set_subject(self->log_subject);
     for (int status = 1; status > 0;) {
         struct packet_facts facts;
         status = demuxer_read(self->demuxer, self->packet, &facts, &self->failure);
@@ -80,6 +82,7 @@ int receiver_start(struct demuxer *demuxer, const struct input_options *input, s
     if (!self)
         return FAIL_NO_MEMORY(error);
     self->demuxer = demuxer;
+    self->log_subject = ffmpeg_log_subject();
     self->status = 1;
     self->packet = av_packet_alloc();
     pthread_mutex_init(&self->lock, NULL);

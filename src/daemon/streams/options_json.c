@@ -1,4 +1,4 @@
-#include "daemon/requests/options_json.h"
+#include "daemon/streams/options_json.h"
 
 #include "base/text.h"
 
@@ -89,6 +89,17 @@ int options_from_json(struct stream_options *options, json_t *given, struct erro
                 options_set(options, key, json_is_string(value) ? json_string_value(value) : written, error);
     }
     return status;
+}
+
+int stream_spec_from_json(struct stream_spec *spec, const struct stream_options *defaults, json_t *given,
+                          struct error *error) {
+    struct stream_options options = *defaults;
+    const int status = options_from_json(&options, json_object_get(given, "options"), error);
+    const int made = stream_spec_make(spec, json_string_value(json_object_get(given, "url")), &options,
+                                      status < 0 ? &(struct error){0} : error);
+    if (status < 0 || made < 0)
+        return status < 0 ? status : made;
+    return stream_spec_read_password(spec, error);
 }
 
 int search_options_from_json(struct search_options *options, json_t *given, struct error *error) {
