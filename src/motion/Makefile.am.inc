@@ -14,6 +14,7 @@ libcore_la_SOURCES += \
 	%D%/host.c \
 	%D%/host_loops.h \
 	%D%/plan.c %D%/plan.h \
+	%D%/primitives_scalar.h \
 	%D%/routines.h \
 	%D%/rules/block_sad.h \
 	%D%/rules/cleaning.h \
