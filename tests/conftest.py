@@ -10,6 +10,21 @@ import scenes
 pytest.register_assert_rewrite("footage")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--all"):
+        pytest.skip("it is slow; scripts/test --all runs it")
+
+
+@pytest.fixture
+def quick_timers(monkeypatch):
+    """The programs' fixed waits, such as that for a client's hello, take a fifth of their time."""
+    monkeypatch.setenv("MVEC_TIMER_SCALE", "0.2")
+
+
 @pytest.fixture(autouse=True)
 def private_directory(tmp_path, monkeypatch):
     """Each test has its own directory and socket, so none can reach a daemon that it did not start."""

@@ -14,6 +14,7 @@ def bench(*arguments):
                           timeout=5 * PATIENCE)
 
 
+@pytest.mark.slow
 def test_the_daemon_is_measured_beside_its_baselines():
     Path("my camera.h264").write_bytes(b"".join(footage.pan()))
     done = bench("--json", "--clip", "my camera.h264", "--cameras", "2", "--seconds", "1", "--only", "search", "throughput",

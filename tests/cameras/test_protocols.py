@@ -40,11 +40,12 @@ def test_an_rtsp_login_may_hold_any_character(site, keep, digest, given):
 
 
 @pytest.mark.parametrize("password", ["1234/abc", "p@ss/word"])
-def test_a_login_that_looks_like_a_host_works_or_is_refused(site, keep, password):
-    url = keep(RtspCamera(login=("admin", password))).url.replace("//", f"//admin:{password}@")
-    assert_sound(site.add(url).take(3))
-    refusal = mvec("add", "named", url.replace("127.0.0.1", "camera.invalid"), status=2).stderr
-    assert "user and password" in refusal and password[-3:] + "@" not in refusal
+def test_a_login_that_looks_like_a_host_is_refused_with_advice_that_works(site, keep, password):
+    url = keep(RtspCamera(login=("admin", password))).url
+    for each in url, url.replace("127.0.0.1", "camera.invalid"):
+        refusal = mvec("add", "unclear", each.replace("//", f"//admin:{password}@"), status=2).stderr
+        assert "user and password" in refusal and "%2F" in refusal and password[-3:] + "@" not in refusal
+    assert_sound(site.add(url.replace("//", f"//admin:{password.replace('/', '%2F')}@")).take(3))
 
 
 @pytest.mark.parametrize("given", ["by key", "in the URL"])

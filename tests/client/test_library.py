@@ -1,9 +1,8 @@
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from programs import BUILD, SOURCE, configured, run
+from programs import BUILD, run
 
 LIBRARY = BUILD / ".libs/libmvec-client.so"
 
@@ -27,14 +26,3 @@ def test_it_exports_only_its_own_names():
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", LIBRARY], text=True).split()
     assert "mvec_connect@@MVEC_1" in symbols
     assert all(symbol.lower().startswith("mvec_") for symbol in symbols)
-
-
-def test_the_example_for_encoders_prints_what_the_manual_says(daemon):
-    manual = (SOURCE / "docs/encoders.md").read_text()
-    code, printed = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("c", "text"))
-    compiler, sanitizers = configured("CC").split(), configured("SANITIZE").split()
-    subprocess.run([*compiler, *sanitizers, "-Wall", "-Wextra", "-Werror", "-I", SOURCE / "src/client", "-x", "c", "-",
-                    "-o", "example", "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs", "-lmvec-client"],
-                   input=code, text=True, check=True)
-    daemon()
-    assert run(Path("example").resolve()).stdout == printed

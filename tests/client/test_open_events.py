@@ -99,7 +99,8 @@ def test_the_cause_of_a_broken_connection_is_kept_until_after_the_ends(program):
              "time": int(time.time()) - 5, "width": 16, "height": 16, "replayed": True}
     bodies = [json.dumps(message).encode() for message in ({"id": 1, "result": {}}, {"id": 2, "result": {}}, start, [])]
     with socket.create_server("mock.sock", family=socket.AF_UNIX) as listener, \
-            subprocess.Popen(["env", "MVEC_SOCKET=mock.sock", program], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+            subprocess.Popen(["env", "MVEC_SOCKET=mock.sock", program], stdin=subprocess.DEVNULL,
+                             stdout=subprocess.PIPE) as process:
         listener.settimeout(PATIENCE)
         with listener.accept()[0] as peer:
             peer.sendall(b"".join(struct.pack("<II", len(body), 1) + body for body in bodies))

@@ -38,7 +38,7 @@ def test_a_slow_latest_subscriber_is_told_exactly_what_it_lost(daemon, long_clip
     assert expected == 200 and len(fields(messages)) < 199 and messages[-2]["frame"] == 199
 
 
-def test_a_stalled_lossless_subscriber_is_cut_off_only_if_it_holds_others_up(daemon, long_clip):
+def test_a_stalled_lossless_subscriber_is_cut_off_only_if_it_holds_others_up(daemon, quick_timers, long_clip):
     server = daemon(*BULKY, f"a={long_clip}", f"b={long_clip}")
     alone = Client().subscribe("b", delivery="lossless")
     stalled = Client().subscribe("a", delivery="lossless")
@@ -110,7 +110,7 @@ def test_a_client_that_closes_its_half_still_gets_its_replies(daemon):
     assert [message["id"] for message in iter(client.receive, None)] == [1, 2]
 
 
-def test_a_client_that_never_finishes_its_hello_is_let_go(daemon):
+def test_a_client_that_never_finishes_its_hello_is_let_go(daemon, quick_timers):
     daemon()
     mute = Client(greet=False)
     mute.socket.sendall(pack({"id": 1, "request": "hello", "version": 1})[:-1])

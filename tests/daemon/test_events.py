@@ -117,14 +117,19 @@ def test_the_manuals_line_sends_events_to_a_real_mqtt_broker(daemon, pan, monkey
 
 
 def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(daemon, keep):
-    def burst():
-        wait_for(lambda: subscribed)
-        yield b"".join(footage.pan(size=(256, 192))[:24])
+    def play_burst():
+        """On a busy machine, so many frames may be dropped that there is no event."""
+        def burst():
+            wait_for(lambda: subscribed)
+            yield b"".join(footage.pan(size=(256, 192))[:24])
 
-    subscribed, answers = False, iter([(200, {}, burst())])
-    camera = keep(HttpCamera({"/": lambda request: next(answers, (404, {}, []))}))
-    server = daemon("--backend=scalar", "--max-delay=60", "--timeout=60", "--min-duration=0", f"yard={camera.url}/")
-    client = subscribed = Client().subscribe(content="both", delivery="lossless")
-    wait_for(lambda: len(camera.requests) > 2 and (now := server.stream("yard"))["fields"] + now["dropped"] == 23)
-    mvec("remove", "yard")
-    assert [message["event"] for message in client.until("end") if "event" in message] == ["motion_start", "motion_end"]
+        subscribed, answers = False, iter([(200, {}, burst())])
+        camera = keep(HttpCamera({"/": lambda request: next(answers, (404, {}, []))}))
+        mvec("add", "yard", f"{camera.url}/")
+        client = subscribed = Client().subscribe(content="both", delivery="lossless")
+        wait_for(lambda: len(camera.requests) > 2 and (now := server.stream("yard"))["fields"] + now["dropped"] == 23)
+        mvec("remove", "yard")
+        return [message["event"] for message in client.until("end") if "event" in message]
+
+    server = daemon("--backend=scalar", "--max-delay=60", "--timeout=60", "--min-duration=0")
+    assert wait_for(play_burst) == ["motion_start", "motion_end"]

@@ -151,7 +151,7 @@ def test_servers_that_come_back_empty_are_set_up_again(fleet, camera):
     assert a.log().count("NATS has lost the fleet's records") == 1
 
 
-def test_a_daemon_stops_even_if_libnats_hangs_as_it_closes(fleet, monkeypatch):
+def test_a_daemon_stops_even_if_libnats_hangs_as_it_closes(fleet, quick_timers, monkeypatch):
     if configured("SANITIZE"):
         pytest.skip("the sanitizers must be loaded first")
     subprocess.run([*configured("CC").split(), "-shared", "-fPIC", "-x", "c", "-", "-o", "hang.so"], check=True, input=b"""

@@ -8,6 +8,8 @@ import pytest
 from fleets import NEWEST_SERVER, Fleet, Tripwire
 from programs import mvec, wait_for
 
+pytestmark = pytest.mark.usefixtures("quick_timers")
+
 AHEAD = int(time.time() + 86400) * 10**6
 
 

@@ -1,5 +1,6 @@
 """No failure or race takes a camera's password from it, and a password that no camera needs is erased."""
 import json
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,6 +37,8 @@ def test_an_add_that_meets_its_own_unfinished_write_keeps_the_password(keep):
         for server in cluster.servers:
             if server is not leader:
                 server.process.send_signal(number)
+                if number == signal.SIGSTOP:
+                    os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
 
     inner = keep(Tripwire(leader, rb'"err_code":10164', lambda: signal_others(signal.SIGCONT)))
     outer = keep(Tripwire(inner, rb"PUB \$KV.mvec-cameras", lambda: signal_others(signal.SIGSTOP)))
