@@ -1,10 +1,12 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) $(INIH_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS) $(NATS_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
+# Clang would fuse multiplications and additions on arm64, which rounds differently from x86-64.
+AM_CFLAGS += -ffp-contract=off
 
 bin_PROGRAMS = mvecd mvec
 lib_LTLIBRARIES = libmvec-client.la
@@ -17,6 +19,7 @@ EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control
 	debian/mvecd.install debian/mvecd.postinst debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
 	debian/source/format python/pyproject.toml python/mvec/__init__.py python/mvec/_connection.py \
 	python/mvec/_records.py python/mvec/_requests.py python/mvec/_subscriptions.py python/mvec/py.typed
+EXTRA_DIST += CONTRIBUTING.md Containerfile
 
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
 libclient_la_SOURCES =
@@ -45,7 +48,7 @@ endif
 LDADD = libcore.la
 
 mvecd_SOURCES = $(CONFIG_SOURCES)
-mvecd_LDADD = $(FLEET_LIBS) $(LDADD) $(UV_LIBS) $(INIH_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
+mvecd_LDADD = $(FLEET_LIBS) $(LDADD) $(UV_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
 
 mvec_SOURCES =
 mvec_LDADD = $(FLEET_LIBS) $(LDADD) $(CAIRO_LIBS)
@@ -68,7 +71,7 @@ KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fat
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/src/motion/rules/*.h) \
 	src/base/field.h
 
-NVCC_COMPILE = $(NVCC) -std=c++17 -lineinfo --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) \
+NVCC_COMPILE = $(NVCC) -std=c++17 --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) \
 	$(NVCC_WERROR) $(NVCCFLAGS)
 
 %.fatbin: %.cu $(KERNEL_INCLUDES) config.h
@@ -105,4 +108,5 @@ include src/x265/Makefile.am.inc
 include systemd/Makefile.am.inc
 include docs/Makefile.am.inc
 include bench/Makefile.am.inc
+include examples/Makefile.am.inc
 include tests/Makefile.am.inc

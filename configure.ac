@@ -16,21 +16,19 @@ PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 AS_IF([test -n "$FFMPEG_LIBS"], [ffmpeg_summary=$FFMPEG_LIBS],
   [ffmpeg_summary="libavcodec $($PKG_CONFIG --modversion libavcodec 2>/dev/null)"])
-PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavdevice >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
+PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
-PKG_CHECK_MODULES([INIH], [inih >= 53])
-AC_CHECK_DECL([ini_max_line], [], [AC_MSG_ERROR([inih must be built with its run-time options, as distributions do])],
-  [#include <ini.h>])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
-AC_ARG_WITH([x265], [AS_HELP_STRING([--without-x265], [do not build mvec-x265 (built if libx265 3.5 is there)])])
-dnl Its analysis is an interface to x265's insides, and other releases are untried.
+AC_ARG_WITH([x265], [AS_HELP_STRING([--without-x265], [do not build mvec-x265 (built if libx265 is there)])])
+dnl The analysis data is an interface to x265's insides, so later releases are left out until they have been tried.
+dnl Release 4.0 alone has a different x265_encoder_encode().
 have_x265=no
-AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 < 4], [have_x265=yes],
-  [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5 or 3.6])])])])
+AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 != 4.0 x265 < 4.2], [have_x265=yes],
+  [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5, 3.6 or 4.1])])])])
 AM_CONDITIONAL([HAVE_X265], [test "$have_x265" = yes])
 
 AC_ARG_WITH([microhttpd], [AS_HELP_STRING([--without-microhttpd], [leave out the metrics (built if libmicrohttpd is there)])])

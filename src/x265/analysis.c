@@ -19,7 +19,12 @@ enum {
 };
 
 void analysis_configure(x265_param *param) {
+    /* Any name will do, as no file is read. It became an array in x265 4.1. */
+#ifdef X265_MAX_STRING_SIZE
+    strcpy(param->analysisLoad, "memory");
+#else
     param->analysisLoad = "memory";
+#endif
     param->bUseAnalysisFile = 0;
     param->analysisLoadReuseLevel = FULL_REUSE;
     /* x265 keeps our coding units, refines our vector and its own predictor, and still tries merging and
