@@ -3,7 +3,7 @@ noinst_PROGRAMS = bench/bare_writes bench/cameras bench/decode bench/encoder ben
 bench_cameras_SOURCES = bench/cameras.c bench/clip.c bench/clip.h
 bench_decode_SOURCES = bench/clip.c bench/clip.h bench/decode.c
 bench_encoder_SOURCES = bench/delays.h bench/encoder.c
-bench_scene_SOURCES = bench/scene.c src/cli/interrupt.c src/cli/local_run.c src/cli/progress.c
+bench_scene_SOURCES = bench/scene.c src/cli/interrupt.c src/cli/local_run.c src/cli/output/progress.c
 bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/kernel_rate.c bench/kernel_rate.h bench/search.c
 EXTRA_DIST += bench/accuracy.py bench/capacity.py bench/ceiling.cu bench/cpu_peers.py bench/delivery.py \
 	bench/encoders.py bench/interrupts.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py \

@@ -53,7 +53,7 @@ class Field:
 
     @property
     def dx(self) -> NDArray[np.float32]:
-        """In pixels. A vector points to where the block was, so a thing that moves right has a negative dx."""
+        """In pixels. A vector points to where the block was, so an object that moves right has a negative dx."""
         return self.quarters[..., 0] * np.float32(0.25)
 
     @property

@@ -28,7 +28,7 @@ struct appearance {
      * vector matches. It is also left at 0 where the vector is, unless the options ask for all corners. */
     uint16_t corner;
     /* A few hundred blocks are landmarks for the camera's motion, which a search rounds to none if it is
-     * slow. A search may also overlook the edge of a plain thing on a rough ground; `residual` is then that
+     * slow. A search may also overlook the edge of a plain object on a rough ground; `residual` is then that
      * of the better match. */
     uint8_t is_landmark, is_overlooked;
     int8_t nudge_x, nudge_y; /* what to add to the vector in either case, in NUDGE_UNITs to a pixel */

@@ -3,22 +3,22 @@ mvec_SOURCES += \
 	%D%/commands.h \
 	%D%/estimate.c \
 	%D%/fleet_commands.h \
-	%D%/flo.c %D%/flo.h \
 	%D%/interrupt.c %D%/interrupt.h \
 	%D%/local_run.c %D%/local_run.h \
 	%D%/main.c \
-	%D%/output.c %D%/output.h \
-	%D%/print.h \
-	%D%/print_csv.c \
-	%D%/print_event.c \
-	%D%/print_json.c \
-	%D%/print_text.c \
-	%D%/progress.c %D%/progress.h \
+	%D%/output/flo.c %D%/output/flo.h \
+	%D%/output/output.c %D%/output/output.h \
+	%D%/output/print.h \
+	%D%/output/print_csv.c \
+	%D%/output/print_event.c \
+	%D%/output/print_json.c \
+	%D%/output/print_text.c \
+	%D%/output/progress.c %D%/output/progress.h \
+	%D%/output/status_table.c %D%/output/status_table.h \
 	%D%/reload.c \
 	%D%/remove.c \
 	%D%/set.c \
 	%D%/status.c \
-	%D%/status_table.c %D%/status_table.h \
 	%D%/target.c %D%/target.h \
 	%D%/watch.c
 

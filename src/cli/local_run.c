@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/interrupt.h"
-#include "cli/progress.h"
+#include "cli/output/progress.h"
 #include "video/url_display.h"
 
 #include <stdlib.h>

@@ -106,8 +106,8 @@ static int finish_picture(struct render *self, const struct stream *stream) {
     for (int i = 0; i < scene->mask_count; i++)
         overlay_mask(self->canvas.pen, &scene->masks[i], &self->field);
     for (int i = 0; i < zones_in_force(scene); i++)
-        overlay_zone(self->canvas.pen, &scene->zones[i].polygon, stream ? stream_episode(stream, i) : NULL,
-                     &self->field);
+        overlay_zone(self->canvas.pen, &scene->zones[i].polygon,
+                     stream ? stream_active_event(stream, i) : NULL, &self->field);
     if (self->field.cut || self->field.suspect)
         overlay_notice(self->canvas.pen, self->field.cut ? "cut" : "suspect", &self->field);
     if (!self->written++)

@@ -2,7 +2,7 @@
 #include "base/integer.h"
 #include "cli/commands.h"
 #include "cli/fleet_commands.h"
-#include "cli/status_table.h"
+#include "cli/output/status_table.h"
 #include "cli/target.h"
 #include "wire/number_json.h"
 

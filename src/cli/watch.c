@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/fleet_commands.h"
 #include "cli/interrupt.h"
-#include "cli/output.h"
+#include "cli/output/output.h"
 #include "cli/target.h"
 #include "wire/open_events.h"
 

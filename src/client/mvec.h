@@ -145,7 +145,7 @@ enum mvec_message_type {
 };
 
 /* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
- * a thing that moves right has a negative dx. */
+ * an object that moves right has a negative dx. */
 typedef struct mvec_vector {
     int16_t dx, dy;
 } mvec_vector;

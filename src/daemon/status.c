@@ -54,16 +54,16 @@ struct snapshot *status_snapshot(const struct status_sources *sources) {
     self->engine_count = sources->engines->count;
     for (int i = 0; i < self->engine_count; i++) {
         self->engines[i].backend = engine_set_backend(sources->engines, i);
-        self->engines[i].vitals = engine_vitals(sources->engines->engines[i]);
+        self->engines[i].stats = engine_stats(sources->engines->engines[i]);
     }
     self->clients = *sources->client_count;
     self->context_usage = *sources->context_usage;
     self->reload_failed = sources->reconciler->reload_failed;
     self->in_fleet = sources->reconciler->member;
     if (self->in_fleet)
-        self->fleet = fleet_member_vitals(sources->reconciler->member);
+        self->fleet = fleet_member_stats(sources->reconciler->member);
     self->stream_count = stream_table_count(table);
     for (int i = 0; i < self->stream_count; i++)
-        self->streams[i] = served_stream_vitals(stream_table_at(table, i));
+        self->streams[i] = served_stream_stats(stream_table_at(table, i));
     return self;
 }

@@ -25,12 +25,12 @@ struct batch {
 };
 
 struct worker {
-    struct crew *crew;
+    struct pool *pool;
     struct searcher *searcher;
     pthread_t thread;
 };
 
-struct crew {
+struct pool {
     struct engine *engine;
     struct worker *workers;
     int worker_count;
@@ -47,87 +47,87 @@ struct engine {
     atomic_int feeds;
     struct health_check health_check;
 
-    pthread_mutex_t hiring; /* held while the contexts' crew starts or stops */
+    pthread_mutex_t resizing; /* held while the contexts' pool starts or stops */
     int contexts;
 
     pthread_mutex_t lock;
-    struct crew crews[CREWS];
-    double contexts_rest_until; /* 0 whenever the streams' crew is idle */
+    struct pool pools[POOLS];
+    double contexts_rest_until; /* 0 whenever the streams' pool is idle */
     struct histogram batch_sizes;
 };
 
-static bool serves_contexts(const struct crew *crew) {
-    return crew == &crew->engine->crews[CREW_OF_CONTEXTS];
+static bool serves_contexts(const struct pool *pool) {
+    return pool == &pool->engine->pools[POOL_OF_CONTEXTS];
 }
 
-static void set_listed(struct crew *crew, struct engine_feed *feed, bool listed) {
+static void set_listed(struct pool *pool, struct engine_feed *feed, bool listed) {
     if (feed->listed == listed)
         return;
     feed->listed = listed;
     if (listed)
-        TAILQ_INSERT_TAIL(&crew->ready, feed, link);
+        TAILQ_INSERT_TAIL(&pool->ready, feed, link);
     else
-        TAILQ_REMOVE(&crew->ready, feed, link);
+        TAILQ_REMOVE(&pool->ready, feed, link);
 }
 
-static void gather(struct crew *crew, struct batch *batch) {
-    const int limit = backend_info(crew->engine->backend)->batch;
-    const uint64_t most_work = serves_contexts(crew) ? context_batch_work : UINT64_MAX;
+static void gather(struct pool *pool, struct batch *batch) {
+    const int limit = backend_info(pool->engine->backend)->batch;
+    const uint64_t most_work = serves_contexts(pool) ? context_batch_work : UINT64_MAX;
     batch->work = 0;
-    while (batch->count < limit && batch->work < most_work && !TAILQ_EMPTY(&crew->ready)) {
-        struct engine_feed *feed = TAILQ_FIRST(&crew->ready);
-        set_listed(crew, feed, false);
+    while (batch->count < limit && batch->work < most_work && !TAILQ_EMPTY(&pool->ready)) {
+        struct engine_feed *feed = TAILQ_FIRST(&pool->ready);
+        set_listed(pool, feed, false);
         struct search_job *job = feed->take(feed);
         if (job) {
             batch->jobs[batch->count] = job;
             batch->feeds[batch->count++] = feed;
             batch->work += search_job_work(job);
-            set_listed(crew, feed, true);
+            set_listed(pool, feed, true);
         }
     }
 }
 
-/* The kernel shares the CPU between the crews. On a GPU, a pyramid's many launches would each wait behind an
+/* The kernel shares the CPU between the pools. On a GPU, a pyramid's many launches would each wait behind an
  * encoder's batch, so while streams are being searched, contexts rest for as long as they have worked. */
-static void account_for(struct crew *crew, struct batch *batch) {
-    struct engine *engine = crew->engine;
+static void account_for(struct pool *pool, struct batch *batch) {
+    struct engine *engine = pool->engine;
     LIST_REMOVE(batch, link);
     int size = 0;
     for (int i = 0; i < batch->count; i++)
         size += batch->feeds[i] != &engine->health_check.feed;
     if (size)
         histogram_add(&engine->batch_sizes, size);
-    const bool streams_busy = !LIST_EMPTY(&engine->crews[CREW_OF_STREAMS].running);
+    const bool streams_busy = !LIST_EMPTY(&engine->pools[POOL_OF_STREAMS].running);
     if (!streams_busy && engine->contexts_rest_until != 0) {
         engine->contexts_rest_until = 0;
-        pthread_cond_broadcast(&engine->crews[CREW_OF_CONTEXTS].wake);
-    } else if (streams_busy && serves_contexts(crew) && backend_info(engine->backend)->gpu) {
+        pthread_cond_broadcast(&engine->pools[POOL_OF_CONTEXTS].wake);
+    } else if (streams_busy && serves_contexts(pool) && backend_info(engine->backend)->gpu) {
         double now = clock_monotonic();
         engine->contexts_rest_until = fmax(engine->contexts_rest_until, now) + (now - batch->started);
     }
 }
 
-/* Takes the worker's last batch, and gives its next. Returns false when the crew stops. */
-static bool next_batch(struct crew *crew, struct batch *batch) {
-    struct engine *engine = crew->engine;
+/* Takes the worker's last batch, and gives its next. Returns false when the pool stops. */
+static bool next_batch(struct pool *pool, struct batch *batch) {
+    struct engine *engine = pool->engine;
     pthread_mutex_lock(&engine->lock);
     if (batch->count)
-        account_for(crew, batch);
+        account_for(pool, batch);
     batch->count = 0;
-    while (!crew->stopping && !batch->count) {
+    while (!pool->stopping && !batch->count) {
         const struct timespec rested = clock_timespec(engine->contexts_rest_until);
         batch->started = clock_monotonic();
-        if (TAILQ_EMPTY(&crew->ready))
-            pthread_cond_wait(&crew->wake, &engine->lock);
-        else if (serves_contexts(crew) && batch->started < engine->contexts_rest_until)
-            pthread_cond_clockwait(&crew->wake, &engine->lock, CLOCK_MONOTONIC, &rested);
+        if (TAILQ_EMPTY(&pool->ready))
+            pthread_cond_wait(&pool->wake, &engine->lock);
+        else if (serves_contexts(pool) && batch->started < engine->contexts_rest_until)
+            pthread_cond_clockwait(&pool->wake, &engine->lock, CLOCK_MONOTONIC, &rested);
         else
-            gather(crew, batch);
+            gather(pool, batch);
     }
     if (batch->count)
-        LIST_INSERT_HEAD(&crew->running, batch, link);
-    if (!TAILQ_EMPTY(&crew->ready))
-        pthread_cond_signal(&crew->wake);
+        LIST_INSERT_HEAD(&pool->running, batch, link);
+    if (!TAILQ_EMPTY(&pool->ready))
+        pthread_cond_signal(&pool->wake);
     pthread_mutex_unlock(&engine->lock);
     return batch->count > 0;
 }
@@ -136,7 +136,7 @@ static void *work(void *argument) {
     struct worker *worker = argument;
     struct batch batch = {0};
     pthread_setname_np(pthread_self(), "mvec-search");
-    while (next_batch(worker->crew, &batch)) {
+    while (next_batch(worker->pool, &batch)) {
         struct error error;
         int status = searcher_run(worker->searcher, batch.jobs, batch.count, &error);
         /* One by one, only a job that is itself too large for the memory fails. */
@@ -150,21 +150,21 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Stop the crew after a failure too. */
-static int start_crew(struct crew *crew, struct error *error) {
-    struct backend *backend = crew->engine->backend;
+/* Stop the pool after a failure too. */
+static int start_pool(struct pool *pool, struct error *error) {
+    struct backend *backend = pool->engine->backend;
     int wanted = backend_info(backend)->searchers;
-    crew->stopping = false;
-    crew->workers = calloc((size_t)wanted, sizeof *crew->workers);
-    if (!crew->workers)
+    pool->stopping = false;
+    pool->workers = calloc((size_t)wanted, sizeof *pool->workers);
+    if (!pool->workers)
         return FAIL_NO_MEMORY(error);
-    for (; crew->worker_count < wanted; crew->worker_count++) {
-        struct worker *worker = &crew->workers[crew->worker_count];
-        worker->crew = crew;
+    for (; pool->worker_count < wanted; pool->worker_count++) {
+        struct worker *worker = &pool->workers[pool->worker_count];
+        worker->pool = pool;
         int status = searcher_create(backend, &worker->searcher, error);
         if (status < 0)
             return status;
-        if (serves_contexts(crew))
+        if (serves_contexts(pool))
             searcher_make_eager(worker->searcher);
         int code = pthread_create(&worker->thread, NULL, work, worker);
         if (code) {
@@ -175,18 +175,18 @@ static int start_crew(struct crew *crew, struct error *error) {
     return 0;
 }
 
-static void stop_crew(struct crew *crew) {
-    pthread_mutex_lock(&crew->engine->lock);
-    crew->stopping = true;
-    pthread_cond_broadcast(&crew->wake);
-    pthread_mutex_unlock(&crew->engine->lock);
-    for (int i = 0; i < crew->worker_count; i++) {
-        pthread_join(crew->workers[i].thread, NULL);
-        searcher_destroy(crew->workers[i].searcher);
+static void stop_pool(struct pool *pool) {
+    pthread_mutex_lock(&pool->engine->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->wake);
+    pthread_mutex_unlock(&pool->engine->lock);
+    for (int i = 0; i < pool->worker_count; i++) {
+        pthread_join(pool->workers[i].thread, NULL);
+        searcher_destroy(pool->workers[i].searcher);
     }
-    free(crew->workers);
-    crew->workers = NULL;
-    crew->worker_count = 0;
+    free(pool->workers);
+    pool->workers = NULL;
+    pool->worker_count = 0;
 }
 
 int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error) {
@@ -194,18 +194,18 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     if (!self)
         return FAIL_NO_MEMORY(error);
     self->batch_sizes = (struct histogram){.first_bound = 1, .bounds = BATCH_SIZE_BOUNDS};
-    pthread_mutex_init(&self->hiring, NULL);
+    pthread_mutex_init(&self->resizing, NULL);
     pthread_mutex_init(&self->lock, NULL);
-    for (struct crew *crew = self->crews; crew < self->crews + CREWS; crew++) {
-        crew->engine = self;
-        pthread_cond_init(&crew->wake, NULL);
-        TAILQ_INIT(&crew->ready);
+    for (struct pool *pool = self->pools; pool < self->pools + POOLS; pool++) {
+        pool->engine = self;
+        pthread_cond_init(&pool->wake, NULL);
+        TAILQ_INIT(&pool->ready);
     }
     int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
         status = health_check_open(&self->health_check, self->backend, error);
     if (status == 0)
-        status = start_crew(&self->crews[CREW_OF_STREAMS], error);
+        status = start_pool(&self->pools[POOL_OF_STREAMS], error);
     if (status < 0)
         engine_stop(self);
     else
@@ -217,17 +217,17 @@ struct backend *engine_backend(const struct engine *engine) {
     return engine->backend;
 }
 
-struct engine_vitals engine_vitals(struct engine *engine) {
+struct engine_stats engine_stats(struct engine *engine) {
     const double rate = backend_info(engine->backend)->slowest_rate;
     pthread_mutex_lock(&engine->lock);
     const double now = clock_monotonic();
-    struct engine_vitals vitals = {.batch_sizes = engine->batch_sizes};
+    struct engine_stats stats = {.batch_sizes = engine->batch_sizes};
     const struct batch *batch = NULL;
-    for (const struct crew *crew = engine->crews; crew < engine->crews + CREWS; crew++)
-        LIST_FOREACH(batch, &crew->running, link)
-            vitals.overdue = fmax(vitals.overdue, now - batch->started - (double)batch->work / rate);
+    for (const struct pool *pool = engine->pools; pool < engine->pools + POOLS; pool++)
+        LIST_FOREACH(batch, &pool->running, link)
+            stats.overdue = fmax(stats.overdue, now - batch->started - (double)batch->work / rate);
     pthread_mutex_unlock(&engine->lock);
-    return vitals;
+    return stats;
 }
 
 void engine_check_health(struct engine *engine) {
@@ -236,22 +236,22 @@ void engine_check_health(struct engine *engine) {
 }
 
 int engine_hire_for_context(struct engine *engine, struct error *error) {
-    struct crew *crew = &engine->crews[CREW_OF_CONTEXTS];
-    pthread_mutex_lock(&engine->hiring);
-    int status = engine->contexts ? 0 : start_crew(crew, error);
+    struct pool *pool = &engine->pools[POOL_OF_CONTEXTS];
+    pthread_mutex_lock(&engine->resizing);
+    int status = engine->contexts ? 0 : start_pool(pool, error);
     if (status < 0)
-        stop_crew(crew);
+        stop_pool(pool);
     else
         engine->contexts++;
-    pthread_mutex_unlock(&engine->hiring);
+    pthread_mutex_unlock(&engine->resizing);
     return status;
 }
 
 void engine_dismiss_for_context(struct engine *engine) {
-    pthread_mutex_lock(&engine->hiring);
+    pthread_mutex_lock(&engine->resizing);
     if (--engine->contexts == 0)
-        stop_crew(&engine->crews[CREW_OF_CONTEXTS]);
-    pthread_mutex_unlock(&engine->hiring);
+        stop_pool(&engine->pools[POOL_OF_CONTEXTS]);
+    pthread_mutex_unlock(&engine->resizing);
 }
 
 void engine_attach(struct engine *engine) {
@@ -263,29 +263,29 @@ int engine_feeds(struct engine *engine) {
 }
 
 void engine_notify(struct engine *engine, struct engine_feed *feed) {
-    struct crew *crew = &engine->crews[feed->crew];
+    struct pool *pool = &engine->pools[feed->pool];
     pthread_mutex_lock(&engine->lock);
-    set_listed(crew, feed, true);
+    set_listed(pool, feed, true);
     pthread_mutex_unlock(&engine->lock);
-    pthread_cond_signal(&crew->wake);
+    pthread_cond_signal(&pool->wake);
 }
 
 void engine_detach(struct engine *engine, struct engine_feed *feed) {
     engine->feeds--;
     pthread_mutex_lock(&engine->lock);
-    set_listed(&engine->crews[feed->crew], feed, false);
+    set_listed(&engine->pools[feed->pool], feed, false);
     pthread_mutex_unlock(&engine->lock);
 }
 
 void engine_stop(struct engine *engine) {
     if (!engine)
         return;
-    stop_crew(&engine->crews[CREW_OF_STREAMS]);
+    stop_pool(&engine->pools[POOL_OF_STREAMS]);
     health_check_close(&engine->health_check);
     backend_close(engine->backend);
-    for (int i = 0; i < CREWS; i++)
-        pthread_cond_destroy(&engine->crews[i].wake);
+    for (int i = 0; i < POOLS; i++)
+        pthread_cond_destroy(&engine->pools[i].wake);
     pthread_mutex_destroy(&engine->lock);
-    pthread_mutex_destroy(&engine->hiring);
+    pthread_mutex_destroy(&engine->resizing);
     free(engine);
 }

@@ -1,6 +1,6 @@
 /* Runs the searches of many streams on one backend. Each of its threads takes whatever jobs are ready, one
  * from each feed in turn, and never waits to fill a batch. Streams and encoders' contexts each have a
- * crew of such threads, so that neither waits in the other's queue. Any thread. */
+ * pool of such threads, so that neither waits in the other's queue. Any thread. */
 #pragma once
 
 #include "base/histogram.h"
@@ -10,7 +10,7 @@
 
 struct engine;
 
-enum engine_crew { CREW_OF_STREAMS, CREW_OF_CONTEXTS, CREWS };
+enum engine_pool { POOL_OF_STREAMS, POOL_OF_CONTEXTS, POOLS };
 
 /* A supply of jobs. The callbacks run on the engine's threads and must not call the engine. */
 struct engine_feed {
@@ -18,7 +18,7 @@ struct engine_feed {
     struct search_job *(*take)(struct engine_feed *feed);
     /* Jobs may finish out of order. `failure` is NULL on success. */
     void (*finish)(struct engine_feed *feed, struct search_job *job, const struct error *failure);
-    enum engine_crew crew;
+    enum engine_pool pool;
     /* The engine's own; zero at first. */
     bool listed;
     TAILQ_ENTRY(engine_feed) link;
@@ -27,17 +27,17 @@ struct engine_feed {
 int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct error *error);
 struct backend *engine_backend(const struct engine *engine);
 
-struct engine_vitals {
+struct engine_stats {
     struct histogram batch_sizes;
     double overdue; /* seconds that a batch has run beyond all that its work could explain, or 0 */
 };
 
-struct engine_vitals engine_vitals(struct engine *engine);
+struct engine_stats engine_stats(struct engine *engine);
 
 /* Gives it a tiny search, which will be overdue if the backend hangs. */
 void engine_check_health(struct engine *engine);
 
-/* The contexts' crew, with its memory, exists only while some context has hired it. Both may block. */
+/* The contexts' pool, with its memory, exists only while some context has hired it. Both may block. */
 int engine_hire_for_context(struct engine *engine, struct error *error);
 void engine_dismiss_for_context(struct engine *engine);
 

@@ -19,7 +19,7 @@ int health_check_open(struct health_check *health_check, struct backend *backend
     int status = picture_create(backend, SIDE, SIDE, &health_check->picture, error);
     if (status < 0)
         return status;
-    health_check->feed = (struct engine_feed){.take = take, .finish = finish, .crew = CREW_OF_STREAMS};
+    health_check->feed = (struct engine_feed){.take = take, .finish = finish, .pool = POOL_OF_STREAMS};
     health_check->job = (struct search_job){
         .current = health_check->picture,
         .reference = health_check->picture,

@@ -7,35 +7,37 @@ static void add(struct events *self, struct event event) {
         self->waiting[self->count++] = event;
 }
 
-static void start(struct events *self, int zone, const struct sighting *object, double clock) {
-    struct episode *episode = &self->episodes[zone];
-    *episode = (struct episode){
+static void start(struct events *self, int zone, const struct detection *object, double clock) {
+    struct active_event *active_event = &self->active_events[zone];
+    *active_event = (struct active_event){
         .open = true,
         .start = self->latest,
         .started_at = clock,
         .quiet_seconds = (double)zones_get(self->options, zone).rules.quiet_time / DECIMAL_UNIT,
     };
-    episode->start.kind = EVENT_MOTION_START;
-    episode->start.zone = self->options->zone_count ? self->options->zones[zone].polygon.name : WHOLE_FRAME;
-    episode->start.object = *object;
-    add(self, episode->start);
+    active_event->start.kind = EVENT_MOTION_START;
+    active_event->start.zone =
+        self->options->zone_count ? self->options->zones[zone].polygon.name : WHOLE_FRAME;
+    active_event->start.object = *object;
+    add(self, active_event->start);
 }
 
-static void end(struct events *self, struct episode *episode, bool interrupted) {
+static void end(struct events *self, struct active_event *active_event, bool interrupted) {
     struct event event = self->latest;
     event.kind = EVENT_MOTION_END;
-    event.zone = episode->start.zone;
-    event.object = episode->latest;
-    event.duration = episode->seen_at - episode->started_at;
+    event.zone = active_event->start.zone;
+    event.object = active_event->latest;
+    event.duration = active_event->seen_at - active_event->started_at;
     event.interrupted = interrupted;
-    episode->open = false;
+    active_event->open = false;
     add(self, event);
 }
 
 void events_interrupt(struct events *events) {
-    for (struct episode *episode = events->episodes; episode < events->episodes + MAX_ZONES; episode++)
-        if (episode->open)
-            end(events, episode, true);
+    for (struct active_event *active_event = events->active_events;
+         active_event < events->active_events + MAX_ZONES; active_event++)
+        if (active_event->open)
+            end(events, active_event, true);
 }
 
 void events_feed(struct events *events, const struct field *field, const struct scene_facts *facts) {
@@ -49,19 +51,19 @@ void events_feed(struct events *events, const struct field *field, const struct 
     if (facts->cut)
         add(events, events->latest);
     for (int zone = 0; zone < zones_in_force(events->options); zone++) {
-        struct episode *episode = &events->episodes[zone];
-        const struct sighting *sighting = &facts->sightings[zone];
-        if (facts->between_pictures && episode->in_view)
+        struct active_event *active_event = &events->active_events[zone];
+        const struct detection *detection = &facts->detections[zone];
+        if (facts->between_pictures && active_event->in_view)
             continue;
-        if (sighting->seen && !episode->open)
-            start(events, zone, sighting, field->clock);
-        episode->in_view = sighting->seen;
-        if (sighting->seen) {
-            episode->latest = *sighting;
-            episode->seen_at = field->clock;
-        } else if (episode->open &&
-                   field->clock - episode->seen_at + slack_seconds >= episode->quiet_seconds) {
-            end(events, episode, false);
+        if (detection->seen && !active_event->open)
+            start(events, zone, detection, field->clock);
+        active_event->in_view = detection->seen;
+        if (detection->seen) {
+            active_event->latest = *detection;
+            active_event->seen_at = field->clock;
+        } else if (active_event->open &&
+                   field->clock - active_event->seen_at + slack_seconds >= active_event->quiet_seconds) {
+            end(events, active_event, false);
         }
     }
 }
@@ -75,6 +77,6 @@ bool events_take(struct events *events, struct event *event) {
     return true;
 }
 
-const struct episode *events_ongoing(const struct events *events, int zone) {
-    return events->episodes[zone].open ? &events->episodes[zone] : NULL;
+const struct active_event *events_ongoing(const struct events *events, int zone) {
+    return events->active_events[zone].open ? &events->active_events[zone] : NULL;
 }

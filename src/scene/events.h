@@ -11,24 +11,24 @@ struct event {
     uint64_t epoch, frame;
     double pts, time;
     int width, height;
-    struct sighting object; /* for an end, as it was last seen */
+    struct detection object; /* for an end, as it was last seen */
     /* Of an end. */
     double duration;  /* from the start until then */
     bool interrupted; /* the video stopped before the zone was quiet */
     bool replayed;    /* of a start: it is being sent to a subscriber that came later */
 };
 
-struct episode {
+struct active_event {
     bool open;
     bool in_view; /* the latest picture shows the object */
     struct event start;
-    struct sighting latest;
+    struct detection latest;
     double started_at, seen_at, quiet_seconds;
 };
 
 struct events {
     const struct scene_options *options; /* set this, and zero the rest */
-    struct episode episodes[MAX_ZONES];
+    struct active_event active_events[MAX_ZONES];
     struct event latest; /* the latest field, as an event would name it */
     uint64_t segment;
     struct event waiting[2 * MAX_ZONES + 1];
@@ -43,5 +43,5 @@ void events_interrupt(struct events *events);
 
 bool events_take(struct events *events, struct event *event);
 
-/* The episode of a zone, counted from 0, if it has started and not ended; or NULL. */
-const struct episode *events_ongoing(const struct events *events, int zone);
+/* The active_event of a zone, counted from 0, if it has started and not ended; or NULL. */
+const struct active_event *events_ongoing(const struct events *events, int zone);

@@ -176,10 +176,10 @@ static struct object join(struct objects *self, const struct tracks *tracks, con
     return object;
 }
 
-static struct sighting describe(const struct object *object, const struct field *field) {
+static struct detection describe(const struct object *object, const struct field *field) {
     const int x = object->left * field->block;
     const int y = object->top * field->block;
-    return (struct sighting){
+    return (struct detection){
         .seen = true,
         .x = x,
         .y = y,
@@ -190,26 +190,26 @@ static struct sighting describe(const struct object *object, const struct field 
 }
 
 /* A direction reaches 60 degrees to either side, so that a diagonal is safely in both of its own. */
-static bool meets(const struct sighting *sighting, const struct event_rules *rules) {
-    const struct point velocity = sighting->velocity;
+static bool meets(const struct detection *detection, const struct event_rules *rules) {
+    const struct point velocity = detection->velocity;
     const float speed = sqrtf(squared(velocity));
     const float along[] = {[HEADING_ANY] = speed,
                            [HEADING_RIGHT] = velocity.x,
                            [HEADING_DOWN] = velocity.y,
                            [HEADING_LEFT] = -velocity.x,
                            [HEADING_UP] = -velocity.y};
-    return max_int(sighting->width, sighting->height) >= rules->min_size &&
+    return max_int(detection->width, detection->height) >= rules->min_size &&
            speed >= (float)rules->min_speed && along[rules->direction] >= speed / 2;
 }
 
 void objects_find(struct objects *objects, const struct tracks *tracks, const struct field *field,
-                  struct sighting *sightings) {
+                  struct detection *detections) {
     int largest[MAX_ZONES] = {0};
     objects->suspect = field->suspect;
     rain_observe(&objects->rain, tracks, field);
     const int *const end = tracks->moving + tracks->moving_count;
     for (int zone = 0; zone < objects->zone_count; zone++)
-        sightings[zone].seen = false;
+        detections[zone].seen = false;
     for (const int *index = tracks->moving; index < end; index++)
         objects->loose[*index] = objects->map[*index] != BLOCK_IS_MASKED;
     for (const int *index = tracks->moving; index < end; index++) {
@@ -222,12 +222,12 @@ void objects_find(struct objects *objects, const struct tracks *tracks, const st
         if (!has_outline(&object) || rain_explains(&objects->rain, object.mean.velocity, object.opacity,
                                                    object.blocks * field->block * field->block))
             continue;
-        const struct sighting sighting = describe(&object, field);
+        const struct detection detection = describe(&object, field);
         for (int zone = 0; zone < objects->zone_count; zone++) {
             if (has_come_far_enough(&object, zone, &objects->rules[zone]) && object.blocks > largest[zone] &&
-                meets(&sighting, &objects->rules[zone])) {
+                meets(&detection, &objects->rules[zone])) {
                 largest[zone] = object.blocks;
-                sightings[zone] = sighting;
+                detections[zone] = detection;
             }
         }
     }

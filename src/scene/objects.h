@@ -5,7 +5,7 @@
 #include "options/zones.h"
 #include "scene/rain.h"
 
-struct sighting {
+struct detection {
     bool seen;
     int x, y, width, height; /* its box, in pixels */
     struct point velocity;   /* pixels a second */
@@ -25,8 +25,8 @@ struct objects {
 int objects_reset(struct objects *objects, const struct scene_options *options, const struct field *field,
                   struct error *error);
 
-/* Gives a sighting for each zone. */
+/* Gives a detection for each zone. */
 void objects_find(struct objects *objects, const struct tracks *tracks, const struct field *field,
-                  struct sighting *sightings);
+                  struct detection *detections);
 
 void objects_free(struct objects *objects);

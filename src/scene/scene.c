@@ -95,13 +95,13 @@ static bool is_new_shot(struct scene *self, const struct field *field, bool unre
 }
 
 static void follow_motion(struct scene *self, const struct field *field, struct samples *samples,
-                          struct similarity background, struct sighting *sightings) {
+                          struct similarity background, struct detection *detections) {
     const double step = cadence_period(&self->cadence);
     const bool fixed = self->options->mount == MOUNT_FIXED;
     if (fixed)
         background = find_shake(self, field, samples, background, step);
     tracks_advance(&self->tracks, field, background, step, !fixed);
-    objects_find(&self->objects, &self->tracks, field, sightings);
+    objects_find(&self->objects, &self->tracks, field, detections);
 }
 
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
@@ -133,7 +133,7 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     if (had_repeats)
         tracks_retime_first_steps(&scene->tracks, cadence_period(cadence));
     const struct field retimed = cadence_retime(cadence, field);
-    follow_motion(scene, &retimed, &samples, background, facts->sightings);
+    follow_motion(scene, &retimed, &samples, background, facts->detections);
     return 0;
 }
 

@@ -9,7 +9,7 @@ struct scene_facts {
     struct camera_motion camera;
     bool cut;
     bool between_pictures; /* the frame is a repeat, and the next picture is not overdue */
-    struct sighting sightings[MAX_ZONES];
+    struct detection detections[MAX_ZONES];
 };
 
 struct scene {

@@ -12,7 +12,7 @@ json_t *wire_event_to_json(const struct event *event) {
                   "stream", event->stream, "epoch", (json_int_t)event->epoch, "frame",
                   (json_int_t)event->frame, "zone", event->zone, "pts", wire_rounded(event->pts, 1e6), "time",
                   wire_rounded(event->time, 1e6), "width", event->width, "height", event->height);
-    const struct sighting *object = &event->object;
+    const struct detection *object = &event->object;
     const double x = object->velocity.x;
     const double y = object->velocity.y;
     int status = 0;

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import footage
 from programs import BUILD, PATIENCE, records
 

@@ -128,7 +128,7 @@ void overlay_mask(cairo_t *pen, const struct polygon *mask, const struct field *
     cairo_fill(pen);
 }
 
-void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct episode *episode,
+void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct active_event *active_event,
                   const struct field *field) {
     const double unit = unit_of(field);
     double x = 0;
@@ -136,16 +136,16 @@ void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct episode
     if (zone->count) {
         outline(pen, zone, field);
         cairo_get_current_point(pen, &x, &y);
-        stroke(pen, episode ? alarm : calm, 1.6 * unit);
+        stroke(pen, active_event ? alarm : calm, 1.6 * unit);
     }
     char text[ZONE_NAME_BYTES + 32];
-    snprintf(text, sizeof text, "%s%s%s", zone->name, zone->count && episode ? ": " : "",
-             episode ? "motion" : "");
+    snprintf(text, sizeof text, "%s%s%s", zone->name, zone->count && active_event ? ": " : "",
+             active_event ? "motion" : "");
     if (*text)
-        label(pen, text, x, y, episode ? alarm : calm, unit);
-    if (!episode || episode->seen_at != field->clock)
+        label(pen, text, x, y, active_event ? alarm : calm, unit);
+    if (!active_event || active_event->seen_at != field->clock)
         return;
-    const struct sighting *object = &episode->latest;
+    const struct detection *object = &active_event->latest;
     cairo_rectangle(pen, object->x, object->y, object->width, object->height);
     stroke(pen, light, 1.6 * unit);
     snprintf(text, sizeof text, "%.0f px/s", hypotf(object->velocity.x, object->velocity.y));

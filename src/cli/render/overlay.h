@@ -11,8 +11,8 @@ void overlay_wheel(cairo_t *pen, const struct field *field);
 
 void overlay_mask(cairo_t *pen, const struct polygon *mask, const struct field *field);
 
-/* `episode` is NULL if nothing is going on there. The whole frame has no outline. */
-void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct episode *episode,
+/* `active_event` is NULL if nothing is going on there. The whole frame has no outline. */
+void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct active_event *active_event,
                   const struct field *field);
 
 void overlay_notice(cairo_t *pen, const char *text, const struct field *field);

@@ -54,7 +54,7 @@ static void write_histogram(FILE *out, const char *name, struct labels labels,
 
 enum kind { COUNTER, GAUGE, HISTOGRAM, STATE };
 
-#define AT(member) offsetof(struct served_stream_vitals, member)
+#define AT(member) offsetof(struct served_stream_stats, member)
 
 static const struct stream_metric {
     const char *name;
@@ -78,7 +78,7 @@ static const struct stream_metric {
 };
 
 static void write_stream(FILE *out, const struct stream_metric *metric,
-                         const struct served_stream_vitals *stream) {
+                         const struct served_stream_stats *stream) {
     const struct labels labels = with_label(NULL, "stream", stream->name);
     const void *value = (const char *)stream + metric->offset;
     if (metric->kind == HISTOGRAM)
@@ -137,13 +137,13 @@ static void write_engines(FILE *out, const struct snapshot *snapshot) {
     write_head(out, "mvecd_batch_size", "histogram", "Searches that were run together.");
     for (int i = 0; i < snapshot->engine_count; i++)
         write_histogram(out, "mvecd_batch_size", engine_label(snapshot->engines[i].backend),
-                        &snapshot->engines[i].vitals.batch_sizes);
+                        &snapshot->engines[i].stats.batch_sizes);
     write_single(out, "mvecd_cpu_fallback", "gauge", "1 if the backend is auto, and no GPU could be used.",
                  *snapshot->engines[0].backend->fallback.text != '\0');
     write_gpu_memory(out, snapshot);
 }
 
-static void write_fleet(FILE *out, const struct fleet_member_vitals *fleet) {
+static void write_fleet(FILE *out, const struct fleet_member_stats *fleet) {
     write_single(out, "mvecd_fleet_in_touch", "gauge",
                  "1 while the daemon can read and write the fleet's records.", fleet->in_touch);
     write_single(out, "mvecd_fleet_cameras", "gauge", "The fleet's cameras that this daemon holds.",

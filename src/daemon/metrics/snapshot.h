@@ -7,11 +7,11 @@
 struct snapshot {
     struct {
         const struct backend_info *backend; /* lasts as long as the engines */
-        struct engine_vitals vitals;
+        struct engine_stats stats;
     } engines[MAX_GPUS];
     int engine_count, clients, stream_count;
     struct context_usage context_usage;
     bool reload_failed, in_fleet;
-    struct fleet_member_vitals fleet;
-    struct served_stream_vitals streams[];
+    struct fleet_member_stats fleet;
+    struct served_stream_stats streams[];
 };

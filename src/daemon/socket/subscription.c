@@ -17,8 +17,9 @@ static void set_owed(struct subscription *self, size_t owed) {
 static struct packet *next_packet(struct lane *lane) {
     struct subscription *self = (struct subscription *)lane;
     if (self->lost) {
-        struct packet *gap = packet_from_json(json_pack(
-            "{ss ss sI}", "notice", "gap", "stream", self->audience->stream, "lost", (json_int_t)self->lost));
+        struct packet *gap =
+            packet_from_json(json_pack("{ss ss sI}", "notice", "gap", "stream", self->publisher->stream,
+                                       "lost", (json_int_t)self->lost));
         if (gap)
             self->lost = 0;
         return gap;
@@ -28,28 +29,28 @@ static struct packet *next_packet(struct lane *lane) {
     if (self->owed > self->queue.bytes)
         set_owed(self, self->queue.bytes);
     if (was_full && !subscription_is_full(self))
-        uv_async_send(self->audience->wake);
+        uv_async_send(self->publisher->wake);
     return packet;
 }
 
-void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms) {
+void subscription_open(struct subscriber *subscriber, struct publisher *publisher, struct terms terms) {
     struct subscription *self = malloc(sizeof *self);
     if (!self) {
         dismiss_for_memory(subscriber->connection);
         return;
     }
     *self = (struct subscription){
-        .lane.next = next_packet, .subscriber = subscriber, .audience = audience, .terms = terms};
+        .lane.next = next_packet, .subscriber = subscriber, .publisher = publisher, .terms = terms};
     LIST_INSERT_HEAD(&subscriber->subscriptions, self, of_subscriber);
-    LIST_INSERT_HEAD(&audience->subscriptions, self, of_audience);
-    uv_async_send(audience->wake);
+    LIST_INSERT_HEAD(&publisher->subscriptions, self, of_publisher);
+    uv_async_send(publisher->wake);
 }
 
-void subscription_move(struct subscription *subscription, struct audience *audience) {
-    LIST_REMOVE(subscription, of_audience);
-    LIST_INSERT_HEAD(&audience->subscriptions, subscription, of_audience);
-    subscription->audience = audience;
-    uv_async_send(audience->wake);
+void subscription_move(struct subscription *subscription, struct publisher *publisher) {
+    LIST_REMOVE(subscription, of_publisher);
+    LIST_INSERT_HEAD(&publisher->subscriptions, subscription, of_publisher);
+    subscription->publisher = publisher;
+    uv_async_send(publisher->wake);
 }
 
 bool subscription_is_lossless(const struct subscription *subscription, bool live) {
@@ -100,8 +101,8 @@ void subscription_close(struct subscription *subscription, bool deliver) {
     set_owed(subscription, 0);
     send_queue_clear(&subscription->queue);
     LIST_REMOVE(subscription, of_subscriber);
-    LIST_REMOVE(subscription, of_audience);
-    uv_async_send(subscription->audience->wake);
+    LIST_REMOVE(subscription, of_publisher);
+    uv_async_send(subscription->publisher->wake);
     free(subscription);
 }
 

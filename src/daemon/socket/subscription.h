@@ -20,7 +20,7 @@ struct subscriber {
 };
 
 /* The stream's side of its subscriptions. */
-struct audience {
+struct publisher {
     const char *stream;
     struct subscription_list subscriptions;
     uv_async_t *wake; /* sent when a subscription comes, goes or stops being full */
@@ -29,8 +29,8 @@ struct audience {
 struct subscription {
     struct lane lane; /* first, so that it leads back here */
     struct subscriber *subscriber;
-    struct audience *audience;
-    LIST_ENTRY(subscription) of_subscriber, of_audience;
+    struct publisher *publisher;
+    LIST_ENTRY(subscription) of_subscriber, of_publisher;
     struct terms terms;
     struct send_queue queue;
     size_t owed;   /* the part of the queue that counts as the client's backlog */
@@ -39,15 +39,15 @@ struct subscription {
 };
 
 /* Dismisses the client if memory is short. */
-void subscription_open(struct subscriber *subscriber, struct audience *audience, struct terms terms);
+void subscription_open(struct subscriber *subscriber, struct publisher *publisher, struct terms terms);
 
 /* What is queued still goes out first. */
-void subscription_move(struct subscription *subscription, struct audience *audience);
+void subscription_move(struct subscription *subscription, struct publisher *publisher);
 
 bool subscription_is_lossless(const struct subscription *subscription, bool live);
 bool subscription_is_full(const struct subscription *subscription);
 
-/* Each takes a reference of its own, if it wants such a thing. A NULL packet, which could not be allocated,
+/* Each takes a reference of its own, if it wants such a packet. A NULL packet, which could not be allocated,
  * dismisses the client. */
 void subscription_push(struct subscription *subscription, struct packet *field, bool live);
 void subscription_push_event(struct subscription *subscription, struct packet *event);

@@ -253,24 +253,24 @@ int fleet_member_open(const struct fleet_member_config *config, struct fleet_mem
     return status < 0 ? status : lease_manager_start(&self->leases, &threads, id, error);
 }
 
-struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member) {
-    return (struct fleet_member_vitals){.in_touch = !*fleet_thread_error(&member->leases.thread).text,
-                                        .capacity = member->capacity,
-                                        .cameras = (int)member->leased_cameras.count,
-                                        .unassigned = member->leases.unassigned,
-                                        .events_waiting = member->events.count,
-                                        .events_lost = member->events.lost,
-                                        .fields_lost = member->fields.lost};
+struct fleet_member_stats fleet_member_stats(struct fleet_member *member) {
+    return (struct fleet_member_stats){.in_touch = !*fleet_thread_error(&member->leases.thread).text,
+                                       .capacity = member->capacity,
+                                       .cameras = (int)member->leased_cameras.count,
+                                       .unassigned = member->leases.unassigned,
+                                       .events_waiting = member->events.count,
+                                       .events_lost = member->events.lost,
+                                       .fields_lost = member->fields.lost};
 }
 
 json_t *fleet_member_describe(struct fleet_member *member) {
-    const struct fleet_member_vitals vitals = fleet_member_vitals(member);
+    const struct fleet_member_stats stats = fleet_member_stats(member);
     const struct error trouble = fleet_thread_error(&member->leases.thread);
     return json_pack("{ss ss ss? si si sI sI sI}", "name", member->settings.text[FLEET_NAME], "daemon",
                      member->leases.name, "error", *trouble.text ? trouble.text : NULL, "capacity",
-                     vitals.capacity, "cameras", vitals.cameras, "events_waiting",
-                     (json_int_t)vitals.events_waiting, "events_lost", (json_int_t)vitals.events_lost,
-                     "fields_lost", (json_int_t)vitals.fields_lost);
+                     stats.capacity, "cameras", stats.cameras, "events_waiting",
+                     (json_int_t)stats.events_waiting, "events_lost", (json_int_t)stats.events_lost,
+                     "fields_lost", (json_int_t)stats.fields_lost);
 }
 
 void fleet_member_leave(struct fleet_member *member) {

@@ -8,7 +8,7 @@
 
 struct fleet_member;
 
-struct fleet_member_vitals {
+struct fleet_member_stats {
     bool in_touch;
     int capacity, cameras, unassigned;
     uint64_t events_waiting, events_lost, fields_lost;
@@ -36,7 +36,7 @@ int fleet_member_open(const struct fleet_member_config *config, struct fleet_mem
  * `changed`. Returns whether the capacity is new. */
 bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed);
 
-struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member);
+struct fleet_member_stats fleet_member_stats(struct fleet_member *member);
 
 /* Its entry in the reply to `status`. */
 json_t *fleet_member_describe(struct fleet_member *member);

@@ -17,8 +17,8 @@ bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *chan
     return false;
 }
 
-struct fleet_member_vitals fleet_member_vitals(struct fleet_member *member) {
-    return (struct fleet_member_vitals){0};
+struct fleet_member_stats fleet_member_stats(struct fleet_member *member) {
+    return (struct fleet_member_stats){0};
 }
 
 json_t *fleet_member_describe(struct fleet_member *member) {

@@ -29,7 +29,7 @@ struct served_stream {
     const struct backend_info *backend;
     struct stream *stream;
     json_t *options; /* as `status` shows them, which is most of its work */
-    struct audience audience;
+    struct publisher publisher;
     struct fleet_sink *sink;
     double opened_at;
     uv_async_t wake;
@@ -39,7 +39,7 @@ struct served_stream {
     bool played, closing, end_announced;
 };
 
-struct census {
+struct subscriber_counts {
     int subscribers, lossless, holding_up, taking_fields;
     struct demand of_sink;
 };
@@ -48,19 +48,19 @@ static bool holds_up(const struct subscription *subscription, bool live) {
     return !live && subscription_is_lossless(subscription, live) && subscription_is_full(subscription);
 }
 
-static struct census take_census(const struct served_stream *self, bool live) {
-    struct census census = {0};
+static struct subscriber_counts count_subscribers(const struct served_stream *self, bool live) {
+    struct subscriber_counts counts = {0};
     /* Whoever asked for an earlier file of this name may be gone, and would use this one up. */
     if (self->sink)
-        census.of_sink = self->sink->demand(self->sink, self->name, live ? 0 : self->opened_at);
+        counts.of_sink = self->sink->demand(self->sink, self->name, live ? 0 : self->opened_at);
     const struct subscription *subscription = NULL;
-    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience) {
-        census.subscribers++;
-        census.lossless += subscription_is_lossless(subscription, live);
-        census.taking_fields += subscription->terms.content != CONTENT_EVENTS;
-        census.holding_up += holds_up(subscription, live);
+    LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher) {
+        counts.subscribers++;
+        counts.lossless += subscription_is_lossless(subscription, live);
+        counts.taking_fields += subscription->terms.content != CONTENT_EVENTS;
+        counts.holding_up += holds_up(subscription, live);
     }
-    return census;
+    return counts;
 }
 
 static bool is_over(const struct stream_status *status) {
@@ -68,15 +68,15 @@ static bool is_over(const struct stream_status *status) {
 }
 
 /* A file waits for its first lossless subscriber, and again whenever it has no subscriber at all. */
-static bool is_waiting(const struct served_stream *self, const struct census *census, bool live) {
-    return !live && !census->of_sink.asked && !(self->played ? census->subscribers : census->lossless);
+static bool is_waiting(const struct served_stream *self, const struct subscriber_counts *counts, bool live) {
+    return !live && !counts->of_sink.asked && !(self->played ? counts->subscribers : counts->lossless);
 }
 
 /* A dismissed client may never read its `bye`, so its subscriptions must not wait for it to close. */
 static void clear_leavers(struct served_stream *self) {
-    for (struct subscription *next = LIST_FIRST(&self->audience.subscriptions); next;) {
+    for (struct subscription *next = LIST_FIRST(&self->publisher.subscriptions); next;) {
         struct subscriber *subscriber = next->subscriber;
-        next = LIST_NEXT(next, of_audience);
+        next = LIST_NEXT(next, of_publisher);
         if (connection_is_leaving(subscriber->connection))
             subscriber_clear(subscriber);
     }
@@ -88,7 +88,7 @@ static void on_held_up(uv_timer_t *timer) {
     error_format(&reason, "too slow: it kept stream '%s' from other subscribers for %d s", self->name,
                  HOLD_UP_SECONDS);
     const struct subscription *subscription = NULL;
-    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+    LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
         if (holds_up(subscription, false))
             connection_dismiss(subscription->subscriber->connection, "too_slow", reason.text);
     clear_leavers(self);
@@ -107,7 +107,7 @@ static void deliver_events(struct served_stream *self) {
     for (struct event event; stream_take_event(self->stream, &event);) {
         struct packet *packet = packet_from_json(wire_event_to_json(&event));
         struct subscription *subscription = NULL;
-        LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+        LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
             subscription_push_event(subscription, packet);
         packet_release(packet);
         if (self->sink)
@@ -121,27 +121,27 @@ static bool deliver_field(struct served_stream *self) {
     struct field field;
     bool ready = stream_peek(self->stream, &field);
     bool live = stream_status(self->stream).live;
-    struct census census = take_census(self, live);
-    if (!ready || !census.holding_up || census.holding_up == census.subscribers)
+    struct subscriber_counts counts = count_subscribers(self, live);
+    if (!ready || !counts.holding_up || counts.holding_up == counts.subscribers)
         uv_timer_stop(&self->hold_up);
     else if (!uv_is_active((uv_handle_t *)&self->hold_up))
         uv_timer_start(&self->hold_up, on_held_up, (uint64_t)(1000 * clock_scaled(HOLD_UP_SECONDS)), 0);
-    if (is_waiting(self, &census, live))
+    if (is_waiting(self, &counts, live))
         return false;
     if (!self->played)
         stream_play(self->stream);
     self->played = true;
-    if (!ready || census.holding_up || (!live && !census.subscribers && census.of_sink.busy))
+    if (!ready || counts.holding_up || (!live && !counts.subscribers && counts.of_sink.busy))
         return false;
 
     struct packet *packet =
-        census.taking_fields || census.of_sink.for_fields ? packet_from_field(&field) : NULL;
+        counts.taking_fields || counts.of_sink.for_fields ? packet_from_field(&field) : NULL;
     count_field(self, &field);
-    if (packet && census.of_sink.for_fields)
+    if (packet && counts.of_sink.for_fields)
         self->sink->field(self->sink, &field, self->fields, packet, live);
     stream_pop(self->stream);
     struct subscription *subscription = NULL;
-    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+    LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
         subscription_push(subscription, packet, live);
     packet_release(packet);
     deliver_events(self);
@@ -155,7 +155,7 @@ static json_t *describe_end(const struct served_stream *self, const char *state,
 static void announce_end(struct served_stream *self, const char *state, const char *error) {
     struct packet *notice = packet_from_json(describe_end(self, state, error));
     struct subscription *subscription = NULL;
-    LIST_FOREACH(subscription, &self->audience.subscriptions, of_audience)
+    LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
         subscription_end(subscription, notice);
     packet_release(notice);
 }
@@ -167,8 +167,8 @@ static enum served_stream_state state_of(const struct served_stream *self,
                                                       [STREAM_RETRYING] = SERVED_RETRYING,
                                                       [STREAM_ENDED] = SERVED_ENDED,
                                                       [STREAM_FAILED] = SERVED_FAILED};
-    struct census census = take_census(self, status->live);
-    return status->state == STREAM_RUNNING && is_waiting(self, &census, status->live) ? SERVED_WAITING
+    struct subscriber_counts counts = count_subscribers(self, status->live);
+    return status->state == STREAM_RUNNING && is_waiting(self, &counts, status->live) ? SERVED_WAITING
                                                                                       : states[status->state];
 }
 
@@ -237,7 +237,7 @@ int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct
     self->opened_at = clock_monotonic();
     self->latency = self->search_latency = no_latencies;
     apply_log_level(self, &config->spec->options, config->spec->options.log_level);
-    self->audience = (struct audience){.stream = self->name, .wake = &self->wake};
+    self->publisher = (struct publisher){.stream = self->name, .wake = &self->wake};
     uv_async_init(loop, &self->wake, on_wake);
     uv_timer_init(loop, &self->hold_up);
     self->wake.data = self->hold_up.data = self;
@@ -311,8 +311,8 @@ int served_stream_set(struct served_stream *served, json_t *options, struct erro
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir) {
     if (served->end_announced)
         return false;
-    while (!LIST_EMPTY(&served->audience.subscriptions))
-        subscription_move(LIST_FIRST(&served->audience.subscriptions), &heir->audience);
+    while (!LIST_EMPTY(&served->publisher.subscriptions))
+        subscription_move(LIST_FIRST(&served->publisher.subscriptions), &heir->publisher);
     return true;
 }
 
@@ -321,9 +321,9 @@ enum served_stream_state served_stream_state(const struct served_stream *served)
     return state_of(served, &status);
 }
 
-struct served_stream_vitals served_stream_vitals(const struct served_stream *served) {
+struct served_stream_stats served_stream_stats(const struct served_stream *served) {
     struct stream_status status = stream_status(served->stream);
-    struct served_stream_vitals vitals = {
+    struct served_stream_stats stats = {
         .state = state_of(served, &status),
         .frames = status.frames,
         .dropped = status.dropped,
@@ -331,12 +331,12 @@ struct served_stream_vitals served_stream_vitals(const struct served_stream *ser
         .suspect_fields = served->suspect_fields,
         .motion_events = served->motion_events,
         .reconnections = status.reconnections,
-        .subscribers = (uint64_t)take_census(served, status.live).subscribers,
+        .subscribers = (uint64_t)count_subscribers(served, status.live).subscribers,
         .latency = served->latency,
         .search_latency = served->search_latency,
     };
-    memcpy(vitals.name, served->name, sizeof vitals.name);
-    return vitals;
+    memcpy(stats.name, served->name, sizeof stats.name);
+    return stats;
 }
 
 json_t *served_stream_describe(const struct served_stream *served, bool with_options) {
@@ -352,7 +352,7 @@ json_t *served_stream_describe(const struct served_stream *served, bool with_opt
         retrying ? json_real(retry_in) : NULL, "live", status.live, "epoch", (json_int_t)status.epoch,
         "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped, "fields",
         (json_int_t)served->fields, "reconnections", (json_int_t)status.reconnections, "subscribers",
-        take_census(served, status.live).subscribers);
+        count_subscribers(served, status.live).subscribers);
     const char *decoder = status.software_reason ? "software" : "nvdec";
     json_object_update_new(
         described, json_pack("{so? so? sb ss? ss? ss? so? sO*}", "width",
@@ -383,18 +383,18 @@ void served_stream_wake(struct served_stream *served) {
 
 static struct subscription *find_subscription(struct served_stream *self,
                                               const struct subscriber *subscriber) {
-    struct subscription *subscription = LIST_FIRST(&self->audience.subscriptions);
+    struct subscription *subscription = LIST_FIRST(&self->publisher.subscriptions);
     while (subscription && subscription->subscriber != subscriber)
-        subscription = LIST_NEXT(subscription, of_audience);
+        subscription = LIST_NEXT(subscription, of_publisher);
     return subscription;
 }
 
 static void send_ongoing_starts(const struct served_stream *self, struct connection *connection) {
     for (int zone = 0; zone < MAX_ZONES; zone++) {
-        const struct episode *episode = stream_episode(self->stream, zone);
-        if (!episode)
+        const struct active_event *active_event = stream_active_event(self->stream, zone);
+        if (!active_event)
             continue;
-        struct event start = episode->start;
+        struct event start = active_event->start;
         start.replayed = true;
         connection_send(connection, packet_from_json(wire_event_to_json(&start)));
     }
@@ -412,7 +412,7 @@ void served_stream_subscribe(struct served_stream *served, struct subscriber *su
         connection_send(subscriber->connection,
                         packet_from_json(json_pack("{ss ss sI}", "notice", "start", "stream", served->name,
                                                    "epoch", epoch)));
-        subscription_open(subscriber, &served->audience, terms);
+        subscription_open(subscriber, &served->publisher, terms);
     }
     if (terms.content != CONTENT_FIELDS && !had_events)
         send_ongoing_starts(served, subscriber->connection);
@@ -432,8 +432,8 @@ void served_stream_cancel(struct served_stream *served) {
 void served_stream_close(struct served_stream *served) {
     served_stream_cancel(served);
     announce_end(served, "removed", NULL);
-    while (!LIST_EMPTY(&served->audience.subscriptions))
-        subscription_close(LIST_FIRST(&served->audience.subscriptions), true);
+    while (!LIST_EMPTY(&served->publisher.subscriptions))
+        subscription_close(LIST_FIRST(&served->publisher.subscriptions), true);
     served->closing = true;
     uv_async_send(&served->wake);
 }

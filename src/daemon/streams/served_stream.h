@@ -25,7 +25,7 @@ enum served_stream_state {
 extern const char *const served_stream_state_names[SERVED_STATES];
 
 /* The counts are of this epoch. */
-struct served_stream_vitals {
+struct served_stream_stats {
     char name[MAX_NAME_BYTES + 1];
     enum served_stream_state state;
     uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, subscribers;
@@ -64,7 +64,7 @@ int served_stream_set(struct served_stream *served, json_t *options, struct erro
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir);
 
 enum served_stream_state served_stream_state(const struct served_stream *served);
-struct served_stream_vitals served_stream_vitals(const struct served_stream *served);
+struct served_stream_stats served_stream_stats(const struct served_stream *served);
 
 /* Its entry in the reply to `status`. */
 json_t *served_stream_describe(const struct served_stream *served, bool with_options);

@@ -22,7 +22,7 @@ static void feed_watchdog(struct systemd_notify *self) {
     bool stuck = false;
     for (int i = 0; i < self->sources->engines->count; i++) {
         struct engine *engine = self->sources->engines->engines[i];
-        stuck |= engine_vitals(engine).overdue > self->watchdog_seconds / 2;
+        stuck |= engine_stats(engine).overdue > self->watchdog_seconds / 2;
         engine_check_health(engine);
     }
     if (stuck && !self->stuck)

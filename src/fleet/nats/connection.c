@@ -10,11 +10,11 @@
 #include <sys/queue.h>
 #include <sys/random.h>
 
-struct retiree {
-    SLIST_ENTRY(retiree) link;
+struct closed_subscription {
+    SLIST_ENTRY(closed_subscription) link;
     natsSubscription *subscription;
 };
-SLIST_HEAD(retirees, retiree);
+SLIST_HEAD(closed_subscriptions, closed_subscription);
 
 enum {
     /* A silent server is left after four seconds, well before the others take this daemon for dead. */
@@ -110,22 +110,24 @@ static int set_tls(struct fleet_connection *self, struct error *error) {
 
 int fleet_connection_open(struct fleet_connection *conn, const struct fleet_settings *settings,
                           enum fleet_role role, struct error *error) {
-    *conn = (struct fleet_connection){
-        .settings = settings, .role = role, .retirees = calloc(1, sizeof(struct retirees))};
+    *conn = (struct fleet_connection){.settings = settings,
+                                      .role = role,
+                                      .closed_subscriptions = calloc(1, sizeof(struct closed_subscriptions))};
     int status = fleet_servers_parse(settings->text[FLEET_SERVERS], &conn->servers, error);
-    if (status == 0 && (!conn->retirees || natsOptions_Create(&conn->options) || !set_options(conn)))
+    if (status == 0 &&
+        (!conn->closed_subscriptions || natsOptions_Create(&conn->options) || !set_options(conn)))
         status = FAIL_NO_MEMORY(error);
     if (status == 0)
         status = read_files(conn, error);
     return status < 0 ? status : set_tls(conn, error);
 }
 
-static void free_retirees(struct retirees *retirees) {
-    while (retirees && !SLIST_EMPTY(retirees)) {
-        struct retiree *retiree = SLIST_FIRST(retirees);
-        SLIST_REMOVE_HEAD(retirees, link);
-        natsSubscription_Destroy(retiree->subscription);
-        free(retiree);
+static void free_closed_subscriptions(struct closed_subscriptions *closed_subscriptions) {
+    while (closed_subscriptions && !SLIST_EMPTY(closed_subscriptions)) {
+        struct closed_subscription *closed_subscription = SLIST_FIRST(closed_subscriptions);
+        SLIST_REMOVE_HEAD(closed_subscriptions, link);
+        natsSubscription_Destroy(closed_subscription->subscription);
+        free(closed_subscription);
     }
 }
 
@@ -133,21 +135,21 @@ void fleet_connection_unsubscribe(struct fleet_connection *conn, natsSubscriptio
     if (!subscription)
         return;
     natsSubscription_Unsubscribe(subscription);
-    struct retiree *retiree = malloc(sizeof *retiree);
-    if (!retiree)
+    struct closed_subscription *closed_subscription = malloc(sizeof *closed_subscription);
+    if (!closed_subscription)
         return; /* better lost than freed too soon */
-    retiree->subscription = subscription;
-    SLIST_INSERT_HEAD(conn->retirees, retiree, link);
+    closed_subscription->subscription = subscription;
+    SLIST_INSERT_HEAD(conn->closed_subscriptions, closed_subscription, link);
 }
 
 void fleet_connection_note_answer(struct fleet_connection *conn) {
-    free_retirees(conn->retirees);
+    free_closed_subscriptions(conn->closed_subscriptions);
 }
 
 static void disconnect(struct fleet_connection *self) {
     jsCtx_Destroy(self->jetstream);
     natsConnection_Destroy(self->nats);
-    free_retirees(self->retirees);
+    free_closed_subscriptions(self->closed_subscriptions);
     self->jetstream = NULL;
     self->nats = NULL;
 }
@@ -287,9 +289,9 @@ struct inbox_name fleet_connection_inbox(struct fleet_connection *conn) {
 void fleet_connection_close(struct fleet_connection *conn) {
     disconnect(conn);
     natsOptions_Destroy(conn->options);
-    free(conn->retirees);
+    free(conn->closed_subscriptions);
     conn->options = NULL;
-    conn->retirees = NULL;
+    conn->closed_subscriptions = NULL;
 }
 
 void fleet_connection_close_library(void) {

@@ -17,7 +17,7 @@ struct fleet_connection {
     natsOptions *options;
     natsConnection *nats; /* NULL until it has connected */
     jsCtx *jetstream;
-    struct retirees *retirees;
+    struct closed_subscriptions *closed_subscriptions;
 };
 
 /* Reads the certificates, and does not connect. Close it after a failure too. */

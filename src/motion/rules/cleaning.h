@@ -75,7 +75,7 @@ RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step 
         inside && abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
 }
 
-/* Cells of about one brightness are more likely parts of one thing. */
+/* Cells of about one brightness are more likely parts of one object. */
 RULE int likeness(int shade, int other) {
     return most(LEAST_ALIKE, MOST_ALIKE - (abs(shade - other) >> 1));
 }

@@ -22,7 +22,8 @@ enum {
     SCAN_COST = 3,
     SCAN_COST_CAP = 16 * QUARTERS,
     SCAN_INDEX_BITS = 9,
-    /* A thing too small and slow for the levels above must walk from zero, and goes on while steps gain this.
+    /* An object too small and slow for the levels above must walk from zero, and goes on while steps gain
+     * this.
      */
     STEEP_GAIN = 48,
     MAX_STEPS = 4,

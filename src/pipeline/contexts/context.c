@@ -26,7 +26,7 @@ struct context {
 
     /* The thread's own. */
     struct shared_memory memory;
-    bool has_crew, pinned;
+    bool has_pool, pinned;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -78,7 +78,7 @@ static void finish_job(struct engine_feed *feed, struct search_job *job, const s
 static int acquire(struct context *self, struct task *task) {
     struct backend *backend = engine_backend(self->engine);
     int status = engine_hire_for_context(self->engine, &task->error);
-    self->has_crew = status == 0;
+    self->has_pool = status == 0;
     for (struct slot *slot = self->slots; status == 0 && slot < self->slots + self->spec.slots; slot++)
         status = picture_create(backend, self->spec.width, self->spec.height, &slot->picture, &task->error);
     if (status < 0 || !self->spec.shared_bytes)
@@ -103,7 +103,7 @@ static void release(struct context *self) {
     if (self->pinned)
         backend_unpin(engine_backend(self->engine), self->memory.data);
     shared_memory_free(&self->memory, reclaim);
-    if (self->has_crew)
+    if (self->has_pool)
         engine_dismiss_for_context(self->engine);
 }
 
@@ -197,7 +197,7 @@ int context_start(struct engine *engine, const struct context_spec *spec, struct
     struct context *self = calloc(1, sizeof *self + (size_t)spec->slots * sizeof *self->slots);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    self->feed = (struct engine_feed){.take = take_job, .finish = finish_job, .crew = CREW_OF_CONTEXTS};
+    self->feed = (struct engine_feed){.take = take_job, .finish = finish_job, .pool = POOL_OF_CONTEXTS};
     self->engine = engine;
     self->spec = *spec;
     self->opening = opening;

@@ -383,7 +383,7 @@ bool stream_take_event(struct stream *stream, struct event *event) {
     return events_take(&stream->events, event);
 }
 
-const struct episode *stream_episode(const struct stream *stream, int zone) {
+const struct active_event *stream_active_event(const struct stream *stream, int zone) {
     return events_ongoing(&stream->events, zone);
 }
 

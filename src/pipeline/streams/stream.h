@@ -60,7 +60,7 @@ void stream_pop(struct stream *stream);
 bool stream_take_event(struct stream *stream, struct event *event);
 
 /* What is going on in a zone, counted from 0 up to MAX_ZONES, or NULL. */
-const struct episode *stream_episode(const struct stream *stream, int zone);
+const struct active_event *stream_active_event(const struct stream *stream, int zone);
 
 /* Its strings last as long as the stream. */
 struct stream_status stream_status(struct stream *stream);

@@ -1,5 +1,5 @@
 #include "base/field.h"
-#include "cli/print.h"
+#include "cli/output/print.h"
 #include "wire/number_json.h"
 
 #include <errno.h>

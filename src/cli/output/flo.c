@@ -1,4 +1,4 @@
-#include "cli/flo.h"
+#include "cli/output/flo.h"
 
 #include "base/plane.h"
 

@@ -1,8 +1,8 @@
-#include "cli/output.h"
+#include "cli/output/output.h"
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/print.h"
+#include "cli/output/print.h"
 
 #include <limits.h>
 #include <signal.h>

@@ -18,7 +18,7 @@ struct output {
     {"events", NULL, "print the starts and ends of motion, and cuts, in place of fields",                    \
      &(output)->events},                                                                                     \
         {"json", NULL, "print each field or event as a line of JSON", &(output)->json},                      \
-        {"arrows", NULL, "draw each field with arrows, the way things move", &(output)->arrows}, {           \
+        {"arrows", NULL, "draw each field with arrows, the way objects move", &(output)->arrows}, {          \
         "count", "N", "stop after N fields or events", &(output)->count                                      \
     }
 

@@ -1,6 +1,6 @@
 #include "base/field.h"
 #include "base/integer.h"
-#include "cli/print.h"
+#include "cli/output/print.h"
 
 #include <math.h>
 
@@ -44,7 +44,7 @@ void print_summary(FILE *out, const mvec_field *field) {
     fputs(field->suspect ? "  (suspect)\n" : field->cut ? "  (cut)\n" : "\n", out);
 }
 
-/* A vector points back to where the thing was, so the arrow is its opposite. */
+/* A vector points back to where the object was, so the arrow is its opposite. */
 static const char *arrow_for(struct motion motion) {
     static const char *const arrows[] = {"←", "↖", "↑", "↗", "→", "↘", "↓", "↙"};
     const double least_pixels = 0.5;

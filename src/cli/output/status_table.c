@@ -1,4 +1,4 @@
-#include "cli/status_table.h"
+#include "cli/output/status_table.h"
 
 #include "base/error.h"
 #include "base/integer.h"

@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/output/print.h"
 #include "wire/number_json.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "base/field.h"
-#include "cli/print.h"
+#include "cli/output/print.h"
 
 #include <inttypes.h>
 
