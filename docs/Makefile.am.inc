@@ -1,4 +1,4 @@
-dist_doc_DATA = README.md NEWS.md LICENSE
+dist_doc_DATA = README.md NEWS.md CONTRIBUTING.md LICENSE
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/accuracy.md docs/architecture.md docs/cameras.md docs/configuration.md docs/deployment.md \
 	docs/encoders.md docs/kernels.md docs/metrics.md docs/performance.md docs/protocol.md docs/ranges.svg \
