@@ -19,7 +19,7 @@ EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control
 	debian/mvecd.install debian/mvecd.postinst debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
 	debian/source/format python/pyproject.toml python/mvec/__init__.py python/mvec/_connection.py \
 	python/mvec/_records.py python/mvec/_requests.py python/mvec/_subscriptions.py python/mvec/py.typed
-EXTRA_DIST += CONTRIBUTING.md Containerfile
+EXTRA_DIST += Containerfile .dockerignore
 
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
 libclient_la_SOURCES =

@@ -15,7 +15,7 @@ struct local_run {
     int (*on_field)(struct local_run *run, const struct field *field);
     int (*on_event)(struct local_run *run, const struct event *event);
     int (*after_field)(struct local_run *run,
-                       const struct stream *stream); /* its active_events are then up to date */
+                       const struct stream *stream); /* its active events are then up to date */
     /* As a stream's config has it, with the run as its context. */
     int (*on_picture)(void *run, uint64_t number, double clock, const struct source_frame *frame);
     bool prints;        /* on standard output, so progress must keep out of its way */

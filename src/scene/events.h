@@ -43,5 +43,5 @@ void events_interrupt(struct events *events);
 
 bool events_take(struct events *events, struct event *event);
 
-/* The active_event of a zone, counted from 0, if it has started and not ended; or NULL. */
+/* The active event of a zone, counted from 0, if it has started and not ended; or NULL. */
 const struct active_event *events_ongoing(const struct events *events, int zone);

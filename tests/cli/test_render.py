@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
@@ -59,6 +60,13 @@ def test_a_video_keeps_its_frames_and_colours_and_shows_a_zones_event(name):
     assert not is_yellow(frames[:5]).any() and is_yellow(frames[10]).any()
 
 
+def mark_as_turned(name):
+    """Sets the display matrix of an MP4's track to a quarter turn. Each release of ffmpeg has another option for that."""
+    data = bytearray(Path(name).read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, 0, -1 << 16, 0, 1 << 16, 0)
+    Path(name).write_bytes(data)
+
+
 def test_odd_turned_and_changing_pictures():
     mvec("render", scenes.write_y4m("odd.y4m", scenes.panning(33, 17, 3, 1, 0)), "-o", "odd.mp4")
     assert frames_of("odd.mp4").shape == (3, 18, 34, 3)
@@ -66,7 +74,8 @@ def test_odd_turned_and_changing_pictures():
     Path("two.h264").write_bytes(b"".join(footage.pan()[:8] + footage.pan(size=(64, 64))[:8]))
     mvec("render", "two.h264", "-o", "two.mp4")
     assert frames_of("two.mp4").shape == (16, 96, 128, 3)
-    ffmpeg("-i", "two.h264", "-frames:v", "2", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4")
+    ffmpeg("-i", "two.h264", "-frames:v", "2", "-c", "copy", "turned.mp4")
+    mark_as_turned("turned.mp4")
     mvec("render", "--frame=0", "turned.mp4", "-o", "turned.png")
     assert abs(frames_of("turned.png")[0] - frames_of("turned.mp4")[0].reshape(128, 96, 3)).mean() < 3
 
@@ -123,11 +132,12 @@ def test_an_earlier_output_is_written_over(clip):
 
 
 @pytest.mark.parametrize("name", ["out.mp4", "out.mkv", "out.png"])
-@pytest.mark.parametrize("how, shape", [(["-aspect", "3:1"], 3), (["-aspect", "1:1"], 1),
-                                        (["-aspect", "3:1", "-metadata:s:v", "rotate=90"], 1 / 3)])
-def test_anamorphic_video_keeps_its_shape(clip, name, how, shape):
+@pytest.mark.parametrize("aspect, turned, shape", [("3:1", False, 3), ("1:1", False, 1), ("3:1", True, 1 / 3)])
+def test_anamorphic_video_keeps_its_shape(clip, name, aspect, turned, shape):
     ffmpeg("-i", clip, "-pix_fmt", "yuv420p", "square.mp4")
-    ffmpeg("-i", "square.mp4", "-c", "copy", *how, "clip.mp4")
+    ffmpeg("-i", "square.mp4", "-c", "copy", "-aspect", aspect, "clip.mp4")
+    if turned:
+        mark_as_turned("clip.mp4")
     mvec("render", "clip.mp4", "-o", name)
     facts = json.loads(subprocess.check_output(["ffprobe", "-v", "error", "-show_streams", "-of", "json", name]))["streams"][0]
     across, down = map(int, facts.get("sample_aspect_ratio", "1:1").split(":"))

@@ -10,6 +10,7 @@ import pytest
 
 from programs import BUILD, BULKY, mvec, records, wait_for
 from protocol_client import Client, fields, pack
+from waiting import freeze
 
 ALL_FRAMES = list(range(1, 200))
 
@@ -133,7 +134,7 @@ def test_a_flood_of_requests_does_not_keep_others_waiting(daemon, clip):
 def test_requests_are_carried_out_for_a_client_that_has_left(daemon, clip):
     server = daemon()
     client = Client()
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process)
     client.socket.sendall(b"".join(pack({"id": i, "request": "add", "name": f"s{i}", "url": clip}) for i in range(12)))
     client.close()
     server.process.send_signal(signal.SIGCONT)

@@ -12,6 +12,7 @@ import pytest
 
 from programs import BUILD, Daemon, run
 from protocol_client import Client
+from waiting import freeze
 
 DAEMON, SOMEONE, WATCHERS, ADMINS = 61001, 61002, 61003, 61004
 CHANGES = [["add", "other", "clip.y4m"], ["remove", "yard"], ["reload"]]
@@ -99,7 +100,7 @@ def test_watchers_cannot_crowd_out_a_manager(server):
             for _ in range(1024 - 16):
                 crowd.enter_context(contextlib.closing(Client()))
             assert Client(greet=False).read()["code"] == "limit_reached"
-        server.process.send_signal(signal.SIGSTOP)  # so that it meets the rest in one burst
+        freeze(server.process)  # so that it meets the rest in one burst
         with acting_as_watcher():
             for _ in range(40):
                 crowd.enter_context(contextlib.closing(Client(greet=False)))

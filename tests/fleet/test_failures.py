@@ -8,6 +8,7 @@ import pytest
 
 from programs import PATIENCE, configured, wait_for
 from protocol_client import Client
+from waiting import freeze
 
 NAMES = [f"camera {number}" for number in range(6)]
 
@@ -103,7 +104,7 @@ def test_when_all_of_nats_is_away_nobody_is_taken_for_dead(cluster, camera):
 def test_a_frozen_daemon_loses_its_cameras_and_learns_that(fleet, camera):
     a, _, _ = (fleet.join(name) for name in "abc")
     before = fill(fleet, camera)
-    a.process.send_signal(signal.SIGSTOP)
+    freeze(a.process)
     during = fleet.wait_for_loads(b=3, c=3)
     a.process.send_signal(signal.SIGCONT)
     after = fleet.wait_for_loads(a=2, b=2, c=2)
@@ -119,7 +120,7 @@ def test_a_daemon_starts_serves_and_stops_without_nats(fleet, camera, clip):
     brief.stop()
     fleet.servers[0].start()
     assert fleet.wait_for_state("yard", "running")["daemon"] == "early"
-    fleet.servers[0].process.send_signal(signal.SIGSTOP)
+    freeze(fleet.servers[0].process)
     early.stop()
     assert "without waiting for NATS" in early.log() or "cannot tell the fleet" in early.log()
 

@@ -1,6 +1,5 @@
 """No failure or race takes a camera's password from it, and a password that no camera needs is erased."""
 import json
-import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +7,7 @@ import pytest
 
 from fleets import NEWEST_SERVER, Fleet, Tripwire
 from programs import PATIENCE, mvec, run, wait_for
+from waiting import freeze
 
 URL = "rtsp://viewer:hush@127.0.0.1:1/main"
 
@@ -32,16 +32,9 @@ def lead_cameras_where_secrets_are(cluster):
 def test_an_add_that_meets_its_own_unfinished_write_keeps_the_password(keep):
     cluster = keep(Fleet(3, program=NEWEST_SERVER))
     leader = lead_cameras_where_secrets_are(cluster)
-
-    def signal_others(number):
-        for server in cluster.servers:
-            if server is not leader:
-                server.process.send_signal(number)
-                if number == signal.SIGSTOP:
-                    os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
-
-    inner = keep(Tripwire(leader, rb'"err_code":10164', lambda: signal_others(signal.SIGCONT)))
-    outer = keep(Tripwire(inner, rb"PUB \$KV.mvec-cameras", lambda: signal_others(signal.SIGSTOP)))
+    others = [server.process for server in cluster.servers if server is not leader]
+    inner = keep(Tripwire(leader, rb'"err_code":10164', lambda: [other.send_signal(signal.SIGCONT) for other in others]))
+    outer = keep(Tripwire(inner, rb"PUB \$KV.mvec-cameras", lambda: [freeze(other) for other in others]))
     mvec("add", "--nats", outer.url, "yard", URL)
     assert inner.tripped and url_of(cluster.client(), "yard") == URL
 

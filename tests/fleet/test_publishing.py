@@ -13,6 +13,7 @@ from fleets import Fleet, reserve_port
 from nats_client import token
 from programs import BUILD, BULKY, PATIENCE, SOURCE, estimate, motion, records, wait_for
 from protocol_client import Client, fields, parse_field
+from waiting import freeze
 
 BULKY_OPTIONS = "method=full", "block=4", "range=1"
 
@@ -166,7 +167,7 @@ def test_watch_ends_with_a_removal_a_failure_or_its_reader(fleet, camera):
     watcher = fleet.watch("yard")
     asks.get(timeout=PATIENCE)
     fleet.servers[0].kill()
-    watcher.send_signal(signal.SIGSTOP)
+    freeze(watcher)
     fleet.servers[0].start()
     fleet.mvec("remove", "yard")
     watcher.send_signal(signal.SIGCONT)
@@ -309,7 +310,7 @@ def test_a_stalled_server_costs_local_clients_nothing_and_the_loss_is_counted(fl
     fleet.wait_for_state("yard", "waiting")
     client.publish("mvec.ask")
     published.get(timeout=PATIENCE)
-    fleet.servers[0].process.send_signal(signal.SIGSTOP)
+    freeze(fleet.servers[0].process)
     local, frames = Client(path=a.socket).subscribe(delivery="lossless"), []
     while not a.status()["fleet"]["fields_lost"]:
         frames += [field["frame"] for field in fields(local.take(200))]

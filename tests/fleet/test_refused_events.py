@@ -3,6 +3,7 @@ import signal
 
 from fleets import Fleet
 from programs import wait_for
+from waiting import freeze
 
 RIGHTS = """no_auth_user: all
     authorization { users: [{user: all}, {user: daemon, password: p, permissions: {publish: {deny: "mvec.events.yard"}}}] }"""
@@ -55,7 +56,7 @@ def test_a_forbidden_subject_holds_up_no_other_and_a_later_stall_loses_nothing(k
     wait_for(lambda: list(a.cameras()) == ["gate"] and not count(a, "waiting"))
 
     lost, stored = count(a, "lost"), len(client.events("gate"))
-    fleet.servers[0].process.send_signal(signal.SIGSTOP)
+    freeze(fleet.servers[0].process)
     wait_for(lambda: count(a, "waiting") >= 6)
     fleet.servers[0].process.send_signal(signal.SIGCONT)
     wait_for(lambda: len(client.events("gate")) >= stored + 6)

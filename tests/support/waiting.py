@@ -1,5 +1,6 @@
 """How tests wait: for a condition, and never for a fixed time."""
 import os
+import signal
 import time
 
 PATIENCE = float(os.environ.get("MVEC_PATIENCE", 120))
@@ -14,3 +15,9 @@ def wait_for(condition):
             return result
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(min(0.01 + 10 * (time.monotonic() - start), 0.5))
+
+
+def freeze(process):
+    """Returns once all of its threads have stopped, which on a busy machine is well after the signal."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
