@@ -69,6 +69,15 @@ static void handle(struct watch *self, const mvec_message *message) {
     }
 }
 
+/* The ends that libmvec makes when the daemon dies can complete --count before the failure is seen. */
+static int check_for_death(mvec_client *client) {
+    mvec_message *message = NULL;
+    int status = 0;
+    while ((status = mvec_next(client, 0, &message)) > 0)
+        mvec_message_free(message);
+    return status == -ECONNRESET && !*mvec_error_code() ? status : 0;
+}
+
 static int watch_daemon(struct watch *self) {
     mvec_client *client = NULL;
     int status = mvec_connect(self->target.socket, &client);
@@ -85,6 +94,8 @@ static int watch_daemon(struct watch *self) {
             log_info("the daemon has no streams; waiting for one");
         mvec_message_free(message);
     }
+    if (status > 0 && self->output.events && output_is_complete(&self->output))
+        status = check_for_death(client);
     if (interrupt_has_come()) /* after a lost connection, libmvec has given the ends */
         end_open_events(self);
     return command_finish(client, status);

@@ -68,6 +68,14 @@ def test_the_ends_come_before_the_error_when_the_daemon_is_killed(server, client
         assert_ends(line, start)
 
 
+def test_watch_fails_though_those_ends_complete_its_count(server):
+    with subprocess.Popen([BUILD / "mvec", "watch", "--events", "--count=2", "yard"], stdout=subprocess.PIPE, text=True) as watch:
+        assert "motion_start" in watch.stdout.readline()
+        server.process.kill()
+        server.process.wait()
+        assert "interrupted" in watch.stdout.read() and watch.wait(PATIENCE) == 1
+
+
 def test_it_adds_no_end_to_those_of_a_daemon_that_stops(server, client):
     read_both_starts(client)
     server.stop()
