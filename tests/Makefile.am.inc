@@ -8,7 +8,7 @@ TESTS =
 AM_CPPFLAGS += -iquote $(srcdir)/tests $(CMOCKA_CFLAGS)
 
 if HAVE_CMOCKA
-UNIT_TESTS = tests/base/test_name_map \
+UNIT_TESTS = tests/base/test_name_map tests/video/test_redaction \
 	tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
 	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading
@@ -36,6 +36,7 @@ tests_motion_test_loading_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_packet_queue_LDADD = $(UNIT_LDADD)
+tests_video_test_redaction_LDADD = $(UNIT_LDADD)
 tests_video_test_url_LDADD = $(UNIT_LDADD)
 tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
 tests_client_library_checks_LDADD = libmvec-client.la $(CMOCKA_LIBS)

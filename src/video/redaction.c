@@ -6,10 +6,21 @@
 #include <libavutil/avstring.h>
 #include <libavutil/mem.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Such as "yuv420p10le" and "packetization-mode". */
-enum { LONGEST_WITH_DIGITS = 11, LONGEST_OF_LETTERS = 24 };
+enum {
+    /* So many bytes in a row that a word shares with a secret may be part of it. */
+    FRAGMENT_BYTES = 4,
+    /* Such as "yuv420p10le" and "packetization-mode". */
+    LONGEST_WITH_DIGITS = 11,
+    LONGEST_OF_LETTERS = 24,
+};
+
+struct texts {
+    const char *secret; /* all that the stream was given, shown or not */
+    const char *safe;   /* FFmpeg's format, and the URL as it is shown */
+};
 
 static bool is_in_term(char byte) {
     return (byte & 0x80) || av_isdigit(byte) || av_tolower(byte) != av_toupper(byte);
@@ -30,6 +41,23 @@ static bool has_term(const char *text, const char *term, size_t length, bool joi
     return false;
 }
 
+static bool has_fragment(const char *text, const char *fragment) {
+    return memmem(text, strlen(text), fragment, FRAGMENT_BYTES);
+}
+
+/* A server may echo a secret with something added or cut off, as in a segment named after its playlist. */
+static bool has_part_of_secret(const char *word, const struct texts *texts) {
+    for (const char *at = word; strnlen(at, FRAGMENT_BYTES) == FRAGMENT_BYTES; at++)
+        if (has_fragment(texts->secret, at) && !has_fragment(texts->safe, at))
+            return true;
+    size_t length = 0;
+    for (const char *term = word; *term; term += length ? length : 1)
+        if ((length = term_length(term, false)) && has_term(texts->secret, term, length, false) &&
+            !has_term(texts->safe, term, length, false))
+            return true;
+    return false;
+}
+
 /* A token that a server made up is long, or mixes its cases. */
 static bool looks_like_language(const char *term, size_t length) {
     size_t digits = 0, lower = 0, inner_upper = 0;
@@ -41,33 +69,24 @@ static bool looks_like_language(const char *term, size_t length) {
     return length <= (digits ? LONGEST_WITH_DIGITS : LONGEST_OF_LETTERS) && !(lower && inner_upper);
 }
 
-static bool is_safe_term(const char *term, size_t length, bool joined, const char *format,
-                         const struct stream_secrets *secrets) {
-    if (has_term(format, term, length, joined) || has_term(secrets->shown_url, term, length, joined))
+static bool is_safe_word(const char *word, const struct texts *texts) {
+    if (strstr(texts->safe, word))
         return true;
-    return joined ? looks_like_language(term, length)
-                  : !has_term(secrets->url, term, length, false) &&
-                        !has_term(secrets->input->password, term, length, false) &&
-                        !has_term(secrets->input->ffmpeg, term, length, false);
-}
-
-static bool is_safe_word(const char *word, const char *format, const struct stream_secrets *secrets) {
     const char *query = strchr(word, '?');
-    if ((query && is_in_term(query[1])) || strpbrk(word, "%@&"))
-        return strstr(format, word) || strstr(secrets->shown_url, word);
-    for (int joined = 0; joined < 2; joined++) {
-        size_t length = 0;
-        for (const char *term = word; *term; term += length ? length : 1)
-            if ((length = term_length(term, joined)) && !is_safe_term(term, length, joined, format, secrets))
-                return false;
-    }
+    if ((query && is_in_term(query[1])) || strpbrk(word, "%@&") || has_part_of_secret(word, texts))
+        return false;
+    size_t length = 0;
+    for (const char *term = word; *term; term += length ? length : 1)
+        if ((length = term_length(term, true)) && !looks_like_language(term, length) &&
+            !has_term(texts->safe, term, length, true))
+            return false;
     return true;
 }
 
-static void append_word(AVBPrint *out, char *word, const char *format, const struct stream_secrets *secrets) {
+static void append_word(AVBPrint *out, char *word, const struct texts *texts) {
     char *url = strstr(word, "://");
     if (!url) {
-        av_bprintf(out, "%s", is_safe_word(word, format, secrets) ? word : "***");
+        av_bprintf(out, "%s", is_safe_word(word, texts) ? word : "***");
         return;
     }
     while (url > word && is_in_term(url[-1]))
@@ -79,17 +98,47 @@ static void append_word(AVBPrint *out, char *word, const char *format, const str
     char shown[URL_MAX_BYTES];
     url_display(shown, sizeof shown, url);
     *url = '\0';
-    av_bprintf(out, "%s%s%s", is_safe_word(word, format, secrets) ? word : "***", shown, closing);
+    av_bprintf(out, "%s%s%s", is_safe_word(word, texts) ? word : "***",
+               has_part_of_secret(shown, texts) ? "***" : shown, closing);
+}
+
+static void unescape(char *out, const char *url) {
+    for (; *url; url++) {
+        const bool is_escape = *url == '%' && av_isxdigit(url[1]) && av_isxdigit(url[2]);
+        const char byte = (char)(is_escape ? strtol((char[]){url[1], url[2], '\0'}, NULL, 16) : *url);
+        *out++ = (char)(byte ? byte : ' ');
+        url += is_escape ? 2 : 0;
+    }
+    *out = '\0';
+}
+
+/* These may hold spaces, and words that would look harmless alone. Returns a copy, or NULL. */
+static char *replace_whole_secrets(const char *line, const char *format,
+                                   const struct stream_secrets *secrets) {
+    const char *password = secrets->input->password;
+    char *copy = av_strireplace(line, secrets->url, secrets->shown_url);
+    if (!copy || !*password || av_stristr(format, password))
+        return copy;
+    char *without_password = av_strireplace(copy, password, "***");
+    av_free(copy);
+    return without_password;
 }
 
 void redact_line(AVBPrint *out, const char *line, const char *format, const struct stream_secrets *secrets) {
-    char *copy = av_strdup(line);
+    char unescaped[URL_MAX_BYTES];
+    unescape(unescaped, secrets->url);
+    char *secret = av_asprintf("%s\n%s\n%s\n%s", secrets->url, unescaped, secrets->input->password,
+                               secrets->input->ffmpeg);
+    char *safe = av_asprintf("%s\n%s", format, secrets->shown_url);
+    char *copy = secret && safe ? replace_whole_secrets(line, format, secrets) : NULL;
     char *rest = NULL;
     const char *space = "";
     for (char *word = av_strtok(copy, " \t", &rest); word;
          word = av_strtok(NULL, " \t", &rest), space = " ") {
         av_bprintf(out, "%s", space);
-        append_word(out, word, format, secrets);
+        append_word(out, word, &(struct texts){secret, safe});
     }
     av_free(copy);
+    av_free(safe);
+    av_free(secret);
 }
