@@ -65,6 +65,16 @@ def test_an_add_whose_answer_is_lost_keeps_the_password_of_a_camera_that_is_rewr
     assert url_of(client, "yard") == URL
 
 
+def test_an_add_that_gets_no_answer_and_has_lost_erases_its_password(fleet, keep):
+    def overtake():
+        fleet.mvec("add", "yard", URL)
+        wire.hang_up()
+
+    wire = keep(Tripwire(fleet.servers[0], rb"PUB \$KV.mvec-cameras", overtake))
+    assert "already a stream named" in mvec("add", "--nats", wire.url, "yard", URL.replace("hush", "other"), status=1).stderr
+    assert [each["url"] for each in fleet.client().bucket("mvec-secrets").values()] == [URL]
+
+
 def test_an_add_that_is_tried_again_does_not_share_its_secret_with_a_removal(fleet, keep):
     def remove_slowly():
         """As `mvec remove` does, but the secret is erased only once the camera is back."""

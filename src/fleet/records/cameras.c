@@ -87,6 +87,10 @@ int camera_add(struct fleet_connection *conn, struct new_camera *camera, struct 
         status = write_camera(conn, camera, present.revision, error);
     else if (status == 0 && (!id || strcmp(id, camera->id.text) != 0))
         status = FAIL(error, EEXIST, "there is already a stream named '%s'", camera->name);
+    /* A write that NATS has not answered can no longer pass once the key has moved on. */
+    if (status == -EEXIST && present.revision > camera->tried_revision &&
+        strcmp(member_text_or_empty(present.value, "secret"), camera->id.text) != 0)
+        camera->is_in_doubt = false;
     json_decref(present.value);
     return status == -ESTALE ? -EAGAIN : status;
 }
