@@ -133,7 +133,7 @@ void redact_line(AVBPrint *out, const char *line, const char *format, const stru
     char *copy = secret && safe ? replace_whole_secrets(line, format, secrets) : NULL;
     char *rest = NULL;
     const char *space = "";
-    for (char *word = av_strtok(copy, " \t", &rest); word;
+    for (char *word = copy ? av_strtok(copy, " \t", &rest) : NULL; word;
          word = av_strtok(NULL, " \t", &rest), space = " ") {
         av_bprintf(out, "%s", space);
         append_word(out, word, &(struct texts){secret, safe});

@@ -48,7 +48,7 @@ static bool turn_template_into_glob(char *path) {
     bool is_template = false;
     for (char *start = path, *end = NULL; (start = strchr(start, '$')) && (end = strchr(start + 1, '$'));) {
         *start = '*';
-        memmove(start + 1, end + 1, strlen(end));
+        memmove(start + 1, end + 1, strlen(end + 1) + 1);
         is_template = true;
     }
     return is_template;
