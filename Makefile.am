@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(GNUTLS_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS) $(NATS_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
@@ -33,7 +33,7 @@ EXTRA_libmvec_client_la_DEPENDENCIES = src/client/mvec.map
 
 # From a URL to fields.
 libcore_la_SOURCES =
-libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) -ldl -lm
+libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) $(GNUTLS_LIBS) -ldl -lm
 
 if HAVE_AVX2
 noinst_LTLIBRARIES += libavx2.la libavx512.la

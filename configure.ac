@@ -17,6 +17,7 @@ PKG_INSTALLDIR
 AS_IF([test -n "$FFMPEG_LIBS"], [ffmpeg_summary=$FFMPEG_LIBS],
   [ffmpeg_summary="libavcodec $($PKG_CONFIG --modversion libavcodec 2>/dev/null)"])
 PKG_CHECK_MODULES([FFMPEG], [libavformat >= 59 libavcodec >= 59 libavutil >= 57 libswscale >= 6])
+PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6])
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])

@@ -1,7 +1,7 @@
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py)) \
 	tests/client/print_events.c tests/daemon/alerts_test.yml tests/lsan.supp tests/pytest.ini tests/support/boot \
 	tests/support/mock_driver.c tests/support/mock_webcam.c tests/support/old_driver.c tests/support/slow_nats.c \
-	tests/tsan.supp
+	tests/support/small_buffers.c tests/tsan.supp
 TESTS =
 
 # Appended to the other flags, for the tests' own headers.
@@ -19,7 +19,8 @@ endif
 TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
-check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so tests/mock_webcam.so
+check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so tests/mock_webcam.so \
+	tests/small_buffers.so
 CLEANFILES += $(check_DATA)
 
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \

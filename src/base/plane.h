@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The largest frame, either way up. */
-enum { PLANE_MAX_SIDE = 7680, PLANE_MAX_PIXELS = 7680 * 4320 };
+/* The largest frame has the pixels of 8K, in any shape. No camera's codec allows so long a side. */
+enum { PLANE_MAX_SIDE = 32768, PLANE_MAX_PIXELS = 7680 * 4320 };
 
 struct plane {
     const uint8_t *data;

@@ -15,6 +15,8 @@ mvec_SOURCES += \
 	%D%/output/print_text.c \
 	%D%/output/progress.c %D%/output/progress.h \
 	%D%/output/status_table.c %D%/output/status_table.h \
+	%D%/probe.c \
+	%D%/probe/advice.c %D%/probe/findings.h %D%/probe/measure.c %D%/probe/report.c \
 	%D%/reload.c \
 	%D%/remove.c \
 	%D%/set.c \

@@ -16,16 +16,15 @@ static int finish(struct fleet_connection *conn, int status, const struct error 
 
 static int take_option(const char *word, int place, struct stream_options *checked, json_t *given,
                        struct error *error) {
-    const char *equals = strchr(word, '=');
-    if (!equals)
-        return FAIL(error, EINVAL, "option %d is not KEY=VALUE", place);
-    char *key = strndup(word, (size_t)(equals - word));
-    int status = key ? options_set(checked, key, equals + 1, error) : FAIL_NO_MEMORY(error);
-    json_object_del(given, key); /* so that they stay in the order in which they override each other */
-    if (status == 0 && json_object_set_new(given, key, json_string(equals + 1)) < 0)
-        status = FAIL(error, EINVAL, "option %d is not UTF-8", place);
-    free(key);
-    return status;
+    const int status = options_set_pair(checked, word, place, error);
+    if (status < 0)
+        return status;
+    const size_t length = strcspn(word, "=");
+    json_object_deln(given, word,
+                     length); /* so that they stay in the order in which they override each other */
+    return json_object_setn_new(given, word, length, json_string(word + length + 1)) < 0
+               ? FAIL(error, EINVAL, "option %d is not UTF-8", place)
+               : 0;
 }
 
 /* No daemon is there to refuse it. A daemon's [defaults] may give the user, so that is not missed. */

@@ -6,7 +6,6 @@
 #include "daemon/streams/fleet_member.h"
 #include "daemon/systemd/journal.h"
 #include "options/flags.h"
-#include "video/input/access.h"
 #include "video/url_display.h"
 #include "wire/address.h"
 
@@ -45,10 +44,6 @@ static int report_check(const struct launch *launch, const struct config *config
         log_error("%s", error.text);
         return EXIT_FAILURE;
     }
-    for (const struct configured_stream *stream = config->streams;
-         stream < config->streams + config->stream_count; stream++)
-        if (access_check_verifiable(stream->spec.url, &stream->spec.options.input, &error) < 0)
-            log_about(stream->name, LOG_LEVEL_WARNING, "will be refused, as %s", error.text);
     int count = config->stream_count + launch->stream_count;
     printf("No mistakes; %d stream%s.\n", count, count == 1 ? "" : "s");
     return EXIT_SUCCESS;

@@ -63,8 +63,8 @@ const struct option_spec option_specs[] = {
     {"password_file", TEXT_AT(password_file, OPTION_PATH), .help = "or the password in this file"},
     {"password_credential", TEXT_AT(password_credential, OPTION_TEXT),
      .help = "or the one in this credential of systemd"},
-    {"transport", AT(input.transport), OPTION_WORD, .choices = "tcp|udp",
-     .help = "how RTSP's video travels (tcp)"},
+    {"transport", AT(input.transport), OPTION_WORD, .choices = "auto|tcp|udp",
+     .help = "how RTSP's video travels (auto: TCP if the camera offers it)"},
     {"timeout", AT(input.timeout), OPTION_DECIMAL, .low = DECIMAL_UNIT / 10, .high = 3600 * DECIMAL_UNIT,
      .help = "seconds without video before a connection is given up (5)"},
     {"reconnect", AT(input.reconnect), OPTION_SWITCH,
@@ -73,6 +73,8 @@ const struct option_spec option_specs[] = {
      .help = "seconds that live video may wait before it is skipped (1)"},
     {"tls_verify", AT(input.tls_verify), OPTION_SWITCH, .help = "check the server's certificate (yes)"},
     {"ca_file", TEXT_AT(ca_file, OPTION_PATH), .help = "trust these certificates, and not the system's"},
+    {"tls_fingerprint", TEXT_AT(tls_fingerprint, OPTION_TEXT),
+     .help = "trust only the RTSPS certificate that has this SHA-256 fingerprint"},
     {"ffmpeg", TEXT_AT(ffmpeg, OPTION_FFMPEG),
      .help = "one of FFmpeg's input options; as a key, ffmpeg.NAME"},
     {"decoder", AT(input.decoder), OPTION_WORD, .choices = "auto|software|nvdec",
@@ -210,6 +212,24 @@ static int set_text(struct stream_options *options, const struct option_spec *sp
     return 0;
 }
 
+/* Takes it as mvecd, openssl and browsers show it. */
+static int set_fingerprint(struct stream_options *options, const struct option_spec *spec, const char *value,
+                           struct error *error) {
+    const char *text = strchr(value, '=') ? strchr(value, '=') + 1 : value;
+    text += strncasecmp(text, "sha256:", strlen("sha256:")) ? 0 : strlen("sha256:");
+    char digits[FINGERPRINT_DIGITS + 1] = "";
+    size_t count = 0;
+    for (; *text && (strchr(": ", *text) || (isxdigit((unsigned char)*text) && count < FINGERPRINT_DIGITS));
+         text++)
+        if (!strchr(": ", *text))
+            digits[count++] = (char)tolower((unsigned char)*text);
+    if (*value && (*text || count != FINGERPRINT_DIGITS))
+        return FAIL(error, EINVAL,
+                    "tls_fingerprint must be the %d hexadecimal digits of a SHA-256 fingerprint",
+                    FINGERPRINT_DIGITS);
+    return set_text(options, spec, digits, error);
+}
+
 static int set_for_ffmpeg(struct stream_options *options, const struct option_spec *spec, const char *name,
                           const char *value, struct error *error) {
     char *lower = strdup(name);
@@ -238,9 +258,21 @@ int options_set(struct stream_options *options, const char *key, const char *val
         return set_for_ffmpeg(options, spec, key + strlen(FFMPEG_PREFIX), value, error);
     if (option_is_family(spec))
         return set_polygon(&options->scene, spec, key, value, error);
+    if (spec->offset == AT(input.tls_fingerprint))
+        return set_fingerprint(options, spec, value, error);
     if (spec->type >= OPTION_TEXT)
         return set_text(options, spec, value, error);
     return set_number(spec, value, (char *)options + spec->offset, error);
+}
+
+int options_set_pair(struct stream_options *options, const char *word, int place, struct error *error) {
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return FAIL(error, EINVAL, "option %d is not KEY=VALUE", place);
+    char *key = strndup(word, (size_t)(equals - word));
+    const int status = key ? options_set(options, key, equals + 1, error) : FAIL_NO_MEMORY(error);
+    free(key);
+    return status;
 }
 
 int options_check(const struct stream_options *options, struct error *error) {
@@ -283,7 +315,8 @@ int search_range(const struct search_options *options, int width, int height) {
         return options->range ? options->range : FULL_DEFAULT_RANGE;
     int side = max_int(width, height);
     int range = options->range ? options->range
-                               : max_int(PYRAMID_LEAST_DEFAULT_RANGE, side / PYRAMID_RANGES_IN_A_FRAME);
+                               : clamp_int(side / PYRAMID_RANGES_IN_A_FRAME, PYRAMID_LEAST_DEFAULT_RANGE,
+                                           PYRAMID_MAX_RANGE);
     return min_int(range, side); /* a longer vector would leave the frame */
 }
 

@@ -12,10 +12,11 @@
 
 enum search_method { METHOD_FULL, METHOD_PYRAMID };
 enum search_preset { PRESET_FAST, PRESET_BALANCED, PRESET_ACCURATE, PRESETS };
-enum transport { TRANSPORT_TCP, TRANSPORT_UDP };
+enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_UDP };
 enum decoder_choice { DECODER_AUTO, DECODER_SOFTWARE, DECODER_NVDEC };
 
 enum { MAX_GPUS = 16, ANY_GPU = -1 };
+enum { FINGERPRINT_DIGITS = 64 };
 enum { FULL_MAX_RANGE = 64, PYRAMID_MAX_RANGE = 2048, MAX_LAMBDA = 1000, DECIMAL_UNIT = 1000 };
 
 struct search_options {
@@ -36,7 +37,8 @@ struct input_options {
     int decoder;         /* enum decoder_choice */
     int decoder_threads; /* 0 for the default */
     char user[128], password[256], password_file[1024], password_credential[256], ca_file[1024];
-    char ffmpeg[4096]; /* a JSON object of strings, or empty */
+    char tls_fingerprint[FINGERPRINT_DIGITS + 4]; /* in lower case, with no colons */
+    char ffmpeg[4096];                            /* a JSON object of strings, or empty */
 };
 
 struct stream_options {
@@ -114,6 +116,9 @@ void options_consider(struct nearest *nearest);
 
 /* Fails with -ENOENT for an unknown key and -EINVAL for a bad value, naming what is allowed. */
 int options_set(struct stream_options *options, const char *key, const char *value, struct error *error);
+
+/* The same for a word KEY=VALUE. One that is not so may be a secret, so it is named only by its `place`. */
+int options_set_pair(struct stream_options *options, const char *word, int place, struct error *error);
 
 /* Call once all are set. Fails with -EINVAL for values that cannot go together. */
 int options_check(const struct stream_options *options, struct error *error);

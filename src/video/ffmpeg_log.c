@@ -19,9 +19,9 @@ static bool is_demuxer_at_end(void *context) {
     return input && input->eof_reached;
 }
 
-static bool is_tls(void *context) {
+static const char *name_of(void *context) {
     const AVClass *class = context ? *(const AVClass **)context : NULL;
-    return class && class->item_name && !strcmp(class->item_name(context), "tls");
+    return class && class->item_name ? class->item_name(context) : "";
 }
 
 /* `openings` ends with NULL. */
@@ -34,7 +34,7 @@ static bool opens_with(const char *format, const char *const *openings) {
 #define OPENS_WITH(format, ...) opens_with(format, (const char *const[]){__VA_ARGS__, NULL})
 
 static void note_opening(struct ffmpeg_log *log, const char *format) {
-    log->loss |= OPENS_WITH(format, "RTP: missed", "RTP: PT=%02x: bad cseq", "Continuity check failed");
+    log->loss |= OPENS_WITH(format, "Continuity check failed");
     log->segment_missing |= OPENS_WITH(format, "Failed to open segment", "Failed to open fragment") ||
                             strstr(format, "segments ahead");
     log->segment_broken |= OPENS_WITH(format, "Stream ends prematurely");
@@ -45,17 +45,15 @@ static void note_opening(struct ffmpeg_log *log, const char *format) {
 /* Frames carry flags for some of these, but with threads a frame can come out before its flags are set. */
 static bool tells_of_damage(const char *format) {
     return OPENS_WITH(format, "Frame num gap", "Could not find ref", "concealing ", "error while decoding MB",
-                      "Slice overlaps with next");
+                      "Slice overlaps with next", "overread %d", "error y=%d x=%d");
 }
 
-/* Beyond "verbose", FFmpeg prints whole requests with their logins, and lines for each packet. */
-__attribute__((format(printf, 4, 0))) static void write_to_log(const struct log_subject *subject,
-                                                               void *context, int level, const char *format,
-                                                               va_list arguments) {
-    if (!subject || level > AV_LOG_VERBOSE || !log_is_enabled(subject->stream, LOG_LEVEL_DEBUG))
+/* `part` names the part of FFmpeg that speaks, and is NULL for our own messages. */
+__attribute__((format(printf, 3, 0))) static void
+write_to_log(const struct log_subject *subject, const char *part, const char *format, va_list arguments) {
+    if (!subject || !log_is_enabled(subject->stream, LOG_LEVEL_DEBUG))
         return;
     const int cause = errno; /* which FFmpeg may read after it has logged */
-    const AVClass *class = context ? *(const AVClass **)context : NULL;
     AVBPrint text;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
     av_vbprintf(&text, format, arguments);
@@ -64,12 +62,20 @@ __attribute__((format(printf, 4, 0))) static void write_to_log(const struct log_
         char shown[1024];
         AVBPrint out;
         av_bprint_init_for_buffer(&out, shown, sizeof shown);
+        if (part)
+            av_bprintf(&out, "FFmpeg [%s] ", part);
         redact_line(&out, line, format, &subject->secrets);
-        log_about(subject->stream, LOG_LEVEL_DEBUG, "FFmpeg [%s] %s",
-                  class && class->item_name ? class->item_name(context) : "", shown);
+        log_about(subject->stream, LOG_LEVEL_DEBUG, "%s", shown);
     }
     av_bprint_finalize(&text, NULL);
     errno = cause;
+}
+
+void ffmpeg_log_own(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_to_log(thread_subject, NULL, format, arguments);
+    va_end(arguments);
 }
 
 __attribute__((format(printf, 3, 0))) static void on_message(void *context, int level, const char *format,
@@ -81,7 +87,9 @@ __attribute__((format(printf, 3, 0))) static void on_message(void *context, int 
     struct decoding_log *decoding = from_codec ? ((AVCodecContext *)context)->opaque : NULL;
     va_list copy;
     va_copy(copy, arguments);
-    write_to_log(decoding ? decoding->subject : thread_subject, context, level, format, copy);
+    /* Beyond "verbose", FFmpeg prints whole requests with their logins, and lines for each packet. */
+    if (level <= AV_LOG_VERBOSE)
+        write_to_log(decoding ? decoding->subject : thread_subject, name_of(context), format, copy);
     va_end(copy);
     if (decoding && tells_of_damage(format))
         decoding->damage = true;
@@ -97,7 +105,8 @@ __attribute__((format(printf, 3, 0))) static void on_message(void *context, int 
     listener->no_memory |= no_memory;
     listener->foreign_address |= foreign_address && OPENS_WITH(listener->last_error, "bind failed");
     listener->cut_short |= is_demuxer_at_end(context);
-    listener->bad_certificate |= is_tls(context) && av_stristr(listener->last_error, "certificate");
+    listener->bad_certificate |=
+        !strcmp(name_of(context), "tls") && av_stristr(listener->last_error, "certificate");
 }
 
 static void install(void) {

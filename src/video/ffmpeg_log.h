@@ -20,7 +20,7 @@ struct ffmpeg_log {
     bool bad_certificate, login_wrong, login_lacking;
     bool foreign_address; /* it cannot be listened on */
     bool no_memory;
-    bool loss; /* packets are missing */
+    bool loss; /* packets of MPEG-TS are missing */
     bool segment_missing, segment_broken;
 };
 
@@ -35,6 +35,9 @@ struct decoding_log {
  * takes that of the thread that opens it. */
 void ffmpeg_log_set_subject(const struct log_subject *subject);
 const struct log_subject *ffmpeg_log_subject(void);
+
+/* Puts a line of our own, which may quote a server, in the debug log in the same way. */
+void ffmpeg_log_own(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Directs the calling thread's messages to `log`, or nowhere if that is NULL. */
 void ffmpeg_log_listen(struct ffmpeg_log *log);

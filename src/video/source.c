@@ -1,28 +1,47 @@
 #include "video/source.h"
 
+#include "base/clock.h"
 #include "video/decode/damage.h"
 #include "video/decode/decode_scheduler.h"
 #include "video/decode/decoder.h"
+#include "video/decode/recovery.h"
 #include "video/input/receiver.h"
 
 #include <math.h>
+
+/* Some cameras send a keyframe only every half minute, so one is awaited for this many time-outs. */
+enum { TIMEOUTS_FOR_A_KEYFRAME = 12 };
+
+/* Of a packet that has gone to the decoder. */
+struct sent_facts {
+    struct packet_facts packet;
+    enum packet_use use;
+    bool flagged_key; /* and live */
+};
 
 struct source {
     struct source_config config;
     struct demuxer *demuxer;
     struct receiver *receiver; /* if live */
     struct decoder *decoder;
-    const char *codec;
+    AVCodecParameters *codec;
     AVPacket *packet;
     struct decode_turn pass;
 
     /* Packets are numbered from 1. */
-    struct packet_facts facts[PACKETS_IN_FLIGHT];
+    struct sent_facts facts[PACKETS_IN_FLIGHT];
     uint64_t packets, last_damage, last_key, sent_at_last_frame;
     uint64_t frames, skipped, skipped_before;
     struct gap_count missing;
     enum picture_field first_field;
     double first_arrival, fruitless_since;
+
+    /* Of live video. */
+    struct recovery recovery;
+    struct sent_facts waiting; /* of `packet`, if that has waited for a primer */
+    bool is_waiting, has_shown;
+    uint64_t unseen; /* packets since the last that was shown */
+    double last_shown;
 
     /* Why the input ended, held back while the decoder gives up its last frames. */
     bool draining;
@@ -30,21 +49,37 @@ struct source {
     struct error end_error;
 };
 
-static int start(struct source *self, struct error *error) {
+static int start_decoder(struct source *self, struct error *error) {
     const struct input_options *input = self->config.input;
-    int status = demuxer_open(self->config.url, input, self->config.cancelled, &self->demuxer, error);
+    const struct demuxer_info *info = demuxer_info(self->demuxer);
+    int usual_threads = info->live ? 1 : self->config.file_threads;
+    struct decoder_config decoding = {self->codec, info->unit, (enum decoder_choice)input->decoder,
+                                      self->config.gpu,
+                                      input->decoder_threads ? input->decoder_threads : usual_threads};
+    struct decoder *decoder = NULL;
+    const int status = decoder_open(&decoding, &decoder, error);
+    if (status == 0)
+        FFSWAP(struct decoder *, self->decoder, decoder);
+    decoder_close(decoder);
+    return status;
+}
+
+static int start(struct source *self, struct error *error) {
+    const struct source_config *config = &self->config;
+    int status = demuxer_open(&(struct demuxer_config){config->url, config->input, config->history,
+                                                       config->max_fps, config->cancelled},
+                              &self->demuxer, error);
     if (status < 0)
         return status;
     const struct demuxer_info *info = demuxer_info(self->demuxer);
-    self->codec = avcodec_get_name(info->codec->codec_id);
-    int usual_threads = info->live ? 1 : self->config.file_threads;
-    struct decoder_config decoding = {info->codec, info->unit, (enum decoder_choice)input->decoder,
-                                      self->config.gpu,
-                                      input->decoder_threads ? input->decoder_threads : usual_threads};
-    status = decoder_open(&decoding, &self->decoder, error);
+    if (!(self->codec = avcodec_parameters_alloc()) || avcodec_parameters_copy(self->codec, info->codec) < 0)
+        return FAIL_NO_MEMORY(error);
+    status = start_decoder(self, error);
     if (status < 0 || !info->live)
         return status;
-    return receiver_start(self->demuxer, input, &self->receiver, error);
+    self->recovery = (struct recovery){.codec = self->codec, .joining = true};
+    self->last_shown = clock_monotonic();
+    return receiver_start(self->demuxer, config->input, &self->receiver, error);
 }
 
 int source_open(const struct source_config *config, struct source **source, struct error *error) {
@@ -63,7 +98,8 @@ int source_open(const struct source_config *config, struct source **source, stru
 
 struct source_info source_info(const struct source *source) {
     const struct demuxer_info *info = demuxer_info(source->demuxer);
-    return (struct source_info){info->live, info->repeatable, info->frame_rate, source->codec, info->caveat};
+    return (struct source_info){info->live, info->repeatable, info->frame_rate,
+                                avcodec_get_name(source->codec->codec_id), info->caveat};
 }
 
 static void begin_draining(struct source *self, int status, const struct error *error) {
@@ -86,44 +122,83 @@ static int check_progress(struct source *self, double now, struct error *error) 
     return 0;
 }
 
-static void note_packet(struct source *self, const struct packet_facts *facts) {
-    self->facts[++self->packets % PACKETS_IN_FLIGHT] = *facts;
+static int send_packet(struct source *self, AVPacket *packet, const struct sent_facts *sent,
+                       struct error *error) {
+    const struct packet_facts *facts = &sent->packet;
+    self->facts[++self->packets % PACKETS_IN_FLIGHT] = *sent;
     if (self->packets == 1)
         self->first_arrival = facts->arrival;
     if (facts->skipped) {
         self->skipped += facts->skipped;
         self->skipped_before = self->packets;
     }
+    if (sent->use == PACKET_HIDE)
+        self->sent_at_last_frame = self->packets;
+    if (sent->use == PACKET_SHOW_REFRESHED)
+        decoder_accept_refresh(self->decoder);
+    const int status = check_progress(self, facts->arrival, error);
+    return status < 0 ? status : decoder_send(self->decoder, packet, self->packets, facts->damaged, error);
 }
 
-static void feed_decoder(struct source *self, struct error *error) {
-    struct packet_facts facts;
-    int status = self->receiver ? receiver_read(self->receiver, self->packet, &facts, error)
-                                : demuxer_read(self->demuxer, self->packet, &facts, error);
-    if (status == -EAGAIN)
-        return;
-    if (status <= 0) {
-        begin_draining(self, status, error);
-        return;
+/* Decides what becomes of a live packet. Those that are not shown count as skipped, once one has been. */
+static int admit(struct source *self, struct sent_facts *sent, struct error *error) {
+    struct packet_facts *facts = &sent->packet;
+    sent->flagged_key = self->packet->flags & AV_PKT_FLAG_KEY;
+    sent->use = recovery_judge(&self->recovery, self->packet, facts, self->packets + 1,
+                               decoder_last_damage(self->decoder));
+    self->unseen += facts->skipped;
+    facts->skipped = 0;
+    if (sent->use < PACKET_SHOW) {
+        /* A camera that sends a keyframe only when a client connects is mended by connecting again. */
+        const double patience = TIMEOUTS_FOR_A_KEYFRAME * (double)self->config.input->timeout / DECIMAL_UNIT;
+        self->unseen++;
+        return facts->arrival - self->last_shown > patience
+                   ? FAIL(error, EIO, "it sent no keyframe for %g s", patience)
+                   : 0;
     }
-    note_packet(self, &facts);
-    status = check_progress(self, facts.arrival, error);
-    if (status == 0)
-        status = decoder_send(self->decoder, self->packet, self->packets, facts.damaged, error);
-    av_packet_unref(self->packet);
-    if (status < 0)
-        begin_draining(self, status, error);
+    /* What it was given before the first keyframe may have cost the decoder its hardware, or added delay. */
+    const bool starts_afresh = !self->has_shown && self->packets && sent->use == PACKET_SHOW;
+    facts->skipped = self->has_shown ? self->unseen : 0;
+    self->unseen = 0;
+    self->has_shown = true;
+    self->last_shown = facts->arrival;
+    return starts_afresh ? start_decoder(self, error) : 0;
+}
+
+/* Returns 1 if there may be more, 0 at the end, or an error. */
+static int feed_decoder(struct source *self, struct error *error) {
+    struct sent_facts sent = self->is_waiting ? self->waiting : (struct sent_facts){.use = PACKET_SHOW};
+    int status = 0;
+    if (!self->is_waiting) {
+        status = self->receiver ? receiver_read(self->receiver, self->packet, &sent.packet, error)
+                                : demuxer_read(self->demuxer, self->packet, &sent.packet, error);
+        if (status <= 0)
+            return status == -EAGAIN ? 1 : status;
+        status = self->receiver ? admit(self, &sent, error) : 0;
+    }
+    self->waiting = sent;
+    self->is_waiting = self->recovery.primer;
+    if (status == 0 && self->is_waiting)
+        status = send_packet(self, self->recovery.primer,
+                             &(struct sent_facts){sent.packet, .use = PACKET_HIDE}, error);
+    else if (status == 0 && sent.use != PACKET_DROP)
+        status = send_packet(self, self->packet, &sent, error);
+    av_packet_free(&self->recovery.primer);
+    if (!self->is_waiting)
+        av_packet_unref(self->packet);
+    return status < 0 ? status : 1;
 }
 
 /* The packet is chosen only once it can be decoded, so it grows no older while it waits for a core. */
 static void feed_in_turn(struct source *self, struct error *error) {
     bool takes_turns = self->receiver && decoder_is_software(self->decoder);
-    if (self->receiver)
+    if (self->receiver && !self->is_waiting)
         receiver_wait(self->receiver);
     if (takes_turns)
         decode_scheduler_enter(&self->pass);
-    if (!atomic_load(self->config.cancelled))
-        feed_decoder(self, error);
+    const int status = atomic_load(self->config.cancelled) ? 1 : feed_decoder(self, error);
+    if (status <= 0)
+        begin_draining(self, status, error);
     if (takes_turns)
         decode_scheduler_leave(&self->pass);
 }
@@ -145,8 +220,8 @@ static int report_end(const struct source *self, struct error *error) {
 
 /* Decoders' own flags miss much, so all is distrusted until a keyframe that was sent after the damage. Frames
  * that are shown before the keyframe that ends a skip may refer to what was skipped. */
-static bool is_suspect(struct source *self, const struct decoded_frame *decoded, uint64_t packet) {
-    if (decoded->key)
+static bool is_suspect(struct source *self, bool is_whole, uint64_t packet) {
+    if (is_whole)
         self->last_key = packet;
     uint64_t damage = decoder_last_damage(self->decoder);
     /* A decoder that drops all up to a keyframe leaves only that to show the loss. */
@@ -162,12 +237,20 @@ static double pixel_aspect_of(const struct demuxer_info *info, const AVFrame *pi
     return aspect >= 1 / widest && aspect <= widest ? aspect : 1;
 }
 
+/* A decoder that does not carry numbers through does not reorder either. */
+static uint64_t packet_of(const struct source *self, const struct decoded_frame *decoded) {
+    return self->packets - decoded->packet < PACKETS_IN_FLIGHT ? decoded->packet : self->packets;
+}
+
 static void describe_frame(struct source *self, const struct decoded_frame *decoded,
                            struct source_frame *frame) {
     const struct demuxer_info *info = demuxer_info(self->demuxer);
-    /* A decoder that does not carry numbers through does not reorder either. */
-    uint64_t packet = self->packets - decoded->packet < PACKETS_IN_FLIGHT ? decoded->packet : self->packets;
-    const struct packet_facts *facts = &self->facts[packet % PACKETS_IN_FLIGHT];
+    const uint64_t packet = packet_of(self, decoded);
+    const struct sent_facts *sent = &self->facts[packet % PACKETS_IN_FLIGHT];
+    const struct packet_facts *facts = &sent->packet;
+    /* Some cameras' keyframes are intra pictures that are not marked as such. */
+    const bool key = decoded->key || (sent->flagged_key && decoded->picture->pict_type == AV_PICTURE_TYPE_I);
+    const bool refreshed = sent->use == PACKET_SHOW_REFRESHED;
     double pts = decoded->timestamp == AV_NOPTS_VALUE
                      ? NAN
                      : (double)decoded->timestamp * info->unit.num / info->unit.den;
@@ -181,7 +264,9 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
         .rotation = info->rotation,
         .pixel_aspect = pixel_aspect_of(info, decoded->picture),
         .skipped = packet >= self->skipped_before ? self->skipped : 0,
-        .suspect = is_suspect(self, decoded, packet),
+        .key = key,
+        .refreshed = refreshed,
+        .suspect = is_suspect(self, key || refreshed, packet) || (facts->follows_loss && self->frames),
         .software_reason = decoded->software_reason,
     };
     if (facts->missing.gaps > self->missing.gaps) {
@@ -194,13 +279,17 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
     frame->second_field = decoded->field != WHOLE_PICTURE && decoded->field != self->first_field;
     self->skipped -= frame->skipped;
     self->sent_at_last_frame = self->packets;
-    self->frames++;
+    if (!self->frames++)
+        history_pass(self->config.history, STEP_KEYFRAME,
+                     refreshed ? "there is none, as it uses intra refresh" : "");
 }
 
 int source_read(struct source *source, struct source_frame *frame, struct error *error) {
     while (!atomic_load(source->config.cancelled)) {
         struct decoded_frame decoded;
         int status = decoder_receive(source->decoder, &decoded, error);
+        if (status > 0 && source->facts[packet_of(source, &decoded) % PACKETS_IN_FLIGHT].use == PACKET_HIDE)
+            continue;
         if (status > 0)
             describe_frame(source, &decoded, frame);
         if (status != 0)
@@ -217,7 +306,9 @@ void source_close(struct source *source) {
         return;
     receiver_stop(source->receiver);
     av_packet_free(&source->packet);
+    recovery_free(&source->recovery);
     decoder_close(source->decoder);
+    avcodec_parameters_free(&source->codec);
     demuxer_close(source->demuxer);
     av_free(source);
 }

@@ -4,6 +4,7 @@
 
 #include "base/plane.h"
 #include "options/options.h"
+#include "video/input/history.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +15,8 @@ struct gpu_device;
 struct source_config {
     const char *url;
     const struct input_options *input;
+    struct input_history *history;
+    double max_fps;               /* which is also how often a snapshot is asked for; 0 for no cap */
     const struct gpu_device *gpu; /* where frames may be decoded, or NULL */
     int file_threads;             /* to decode a file, by default; 0 for as many as there are cores */
     const atomic_bool *cancelled; /* calls fail with -ECANCELED soon after another thread sets it */
@@ -40,6 +43,7 @@ struct source_frame {
     uint64_t missing;              /* frames just before it that a playlist did not deliver */
     bool after_gap;                /* some of a playlist is missing just before it */
     bool second_field;             /* it is the other half of an interlaced frame, and lies half a line off */
+    bool key, refreshed;           /* it is a keyframe; intra refresh has just made it whole */
     bool suspect;                  /* there has been damage since the last whole keyframe */
     const char *software_reason;   /* NULL if NVDEC decoded it; never freed */
 };

@@ -144,14 +144,37 @@ static void append_login(AVBPrint *out, const struct url_login *own, const char 
     }
 }
 
-size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password) {
+void url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password) {
     const struct url_login own = url_find_login(url);
     av_bprintf(out, "%.*s", (int)(own.user - url), url);
     const size_t start = out->len;
     append_login(out, &own, user, password, true);
-    const size_t length = out->len - start;
-    av_bprintf(out, "%s%s", length ? "@" : "", own.host);
-    return length;
+    av_bprintf(out, "%s%s", out->len > start ? "@" : "", own.host);
+}
+
+static char *copy_part(const char *own, size_t own_length, const char *given) {
+    AVBPrint out;
+    av_bprint_init(&out, 0, AV_BPRINT_SIZE_UNLIMITED);
+    append_part(&out, own, own_length, given, false);
+    char *copy = NULL;
+    av_bprint_finalize(&out, av_bprint_is_complete(&out) ? &copy : NULL);
+    return copy;
+}
+
+int url_copy_login(const char *url, const char *user, const char *password, char **user_copy,
+                   char **password_copy) {
+    const struct url_login own = url_find_login(url);
+    *user_copy = *password_copy = NULL;
+    if (!own.user_length && !own.password && !*user)
+        return 0;
+    *user_copy = copy_part(own.user_length ? own.user : NULL, own.user_length, user);
+    *password_copy = copy_part(own.password, own.password_length, password);
+    return *user_copy && *password_copy ? 0 : -ENOMEM;
+}
+
+void url_append_without_spaces(AVBPrint *out, const char *text) {
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+        av_bprintf(out, *byte <= ' ' ? "%%%02X" : "%c", *byte);
 }
 
 void url_append_with_rtmp_login(AVBPrint *out, const char *url, const char *user, const char *password) {

@@ -32,9 +32,18 @@ bool url_has_user(const char *url);
 bool url_has_password(const char *url);
 
 /* Writes a network URL as FFmpeg needs it: with its login escaped, and `user` and `password` filling in what
- * the login lacks. Returns the login's length. */
-size_t url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password);
+ * the login lacks. */
+void url_append_with_login(AVBPrint *out, const char *url, const char *user, const char *password);
 
-/* The same for RTMP, whose client in FFmpeg undoes no escapes. A login that it cannot take is left out. */
+/* That login, unescaped, in copies for av_free(). Both are NULL if there is none. Fails for want of memory.
+ */
+int url_copy_login(const char *url, const char *user, const char *password, char **user_copy,
+                   char **password_copy);
+
+/* Escapes the spaces and control characters in part of a URL, which would break a request's line. */
+void url_append_without_spaces(AVBPrint *out, const char *text);
+
+/* As url_append_with_login(), for RTMP, whose client in FFmpeg undoes no escapes. A login that it cannot take
+ * is left out. */
 void url_append_with_rtmp_login(AVBPrint *out, const char *url, const char *user, const char *password);
 #define URL_RTMP_LOGIN_RULE "a user and a password of at most 49 bytes each, with no '/', '?' or '#'"

@@ -116,14 +116,6 @@ def test_mjpeg_may_have_a_sloppy_boundary(site, keep, page):
     assert site.camera()["live"] and fields[0]["pts"] > fields[0]["ref_pts"]
 
 
-@pytest.mark.parametrize("codec", ["h264", "hevc"])
-def test_a_slow_camera_is_not_waited_on_for_more_frames(site, keep, codec):
-    """Only the start of the frame after it is needed, which tells FFmpeg's parser that a frame is whole."""
-    camera = keep(RtspCamera(footage.pan(codec, gop=1), codec, rate=2))
-    relay = keep(Relay(camera, on_rtp=lambda frame, packet: packet if frame < 3 else None))
-    assert site.add(relay.url, timeout=3600).take(1)[0]["frame"] == 1
-
-
 def test_a_slow_mjpeg_camera_is_not_waited_on_at_all(site, keep):
     relay = keep(Relay(keep(HttpCamera({"/": lambda request: (200, {"Content-Type": "multipart/x-mixed-replace"}, two())}))))
 

@@ -1,6 +1,7 @@
 """Each way to reach a camera, against a real server."""
 import base64
 import socket
+import struct
 import urllib.parse
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import pytest
 
 import footage
 from footage import assert_sound
-from programs import PATIENCE, estimate, mvec, needs_protocol, wait_for
+from odd_camera import units
+from programs import PATIENCE, estimate, mvec, needs_protocol, records, run, wait_for
 from rtmp_login import RtmpLogin
 from servers import HttpCamera, RtspCamera, Sender, document, free_port, hls, mjpeg, paced
 
@@ -137,3 +139,21 @@ def test_options_reach_ffmpeg(site, keep):
 ])
 def test_options_for_ffmpeg_cannot_widen_what_is_allowed(site, option, cause):
     assert cause in mvec("add", "cam", "http://127.0.0.1:1/", "ffmpeg." + option, status=2).stderr
+
+
+@pytest.mark.parametrize("enhanced", [False, True], ids=["as reolink sends it", "enhanced"])
+def test_hevc_in_flv_works_or_names_the_way_out(keep, enhanced):
+    def tag(number, kind, body):
+        body = (bytes([0x90 | kind]) + b"hvc1" + bytes(3 * kind) if enhanced else bytes([0x1c, kind, 0, 0, 0])) + body
+        return struct.pack(">II3x", 9 << 24 | len(body), 40 * number << 8) + body + struct.pack(">I", 11 + len(body))
+
+    frames = footage.pan("hevc", gop=1)
+    movie = footage.remux(frames, "hevc", "mp4", "-movflags", "frag_keyframe+empty_moov")
+    at = movie.index(b"hvcC")
+    sent = [b"FLV\1\1\0\0\0\x09\0\0\0\0", tag(0, 0, movie[at + 4:at - 4 + int.from_bytes(movie[at - 4:at], "big")])]
+    sent += [tag(i, 1, b"".join(struct.pack(">I", len(unit)) + unit for unit in units(frame))) for i, frame in enumerate(frames)]
+    done = run("mvec", "estimate", "--json", "--count=5", keep(HttpCamera({"/flv": lambda request: (200, {}, paced(sent))})).url + "/flv")
+    if done.returncode:
+        assert "cannot read HEVC (H.265) in FLV; use the camera's RTSP URL" in done.stderr
+    else:
+        assert_sound(records(done.stdout))

@@ -1,7 +1,10 @@
 """Certificates are verified, and secrets are never shown."""
+import subprocess
+
 import pytest
 
 from footage import assert_sound
+from odd_camera import OddCamera
 from programs import estimate, mvec, needs_protocol, run, wait_for
 from relay import Relay
 from servers import HttpCamera, RtspCamera, Sender, certificate, hls, mjpeg
@@ -35,11 +38,39 @@ def test_a_certificate_may_be_trusted_or_ignored(site, serve, options):
     assert_sound(site.add(serve(certificate("server"))[0], **options).take(20))
 
 
-def test_rtsps_with_a_bad_certificate_is_refused(site, keep):
-    site.add(keep(RtspCamera(certificate=certificate("server"))).url)
-    cause = wait_for(lambda: site.camera()["error"])
-    assert cause in (UNTRUSTED, "this FFmpeg cannot verify certificates for RTSPS; set tls_verify = no to connect all the same")
-    assert site.camera()["frames"] == 0
+def fingerprint(files):
+    """As openssl shows it."""
+    return subprocess.run(["openssl", "x509", "-in", files[0], "-noout", "-fingerprint", "-sha256"], check=True,
+                          capture_output=True, text=True).stdout.strip()
+
+
+@pytest.mark.parametrize("fault, cause", [("self-signed", "is not trusted"), ("another signer", "is not trusted"),
+                                          ("another host", "is for another host"), ("another pin", "is not the one that is pinned")])
+def test_rtsps_with_a_bad_certificate_is_refused_with_the_fingerprint_that_works(site, keep, fault, cause):
+    files = certificate("server", "elsewhere.example" if fault == "another host" else "localhost")
+    options = {"self-signed": {}, "another signer": dict(ca_file=certificate("other")[0]), "another host": dict(ca_file=files[0]),
+               "another pin": dict(tls_fingerprint=fingerprint(certificate("other")), tls_verify=False, ca_file=files[0])}[fault]
+    camera = keep(OddCamera(certificate=files))
+    site.add(camera.url, **options)
+    shown = site.trouble().rpartition("tls_fingerprint = ")[2]
+    assert cause in site.trouble() and not camera.requests
+    assert shown == fingerprint(files).partition("=")[2].replace(":", "").lower()
+    assert_sound(estimate("--count=3", f"--tls-fingerprint={shown}", camera.url))
+
+
+@pytest.mark.parametrize("key", ["ca_file", "tls_fingerprint"])
+def test_rtsps_works_verified(site, keep, key):
+    files = certificate("server")
+    camera = keep(RtspCamera(certificate=files, login=("admin", "hunter2"), digest=True))
+    assert_sound(site.add(camera.url, user="admin", password="hunter2",
+                          **{key: files[0] if key == "ca_file" else fingerprint(files)}).take(5))
+
+
+@pytest.mark.parametrize("url, value, cause", [("rtsps://localhost:1/", "ab" * 20, "64 hexadecimal digits"),
+                                               ("rtsps://localhost:1/", "ab" * 33, "64 hexadecimal digits"),
+                                               ("https://localhost:1/", "ab" * 32, "only with rtsps://")])
+def test_a_fingerprint_that_would_pin_nothing_is_refused(url, value, cause):
+    assert cause in mvec("estimate", f"--tls-fingerprint={value}", url, status=2).stderr
 
 
 def test_rtsps_works_unverified(site, keep):

@@ -1,7 +1,8 @@
 """What the test cameras show: a pan that repeats without a seam, as a list of compressed frames."""
 import functools
-import re
 import statistics
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -14,8 +15,10 @@ ENCODERS = {
     "hevc": ("-c:v", "libx265", "-x265-params",
              "qp=20:bframes=0:aud=1:repeat-headers=1:keyint={gop}:scenecut=0:open-gop=0:log-level=error"),
     "mjpeg": ("-c:v", "mjpeg", "-q:v", "3", "-huffman", "default", "-force_duplicated_matrix", "1", "-pix_fmt", "yuvj420p"),
+    "mpeg4": ("-c:v", "mpeg4", "-q:v", "3", "-g", "{gop}", "-sc_threshold", "1000000000"),
+    "vp8": ("-c:v", "libvpx", "-b:v", "1M", "-g", "{gop}", "-deadline", "realtime"),
+    "vp9": ("-c:v", "libvpx-vp9", "-b:v", "1M", "-g", "{gop}", "-deadline", "realtime", "-lag-in-frames", "0"),
 }
-FRAME_STARTS = {"h264": b"\0\0\0\x01\x09", "hevc": b"\0\0\0\x01\x46\x01", "mjpeg": b"\xff\xd8"}
 
 
 @functools.cache
@@ -24,8 +27,9 @@ def pan(codec="h264", size=(128, 96), gop=8, options=()):
     tile = scenes.texture(STEP * COUNT, height)
     frames = [tile[:, (np.arange(width) + STEP * i) % tile.shape[1]] for i in range(COUNT)]
     encoder = [word.format(gop=gop) for word in ENCODERS[codec]]
-    video = ffmpeg("-i", "-", "-pix_fmt", "yuv420p", *encoder, *options, "-f", codec, "-", input=scenes.y4m(frames))
-    return re.split(b"(?=" + re.escape(FRAME_STARTS[codec]) + b")", video)[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        ffmpeg("-i", "-", "-pix_fmt", "yuv420p", *encoder, *options, "-f", "image2", f"{folder}/%03d", input=scenes.y4m(frames))
+        return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
 
 
 def remux(frames, codec, container, *options, rate=25):

@@ -86,6 +86,13 @@ def mock_gpus():
     return os.environ | {"LD_LIBRARY_PATH": libraries}
 
 
+def preloading(library):
+    """The environment in which one of the tests' own libraries stands in for part of the system."""
+    if not (BUILD / "tests" / library).exists():
+        pytest.skip("built without cmocka")
+    return os.environ | {"LD_PRELOAD": str(BUILD / "tests" / library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
 def ffmpeg(*arguments, **options):
     needs("ffmpeg")
     return subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments], check=True, stdout=subprocess.PIPE, **options).stdout

@@ -15,6 +15,10 @@ from gi.repository import Gio, GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 PAYLOADERS = {
     "h264": "video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay config-interval=-1 mtu=600",
     "hevc": "video/x-h265,stream-format=byte-stream,alignment=au ! rtph265pay config-interval=-1 mtu=600",
+    "vp9": "video/x-vp9 ! rtpvp9pay mtu=600",
+    "vp8": "video/x-vp8 ! rtpvp8pay mtu=600",
+    "mpeg4": "video/mpeg,mpegversion=4,systemstream=false ! rtpmp4vpay config-interval=-1 mtu=600",
+    "mpegts": "video/mpegts,packetsize=188,systemstream=true ! rtpmp2tpay",
     "mjpeg": "image/jpeg,width=128,height=96 ! rtpjpegpay",
 }
 AUDIO = "audiotestsrc is-live=true ! audio/x-raw,rate=8000,channels=1 ! mulawenc ! rtppcmupay name=pay0"
@@ -72,12 +76,23 @@ def make_auth(settings):
     return auth
 
 
+def expire_sessions(server, seconds):
+    def shorten(client, session):
+        session.set_timeout(seconds)
+        session.set_property("extra-timeout", 1)
+
+    server.connect("client-connected", lambda server, client: client.connect("new-session", shorten))
+    GLib.timeout_add(200, lambda: server.get_session_pool().cleanup() >= 0)
+
+
 def main():
     settings = pickle.load(sys.stdin.buffer)
     Gst.init(None)
     server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0", backlog=512)
     server.set_auth(make_auth(settings))
     server.get_mount_points().add_factory("/main", make_factory(settings))
+    if settings["session_timeout"]:
+        expire_sessions(server, settings["session_timeout"])
     server.attach(None)
     print(server.get_bound_port(), flush=True)
     threading.Thread(target=GLib.MainLoop().run, daemon=True).start()

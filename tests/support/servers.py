@@ -28,11 +28,11 @@ def certificate(name, host="localhost"):
 
 class RtspCamera:
     def __init__(self, frames=None, codec="h264", rate=25, audio=False, login=None, digest=False, certificate=None,
-                 shared=False, launcher=()):
+                 shared=False, launcher=(), session_timeout=None):
         if not importlib.util.find_spec("gi"):
             pytest.skip("there is no GStreamer for Python")
         settings = dict(frames=frames or footage.pan(codec), codec=codec, rate=rate, audio=audio, login=login, digest=digest,
-                        certificate=certificate, shared=shared)
+                        certificate=certificate, shared=shared, session_timeout=session_timeout)
         self.process = subprocess.Popen([*launcher, sys.executable, Path(__file__).with_name("rtsp_server.py")],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         pickle.dump(settings, self.process.stdin)
@@ -87,7 +87,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.requests.append(self)
         status, headers, body = self.server.pages.get(self.path.partition("?")[0], lambda request: (404, {}, []))(self)
         self.send_response(status)
-        for name, value in headers.items():
+        for name, value in headers.items() if isinstance(headers, dict) else headers:
             self.send_header(name, value)
         self.end_headers()
         for piece in body:

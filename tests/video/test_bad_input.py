@@ -62,7 +62,7 @@ def test_an_mp4_that_lost_its_index(long_clip):
     expect_refusal("cut.mp4", "truncated (moov atom not found)")
 
 
-@pytest.mark.parametrize("size", ["7681 H16", "16 H7681", "7680 H4321", "16000 H16000"])
+@pytest.mark.parametrize("size", ["32769 H16", "16 H32769", "8192 H4096", "7680 H4321", "16000 H16000"])
 def test_a_declared_size_past_the_limit(size):
     header = f"YUV4MPEG2 W{size} F25:1 Cmono\nFRAME\n".encode()
     expect_refusal("-", f"a frame of {size.replace(' H', 'x')} is larger than the limit of 7680x4320", input=header)

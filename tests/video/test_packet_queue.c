@@ -22,15 +22,16 @@ static void expect(struct packet_queue *packet_queue, double now, int number, in
     av_packet_free(&packet);
 }
 
-static void it_starts_at_a_keyframe_and_counts_nothing_before(void **state) {
+static void no_keyframe_is_awaited_from_a_stream_that_has_shown_none(void **state) {
     (void)state;
     struct packet_queue packet_queue;
     packet_queue_init(&packet_queue, 1);
-    for (int number = 7; number < 12; number++)
-        push(&packet_queue, number, 1);
-    expect(&packet_queue, 1.2, 10, 0);
-    expect(&packet_queue, 1.2, 11, 0);
-    expect(&packet_queue, 1.2, -1, 0);
+    push(&packet_queue, 1, 1);
+    push(&packet_queue, 2, 1);
+    expect(&packet_queue, 0.2, 1, 0);
+    expect(&packet_queue, 9, -1, 0);
+    push(&packet_queue, 3, 1);
+    expect(&packet_queue, 0.3, 3, 1);
 }
 
 static void what_is_late_is_skipped_up_to_a_keyframe(void **state) {
@@ -64,7 +65,7 @@ static void bytes_are_bounded_too(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(it_starts_at_a_keyframe_and_counts_nothing_before),
+        cmocka_unit_test(no_keyframe_is_awaited_from_a_stream_that_has_shown_none),
         cmocka_unit_test(what_is_late_is_skipped_up_to_a_keyframe),
         cmocka_unit_test(bytes_are_bounded_too),
     };

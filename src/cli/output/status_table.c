@@ -24,6 +24,11 @@ static long long number_of(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
 }
 
+/* Negative if it is null. */
+static double figure_of(const json_t *object, const char *key) {
+    return json_is_integer(json_object_get(object, key)) ? (double)number_of(object, key) : -1;
+}
+
 /* Negative if it is not known, as when the stream is new or has started again. */
 static double rate_of(const struct table *self, const json_t *stream, const char *key) {
     const json_t *earlier = json_object_get(self->earlier, text_of(stream, "name"));
@@ -47,11 +52,11 @@ static void write_remark(const json_t *stream, struct error *remark) {
         error_format(remark, "in software, as %s", text_of(stream, "decoder_reason"));
 }
 
-static void print_rate(FILE *out, double rate) {
-    if (rate < 0)
+static void print_figure(FILE *out, double figure) {
+    if (figure < 0)
         fprintf(out, "%7s  ", "-");
     else
-        fprintf(out, "%7.0f  ", rate);
+        fprintf(out, "%7.0f  ", figure);
 }
 
 static void print_stream(struct table *self, const json_t *stream) {
@@ -69,12 +74,15 @@ static void print_stream(struct table *self, const json_t *stream) {
         fprintf(self->out, "%-*s  ", self->source_width,
                 *text_of(stream, self->source) ? text_of(stream, self->source) : "-");
     if (self->view->earlier) {
-        print_rate(self->out, rate_of(self, stream, "frames"));
-        print_rate(self->out, rate_of(self, stream, "dropped"));
+        print_figure(self->out, rate_of(self, stream, "frames"));
+        print_figure(self->out, rate_of(self, stream, "dropped"));
     }
-    fprintf(self->out, "%9s  %-8s  %9lld  %7lld  %8lld  %s\n", size,
+    fprintf(self->out, "%9s  %-8s  %9lld  %7lld  %8lld  ", size,
             *text_of(stream, "decoder") ? text_of(stream, "decoder") : "-", number_of(stream, "frames"),
-            number_of(stream, "dropped"), number_of(stream, "subscribers"), text_of(stream, "url"));
+            number_of(stream, "dropped"), number_of(stream, "subscribers"));
+    print_figure(self->out, figure_of(stream, "bit_rate") / 1000);
+    print_figure(self->out, figure_of(stream, "packets_lost"));
+    fprintf(self->out, "%10lld  %s\n", number_of(stream, "reconnections"), text_of(stream, "url"));
     if (*remark.text)
         fprintf(self->out, "%-*s  %s\n", self->name_width, "", remark.text);
 }
@@ -93,8 +101,9 @@ static void print_streams(struct table *self, const json_t *streams) {
     if (self->source_width)
         fprintf(self->out, "%-*s  ", self->source_width,
                 strcmp(self->source, "origin") ? "DAEMON" : "ORIGIN");
-    fprintf(self->out, "%s%9s  %-8s  %9s  %7s  %8s  %s\n", self->view->earlier ? "    FPS  DROPS/S  " : "",
-            "SIZE", "DECODER", "FRAMES", "DROPPED", "WATCHERS", "URL");
+    fprintf(self->out, "%s%9s  %-8s  %9s  %7s  %8s  %7s  %7s  %10s  %s\n",
+            self->view->earlier ? "    FPS  DROPS/S  " : "", "SIZE", "DECODER", "FRAMES", "DROPPED",
+            "WATCHERS", "KBIT/S", "LOST", "RECONNECTS", "URL");
     const bool crowded = lines > self->lines_left;
     self->lines_left -= crowded;
     json_array_foreach(streams, i, stream)

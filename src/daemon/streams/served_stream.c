@@ -331,12 +331,23 @@ struct served_stream_stats served_stream_stats(const struct served_stream *serve
         .suspect_fields = served->suspect_fields,
         .motion_events = served->motion_events,
         .reconnections = status.reconnections,
+        .bytes = status.bytes,
+        .bits_per_second = status.bits_per_second,
+        .packets = status.packets,
+        .packets_lost = status.packets_lost,
         .subscribers = (uint64_t)count_subscribers(served, status.live).subscribers,
         .latency = served->latency,
         .search_latency = served->search_latency,
     };
     memcpy(stats.name, served->name, sizeof stats.name);
     return stats;
+}
+
+static json_t *describe_traffic(const struct stream_status *status) {
+    return json_pack("{ss? so? so? so?}", "transport", status->transport, "bit_rate",
+                     status->bits_per_second ? json_integer((json_int_t)status->bits_per_second) : NULL,
+                     "packets", status->packets ? json_integer((json_int_t)status->packets) : NULL,
+                     "packets_lost", status->packets ? json_integer((json_int_t)status->packets_lost) : NULL);
 }
 
 json_t *served_stream_describe(const struct served_stream *served, bool with_options) {
@@ -353,6 +364,7 @@ json_t *served_stream_describe(const struct served_stream *served, bool with_opt
         "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped, "fields",
         (json_int_t)served->fields, "reconnections", (json_int_t)status.reconnections, "subscribers",
         count_subscribers(served, status.live).subscribers);
+    json_object_update_new(described, describe_traffic(&status));
     const char *decoder = status.software_reason ? "software" : "nvdec";
     json_object_update_new(
         described, json_pack("{so? so? sb ss? ss? ss? so? sO*}", "width",

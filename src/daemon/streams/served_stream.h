@@ -29,6 +29,7 @@ struct served_stream_stats {
     char name[MAX_NAME_BYTES + 1];
     enum served_stream_state state;
     uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, subscribers;
+    uint64_t bytes, bits_per_second, packets, packets_lost;
     struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
 };
 

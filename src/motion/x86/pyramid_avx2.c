@@ -16,9 +16,10 @@ static void repeat_ends(int16_t *row, int width) {
 }
 
 static void halve(const struct luma_pair *below, const struct pyramid_level *to, int frame) {
-    int16_t buffer[ROW_BUFFER] = {0};
+    int16_t buffer[ROW_BUFFER];
     int16_t *sums = buffer + EDGE;
     const int width = below->width;
+    memset(buffer, 0, (size_t)(EDGE + width + EDGE) * sizeof *buffer);
     for (int y = 0; y < to->luma.height; y++) {
         const uint8_t *rows[4];
         for (int i = 0; i < 4; i++)
@@ -60,10 +61,12 @@ RULE __m256i sixteen_features(const int16_t *blurs, const int16_t *slopes) {
 }
 
 static void features(const struct pyramid_level *level, int frame) {
-    int16_t buffers[2][ROW_BUFFER] = {{0}};
+    int16_t buffers[2][ROW_BUFFER];
     int16_t *blurs = buffers[0] + EDGE;
     int16_t *slopes = buffers[1] + EDGE;
     const int width = level->luma.width;
+    for (int i = 0; i < 2; i++) /* the last lanes reach past the row */
+        memset(buffers[i], 0, (size_t)(EDGE + width + LANES + EDGE) * sizeof(int16_t));
     for (int y = 0; y < level->luma.height; y++) {
         const uint8_t *rows[5];
         for (int i = 0; i < 5; i++)

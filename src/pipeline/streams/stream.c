@@ -37,11 +37,12 @@ struct stream {
     struct playback playback;
     double playback_origin, last_arrival;
     struct backoff backoff;
-    int logged_failure; /* of this outage, or 0 */
+    struct input_history history; /* but for its traffic */
+    int logged_failure;           /* of this outage, or 0 */
     double next_gap_log;
     uint64_t analysed; /* frames */
     bool was_live;
-    bool damage_logged, skipping_logged;
+    bool damage_logged, skipping_logged, oddity_logged;
 
     /* The consumer's own. */
     struct field peeked;
@@ -136,6 +137,7 @@ static void count_frame(struct stream *self, const struct source_frame *frame,
     self->status.progress = frame->progress;
     self->status.suspect = frame->suspect;
     self->status.codec = info->codec;
+    self->status.transport = self->history.attempt.transport;
     self->status.software_reason = frame->software_reason;
     pthread_mutex_unlock(&self->lock);
 }
@@ -195,8 +197,12 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
 
 /* `info` is left alone if the input does not open. A camera counts as running from its first frame. */
 static int play_once(struct stream *self, struct source_info *info, struct error *error) {
-    struct source_config config = {self->spec.url, &self->spec.options.input,
-                                   backend_info(engine_backend(self->engine))->gpu, self->config.file_threads,
+    struct source_config config = {self->spec.url,
+                                   &self->spec.options.input,
+                                   &self->history,
+                                   (double)self->spec.options.max_fps / DECIMAL_UNIT,
+                                   backend_info(engine_backend(self->engine))->gpu,
+                                   self->config.file_threads,
                                    &self->cancelled};
     struct source *source = NULL;
     report(self, LOG_LEVEL_DEBUG, "opening");
@@ -213,6 +219,7 @@ static int play_once(struct stream *self, struct source_info *info, struct error
     struct error line;
     error_format(&line, "opened as %s, in %s", info->live ? "live video" : "a recording", info->codec);
     report(self, LOG_LEVEL_DEBUG, line.text);
+    warn_once(self, *self->history.attempt.oddity, &self->oddity_logged, self->history.attempt.oddity);
     if (!info->live)
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
@@ -230,7 +237,9 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
                           struct attempt attempt) {
     double seconds = backoff_after(&self->backoff, attempt, av_get_random_seed() / 0x1p32);
     double due = clock_monotonic() + seconds;
-    const char *cause = status < 0 ? error->text : "the camera ended the stream";
+    const char *cause = status < 0                    ? error->text
+                        : self->history.is_named_pipe ? "its writer has closed the pipe"
+                                                      : "the camera ended the stream";
     int kind = status == -EACCES || status == -EKEYREJECTED ? status : -EIO;
     const bool is_news = !self->logged_failure || (kind != -EIO && kind != self->logged_failure);
     struct error line;
@@ -267,10 +276,11 @@ static int play(struct stream *self, struct error *error) {
         double start = clock_monotonic();
         uint64_t frames = self->status.frames;
         int status = play_once(self, &info, error);
+        history_note_end(&self->history, status);
         bool hopeless = status == -EPERM || status == -EINVAL || atomic_load(&self->cancelled);
         if (status == 0 && options->loop && info.repeatable)
             playback_rewind(&self->playback);
-        else if (info.live && options->input.reconnect && !hopeless)
+        else if ((info.live || self->history.is_named_pipe) && options->input.reconnect && !hopeless)
             wait_to_retry(
                 self, status, error,
                 (struct attempt){clock_monotonic() - start, self->status.frames > frames, status == -EACCES});
@@ -301,6 +311,7 @@ static void *read_input(void *argument) {
     ffmpeg_log_set_subject(&self->log_subject);
     struct error error = self->failure;
     int status = *error.text ? -EINVAL : play(self, &error);
+    history_free(&self->history);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
     if (self->status.frames)
@@ -394,6 +405,11 @@ struct stream_status stream_status_with_cause(struct stream *stream, struct erro
         *cause = stream->failure;
     pthread_mutex_unlock(&stream->lock);
     status.dropped += frame_queue_dropped(stream->queue);
+    const struct input_traffic *traffic = &stream->history.traffic;
+    status.bytes = traffic->bytes;
+    status.bits_per_second = traffic->bits_per_second;
+    status.packets = traffic->packets;
+    status.packets_lost = traffic->packets_lost;
     return status;
 }
 

@@ -32,8 +32,11 @@ struct stream_status {
     bool live;               /* it drops frames, where a file would wait for its consumer */
     uint64_t epoch, frames, dropped;
     uint64_t reconnections;
-    double retry_at; /* if retrying: when the latest wait ends, on the monotonic clock */
-    const char *url; /* without secrets */
+    uint64_t bytes, bits_per_second; /* of video; the latter is 0 unless it is live and flowing */
+    uint64_t packets, packets_lost;  /* of RTP */
+    const char *transport;           /* of RTSP's video, or NULL */
+    double retry_at;                 /* if retrying: when the latest wait ends, on the monotonic clock */
+    const char *url;                 /* without secrets */
 
     /* Of the latest frame; zero until there is one. */
     int width, height;

@@ -22,6 +22,7 @@ struct decoder {
     struct luma_converter converter;
     struct damage damage;
     uint64_t sent;
+    bool refreshed;
     bool loss_pending;             /* it goes with the next packet that is not empty */
     _Atomic uint64_t refused_size; /* width << 32 | height, from any of FFmpeg's threads */
 
@@ -113,7 +114,7 @@ static int configure(struct decoder *self) {
     context->pkt_timebase = self->config.unit;
     context->flags |= CARRY_NUMBERS | AV_CODEC_FLAG_UNALIGNED; /* or a left crop is rounded away */
     /* Or a later FFmpeg passes over the frames after a loss, which would then not be counted. */
-    if (self->codec->id == AV_CODEC_ID_HEVC)
+    if (self->codec->id == AV_CODEC_ID_HEVC || self->refreshed)
         context->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
     /* With several frames under way, it drops damaged ones without a word. Its threads still share each
      * frame. */
@@ -241,7 +242,7 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
     if (self->codec->id == AV_CODEC_ID_HEVC && IS_INTERLACED(frame))
         out->field = IS_TOP_FIRST(frame) ? TOP_FIELD : BOTTOM_FIELD;
     damage_note_frame(&self->damage, out->packet,
-                      frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT,
+                      frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT && !self->refreshed),
                       self->codec->id == AV_CODEC_ID_H264 && IS_INTERLACED(frame));
     if (is_out_of_memory(self))
         return FAIL_NO_MEMORY(error);
@@ -284,6 +285,12 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
             return describe(decoder, frame, error);
     }
     return FAIL(error, EIO, "cannot decode: %s", av_err2str(code));
+}
+
+void decoder_accept_refresh(struct decoder *decoder) {
+    decoder->refreshed = true;
+    if (decoder->context)
+        decoder->context->flags |= AV_CODEC_FLAG_OUTPUT_CORRUPT;
 }
 
 bool decoder_is_software(const struct decoder *decoder) {

@@ -44,6 +44,10 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
  * what the frames so far may depend on, and after the end, everything. */
 uint64_t decoder_last_damage(const struct decoder *decoder);
 
+/* Says that intra refresh has made the picture whole. FFmpeg would go on withholding frames, or calling them
+ * corrupt, until a keyframe. */
+void decoder_accept_refresh(struct decoder *decoder);
+
 bool decoder_is_software(const struct decoder *decoder);
 
 void decoder_close(struct decoder *decoder);

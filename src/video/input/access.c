@@ -1,6 +1,7 @@
 #include "video/input/access.h"
 
 #include "base/integer.h"
+#include "video/input/net/udp.h"
 #include "video/input/webcams.h"
 #include "video/url.h"
 
@@ -10,14 +11,9 @@
 #include <libavutil/opt.h>
 #include <netdb.h>
 
-/* FFmpeg's RTSP client silently cuts anything longer. */
-enum { RTSP_LOGIN_BYTES = 127, RTSP_LOCATION_BYTES = 1023 };
-
 #define HTTP_PLAIN "http,httpproxy,tcp,crypto,data"
-#define RTSP_PLAIN "tcp,udp,rtp,srtp,http"
 #define TLS ",tls,https,httpproxy"
-#define UNVERIFIABLE                                                                                         \
-    "this FFmpeg cannot verify certificates for %s; set tls_verify = no to connect all the same"
+#define RTSP_SERVER "tcp,udp,rtp,srtp"
 
 enum family { HTTP, RTSP, RTMP, WITHOUT_LOGIN };
 
@@ -25,7 +21,7 @@ static const struct scheme {
     const char *name, *protocols;
     enum family family;
 } schemes[] = {
-    {"rtsp", RTSP_PLAIN TLS, RTSP},    {"rtsps", RTSP_PLAIN TLS, RTSP},
+    {"rtsp", RTSP_SERVER, RTSP},       {"rtsps", RTSP_SERVER ",tls", RTSP},
     {"http", HTTP_PLAIN TLS, HTTP},    {"https", HTTP_PLAIN TLS, HTTP},
     {"rtmp", "rtmp,tcp", RTMP},        {"rtmps", "rtmps,tcp,tls,httpproxy", RTMP},
     {"srt", "srt", WITHOUT_LOGIN},     {"udp", "udp", WITHOUT_LOGIN},
@@ -43,11 +39,6 @@ static const struct scheme *scheme_of(const char *url) {
 static bool has_option(const AVClass *class, const char *name) {
     return av_opt_find(&class, name, NULL, AV_OPT_FLAG_DECODING_PARAM,
                        AV_OPT_SEARCH_CHILDREN | AV_OPT_SEARCH_FAKE_OBJ);
-}
-
-static bool rtsp_can_verify(void) {
-    const AVInputFormat *rtsp = av_find_input_format("rtsp");
-    return rtsp && has_option(rtsp->priv_class, "tls_verify");
 }
 
 bool access_takes_login(const char *url) {
@@ -103,23 +94,17 @@ static int name_on_network(const char *url, const struct scheme *scheme, const s
             "or write a '/' in it as %%2F, a '?' as %%3F and a '#' as %%23; write an '@' in a path as %%40");
     AVBPrint out;
     av_bprint_init(&out, 0, AV_BPRINT_SIZE_UNLIMITED);
-    size_t login = 0;
     if (scheme->family == WITHOUT_LOGIN)
         av_bprintf(&out, "%s", url);
     else if (scheme->family == RTMP)
         url_append_with_rtmp_login(&out, url, input->user, input->password);
     else
-        login = url_append_with_login(&out, url, input->user, input->password);
-    size_t length = out.len;
+        url_append_with_login(&out, url, input->user, input->password);
     if (!av_bprint_is_complete(&out) || av_bprint_finalize(&out, name) < 0) {
         av_bprint_finalize(&out, NULL);
         return FAIL_NO_MEMORY(error);
     }
     memcpy(*name, scheme->name, strlen(scheme->name)); /* in lower case */
-    if (scheme->family == RTSP && (login > RTSP_LOGIN_BYTES || length - login > RTSP_LOCATION_BYTES))
-        return FAIL(error, EINVAL,
-                    "FFmpeg's RTSP client takes a login of at most %d bytes, escaped, and a URL of %d",
-                    RTSP_LOGIN_BYTES, RTSP_LOCATION_BYTES);
     return 0;
 }
 
@@ -136,20 +121,23 @@ static void listen_only_on_host(const char *url, AVDictionary **options) {
         av_dict_set(options, "localaddr", host, 0);
 }
 
-static void add_defaults(const char *url, const struct scheme *scheme, const struct input_options *input,
-                         AVDictionary **options) {
-    if (av_match_name(scheme->name, "udp,rtp"))
-        listen_only_on_host(url, options);
-    if (scheme->family == RTSP) {
-        av_dict_set(options, "rtsp_transport", input->transport == TRANSPORT_UDP ? "udp" : "tcp", 0);
-        av_dict_set(options, "allowed_media_types", "video", 0);
-        /* With no queue, FFmpeg does not notice the packets that a camera drops before TCP. */
-        if (input->transport == TRANSPORT_TCP)
-            av_dict_set(options, "reorder_queue_size", "2", 0);
-    }
+static void add_defaults(const char *url, struct access *access) {
+    if (!access->datagrams)
+        return;
+    listen_only_on_host(url, &access->options);
     /* A keyframe comes as one burst of datagrams. We read at once, so FFmpeg needs no thread for that. */
-    av_dict_set(options, "buffer_size", "4194304", 0);
-    av_dict_set(options, "fifo_size", "0", 0);
+    av_dict_set_int(&access->options, "buffer_size", UDP_USUAL_BUFFER_BYTES, 0);
+    av_dict_set(&access->options, "fifo_size", "0", 0);
+}
+
+/* Where the user has FFmpeg wait for a sender, it is the RTSP server. */
+static int prepare_rtsp(const char *url, const struct input_options *input, struct access *access,
+                        struct error *error) {
+    const AVDictionaryEntry *flags = av_dict_get(access->options, "rtsp_flags", NULL, 0);
+    access->rtsp = scheme_of(url) && scheme_of(url)->family == RTSP &&
+                   !(flags && strstr(flags->value, "listen")) &&
+                   !av_dict_get(access->options, "listen_timeout", NULL, 0);
+    return access->rtsp ? rtsp_settings_read(&access->rtsp_settings, input, access->options, error) : 0;
 }
 
 void access_secure(const struct input_options *input, AVDictionary **options) {
@@ -169,10 +157,13 @@ static int prepare_network(const char *url, const struct input_options *input, s
     }
     access->network = true;
     access->http = scheme->family == HTTP;
-    add_defaults(url, scheme, input, &access->options);
-    /* Or a redirection or a tunnel would go unverified. */
-    bool plain = scheme->family == RTSP && input->tls_verify && !rtsp_can_verify();
-    *protocols = plain ? RTSP_PLAIN : scheme->protocols;
+    access->rtp = !strcmp(scheme->name, "rtp");
+    access->datagrams = access->rtp || !strcmp(scheme->name, "udp");
+    add_defaults(url, access);
+    *protocols = scheme->protocols;
+    if (*input->tls_fingerprint && av_match_name(scheme->name, "https,rtmps"))
+        return FAIL(error, EINVAL, "tls_fingerprint works only with rtsps://; for %s://, use ca_file",
+                    scheme->name);
     return name_on_network(url, scheme, input, &access->name, error);
 }
 
@@ -191,6 +182,8 @@ int access_prepare(const char *url, const struct input_options *input, struct ac
     }
     if (status == 0)
         status = add_users_options(input, &access->options, error);
+    if (status == 0)
+        status = prepare_rtsp(url, input, access, error);
     access_secure(input, &access->options);
     if (status == 0 &&
         (!access->name || av_dict_set(&access->options, "protocol_whitelist", protocols, 0) < 0))
@@ -205,19 +198,16 @@ int access_check(const char *url, const struct input_options *input, struct erro
     return status;
 }
 
-int access_check_verifiable(const char *url, const struct input_options *input, struct error *error) {
-    if (input->tls_verify && av_stristart(url, "rtsps://", NULL) && !rtsp_can_verify())
-        return FAIL(error, EPERM, UNVERIFIABLE, "RTSPS");
-    return 0;
-}
-
 int access_restrict(struct access *access, const struct input_options *input, const AVInputFormat *format,
                     struct error *error) {
     /* These open what they list without asking us. */
     if (!input->tls_verify || !av_match_name(format->name, "dash,concat"))
         return 0;
     if (av_strstart(access->name, "https", NULL))
-        return FAIL(error, EPERM, UNVERIFIABLE, format->long_name ? format->long_name : format->name);
+        return FAIL(
+            error, EPERM,
+            "this FFmpeg cannot verify certificates for %s; set tls_verify = no to connect all the same",
+            format->long_name ? format->long_name : format->name);
     return av_dict_set(&access->options, "protocol_whitelist", HTTP_PLAIN, 0) < 0 ? FAIL_NO_MEMORY(error) : 0;
 }
 

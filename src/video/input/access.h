@@ -3,6 +3,7 @@
 #pragma once
 
 #include "options/options.h"
+#include "video/input/rtsp/settings.h"
 
 #include <libavformat/avformat.h>
 
@@ -10,6 +11,9 @@ struct access {
     char *name; /* as FFmpeg opens it; it holds the password */
     AVDictionary *options;
     bool network, http, device;
+    bool datagrams, rtp; /* it names a UDP port to listen on, and for RTP */
+    bool rtsp;           /* it is for our own client, with these settings */
+    struct rtsp_settings rtsp_settings;
     bool live; /* if not, the input may still turn out to be */
 };
 
@@ -21,9 +25,6 @@ bool access_takes_login(const char *url);
 
 /* Whether the URL alone shows that the input is live. */
 bool access_is_live(const char *url);
-
-/* Fails with -EPERM if a certificate should be verified, and the linked FFmpeg cannot do that. */
-int access_check_verifiable(const char *url, const struct input_options *input, struct error *error);
 
 /* Free it after a failure too. */
 int access_prepare(const char *url, const struct input_options *input, struct access *access,

@@ -2,19 +2,14 @@
 
 #include "base/clock.h"
 #include "video/input/file/pipe_reader.h"
-#include "video/input/http/download.h"
-#include "video/input/http/gaps.h"
 #include "video/input/webcams.h"
 #include "video/url.h"
 
 #include <libavutil/avstring.h>
-#include <libavutil/opt.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Less than all of the time-out, so that a camera which returns during a hung attempt is back within it. */
-static const double connect_share = 0.8;
 /* How often FFmpeg asks whether to give up. */
 static const double poll_seconds = 0.1;
 /* Enough to say TEARDOWN, so that a camera stops sending. */
@@ -47,8 +42,30 @@ void container_begin(struct container *container, double patience) {
     ffmpeg_log_listen(&container->log);
 }
 
+static double timeout_of(const struct container *self) {
+    return (double)self->input->timeout / DECIMAL_UNIT;
+}
+
 double container_read_patience(const struct container *container) {
-    return (double)container->input->timeout / DECIMAL_UNIT + (container->playlist ? segment_seconds : 0);
+    return timeout_of(container) + (container->playlist ? segment_seconds : 0);
+}
+
+double container_answer_patience(const struct container *container) {
+    return timeout_of(container) * history_answer_patience(container->history);
+}
+
+double container_wake_patience(const struct container *container) {
+    const bool *allowed = container->access.rtsp_settings.allowed;
+    if (container->playlist || !container->access.network || container->access.datagrams)
+        return container_read_patience(container);
+    return timeout_of(container) *
+           history_wake_patience(container->history, allowed[CARRIER_TCP] && allowed[CARRIER_UDP]);
+}
+
+void container_note_answer(struct container *container) {
+    if (!container->history->attempt.answered)
+        container_begin(container, container_wake_patience(container));
+    container->history->attempt.answered = true;
 }
 
 /* FFmpeg opens the first image, to tell what they all are. */
@@ -104,6 +121,8 @@ static int prepare_file(struct container *self, const char *url, struct error *e
         return file.st_size ? 0 : FAIL(error, ENODATA, "the file is empty");
     int status = pipe_reader_open(path, self->followed ? container_read_patience(self) : 0, self->cancelled,
                                   &self->pipe, error);
+    self->history->is_named_pipe = status == 0 && pipe_reader_is_named(self->pipe);
+    history_free(self->history);
     self->format->pb = self->pipe;
     return status;
 }
@@ -117,116 +136,26 @@ static int prepare_device(struct container *self, const AVInputFormat **kind, st
     return *kind ? 0 : FAIL(error, EPERM, "this FFmpeg was built without V4L2");
 }
 
-static bool is_multipart(AVIOContext *http) {
-    uint8_t *type = NULL;
-    av_opt_get(http, "mime_type", AV_OPT_SEARCH_CHILDREN, &type);
-    bool multipart = type && av_stristart((const char *)type, "multipart/", NULL);
-    av_free(type);
-    return multipart;
-}
-
-/* Probing such a stream would wait for a megabyte of it. */
-static bool is_endless_jpeg(AVIOContext *http) {
-    bool jpeg = avio_size(http) <= 0 && avio_rb16(http) == 0xffd8;
-    avio_seek(http, 0, SEEK_SET); /* within the buffer */
-    return jpeg;
-}
-
-int container_connect_http(struct container *container) {
-    avio_closep(&container->http);
-    AVDictionary *options = NULL;
-    int code = av_dict_copy(&options, container->access.options, 0);
-    if (code >= 0)
-        code = avio_open2(&container->http, container->access.name, AVIO_FLAG_READ,
-                          &(AVIOInterruptCB){should_interrupt, container}, &options);
-    av_dict_free(&options);
-    return code;
-}
-
-/* FFmpeg would go on sending the cookies of the first answer, as we made that connection. */
-static void keep_cookies(struct container *self, AVIOContext *answer) {
-    uint8_t *cookies = NULL;
-    av_opt_get(answer, "cookies", AV_OPT_SEARCH_CHILDREN | AV_OPT_ALLOW_NULL, &cookies);
-    if (cookies) {
-        av_free(self->cookies);
-        self->cookies = (char *)cookies;
-    }
-}
-
-bool container_is_playlist(const AVInputFormat *kind) {
-    return av_match_name(kind->name, "hls,dash");
-}
-
-static void prepare_playlist(struct container *self) {
-    self->playlist = true;
-    container_begin(self, container_read_patience(self));
-    keep_cookies(self, self->http);
-    /* A segment that fails to be fetched early is reported as missing, though it is tried again. */
-    av_dict_set(&self->access.options, "http_multiple", "0", AV_DICT_DONT_OVERWRITE);
-    /* We see no request on a connection that is kept, so could neither renew cookies nor check the answer. */
-    av_dict_set(&self->access.options, "http_persistent", "0", AV_DICT_DONT_OVERWRITE);
-}
-
-/* Connects and tells the format here, as some formats need other treatment before FFmpeg reads on. */
-static int prepare_http(struct container *self, const AVInputFormat **kind, struct error *error) {
-    int code = container_connect_http(self);
-    if (code >= 0 && !is_multipart(self->http) && !is_endless_jpeg(self->http))
-        code = av_probe_input_buffer2(self->http, kind, self->access.name, NULL, 0, 0);
-    if (code < 0)
-        return container_explain(self, code, "not a video that FFmpeg can read", error);
-    self->multipart = !*kind || !strcmp((*kind)->name, "mpjpeg");
-    if (self->multipart && !(*kind = av_find_input_format("mjpeg")))
-        return FAIL(error, EPERM, "this FFmpeg was built without MJPEG");
-    if (container_is_playlist(*kind))
-        prepare_playlist(self);
-    else if (!self->multipart && avio_size(self->http) > 0 && !(self->download = download_open(self)))
-        return FAIL_NO_MEMORY(error);
-    self->format->pb = self->download ? self->download : self->http;
-    return access_restrict(&self->access, self->input, *kind, error);
-}
-
-/* Opens what a playlist lists. HLS does not pass the options for TLS on to that. */
-static int open_listed(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
-                       AVDictionary **options) {
-    struct container *self = format->opaque;
-    AVDictionary *own = NULL;
-    options = options ? options : &own;
-    access_secure(self->input, options);
-    if (self->cookies)
-        av_dict_set(options, "cookies", self->cookies, 0);
-    /* A server may hang up in the middle of a segment while a file waits for its watcher. */
-    if (self->playlist)
-        av_dict_parse_string(options, "reconnect=1:reconnect_delay_max=1", "=", ":", AV_DICT_DONT_OVERWRITE);
-    int code = self->open_nested(format, io, url, flags, options);
-    av_dict_free(&own);
-    if (code >= 0 && format->iformat && !strcmp(format->iformat->name, "hls") && gaps_is_no_segment(*io)) {
-        avio_closep(io);
-        return AVERROR_INVALIDDATA;
-    }
-    if (code >= 0 && self->playlist)
-        keep_cookies(self, *io);
-    /* Opening takes several requests for each rendition. */
-    if (code >= 0 && self->playlist && self->opening)
-        container_begin(self, self->patience);
-    return code;
+static void note_answer(void *self) {
+    container_note_answer(self);
 }
 
 static int prepare(struct container *self, const char *url, const AVInputFormat **kind, struct error *error) {
-    int status = access_check_verifiable(url, self->input, error);
-    if (status == 0)
-        status = access_prepare(url, self->input, &self->access, error);
+    int status = access_prepare(url, self->input, &self->access, error);
     if (status < 0)
         return status;
     if (!(self->format = avformat_alloc_context()))
         return FAIL_NO_MEMORY(error);
-    self->format->interrupt_callback = (AVIOInterruptCB){should_interrupt, self};
-    self->format->opaque = self;
-    self->open_nested = self->format->io_open;
-    self->format->io_open = open_listed;
+    self->format->interrupt_callback = self->client.stop;
+    container_watch_listed(self);
     if (self->access.device)
         return prepare_device(self, kind, error);
     if (self->access.http)
-        return prepare_http(self, kind, error);
+        return container_prepare_http(self, kind, error);
+    if (self->access.rtsp)
+        return container_prepare_rtsp(self, url, error);
+    if (self->access.datagrams)
+        return container_prepare_datagrams(self, url, error);
     status = self->access.network ? 0 : prepare_file(self, url, error);
     if (status == 0 && self->sequence.count && !(*kind = av_find_input_format("image2")))
         return FAIL(error, EPERM, "this FFmpeg was built without images");
@@ -240,8 +169,22 @@ static int check_images(const struct container *self, struct error *error) {
     return 0;
 }
 
+static void note_open(struct container *self) {
+    const struct input_attempt *attempt = &self->history->attempt;
+    container_note_answer(self);
+    if (!attempt->passed[STEP_CONNECTION])
+        history_pass(self->history, STEP_CONNECTION, "");
+    if (!attempt->passed[STEP_DESCRIPTION])
+        history_pass(self->history, STEP_DESCRIPTION, self->format->iformat->name);
+    self->history->attempt.step = STEP_KEYFRAME;
+    self->is_open = true;
+}
+
 int container_open(struct container *container, const char *url, struct error *error) {
-    container_begin(container, connect_share * container->input->timeout / DECIMAL_UNIT);
+    container->client =
+        (struct net_client){container->input, container->history, {should_interrupt, container}, note_answer};
+    container->history->attempt = (struct input_attempt){.step = STEP_CONNECTION};
+    container_begin(container, container_answer_patience(container));
     const AVInputFormat *kind = NULL;
     int status = prepare(container, url, &kind, error);
     if (status < 0)
@@ -250,11 +193,15 @@ int container_open(struct container *container, const char *url, struct error *e
     int code = av_dict_copy(&options, container->access.options, 0);
     container->opening = true;
     if (code >= 0)
-        code = avformat_open_input(&container->format, container->access.name, kind, &options);
+        code = container->rtp
+                   ? rtp_reader_open_format(container->rtp, &container->format, &options)
+                   : avformat_open_input(&container->format, container->access.name, kind, &options);
     container->opening = false;
     av_dict_free(&options);
-    if (code >= 0)
+    if (code >= 0) {
+        note_open(container);
         return check_images(container, error);
+    }
     if (container->pipe && !container->pipe->bytes_read && !container_is_cancelled(container))
         return FAIL(error, ENODATA, "the input is empty");
     return container_explain(container, code,
@@ -267,10 +214,11 @@ void container_close(struct container *container) {
     container->closing = true;
     container_begin(container, farewell_seconds);
     avformat_close_input(&container->format);
-    download_close(container->download);
-    avio_closep(&container->http);
-    av_freep(&container->cookies);
+    container_close_rtp(container);
+    container_close_http(container);
     sequence_free(&container->sequence);
+    if (container->pipe && container->history->is_named_pipe)
+        container->history->pipe_descriptor = pipe_reader_hold_open(container->pipe);
     pipe_reader_close(container->pipe);
     access_free(&container->access);
     ffmpeg_log_listen(NULL);

@@ -12,6 +12,14 @@ static bool last_said(const struct container *self, const char *opening) {
     return av_strstart(self->log.last_error, opening, NULL);
 }
 
+/* FFmpeg shows how far it got only by its error. Once the input is open, another thread has the history. */
+static void note_reached(const struct container *self, enum input_step step) {
+    if (self->is_open)
+        return;
+    self->history->attempt.passed[STEP_CONNECTION] = step > STEP_CONNECTION;
+    self->history->attempt.step = step;
+}
+
 static int explain_refusal(const struct container *self, int code, struct error *error) {
     if (self->log.bad_certificate)
         return FAIL(error, EKEYREJECTED,
@@ -32,28 +40,34 @@ int container_explain(const struct container *container, int code, const char *i
     if (container_is_cancelled(container))
         return FAIL(error, ECANCELED, "stopped");
     const int refusal = explain_refusal(container, code, error);
-    if (refusal)
+    const enum input_step step = container->is_open ? STEP_KEYFRAME : container->history->attempt.step;
+    if (refusal) {
+        note_reached(container, refusal == -EACCES ? STEP_LOGIN : STEP_CERTIFICATE);
         return refusal;
+    }
     if (code == AVERROR(ENOMEM) || container->log.no_memory)
         return FAIL_NO_MEMORY(error);
     if (container_timed_out(container))
-        return FAIL(error, ETIMEDOUT, "timed out: no %s for %g s",
-                    container->format && container->format->nb_streams ? "video" : "answer",
+        return FAIL(error, ETIMEDOUT, "timed out: no %s for %g s", step == STEP_KEYFRAME ? "video" : "answer",
                     container->patience);
     if (last_said(container, "Error setting option"))
         return FAIL(error, EINVAL, "FFmpeg refuses the value of one of its options");
     if (code == AVERROR(EIO) && av_strstart(container->access.name, "srt:", NULL))
         return FAIL(error, EIO, "the connection broke, or its passphrase or streamid was refused");
-    if (container->log.foreign_address)
+    if (container->log.foreign_address || (code == AVERROR(EADDRNOTAVAIL) && container->access.datagrams))
         return FAIL(error, EIO,
                     "it names the address to listen on, which must be this machine's, or 0.0.0.0");
     bool invalid = code == AVERROR_INVALIDDATA || code == AVERROR_EOF || code == AVERROR(EINVAL);
     error_format(error, "%s", invalid ? if_invalid : av_err2str(code));
     /* FFmpeg's words about a network input, or a playlist's URLs, may quote secrets. */
-    if (container->access.network && last_said(container, "Failed to resolve"))
-        error_format(error, "its host's name cannot be resolved");
-    else if (!container->access.network && container->log.last_error[0] &&
-             !strstr(container->log.last_error, "://"))
+    if (container->access.network && last_said(container, "Failed to resolve")) {
+        note_reached(container, STEP_NAME);
+        return FAIL(error, EIO, "its host's name cannot be resolved");
+    }
+    if (step < STEP_DESCRIPTION && (invalid || av_strstart(error->text, "Server returned", NULL)))
+        note_reached(container, STEP_DESCRIPTION);
+    if (!container->access.network && container->log.last_error[0] &&
+        !strstr(container->log.last_error, "://"))
         error_format(error, "%s (%s)", error->text, container->log.last_error);
     return -EIO;
 }

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "video/frame_limit.h"
+#include "video/input/bit_rate.h"
 #include "video/input/camera_clock.h"
 #include "video/input/container.h"
-#include "video/input/http/jpeg_reader.h"
 #include "video/input/video_stream.h"
 #include "video/url.h"
 
@@ -27,6 +27,8 @@ struct demuxer {
     int64_t last_place;
     int last_size;
     struct gaps gaps;
+    struct bit_rate bit_rate;
+    uint64_t packets_lost;
 };
 
 static void begin_call(struct demuxer *self) {
@@ -40,7 +42,8 @@ static int read_any(struct demuxer *self, AVPacket *packet) {
         sequence_await(&container->sequence, container_read_patience(container), container->cancelled);
     int code = AVERROR(EAGAIN);
     while (code == AVERROR(EAGAIN) && !container_should_stop(container)) {
-        code = container->multipart        ? jpeg_read(container->http, packet)
+        code = container->pictures         ? snapshots_read(container, packet)
+               : container->rtp            ? rtp_reader_read(container->rtp, packet)
                : container->sequence.count ? sequence_read(&container->sequence, packet)
                                            : av_read_frame(container->format, packet);
         if (code == AVERROR(EAGAIN))
@@ -51,7 +54,7 @@ static int read_any(struct demuxer *self, AVPacket *packet) {
 
 static int read_video(struct demuxer *self, AVPacket *packet) {
     /* At a time-out FFmpeg first gives up the frame that its parser held, which must not renew the time. */
-    if (!self->overdue)
+    if (!self->overdue && self->stream)
         begin_call(self);
     int code = 0;
     for (; (code = read_any(self, packet)) >= 0; av_packet_unref(packet)) {
@@ -69,6 +72,7 @@ static int read_video(struct demuxer *self, AVPacket *packet) {
 static int await_video(struct demuxer *self, struct error *error) {
     if (!(self->first = av_packet_alloc()))
         return FAIL_NO_MEMORY(error);
+    container_begin(&self->container, container_wake_patience(&self->container));
     int code = read_video(self, self->first);
     return code < 0 ? container_explain(&self->container, code, "it sent no video", error) : 0;
 }
@@ -102,7 +106,7 @@ static void tell_pace(struct demuxer *self, const char *url) {
     for (unsigned i = 0; !playlist && i < format->nb_streams; i++)
         has_length |= format->streams[i]->nb_frames > 0;
     self->info.live =
-        container->access.live || container->multipart || (container->access.http && !has_length);
+        container->access.live || container->pictures || (container->access.http && !has_length);
     self->info.segmented = self->info.live && playlist;
     self->info.timeless = self->info.live && format->iformat->flags & AVFMT_NOTIMESTAMPS;
     self->info.repeatable =
@@ -128,13 +132,16 @@ static void describe_stream(struct demuxer *self) {
         self->info.duration = (double)self->container.sequence.count * av_q2d(self->info.unit);
 }
 
-int demuxer_open(const char *url, const struct input_options *input, const atomic_bool *cancelled,
-                 struct demuxer **demuxer, struct error *error) {
+int demuxer_open(const struct demuxer_config *config, struct demuxer **demuxer, struct error *error) {
+    const char *url = config->url;
     struct demuxer *self = av_mallocz(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    self->container.input = input;
-    self->container.cancelled = cancelled;
+    self->container.input = config->input;
+    self->container.history = config->history;
+    self->container.cancelled = config->cancelled;
+    self->container.snapshots.rate = config->snapshot_rate;
+    self->packets_lost = config->history->traffic.packets_lost;
     int status = container_open(&self->container, url, error);
     if (status == 0)
         status = video_stream_check_sizes(self->container.format, error);
@@ -142,6 +149,8 @@ int demuxer_open(const char *url, const struct input_options *input, const atomi
         tell_pace(self, url);
         status = self->info.live ? await_video(self, error) : probe(self, error);
     }
+    if (status == 0)
+        status = video_stream_check_codec(self->container.format, self->stream, self->first, error);
     if (status < 0) {
         status = container_check_finished(&self->container, status, error);
         demuxer_close(self);
@@ -172,12 +181,18 @@ static int describe_packet(struct demuxer *self, AVPacket *packet, struct packet
     const AVCodecParserContext *parser = av_stream_get_parser(self->stream);
     bool parsed = parser && !(parser->flags & PARSER_FLAG_COMPLETE_FRAMES);
     bool loss = self->container.log.loss || packet->flags & AV_PKT_FLAG_CORRUPT;
+    struct input_traffic *traffic = &self->container.history->traffic;
     *facts = (struct packet_facts){
         .arrival = clock_monotonic(),
         .capture_time = camera_clock_read(&self->clock, packet, self->info.unit, parsed),
         .missing = self->gaps.found,
         .damaged = loss || self->loss_before,
+        .follows_loss = traffic->packets_lost > self->packets_lost,
     };
+    self->packets_lost = traffic->packets_lost;
+    traffic->bytes += (uint64_t)packet->size;
+    if (self->info.live)
+        traffic->bits_per_second = bit_rate_update(&self->bit_rate, traffic->bytes, facts->arrival);
     /* A parser has read into the next frame, so what was lost may be the start of that. */
     self->loss_before = loss && parsed;
     self->container.log.loss = false;

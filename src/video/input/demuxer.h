@@ -2,12 +2,22 @@
 #pragma once
 
 #include "options/options.h"
+#include "video/input/history.h"
 #include "video/input/http/gaps.h"
 
 #include <libavformat/avformat.h>
 #include <stdatomic.h>
 
 struct demuxer;
+
+/* What it points to must outlast the demuxer. */
+struct demuxer_config {
+    const char *url;
+    const struct input_options *input;
+    struct input_history *history;
+    double snapshot_rate; /* how often a second to ask a URL that gives one picture; 0 for the default */
+    const atomic_bool *cancelled;
+};
 
 struct demuxer_info {
     const AVCodecParameters *codec;     /* only until the first read */
@@ -29,14 +39,15 @@ struct packet_facts {
     uint64_t skipped;         /* packets just before it that were given up to save time */
     struct gap_count missing; /* up to it, from a playlist */
     bool damaged;             /* some of it, or something just before it, may have been lost */
+    bool follows_loss;        /* packets are missing before it, even if it needs none of them */
+    bool keyframe_expected;   /* the stream has had keyframes at intervals, and the next is not overdue */
 };
 
 /* Calls fail with -ECANCELED soon after another thread sets `*cancelled`. This one fails with -EACCES if the
  * login is refused, and with -EPERM or -EINVAL if trying again cannot help. `url` and `input` must outlast
  * it.
  */
-int demuxer_open(const char *url, const struct input_options *input, const atomic_bool *cancelled,
-                 struct demuxer **demuxer, struct error *error);
+int demuxer_open(const struct demuxer_config *config, struct demuxer **demuxer, struct error *error);
 const struct demuxer_info *demuxer_info(const struct demuxer *demuxer);
 
 /* Returns 1 with a packet, 0 at a clean end, or an error, which a truncated input gives at its end. */

@@ -7,7 +7,7 @@ struct packet_queue_entry {
 };
 
 void packet_queue_init(struct packet_queue *packet_queue, double max_delay) {
-    *packet_queue = (struct packet_queue){.max_delay = max_delay, .awaiting_key = true};
+    *packet_queue = (struct packet_queue){.max_delay = max_delay};
     STAILQ_INIT(&packet_queue->entries);
 }
 
@@ -39,23 +39,35 @@ static void skip_what_is_late(struct packet_queue *self, double now) {
     self->awaiting_key |= skipping;
 }
 
+/* A camera that uses intra refresh has one keyframe, or none. */
+static bool expects_keyframe(struct packet_queue *self, bool is_key) {
+    self->since_key++;
+    if (is_key && self->keyframes++)
+        self->longest_interval = FFMAX(self->longest_interval, self->since_key);
+    if (is_key)
+        self->since_key = 0;
+    return self->since_key < 2 * self->longest_interval;
+}
+
 void packet_queue_push(struct packet_queue *packet_queue, AVPacket *packet,
                        const struct packet_facts *facts) {
     skip_what_is_late(packet_queue, facts->arrival);
-    bool wanted = !packet_queue->awaiting_key || packet->flags & AV_PKT_FLAG_KEY;
+    const bool is_key = packet->flags & AV_PKT_FLAG_KEY;
+    const bool expected = expects_keyframe(packet_queue, is_key);
+    const bool wanted = !packet_queue->awaiting_key || is_key || !expected;
     struct packet_queue_entry *entry = wanted ? av_malloc(sizeof *entry) : NULL;
     if (!entry || !(entry->packet = av_packet_alloc())) {
         av_free(entry);
         av_packet_unref(packet);
         packet_queue->awaiting_key = true;
-        packet_queue->skipped += packet_queue->started;
+        packet_queue->skipped++;
         return;
     }
-    packet_queue->started = true;
     packet_queue->awaiting_key = false;
     packet_queue->bytes += cost_of(packet);
     av_packet_move_ref(entry->packet, packet);
     entry->facts = *facts;
+    entry->facts.keyframe_expected = expected;
     STAILQ_INSERT_TAIL(&packet_queue->entries, entry, link);
 }
 

@@ -1,5 +1,5 @@
 /* A live stream's packets on their way to the decoder, bounded in time and in bytes. When the decoder falls
- * too far behind, the stream skips to a keyframe. It also starts with one. One thread at a time. */
+ * too far behind, the stream skips to a keyframe, if one is to be expected. One thread at a time. */
 #pragma once
 
 #include "video/input/demuxer.h"
@@ -12,8 +12,9 @@ struct packet_queue {
     STAILQ_HEAD(, packet_queue_entry) entries;
     size_t bytes;
     double max_delay;
-    bool started, awaiting_key;
-    uint64_t skipped; /* and not yet reported */
+    bool awaiting_key;
+    uint64_t keyframes, since_key, longest_interval; /* in packets */
+    uint64_t skipped;                                /* and not yet reported */
 };
 
 void packet_queue_init(struct packet_queue *packet_queue, double max_delay);

@@ -7,9 +7,6 @@
 #include <math.h>
 #include <pthread.h>
 
-/* Some cameras send a keyframe only every half minute, so one is awaited for this many time-outs. */
-enum { TIMEOUTS_FOR_A_KEYFRAME = 12 };
-
 struct receiver {
     struct demuxer *demuxer;
     const struct log_subject *log_subject;
@@ -18,7 +15,6 @@ struct receiver {
     /* The thread's own, until it has ended. */
     AVPacket *packet;
     double last_dts, due;
-    double key_patience, last_kept;
     struct error failure;
 
     pthread_mutex_t lock;
@@ -39,16 +35,6 @@ static void spread_out(struct receiver *self, struct packet_facts *facts) {
     facts->arrival = clock_monotonic();
 }
 
-/* A camera that sends a keyframe only when a client connects is mended by connecting again. */
-static int keep(struct receiver *self, const struct packet_facts *facts) {
-    packet_queue_push(&self->packet_queue, self->packet, facts);
-    if (!self->packet_queue.awaiting_key)
-        self->last_kept = facts->arrival;
-    if (facts->arrival - self->last_kept > self->key_patience)
-        return FAIL(&self->failure, EIO, "it sent no keyframe for %g s", self->key_patience);
-    return 1;
-}
-
 static void *receive(void *argument) {
     struct receiver *self = argument;
     pthread_setname_np(pthread_self(), "mvec-receive");
@@ -60,7 +46,7 @@ static void *receive(void *argument) {
             spread_out(self, &facts);
         pthread_mutex_lock(&self->lock);
         if (status > 0)
-            status = keep(self, &facts);
+            packet_queue_push(&self->packet_queue, self->packet, &facts);
         self->status = status;
         pthread_cond_signal(&self->changed);
         pthread_mutex_unlock(&self->lock);
@@ -87,8 +73,6 @@ int receiver_start(struct demuxer *demuxer, const struct input_options *input, s
     self->packet = av_packet_alloc();
     pthread_mutex_init(&self->lock, NULL);
     pthread_cond_init(&self->changed, NULL);
-    self->key_patience = TIMEOUTS_FOR_A_KEYFRAME * (double)input->timeout / DECIMAL_UNIT;
-    self->last_kept = clock_monotonic();
     packet_queue_init(&self->packet_queue, (double)input->max_delay / DECIMAL_UNIT);
     ffmpeg_log_listen(NULL);
     int code = self->packet ? pthread_create(&self->thread, NULL, receive, self) : ENOMEM;

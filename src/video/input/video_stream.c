@@ -2,6 +2,7 @@
 
 #include "video/frame_limit.h"
 
+#include <libavutil/avstring.h>
 #include <libavutil/display.h>
 #include <libavutil/opt.h>
 #include <math.h>
@@ -37,6 +38,20 @@ AVStream *video_stream_choose(AVFormatContext *format) {
         if (format->streams[i] != chosen)
             format->streams[i]->discard = AVDISCARD_ALL;
     return chosen;
+}
+
+/* Reolink's cameras give HEVC a number that FLV does not define, and Enhanced FLV gives it a name. */
+int video_stream_check_codec(const AVFormatContext *format, const AVStream *stream, const AVPacket *first,
+                             struct error *error) {
+    enum { UNOFFICIAL_HEVC = 12 };
+    if (stream->codecpar->codec_id != AV_CODEC_ID_NONE ||
+        !av_match_name(format->iformat->name, "flv,live_flv"))
+        return 0;
+    const bool is_hevc = stream->codecpar->codec_tag == UNOFFICIAL_HEVC ||
+                         (first && first->size >= 4 && !memcmp(first->data, "hvc1", 4));
+    return FAIL(error, ENOTSUP,
+                "this FFmpeg cannot read %s in FLV; use the camera's RTSP URL instead, or set it to H.264",
+                is_hevc ? "HEVC (H.265)" : "its codec, which may be HEVC,");
 }
 
 int video_stream_rotation(const AVStream *stream) {

@@ -14,6 +14,11 @@ int video_stream_check_sizes(const AVFormatContext *format, struct error *error)
 /* Returns NULL if there is none. Otherwise the other streams are no longer read. */
 AVStream *video_stream_choose(AVFormatContext *format);
 
+/* Refuses a codec that this FFmpeg does not know in this container, where we can name it. `first` may be
+ * NULL. */
+int video_stream_check_codec(const AVFormatContext *format, const AVStream *stream, const AVPacket *first,
+                             struct error *error);
+
 /* Degrees clockwise. */
 int video_stream_rotation(const AVStream *stream);
 

@@ -3,6 +3,18 @@
 #pragma once
 
 #include <libavformat/avformat.h>
+#include <stdbool.h>
 
-/* Returns 0 with a picture as soon as its last byte has come, or one of FFmpeg's errors. */
-int jpeg_read(AVIOContext *input, AVPacket *packet);
+/* Starts zeroed. */
+struct jpeg_reader {
+    bool inside;      /* the next picture's start marker has been read */
+    bool has_read;    /* a picture */
+    bool by_length;   /* the latest picture had no end marker, and its Content-Length was right */
+    size_t announced; /* the Content-Length of the next picture, or 0 */
+};
+
+/* Returns 0 with a picture as soon as it is known to be whole, or one of FFmpeg's errors. */
+int jpeg_read(struct jpeg_reader *reader, AVIOContext *input, AVPacket *packet);
+
+/* Reads on to find whether there is exactly one picture. */
+bool jpeg_is_single(AVIOContext *input);
