@@ -16,10 +16,10 @@ SEI, PARAMETER_SETS = {"h264": [6], "hevc": [39]}, {"h264": [7, 8], "hevc": [32,
 
 @functools.cache
 def refreshing(codec):
-    """The refresh goes from left to right, and so does the picture, so that nothing unrefreshed is carried across it."""
+    """x265 does not keep what it has refreshed apart from the rest, so the picture moves the same way as the refresh."""
     settings = f"aud=1:repeat-headers=1:keyint={PERIOD}:scenecut=0:intra-refresh=1:qp=20:bframes=0:ref=1"
     encoder = ("-c:v", "libx264", "-x264-params", settings) if codec == "h264" else \
-        ("-c:v", "libx265", "-x265-params", settings + ":ctu=16:log-level=error")
+        ("-c:v", "libx265", "-x265-params", settings + ":ctu=16:no-deblock=1:sao=0:constrained-intra=1:log-level=error")
     ffmpeg("-i", "-", "-pix_fmt", "yuv420p", *encoder, "-f", "image2", "%03d.frame", input=scenes.y4m(scenes.panning(160, 96, 120, -1, 0)))
     return [path.read_bytes() for path in sorted(Path().glob("*.frame"))]
 
@@ -43,7 +43,7 @@ def assert_true_unless_suspect(fields, codec, sent_frame):
 @pytest.mark.parametrize("first", [3, 16])
 def test_it_is_joined_once_the_picture_is_whole(backend, keep, codec, hints, first):
     frames = refreshing(codec) if hints == "recovery points" else without(refreshing(codec), codec, *SEI[codec])
-    camera = keep(OddCamera(frames, codec, first=first, count=70, rate=50))
+    camera = keep(OddCamera(frames, codec, first=first, count=100, rate=50))
     if hints == "none":
         camera.describe_with(units(refreshing(codec)[0]))
         camera.frames = without(frames, codec, *PARAMETER_SETS[codec])
@@ -55,10 +55,10 @@ def test_it_is_joined_once_the_picture_is_whole(backend, keep, codec, hints, fir
 @pytest.mark.parametrize("codec, announced", [("h264", True), ("h264", False), ("hevc", False)])
 def test_it_is_trusted_again_once_a_loss_has_been_refreshed(backend, keep, codec, announced):
     frames = refreshing(codec) if announced else without(refreshing(codec), codec, *SEI[codec])
-    camera = keep(OddCamera(frames, codec, count=100, rate=50, edit=lambda packets: packets * (packets[0].frame not in (14, 55))))
-    fields = estimate(f"--backend={backend}", "--max-delay=60", "--count=90", camera.url)
+    camera = keep(OddCamera(frames, codec, count=120, rate=50, edit=lambda packets: packets * (packets[0].frame not in (14, 65))))
+    fields = estimate(f"--backend={backend}", "--max-delay=60", "--count=115", camera.url)
     suspect = {round(50 * field["pts"]) for field in fields if field["suspect"]}
-    assert suspect & set(range(15, 25)) and suspect & set(range(56, 66)) and suspect <= {*range(15, 45), *range(56, 86)}
+    assert suspect & set(range(15, 25)) and suspect & set(range(66, 76)) and suspect <= {*range(15, 60), *range(66, 111)}
     assert_true_unless_suspect(fields, codec, lambda field: round(50 * field["pts"]))
 
 

@@ -15,6 +15,9 @@ enum {
     PIXELS_FOR_EACH_STRAY = 1000,
     /* A frame may refer past the one before it. */
     AGREEMENTS_NEEDED = 3,
+    /* HEVC predicts vectors from the frame before, and both decoders get those wrong alike. They heal with
+     * the next pass, so the agreement must last as long as it took to come, up to this many frames. */
+    MOST_AGREEMENTS_NEEDED = 32,
 };
 
 struct bound {
@@ -29,7 +32,7 @@ struct refresh_detector {
     struct bound bounds[2];
     atomic_bool no_memory;
     bool primed;
-    int agreements;
+    int frames, agreements;
 };
 
 static atomic_int at_work;
@@ -111,7 +114,9 @@ bool refresh_detector_feed(struct refresh_detector *detector, const AVPacket *pa
                 paint(bounds[i].fresh[bounds[i].fresh_count - 1], i);
     if (made_up)
         detector->agreements = 0;
-    return detector->agreements >= AGREEMENTS_NEEDED;
+    const bool is_hevc = bounds[0].context->codec_id == AV_CODEC_ID_HEVC;
+    const int taken = ++detector->frames - detector->agreements;
+    return detector->agreements >= av_clip(is_hevc ? taken : 0, AGREEMENTS_NEEDED, MOST_AGREEMENTS_NEEDED);
 }
 
 struct refresh_detector *refresh_detector_open(const AVCodecParameters *codec, const AVPacket *primer) {

@@ -53,6 +53,8 @@ int assembler_put(struct assembler *assembler, AVPacket *fragment, struct fragme
     assembler->marker_is_wrong |= (facts.marker && facts.unfinished) || (continues && assembler->marked);
     assembler->broken |= orphaned;
     assembler->skipping = continues && (assembler->skipping || orphaned);
+    if (assembler->marked)
+        assembler->marked_size = assembler->size;
     assembler->was_marked = assembler->marked;
     assembler->marked = facts.marker;
     const int code = assembler->skipping ? 0 : append(assembler, fragment);
@@ -118,10 +120,12 @@ int assembler_take(struct assembler *assembler, AVPacket *frame) {
     memcpy(frame->data, assembler->data, assembler->cut);
     frame->flags = (assembler->key || has_recovery_point(assembler, frame) ? AV_PKT_FLAG_KEY : 0) |
                    (assembler->damaged ? AV_PKT_FLAG_CORRUPT : 0);
-    assembler->marker_credit =
-        FFMIN(assembler->marker_credit + (assembler->key ? CREDIT_NEEDED : 1), CREDIT_NEEDED);
+    if (assembler->marked_size == assembler->cut)
+        assembler->marker_credit =
+            FFMIN(assembler->marker_credit + (assembler->key ? CREDIT_NEEDED : 1), CREDIT_NEEDED);
     assembler->size -= assembler->cut;
     memmove(assembler->data, assembler->data + assembler->cut, assembler->size);
+    assembler->marked_size -= FFMIN(assembler->marked_size, assembler->cut);
     assembler->cut = assembler->scanned = 0;
     assembler->has_picture = assembler->damaged = false;
     return 1;

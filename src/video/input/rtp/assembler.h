@@ -21,6 +21,7 @@ struct assembler {
     uint8_t *data;
     unsigned capacity;
     size_t size, scanned;
+    size_t marked_size;            /* at the latest marker that has had a fragment after it */
     size_t cut;                    /* where the frame ends, if that is known */
     AVPacket *latest, *properties; /* of the latest fragment, and of the frame */
     enum key_kind key;

@@ -156,6 +156,7 @@ static int open_connection(struct rtsp_control *self, struct net_message *reply,
     struct endpoint endpoint = self->endpoint;
     endpoint.secure |= self->tunnel == TUNNEL_HTTPS;
     int status = tcp_open(&self->tcp, self->client, &endpoint, error);
+    self->local = self->tcp.local;
     if (status < 0 || !self->tunnel)
         return status;
     const uint32_t cookie = av_get_random_seed();

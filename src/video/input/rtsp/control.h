@@ -18,8 +18,9 @@ struct rtsp_control {
     struct endpoint endpoint;
     struct auth auth;
 
-    struct tcp tcp, post; /* through a tunnel, requests go by the latter */
-    bool has_replied;     /* on this connection */
+    struct tcp tcp, post;       /* through a tunnel, requests go by the latter */
+    union socket_address local; /* of the latest connection */
+    bool has_replied;           /* on this connection */
     unsigned sequence;
     char *session;
     double session_timeout; /* seconds, or 0 if the server has named none */

@@ -26,8 +26,7 @@ static int refuse_ports(int status, struct error *error) {
 /* On the address by which the camera is reached, and no other. Returns the first of the two ports. */
 static int open_ports(struct rtsp_track *self, const struct rtsp_control *control,
                       const struct rtsp_settings *settings, struct error *error) {
-    struct udp_config config = {control->tcp.local, .with_rtcp = true,
-                                .buffer_bytes = settings->buffer_bytes};
+    struct udp_config config = {control->local, .with_rtcp = true, .buffer_bytes = settings->buffer_bytes};
     const unsigned pairs = (unsigned)(settings->highest_port - settings->lowest_port + 1) / 2;
     const unsigned first = av_get_random_seed() % pairs;
     int status = -EADDRINUSE;
@@ -65,8 +64,8 @@ static int join_group(struct rtsp_track *self, const struct rtsp_control *contro
         !address_is_multicast(&config.address))
         return 0;
     address_set_port(&config.address, port);
-    if (control->tcp.local.any.sa_family == AF_INET)
-        config.interface = control->tcp.local.v4.sin_addr;
+    if (control->local.any.sa_family == AF_INET)
+        config.interface = control->local.v4.sin_addr;
     const int status = udp_open(control->client, &config, &self->udp);
     return status < 0 ? refuse_ports(status, error) : 1;
 }
