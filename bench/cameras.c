@@ -1,5 +1,5 @@
 /* Hundreds of RTSP cameras for little CPU: each connection gets one clip, in a loop, over TCP. It says only
- * as much RTSP as FFmpeg needs. Prints its port, which is on loopback. */
+ * as much RTSP as the daemon needs. Prints its port, which is on loopback. */
 #include "base/clock.h"
 #include "base/integer.h"
 #include "base/log.h"

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times the daemon with live cameras: outages, a slow camera, and overload. It uses the tests' servers."""
+"""Times the daemon with live cameras: outages, a slow camera, delay and overload. It uses the tests' servers."""
 import argparse
 import contextlib
 import os
@@ -10,11 +10,13 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import footage  # noqa: E402
+from odd_camera import OddCamera  # noqa: E402
 from programs import Daemon, wait_for  # noqa: E402
 from protocol_client import Client  # noqa: E402
 from relay import Relay  # noqa: E402
@@ -28,7 +30,7 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def report(what: str, seconds: list[float]) -> None:
-    print(f"{what:64} median {statistics.median(seconds):6.3f} s, worst {max(seconds):6.3f} s, of {len(seconds)}", flush=True)
+    print(f"{what:72} median {statistics.median(seconds):7.4f} s, worst {max(seconds):7.4f} s, of {len(seconds)}", flush=True)
 
 
 @contextlib.contextmanager
@@ -98,6 +100,22 @@ def slow_cameras() -> None:
     report("2 fps MJPEG: from the sender's clock to the client", [now - sent[field["frame"]] for field, now in delays])
 
 
+def delay() -> None:
+    """The packets of a frame leave together, so the time of its last is that of the frame."""
+    for rate, transport, marker in (2, "tcp", True), (25, "tcp", True), (25, "udp", True), (60, "tcp", True), (25, "tcp", False):
+        def stamp(packets: list[Any], marker: bool = marker) -> Iterator[Any]:
+            yield from (replace(packet, marker=False) for packet in packets[:-1])
+            sent.append(time.time())
+            yield replace(packets[-1], marker=marker)
+
+        sent: list[float] = []
+        with (contextlib.closing(OddCamera(footage.pan(size=(352, 288), gop=32), rate=rate, size=1400, edit=stamp)) as camera,
+              running("--backend=cpu", f"--transport={transport}", "cam=" + camera.url) as (_, client)):
+            delays = [(client.take(1)[0], time.time()) for _ in range(8 * rate)]
+        report(f"352x288 at {rate} fps, {transport}{'' if marker else ', no marker'}: from the last packet to the client",
+               [now - sent[field["frame"]] for field, now in delays])
+
+
 def overload(cameras: int = 24, seconds: float = 60) -> None:
     """The daemon has one core, and searches so little that the decoder is what is short."""
     cores = sorted(os.sched_getaffinity(0))
@@ -123,7 +141,8 @@ def overload(cameras: int = 24, seconds: float = 60) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[], None]] = {"outages": outages, "hangs": hangs, "slow": slow_cameras, "overload": overload}
+    parts: dict[str, Callable[[], None]] = {"outages": outages, "hangs": hangs, "slow": slow_cameras, "delay": delay,
+                                            "overload": overload}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

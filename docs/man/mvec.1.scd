@@ -19,6 +19,10 @@ mvec - motion vectors from video, and the client of mvecd
 	Draw the motion, the zones and their events over a video. It takes the
 	options of *estimate*'s search.
 
+*probe* [*--json*] _URL_ [_KEY_=_VALUE_ ...]
+	Connect to a camera with no daemon, and print how far that got, what its
+	video is like, and what to change. It exits with 0 if video arrives.
+
 *watch* [_NAME_ ...]
 	Print the motion in those of the daemon's streams, or in all, until they
 	end. No motion field of a file is lost. A camera, or any stream through
@@ -65,7 +69,8 @@ mvec - motion vectors from video, and the client of mvecd
 	instead of motion fields.
 
 *--json*
-	Print a line of JSON for each motion field or event, or for the status.
+	Print a line of JSON for each motion field or event, for the status, or
+	for a probe.
 
 *--arrows*
 	For *estimate* and *watch*: draw each motion field with arrows.

@@ -173,8 +173,9 @@ The following keys may also be set for one zone, as in *zone.gate.min_size*.
 	*camera\_*_FILE_. These must be regular files, with ASCII names that have
 	no colon.
 
-*transport* = tcp|udp
-	The protocol that carries an RTSP camera's video (tcp).
+*transport* = auto|tcp|udp
+	The protocol that carries an RTSP camera's video (auto, which is TCP if the
+	camera offers it).
 
 *timeout* = _SECONDS_
 	How long a connection may go without video before it is given up (5).
@@ -188,6 +189,10 @@ The following keys may also be set for one zone, as in *zone.gate.min_size*.
 *tls_verify* = yes|no, *ca_file* = _FILE_
 	Whether to check the server's certificate (yes), and the certificates to
 	trust (the system's).
+
+*tls_fingerprint* = _HEX_
+	Trust only the RTSPS certificate that has this SHA-256 fingerprint. The
+	error for an untrusted certificate shows it.
 
 *ffmpeg.*_NAME_ = _VALUE_
 	One of FFmpeg's input options.

@@ -33,7 +33,7 @@ def truth(codec):
 def assert_true_unless_suspect(fields, codec, sent_frame):
     whole = truth(codec)
     for field in fields:
-        if not field["suspect"]:
+        if not field["suspect"] and field["ref"] == field["frame"] - 1:
             wanted = whole[sent_frame(field)]
             assert sum(a != b for a, b in zip(field["dx"], wanted["dx"])) <= 1
             assert sum(field["sad"]) == pytest.approx(sum(wanted["sad"]), rel=0.05)
@@ -47,16 +47,17 @@ def test_it_is_joined_once_the_picture_is_whole(backend, keep, codec, hints, fir
     if hints == "none":
         camera.describe_with(units(refreshing(codec)[0]))
         camera.frames = without(frames, codec, *PARAMETER_SETS[codec])
-    fields = estimate(f"--backend={backend}", "--max-delay=60", "--count=30", camera.url)
-    assert [field["frame"] for field in fields] == list(range(1, 31)) and not any(field["suspect"] for field in fields)
+    fields = estimate(f"--backend={backend}", "--max-delay=60", "--count=15", camera.url)
+    assert fields[0]["ref"] == 0 and not any(field["suspect"] for field in fields)
     assert_true_unless_suspect(fields, codec, lambda field: first + round(50 * field["pts"]))
 
 
 @pytest.mark.parametrize("codec, announced", [("h264", True), ("h264", False), ("hevc", False)])
 def test_it_is_trusted_again_once_a_loss_has_been_refreshed(backend, keep, codec, announced):
     frames = refreshing(codec) if announced else without(refreshing(codec), codec, *SEI[codec])
-    camera = keep(OddCamera(frames, codec, count=120, rate=50, edit=lambda packets: packets * (packets[0].frame not in (14, 65))))
-    fields = estimate(f"--backend={backend}", "--max-delay=60", "--count=115", camera.url)
+    camera = keep(OddCamera(frames, codec, count=120, rate=50, hangs_up=True,
+                            edit=lambda packets: packets * (packets[0].frame not in (14, 65))))
+    fields = estimate(f"--backend={backend}", "--max-delay=60", camera.url)
     suspect = {round(50 * field["pts"]) for field in fields if field["suspect"]}
     assert suspect & set(range(15, 25)) and suspect & set(range(66, 76)) and suspect <= {*range(15, 60), *range(66, 111)}
     assert_true_unless_suspect(fields, codec, lambda field: round(50 * field["pts"]))

@@ -73,7 +73,7 @@ def test_a_right_length_stands_in_for_the_end_marker_at_once(site, keep):
 def test_a_picture_that_is_cut_short_is_suspect(site, keep):
     sent = parts(lambda jpeg: b"", [jpeg[:len(jpeg) // 2] if i == 4 else jpeg for i, jpeg in enumerate(footage.pan("mjpeg"))])
     fields = site.add(keep(HttpCamera({"/": lambda request: (200, MULTIPART, paced(sent))})).url + "/").take(8)
-    assert [field["frame"] for field in fields if field["suspect"]] == [4, 5]
+    assert [field["suspect"] for field in fields] == [4 in (field["frame"], field["ref"]) for field in fields]
 
 
 def behind(guard, page):
@@ -90,6 +90,6 @@ def test_a_web_camera_may_want_any_digest(site, keep, path, algorithms, accepted
     guard = digest_guard([f'Digest realm="yard", qop="auth", nonce="{{nonce}}", algorithm={each}' for each in algorithms], accepted,
                          nonce=lambda: len(camera.requests) // 12 * (path == "/now"))
     camera = keep(HttpCamera({name: behind(guard, page) for name, page in {"/video": mjpeg(), "/now": snapshots(), **hls()}.items()}))
-    assert_sound(site.add(camera.url + path, user="admin", password="hunter2").take(12))
+    assert_sound(site.add(camera.url + path, user="admin", password="hunter2", max_delay=60).take(12))
     assert "wrong user" in mvec("estimate", "--user=admin", "--password=wrong", camera.url + path, status=1).stderr
     assert site.camera()["reconnections"] == 0

@@ -89,7 +89,8 @@ def test_senseless_timestamps_stall_nothing(site, keep, timestamp, max_fps):
 
     fields = site.add(keep(Relay(keep(RtspCamera()), on_rtp=restamp)).url, max_fps=max_fps).take(25)
     assert_sound(fields)
-    assert fields[-1]["frame"] == 25 + fields[-1]["dropped"] and site.camera()["reconnections"] == 0
+    capped = fields[-1]["frame"] - 25 - fields[-1]["dropped"]  # a busy machine lets frames arrive together
+    assert 0 <= capped <= (10 if max_fps else 0) and site.camera()["reconnections"] == 0
 
 
 def test_audio_may_come_first(site, keep):

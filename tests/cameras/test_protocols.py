@@ -101,7 +101,7 @@ def test_broadcast_protocols(site, keep, sent_to, read_from, how):
 
 
 def test_a_live_playlist(site, keep):
-    assert_sound(site.add(keep(HttpCamera(hls())).url + "/live.m3u8").take(30))
+    assert_sound(site.add(keep(HttpCamera(hls())).url + "/live.m3u8", max_delay=60).take(30))
     assert site.camera()["live"]
 
 

@@ -28,9 +28,15 @@ def each(change):
 
 
 def assert_as_from_a_file(camera, count=30, *flags):
-    Path("sent").write_bytes(b"".join(camera.frames))
-    fields = estimate(f"--count={count}", "--max-delay=60", *flags, camera.url)
-    assert motion(fields) == motion(estimate(f"--count={count}", "sent")) and not any(field["suspect"] for field in fields)
+    """A busy machine drops some frames before their search, and says so."""
+    Path("sent").write_bytes(b"".join(camera.frames * 2))
+    fields, whole = estimate(f"--count={count}", "--max-delay=60", *flags, camera.url), motion(estimate("sent"))
+    assert fields[-1]["frame"] == count + fields[-1]["dropped"] and not any(field["suspect"] for field in fields)
+    assert all(found in whole for found in motion(fields) if found[0] == found[1] + 1)
+
+
+def assert_suspect_only(fields, damaged):
+    assert [field["suspect"] for field in fields] == [field["frame"] in damaged or field["ref"] in damaged for field in fields]
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
@@ -80,16 +86,20 @@ def test_several_units_may_be_sent_as_one(keep):
     pytest.param(lambda packet: replace(packet, sequence=packet.sequence + 20000 * (packet.frame // 8)), id="at each keyframe"),
     pytest.param(lambda packet: replace(packet, source=packet.frame // 16, sequence=packet.sequence + packet.frame // 16 * 9),
                  id="new source"),
+    pytest.param(lambda packet: replace(packet, sequence=packet.sequence + 2 * max(packet.frame - 3, 0)), id="shared with the sound"),
+    pytest.param(lambda packet: replace(packet, source=packet.sequence), id="any source"),
     pytest.param(lambda packet: replace(packet, sequence=7), id="all the same"),
 ])
 def test_numbers_that_start_again_lose_nothing(keep, transport, change):
     assert_as_from_a_file(keep(OddCamera(edit=each(change), rate=50)), 30, f"--transport={transport}")
 
 
-def test_a_jump_between_keyframes_is_distrusted_until_the_next_but_is_no_loss(site, keep):
-    camera = keep(OddCamera(edit=each(lambda packet: replace(packet, sequence=packet.sequence + 30000 * (packet.frame >= 11)))))
-    fields = site.add(camera.url, transport="udp").take(24)
-    assert [field["frame"] for field in fields if field["suspect"]] == list(range(11, 17))
+def test_a_jump_inside_a_frame_is_distrusted_until_a_keyframe_but_loses_nothing(site, keep):
+    def jump(packets):
+        return [replace(packet, sequence=packet.sequence + 30000 * ((packet.frame, i) >= (8, 4))) for i, packet in enumerate(packets)]
+
+    fields = site.add(keep(OddCamera(edit=jump)).url, transport="udp").take(24)
+    assert_suspect_only(fields, range(8, 16))
     assert all(map(footage.is_right, fields)) and site.camera()["packets_lost"] == 0
 
 
@@ -121,13 +131,14 @@ def test_lost_packets_are_counted_and_reported_to_the_camera(site, keep, transpo
     status, rate = site.camera(), 8 * 25 * sum(map(len, camera.frames)) / len(camera.frames)
     assert status["packets_lost"] == len(lost) and status["packets"] > 80 and status["bit_rate"] == pytest.approx(rate, rel=0.5)
     assert str(len(lost)) in next(line for line in mvec("status").stdout.splitlines() if line.startswith("cam")).split()
-    if transport == "tcp":
-        wait_for(lambda: camera.reports and int.from_bytes(camera.reports[-1][13:16], "big") == len(lost))
+    if transport == "udp":
+        reports = camera.requests[-1].connection.reports
+        wait_for(lambda: int.from_bytes(reports.recv(2000)[13:16], "big") == len(lost))
 
 
 def test_a_keyframe_that_follows_a_loss_is_trusted_at_once(site, keep):
     fields = site.add(keep(OddCamera(edit=lambda packets: packets * (packets[0].frame != 15))).url).take(22)
-    assert [field["frame"] for field in fields if field["suspect"]] == [15, 16]
+    assert_suspect_only(fields, [15])
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "rtp"])

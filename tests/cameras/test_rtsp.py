@@ -170,7 +170,7 @@ def test_a_servers_own_request_is_answered(site, keep):
 
 def test_video_by_udp_outlasts_its_control_connection(keep):
     camera = keep(OddCamera(count=40, on_PLAY=lambda request: (200, ["Connection: close"]), stops_with_connection=False))
-    assert len(estimate("--transport=udp", camera.url)) == 39
+    assert estimate("--transport=udp", "--max-delay=60", camera.url)[-1]["frame"] == 39
 
 
 @pytest.mark.parametrize("transport", ["tcp", "udp"])

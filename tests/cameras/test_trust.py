@@ -35,7 +35,7 @@ def test_a_bad_certificate_is_refused(site, serve, fault):
 
 @pytest.mark.parametrize("options", [{"ca_file": "server.pem"}, {"tls_verify": False}], ids=["trusted", "not verified"])
 def test_a_certificate_may_be_trusted_or_ignored(site, serve, options):
-    assert_sound(site.add(serve(certificate("server"))[0], **options).take(20))
+    assert_sound(site.add(serve(certificate("server"))[0], max_delay=60, **options).take(20))
 
 
 def fingerprint(files):

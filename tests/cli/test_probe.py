@@ -34,7 +34,7 @@ def test_it_says_the_same_in_words_and_shows_no_secret(keep):
 
 
 def test_it_counts_loss_and_advises_on_it(keep):
-    camera = keep(OddCamera(on_SETUP=only_udp(), edit=lambda packets: packets[packets[0].frame == 8:]))
+    camera = keep(OddCamera(on_SETUP=only_udp(), edit=lambda packets: packets[:-1] if packets[0].frame == 8 else packets))
     found = probe(camera.url)
     assert (found["transport"], found["packets_lost"]) == ("udp", 1) and found["suspect_frames"]
     assert "transport=tcp" in found["advice"][0]

@@ -103,7 +103,7 @@ def test_a_search_sees_the_puts_before_it_and_none_after(daemon, backend):
 
 @pytest.mark.parametrize("request_name, keys, code, named", [
     ("open", {"width": 0}, "bad_value", "width"),
-    ("open", {"height": 7681}, "bad_value", "height"),
+    ("open", {"height": 32769}, "bad_value", "height"),
     ("open", {"width": 7680, "height": 7680}, "bad_value", "7680x7680"),
     ("open", {"width": 1.5}, "bad_request", "width"),
     ("open", {"slots": 257}, "bad_value", "slots"),

@@ -9,7 +9,7 @@ import pytest
 
 import footage
 import scenes
-from programs import BUILD, BULKY, PATIENCE, SOURCE, estimate, mvec, needs, records, wait_for
+from programs import BUILD, BULKY, PATIENCE, SOURCE, configured, estimate, mvec, needs, records, wait_for
 from protocol_client import Client, fields
 from relay import Relay
 from servers import HttpCamera, RtspCamera, free_port
@@ -131,5 +131,6 @@ def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(
         mvec("remove", "yard")
         return [message["event"] for message in client.until("end") if "event" in message]
 
-    server = daemon("--backend=scalar", "--max-delay=60", "--timeout=60", "--min-duration=0")
+    slow = "cpu" if configured("SANITIZE") else "scalar"
+    server = daemon(f"--backend={slow}", "--max-delay=60", "--timeout=60", "--min-duration=0")
     assert wait_for(play_burst) == ["motion_start", "motion_end"]

@@ -66,7 +66,7 @@ def test_a_decoders_messages_carry_the_streams_name(daemon, threads):
 def test_a_cameras_description_is_shown_and_its_login_is_not(keep, digest):
     url = keep(RtspCamera(login=("admin", "hunter2"), digest=digest)).url.replace("//", "//admin:hunter2@")
     log = mvec("estimate", "--count=2", "--log-level=debug", url).stderr
-    assert "FFmpeg [rtsp] a=rtpmap:96 H264/90000" in log and "opened as live video, in h264" in log
+    assert "debug: a=rtpmap:96 H264/90000" in log and "opened as live video, in h264" in log
     assert "hunter2" not in log and "YWRtaW46aHVudGVyMg" not in log
 
 

@@ -24,6 +24,7 @@ def share_still(found):
     return min((errors(record, 0, 0) == 0).mean() for record in found)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("dx, dy", [(128, 0), (-130, 128), (240, -37)])
 def test_a_fast_pan_at_720p_is_found(dx, dy, preset, backend):
@@ -84,6 +85,7 @@ def test_the_sad_is_that_of_the_documented_interpolation(method, backend):
     assert record["sad"] == np.bincount((y // 8 * 8 + x // 8).ravel(), abs(current - between).ravel()).tolist()
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("noise, quality", [(2, 23), (5, 18), (5, 30), (10, 26)])
 def test_a_still_scene_with_noise_and_compression_is_still(noise, quality):
     video = scenes.y4m(scenes.with_noise([scenes.street(640, 360)] * 8, noise))

@@ -28,16 +28,19 @@ def velocity_of(event):
     return event["speed"] * np.exp(1j * np.radians(event["direction"]))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("scene", yard.HARMLESS)
 def test_what_goes_nowhere_is_no_event(scene):
     assert events(yard.HARMLESS[scene]("scene.ts", yard.background())) == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("scene", [yard.flicker, yard.leaves], ids=["flicker", "leaves"])
 def test_nor_is_it_where_the_walls_and_the_tree_are_larger(scene):
     assert events(yard.film("scene.ts", itertools.islice(scene(yard.background(1280, 720)), 40))) == []
 
 
+@pytest.mark.sweep
 def test_a_small_slow_thing_in_720p(backend):
     clip = yard.film("clip.mp4", yard.crossing(yard.background(1280, 720), first=5, last=30, count=90))
     found = events("--backend", backend, clip)
@@ -48,6 +51,7 @@ def test_a_small_slow_thing_in_720p(backend):
         [left, 432, left + 32, 464], abs=16)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("pace", [1, 3])
 def test_a_plain_thing_on_rough_ground(pace, backend):
     frames = yard.crossing(yard.background(), velocity=(pace, 0), first=5, last=30, count=90, grain=0)
@@ -61,6 +65,7 @@ def test_a_thing_that_falls_as_fast_as_rain_is_still_a_thing():
     assert events(yard.film("clip.mp4", frames))[0]["direction"] == pytest.approx(90, abs=5)
 
 
+@pytest.mark.sweep
 def test_a_lost_packet_does_not_hide_a_walker():
     frames = yard.crossing(yard.background(), (48, 96), (0.1, 0.5), (3, 0), 5, 90)
     whole = Path(yard.film("clip.ts", frames, keyframes=200)).read_bytes()
@@ -70,6 +75,7 @@ def test_a_lost_packet_does_not_hide_a_walker():
     assert_one_episode(events("clip.ts"), 5, 90)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("weather", ["night", "shake", "rain"])
 def test_a_walker_is_seen_in_bad_conditions(weather):
     picture, random = yard.background(), np.random.default_rng(1)

@@ -28,6 +28,7 @@ def assert_alike(found, wanted, seconds=0.1):
     assert [event["pts"] for event in found] == pytest.approx([event["pts"] for event in wanted], abs=seconds)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("rate", [2, 5, 10, 12.5, 15, 20, 24])
 def test_a_walker_has_the_same_event(rate):
     wanted = events(walker(rate))
@@ -38,6 +39,7 @@ def test_a_walker_has_the_same_event(rate):
     assert end["duration"] == pytest.approx(wanted[1]["duration"], abs=0.15)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("option", ["--max-fps=15", "--max-fps=10", "--max-fps=7", "--distance=3", "--block=8", "--mount=moving"])
 def test_other_options_keep_the_event(option):
     start, end = events(option, yard.repeated(walker(5)))
@@ -45,6 +47,7 @@ def test_other_options_keep_the_event(option):
     assert end["speed"] == pytest.approx(SPEED, rel=0.25)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("quality, keyframes", [(0, 250), (38, 5), (30, 1)], ids=["exact", "coarse", "all keyframes"])
 def test_a_repeat_may_be_exact_or_far_from_it(quality, keyframes):
     wanted = events(walker(5))
@@ -71,6 +74,7 @@ def test_a_small_thing_is_followed_when_a_large_one_stops():
     assert events("--zone=left=0,0 0.25,0 0.25,1 0,1", clip)[0]["frame"] <= 30
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("scene", [yard.night_noise, yard.rain, yard.steady_rain, yard.flicker, yard.leaves, yard.shake,
                                    yard.light_switch], ids=lambda scene: scene.__name__)
 @pytest.mark.parametrize("stride", [2, 5])

@@ -14,6 +14,7 @@ import urllib.request
 from dataclasses import dataclass, field
 
 import footage
+from waiting import PATIENCE
 
 HASHES = {"MD5": "md5", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
 NAMES = {"h264": "H264", "hevc": "H265"}
@@ -97,11 +98,8 @@ class Connection(socketserver.BaseRequestHandler):
 
     def handle(self):
         reader = self.request.makefile("rb")
-        while first := reader.read(1):
-            if first == b"$":
-                self.server.reports.append(reader.read(struct.unpack(">xH", reader.read(3))[0]))
-                continue
-            method, uri, _ = (first + reader.readline()).decode().split(" ", 2)
+        while first := reader.readline():
+            method, uri, _ = first.decode().split(" ", 2)
             lines = itertools.takewhile(bool, (line.decode().strip() for line in reader))
             request = Request(method, uri, {key.lower(): value for key, value in (line.split(": ", 1) for line in lines)}, self)
             self.server.requests.append(request)
@@ -126,7 +124,7 @@ class OddCamera(socketserver.ThreadingTCPServer):
         self.rate, self.size, self.channel, self.wake, self.first, self.count = 25, 500, 0, 0, 0, None
         self.description = f"m=video 0 RTP/AVP 96\r\na=rtpmap:96 {NAMES[codec]}/90000\r\na=control:track\r\n"
         self.session, self.line_end, self.edit, self.guard = "77", "\r\n", lambda packets: packets, lambda request: None
-        self.requests, self.reports, self.sent, self.tls, self.stops_with_connection = [], [], {}, None, True
+        self.requests, self.tls, self.stops_with_connection, self.hangs_up = [], None, True, False
         vars(self).update(habits)
         if certificate:
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -156,10 +154,12 @@ class OddCamera(socketserver.ThreadingTCPServer):
         connection = request.connection
         if not (ports := re.search(r"client_port=(\d+)-\d+", request.headers["transport"])):
             return 200, ["Transport: RTP/AVP/TCP;unicast;interleaved=0-1"]
-        connection.datagrams = socket.socket(self.address_family, socket.SOCK_DGRAM)
-        connection.datagrams.bind((self.server_address[0], 0))
+        own = connection.datagrams, connection.reports = [socket.socket(self.address_family, socket.SOCK_DGRAM) for _ in range(2)]
+        for each in own:
+            each.bind((self.server_address[0], 0))
+            each.settimeout(PATIENCE)
         connection.target = connection.client_address[0], int(ports[1])
-        return 200, [f"Transport: RTP/AVP;unicast;{ports[0]}"]
+        return 200, [f"Transport: RTP/AVP;unicast;{ports[0]};server_port={own[0].getsockname()[1]}-{own[1].getsockname()[1]}"]
 
     def usual(self, request):
         if request.method == "DESCRIBE":
@@ -190,7 +190,8 @@ class OddCamera(socketserver.ThreadingTCPServer):
                     return
                 for packet in self.edit(packets):
                     connection.write(packet) if isinstance(packet, bytes) else connection.send(bytes(packet))
-                self.sent[number] = time.time()
+            if self.hangs_up:
+                connection.request.shutdown(socket.SHUT_WR)
 
 
 def digest_guard(challenges, accepted, password="hunter2", nonce=lambda: "n=once", extra=()):

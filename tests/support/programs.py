@@ -133,7 +133,7 @@ class Daemon:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.process.kill()
-        assert "still busy" not in self.log()
+        assert "still busy" not in self.log() or configured("SANITIZE")  # where one search can outlast the wait
 
     def usage(self):
         """Resident bytes, threads and descriptors."""

@@ -74,8 +74,8 @@ def encode_flat(width, height, count, *arguments):
 
 @pytest.mark.parametrize("codec", [("-preset", "ultrafast", "-f", "h264"), ("-f", "mjpeg")], ids=lambda codec: codec[-1])
 def test_a_size_past_the_limit_in_mid_stream(codec):
-    Path("grows").write_bytes(encode_flat(64, 64, 5, *codec) + encode_flat(7696, 64, 2, *codec))
-    assert len(expect_refusal("grows", "7696x64 is larger than the limit")) >= 2
+    Path("grows").write_bytes(encode_flat(64, 64, 5, *codec) + encode_flat(8192, 4096, 1, *codec))
+    assert len(expect_refusal("grows", "8192x4096 is larger than the limit")) >= 2
 
 
 def test_no_memory_is_taken_for_a_frame_past_the_limit():

@@ -63,9 +63,11 @@ double container_wake_patience(const struct container *container) {
 }
 
 void container_note_answer(struct container *container) {
-    if (!container->history->attempt.answered)
-        container_begin(container, container_wake_patience(container));
-    container->history->attempt.answered = true;
+    if (container->history->attempt.answered)
+        return;
+    history_note_answer(container->history,
+                        (clock_monotonic() - container->opened_at) / timeout_of(container));
+    container_begin(container, container_wake_patience(container));
 }
 
 /* FFmpeg opens the first image, to tell what they all are. */
@@ -183,6 +185,7 @@ static void note_open(struct container *self) {
 int container_open(struct container *container, const char *url, struct error *error) {
     container->client =
         (struct net_client){container->input, container->history, {should_interrupt, container}, note_answer};
+    container->opened_at = clock_monotonic();
     container->history->attempt = (struct input_attempt){.step = STEP_CONNECTION};
     container_begin(container, container_answer_patience(container));
     const AVInputFormat *kind = NULL;

@@ -41,7 +41,7 @@ struct container {
     char *cookies;
     int (*open_nested)(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
                        AVDictionary **options);
-    double patience, deadline;
+    double opened_at, patience, deadline;
     bool opening, is_open, closing;
 };
 

@@ -28,7 +28,6 @@ struct demuxer {
     int last_size;
     struct gaps gaps;
     struct bit_rate bit_rate;
-    uint64_t packets_lost;
 };
 
 static void begin_call(struct demuxer *self) {
@@ -141,7 +140,6 @@ int demuxer_open(const struct demuxer_config *config, struct demuxer **demuxer, 
     self->container.history = config->history;
     self->container.cancelled = config->cancelled;
     self->container.snapshots.rate = config->snapshot_rate;
-    self->packets_lost = config->history->traffic.packets_lost;
     int status = container_open(&self->container, url, error);
     if (status == 0)
         status = video_stream_check_sizes(self->container.format, error);
@@ -187,9 +185,8 @@ static int describe_packet(struct demuxer *self, AVPacket *packet, struct packet
         .capture_time = camera_clock_read(&self->clock, packet, self->info.unit, parsed),
         .missing = self->gaps.found,
         .damaged = loss || self->loss_before,
-        .follows_loss = traffic->packets_lost > self->packets_lost,
+        .follows_loss = self->container.rtp && rtp_reader_follows_loss(self->container.rtp),
     };
-    self->packets_lost = traffic->packets_lost;
     traffic->bytes += (uint64_t)packet->size;
     if (self->info.live)
         traffic->bits_per_second = bit_rate_update(&self->bit_rate, traffic->bytes, facts->arrival);

@@ -25,10 +25,14 @@ static bool waits_long_for_answer(const struct input_history *history) {
            (!history->has_had_video && history->unanswered % ATTEMPTS_FOR_EACH_LONG_ONE == 1);
 }
 
+void history_note_answer(struct input_history *history, double timeouts) {
+    history->attempt.answered = true;
+    history->answers_slowly = timeouts > connect_share;
+}
+
 void history_note_end(struct input_history *history, int status) {
     const struct input_attempt *attempt = &history->attempt;
     const bool had_video = attempt->passed[STEP_KEYFRAME];
-    history->answers_slowly = had_video ? waits_long_for_answer(history) : history->answers_slowly;
     history->has_had_video |= had_video;
     history->refusals = had_video ? 0 : history->refusals + (status == -EACCES);
     history->traffic.bits_per_second = 0;

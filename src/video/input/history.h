@@ -44,6 +44,9 @@ struct input_history {
 /* Notes that a step has gone well, and that the next is under way. */
 void history_pass(struct input_history *history, enum input_step step, const char *detail);
 
+/* Call at a server's first answer, with the multiple of the time-out that it took. */
+void history_note_answer(struct input_history *history, double timeouts);
+
 /* Call when a connection has ended with `status`, or has failed to open. */
 void history_note_end(struct input_history *history, int status);
 

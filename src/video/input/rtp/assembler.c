@@ -17,13 +17,17 @@ static bool believes_marker(const struct assembler *self) {
     return self->marker_credit >= CREDIT_NEEDED && !self->marker_is_wrong;
 }
 
-/* What is missing may be the end of the frame so far, or the start of the next. */
+/* What is missing may be the end of the frame so far, or the start of the next. Cameras also skip numbers
+ * between frames for no reason, and the timestamps then show that no frame is missing. */
 static void note_break(struct assembler *self, const AVPacket *fragment) {
     const bool finished = self->marked && !self->marker_is_wrong;
+    const int64_t step = fragment->pts - self->latest->pts;
+    const bool harmless = finished && believes_marker(self) && step > 0 && 4 * step <= 5 * self->step;
     self->damaged |= self->has_picture && !finished;
-    if (self->has_picture && (finished || fragment->pts != self->properties->pts))
+    if (self->has_picture && (finished || step))
         self->cut = self->size;
-    self->broken = self->skipping = true;
+    self->skipping |= finished || step;
+    self->broken |= !harmless;
     self->marked = false;
 }
 
@@ -45,14 +49,17 @@ int assembler_put(struct assembler *assembler, AVPacket *fragment, struct fragme
     if (!(assembler->latest = assembler->latest ? assembler->latest : av_packet_alloc()) ||
         !(assembler->properties = assembler->properties ? assembler->properties : av_packet_alloc()))
         return AVERROR(ENOMEM);
-    if (facts.after_break)
+    const bool is_first = assembler->latest->pts == AV_NOPTS_VALUE;
+    if (facts.after_break && !is_first)
         note_break(assembler, fragment);
+    if (!is_first && fragment->pts != assembler->latest->pts)
+        assembler->step = fragment->pts - assembler->latest->pts;
     const bool continues = !starts_unit(fragment);
     /* If a marker has sent the start of this unit on its way, the rest is of no use. */
     const bool orphaned = continues && !assembler->size;
     assembler->marker_is_wrong |= (facts.marker && facts.unfinished) || (continues && assembler->marked);
-    assembler->broken |= orphaned;
     assembler->skipping = continues && (assembler->skipping || orphaned);
+    assembler->broken |= assembler->skipping;
     if (assembler->marked)
         assembler->marked_size = assembler->size;
     assembler->was_marked = assembler->marked;
@@ -74,6 +81,7 @@ static int note_slice(struct assembler *self, struct unit unit) {
     /* A keyframe that has its own start needs nothing from before. */
     self->damaged |=
         (self->broken && !(is_first && unit.key == KEY_CLEAN)) || (!is_first && !self->has_picture);
+    self->follows_break = self->broken || (self->follows_break && self->has_picture);
     self->broken = false;
     if (self->has_picture)
         return 0;

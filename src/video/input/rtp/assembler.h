@@ -24,11 +24,13 @@ struct assembler {
     size_t marked_size;            /* at the latest marker that has had a fragment after it */
     size_t cut;                    /* where the frame ends, if that is known */
     AVPacket *latest, *properties; /* of the latest fragment, and of the frame */
+    int64_t step;                  /* between the latest two timestamps */
+    bool follows_break; /* of the frame, which may be whole all the same; it holds until the next begins */
     enum key_kind key;
     bool has_picture, damaged;
     bool marked, was_marked; /* the latest fragment, and the one before */
     bool broken;             /* no slice has begun since a break */
-    bool skipping;           /* the rest of a unit that lacks a part */
+    bool skipping;           /* a unit that lacks its start */
     bool marker_is_wrong;
     int marker_credit;
 };

@@ -63,7 +63,8 @@ void reorder_buffer_put(struct reorder_buffer *buffer, const struct rtp_packet *
     const uint32_t checksum = 1 | av_crc(av_crc_get_table(AV_CRC_32_IEEE), (uint32_t)packet->size,
                                          packet->data, FFMIN(packet->size, CHECKED_BYTES));
     const int step = (int16_t)(packet->sequence - buffer->highest_sequence);
-    const bool near = packet->source == buffer->source && step > -REORDER_HISTORY && step <= LONGEST_LOSS;
+    const bool near =
+        step == 1 || (packet->source == buffer->source && step > -REORDER_HISTORY && step <= LONGEST_LOSS);
     int64_t place = buffer->highest + step;
     /* An earlier number is a late packet, a duplicate, or if another packet had it, a new start. */
     const uint32_t earlier = near && step <= 0 ? *checksum_at(buffer, place) : 0;

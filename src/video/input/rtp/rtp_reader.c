@@ -260,6 +260,10 @@ int rtp_reader_read(struct rtp_reader *reader, AVPacket *frame) {
     return 0;
 }
 
+bool rtp_reader_follows_loss(const struct rtp_reader *reader) {
+    return reader->assembler.follows_break;
+}
+
 void rtp_reader_close(struct rtp_reader *reader) {
     if (!reader)
         return;

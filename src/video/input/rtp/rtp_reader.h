@@ -22,4 +22,7 @@ int rtp_reader_open_format(struct rtp_reader *reader, AVFormatContext **format, 
  * whole keyframe. */
 int rtp_reader_read(struct rtp_reader *reader, AVPacket *frame);
 
+/* Whether a frame may be missing just before the one that was read last. */
+bool rtp_reader_follows_loss(const struct rtp_reader *reader);
+
 void rtp_reader_close(struct rtp_reader *reader);

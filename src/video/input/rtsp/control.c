@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OK = 200, REDIRECTION = 300, UNAUTHORIZED = 401, TLS_ALERT = 21 };
+enum { OK = 200, REDIRECTION = 300, UNAUTHORIZED = 401, TLS_ALERT = 21, USUAL_CHANNELS = 8 };
 
 static int write_bytes(struct rtsp_control *self, const void *data, size_t size) {
     if (!tcp_is_open(&self->tcp))
@@ -49,14 +49,6 @@ int rtsp_control_send(struct rtsp_control *control, const char *method, const ch
     return write_text(control, NULL, &out);
 }
 
-void rtsp_control_send_packet(struct rtsp_control *control, int channel, const uint8_t *data, size_t size) {
-    AVBPrint out;
-    av_bprint_init(&out, 0, AV_BPRINT_SIZE_UNLIMITED);
-    av_bprintf(&out, "$%c%c%c", channel, (int)(size >> 8), (int)size);
-    av_bprint_append_data(&out, (const char *)data, (unsigned)size);
-    write_text(control, NULL, &out);
-}
-
 /* Some servers check in this way that the client is still there. */
 static void answer_request(struct rtsp_control *self, const struct net_message *request) {
     AVBPrint out;
@@ -78,7 +70,9 @@ static int parse_item(struct rtsp_control *self, struct rtsp_item *item) {
         return size ? net_message_parse(data, size, &item->reply) : 0;
     if (size <= RTSP_FRAME_BYTES)
         return 0;
-    if (data[RTSP_FRAME_BYTES] >> 6 != 2 || !AV_RB16(data + 2)) /* RTP's version */
+    /* Among stray bytes, it takes more than a '$' and RTP's version to show where a packet begins. */
+    if (data[RTSP_FRAME_BYTES] >> 6 != 2 || !AV_RB16(data + 2) ||
+        (self->in_stray_bytes && data[1] >= USUAL_CHANNELS))
         return -EBADMSG;
     *item =
         (struct rtsp_item){.packet = data + RTSP_FRAME_BYTES, .size = AV_RB16(data + 2), .channel = data[1]};
@@ -99,8 +93,9 @@ static int fill(struct rtsp_control *self) {
 int rtsp_control_read(struct rtsp_control *control, struct rtsp_item *item) {
     for (int status = 0; status == 0;) {
         const int used = parse_item(control, item);
-        if (used < 0 && !control->has_replied)
+        if (used < 0 && !control->has_replied && !av_isspace(control->buffer[control->start]))
             return -EBADMSG;
+        control->in_stray_bytes = used ? used < 0 : control->in_stray_bytes;
         control->start += (size_t)(used < 0 ? 1 : used);
         if (used > 0 && (item->packet || item->reply.status >= OK))
             return 0;

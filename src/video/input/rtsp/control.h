@@ -24,6 +24,7 @@ struct rtsp_control {
     unsigned sequence;
     char *session;
     double session_timeout; /* seconds, or 0 if the server has named none */
+    bool in_stray_bytes;
     size_t start, end;
     uint8_t buffer[RTSP_BUFFER_BYTES];
 };
@@ -45,8 +46,6 @@ int rtsp_control_send(struct rtsp_control *control, const char *method, const ch
 
 /* Does not block. Returns 0 with an item, -EAGAIN or -EPIPE. */
 int rtsp_control_read(struct rtsp_control *control, struct rtsp_item *item);
-
-void rtsp_control_send_packet(struct rtsp_control *control, int channel, const uint8_t *data, size_t size);
 
 /* Hangs up and forgets the session, but not the login. */
 void rtsp_control_close(struct rtsp_control *control);

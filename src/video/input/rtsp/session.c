@@ -298,7 +298,7 @@ static int receive(void *context, double until, uint8_t **data) {
 
 static void send_report(void *context, const uint8_t *data, size_t size) {
     struct rtsp_session *self = context;
-    rtsp_track_send_report(&self->track, &self->control, data, size);
+    rtsp_track_send_report(&self->track, data, size);
 }
 
 struct rtp_transport rtsp_session_transport(struct rtsp_session *session) {

@@ -152,12 +152,9 @@ bool rtsp_track_takes_sender(struct rtsp_track *track, const union socket_addres
     return announced || !track->has_heard;
 }
 
-void rtsp_track_send_report(const struct rtsp_track *track, struct rtsp_control *control, const uint8_t *data,
-                            size_t size) {
+void rtsp_track_send_report(const struct rtsp_track *track, const uint8_t *data, size_t size) {
     if (track->udp && track->report_port)
         udp_send(track->udp, true, &track->sender, data, size);
-    else if (!track->udp && !control->tunnel) /* where they would use up the POST's length */
-        rtsp_control_send_packet(control, track->report_channel, data, size);
 }
 
 void rtsp_track_close(struct rtsp_track *track) {

@@ -25,7 +25,7 @@ int rtsp_track_set_up(struct rtsp_track *track, struct rtsp_control *control,
 bool rtsp_track_takes_channel(struct rtsp_track *track, int channel);
 bool rtsp_track_takes_sender(struct rtsp_track *track, const union socket_address *sender);
 
-void rtsp_track_send_report(const struct rtsp_track *track, struct rtsp_control *control, const uint8_t *data,
-                            size_t size);
+/* Only by UDP. Over TCP a camera loses nothing that it does not know of, and some hang up on a report. */
+void rtsp_track_send_report(const struct rtsp_track *track, const uint8_t *data, size_t size);
 
 void rtsp_track_close(struct rtsp_track *track);
