@@ -20,7 +20,8 @@ def refreshing(codec):
     settings = f"aud=1:repeat-headers=1:keyint={PERIOD}:scenecut=0:intra-refresh=1:qp=20:bframes=0:ref=1"
     encoder = ("-c:v", "libx264", "-x264-params", settings) if codec == "h264" else \
         ("-c:v", "libx265", "-x265-params", settings + ":ctu=16:no-deblock=1:sao=0:constrained-intra=1:log-level=error")
-    ffmpeg("-i", "-", "-pix_fmt", "yuv420p", *encoder, "-f", "image2", "%03d.frame", input=scenes.y4m(scenes.panning(160, 96, 120, -1, 0)))
+    ffmpeg("-i", "-", "-pix_fmt", "yuv420p", *encoder, "-f", "image2", "%03d.frame",
+           input=scenes.y4m(scenes.panning(160, 96, 120, -1, 0)))
     return [path.read_bytes() for path in sorted(Path().glob("*.frame"))]
 
 
@@ -39,7 +40,8 @@ def assert_true_unless_suspect(fields, codec, sent_frame):
             assert sum(field["sad"]) == pytest.approx(sum(wanted["sad"]), rel=0.05)
 
 
-@pytest.mark.parametrize("codec, hints", [("h264", "recovery points"), ("h264", "parameter sets"), ("h264", "none"), ("hevc", "none")])
+@pytest.mark.parametrize("codec, hints",
+                         [("h264", "recovery points"), ("h264", "parameter sets"), ("h264", "none"), ("hevc", "none")])
 @pytest.mark.parametrize("first", [3, 16])
 def test_it_is_joined_once_the_picture_is_whole(backend, keep, codec, hints, first):
     frames = refreshing(codec) if hints == "recovery points" else without(refreshing(codec), codec, *SEI[codec])

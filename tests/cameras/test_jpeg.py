@@ -58,7 +58,8 @@ def parts(length, jpegs):
 
 
 @pytest.mark.parametrize("length", [lambda jpeg: b"", lambda jpeg: b"Content-Length: 900\r\n",
-                                    lambda jpeg: b"Content-Length: %d\r\n" % (len(jpeg) + 2)], ids=["none", "too short", "too long"])
+                                    lambda jpeg: b"Content-Length: %d\r\n" % (len(jpeg) + 2)],
+                         ids=["none", "too short", "too long"])
 def test_pictures_may_lack_their_end_marker(site, keep, length):
     sent = parts(length, [jpeg[:-2] for jpeg in footage.pan("mjpeg")])
     assert_sound(site.add(keep(HttpCamera({"/": lambda request: (200, MULTIPART, paced(sent))})).url + "/").take(10))
@@ -87,9 +88,11 @@ def behind(guard, page):
     ("/video", ["MD5"], "MD5"), ("/video", ["SHA-256"], "SHA-256"), ("/video", ["MD5", "SHA-256"], "MD5"),
     ("/now", ["SHA-256", "MD5"], "SHA-256"), ("/live.m3u8", ["SHA-256"], "SHA-256")])
 def test_a_web_camera_may_want_any_digest(site, keep, path, algorithms, accepted):
-    guard = digest_guard([f'Digest realm="yard", qop="auth", nonce="{{nonce}}", algorithm={each}' for each in algorithms], accepted,
+    guard = digest_guard([f'Digest realm="yard", qop="auth", nonce="{{nonce}}", algorithm={each}' for each in algorithms],
+                         accepted,
                          nonce=lambda: len(camera.requests) // 12 * (path == "/now"))
-    camera = keep(HttpCamera({name: behind(guard, page) for name, page in {"/video": mjpeg(), "/now": snapshots(), **hls()}.items()}))
+    camera = keep(HttpCamera({name: behind(guard, page) for name,
+                              page in {"/video": mjpeg(), "/now": snapshots(), **hls()}.items()}))
     assert_sound(site.add(camera.url + path, user="admin", password="hunter2", max_delay=60).take(12))
     assert "wrong user" in mvec("estimate", "--user=admin", "--password=wrong", camera.url + path, status=1).stderr
     assert site.camera()["reconnections"] == 0

@@ -152,7 +152,8 @@ def test_hevc_in_flv_works_or_names_the_way_out(keep, enhanced):
     at = movie.index(b"hvcC")
     sent = [b"FLV\1\1\0\0\0\x09\0\0\0\0", tag(0, 0, movie[at + 4:at - 4 + int.from_bytes(movie[at - 4:at], "big")])]
     sent += [tag(i, 1, b"".join(struct.pack(">I", len(unit)) + unit for unit in units(frame))) for i, frame in enumerate(frames)]
-    done = run("mvec", "estimate", "--json", "--count=5", keep(HttpCamera({"/flv": lambda request: (200, {}, paced(sent))})).url + "/flv")
+    done = run("mvec", "estimate", "--json", "--count=5",
+               keep(HttpCamera({"/flv": lambda request: (200, {}, paced(sent))})).url + "/flv")
     if done.returncode:
         assert "cannot read HEVC (H.265) in FLV; use the camera's RTSP URL" in done.stderr
     else:

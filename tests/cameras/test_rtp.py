@@ -20,7 +20,7 @@ from servers import RtspCamera, Sender, free_port
 from waiting import freeze
 
 SLICED = {"h264": ("-slices", "3"), "hevc": ("-x265-params", "qp=20:bframes=0:repeat-headers=1:keyint=8:scenecut=0:open-gop=0:"
-                                                              "slices=3:ctu=16:log-level=error")}
+                                                             "slices=3:ctu=16:log-level=error")}
 
 
 def each(change):
@@ -86,7 +86,8 @@ def test_several_units_may_be_sent_as_one(keep):
     pytest.param(lambda packet: replace(packet, sequence=packet.sequence + 20000 * (packet.frame // 8)), id="at each keyframe"),
     pytest.param(lambda packet: replace(packet, source=packet.frame // 16, sequence=packet.sequence + packet.frame // 16 * 9),
                  id="new source"),
-    pytest.param(lambda packet: replace(packet, sequence=packet.sequence + 2 * max(packet.frame - 3, 0)), id="shared with the sound"),
+    pytest.param(lambda packet: replace(packet, sequence=packet.sequence + 2 * max(packet.frame - 3, 0)),
+                 id="shared with the sound"),
     pytest.param(lambda packet: replace(packet, source=packet.sequence), id="any source"),
     pytest.param(lambda packet: replace(packet, sequence=7), id="all the same"),
 ])
@@ -96,7 +97,8 @@ def test_numbers_that_start_again_lose_nothing(keep, transport, change):
 
 def test_a_jump_inside_a_frame_is_distrusted_until_a_keyframe_but_loses_nothing(site, keep):
     def jump(packets):
-        return [replace(packet, sequence=packet.sequence + 30000 * ((packet.frame, i) >= (8, 4))) for i, packet in enumerate(packets)]
+        return [replace(packet, sequence=packet.sequence + 30000 * ((packet.frame, i) >= (8, 4))) for i,
+                packet in enumerate(packets)]
 
     fields = site.add(keep(OddCamera(edit=jump)).url, transport="udp").take(24)
     assert_suspect_only(fields, range(8, 16))
@@ -156,7 +158,8 @@ def test_a_large_keyframe_fits_in_the_usual_limit_on_a_sockets_buffer(daemon, ke
     server = daemon(env=preloading("small_buffers.so"))
     camera = keep(OddCamera([frame], size=1400, rate=2, count=4, edit=burst))
     port = free_port(socket.SOCK_DGRAM)
-    mvec("add", "cam", camera.url if scheme == "rtsp" else f"rtp://127.0.0.1:{port}", "transport=udp", "max_delay=60", "timeout=60")
+    mvec("add", "cam", camera.url if scheme == "rtsp" else f"rtp://127.0.0.1:{port}", "transport=udp", "max_delay=60",
+         "timeout=60")
     if scheme == "rtp":
         wait_for(lambda: f":{port + 1:04X} " in Path("/proc/net/udp").read_text())
         with socket.socket(type=socket.SOCK_DGRAM) as sender:
@@ -189,12 +192,14 @@ def test_other_codecs_work(site, keep, codec):
 
 def test_mpeg_ts_may_be_inside_rtp(site, keep):
     stream = footage.remux(footage.pan(), "h264", "mpegts")
-    assert_sound(site.add(keep(RtspCamera([stream[at:at + 188 * 7] for at in range(0, len(stream), 188 * 7)], "mpegts")).url).take(9))
+    assert_sound(site.add(keep(RtspCamera([stream[at:at + 188 * 7] for at in range(0, len(stream), 188 * 7)],
+                                          "mpegts")).url).take(9))
 
 
 @pytest.mark.parametrize("container, query", [("rtp_mpegts", ""), ("rtp_mpegts", "?localaddr=127.0.0.1"), ("rtp", "")])
 def test_rtp_may_come_without_rtsp(site, keep, container, query):
-    sender = keep(Sender("rtp://127.0.0.1:{port}?localaddr=127.0.0.1", container, "-bsf:v", "h264_mp4toannexb", "-loglevel", "quiet"))
+    sender = keep(Sender("rtp://127.0.0.1:{port}?localaddr=127.0.0.1", container, "-bsf:v", "h264_mp4toannexb", "-loglevel",
+                         "quiet"))
     assert_sound(site.add(f"rtp://127.0.0.1:{sender.port}{query}").take(10))
     assert site.camera()["packets_lost"] == 0
 
@@ -206,10 +211,11 @@ def test_srtp_with_its_key_in_the_description_works(site, keep):
             connection.send(listener.recv(2000))
 
     key = "a" * 40
-    sender = keep(Sender("srtp://127.0.0.1:{port}?localaddr=127.0.0.1", "rtp", "-bsf:v", "h264_mp4toannexb", "-srtp_out_params", key,
+    sender = keep(Sender("srtp://127.0.0.1:{port}?localaddr=127.0.0.1", "rtp", "-bsf:v", "h264_mp4toannexb", "-srtp_out_params",
+                         key,
                          "-srtp_out_suite", "AES_CM_128_HMAC_SHA1_80", "-seq", "1"))
     listener = keep(socket.socket(type=socket.SOCK_DGRAM))
     listener.bind(("127.0.0.1", sender.port))
     camera = keep(OddCamera(play=play, description="m=video 0 RTP/SAVP 96\na=rtpmap:96 H264/90000\n"
-                                                    f"a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:{key}\n"))
+                                                   f"a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:{key}\n"))
     assert_sound(site.add(camera.url).take(10))

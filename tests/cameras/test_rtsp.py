@@ -43,7 +43,8 @@ def test_a_wrong_password_is_not_sent_in_the_clear_nor_tried_more_than_needed(si
 
 
 def test_a_missing_login_is_named(keep):
-    assert "needs a user and a password" in mvec("estimate", keep(OddCamera(guard=digest_guard([MD5], "MD5"))).url, status=1).stderr
+    assert "needs a user and a password" in mvec("estimate", keep(OddCamera(guard=digest_guard([MD5], "MD5"))).url,
+                                                 status=1).stderr
 
 
 @pytest.mark.parametrize("habits", [
@@ -118,7 +119,7 @@ def test_a_camera_that_offers_only_multicast_works(site, keep):
 def test_the_options_of_ffmpegs_client_are_obeyed(keep):
     camera = keep(OddCamera())
     assert_works(camera.url, *(f"--ffmpeg={each}" for each in ("rtsp_transport=udp", "user_agent=yard/1", "min_port=14000",
-                                                                 "max_port=14099")))
+                                                               "max_port=14099")))
     request = camera.asked("SETUP")[0]
     assert request.headers["user-agent"] == "yard/1" and "client_port=140" in request.headers["transport"]
     assert "must be tcp, udp" in mvec("estimate", "--ffmpeg=rtsp_transport=post", camera.url, status=2).stderr
@@ -220,7 +221,8 @@ def test_a_web_camera_may_be_slow_to_wake_too(keep):
 
 
 @pytest.mark.parametrize("server, cause", [
-    (lambda: HttpCamera({}), "does not speak RTSP|web server"), (lambda: OddCamera(description="m=audio 0 RTP/AVP 0\r\n"), "no video"),
+    (lambda: HttpCamera({}), "does not speak RTSP|web server"),
+    (lambda: OddCamera(description="m=audio 0 RTP/AVP 0\r\n"), "no video"),
     (lambda: OddCamera(on_DESCRIBE=lambda request: (453, [])), "too many clients"),
     (lambda: OddCamera(on_DESCRIBE=lambda request: (200, [], "x" * 70000)), "timed out"),
 ])

@@ -45,7 +45,8 @@ def fingerprint(files):
 
 
 @pytest.mark.parametrize("fault, cause", [("self-signed", "is not trusted"), ("another signer", "is not trusted"),
-                                          ("another host", "is for another host"), ("another pin", "is not the one that is pinned")])
+                                          ("another host", "is for another host"),
+                                          ("another pin", "is not the one that is pinned")])
 def test_rtsps_with_a_bad_certificate_is_refused_with_the_fingerprint_that_works(site, keep, fault, cause):
     files = certificate("server", "elsewhere.example" if fault == "another host" else "localhost")
     options = {"self-signed": {}, "another signer": dict(ca_file=certificate("other")[0]), "another host": dict(ca_file=files[0]),

@@ -29,7 +29,8 @@ def test_it_says_the_same_in_words_and_shows_no_secret(keep):
     url = keep(RtspCamera(login=("admin", "hunter2"))).url.replace("//", "//admin:hunter2@")
     done = mvec("probe", "--log-level=debug", url)
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
-    assert {"login ok: Basic", "certificate skipped", "codec h264", "size 128x96", "Video arrives. Nothing needs changing."} <= set(lines)
+    assert {"login ok: Basic", "certificate skipped", "codec h264", "size 128x96",
+            "Video arrives. Nothing needs changing."} <= set(lines)
     assert "RTSP PLAY was answered with 200" in done.stderr and "hunter2" not in done.stdout + done.stderr
 
 
@@ -63,7 +64,8 @@ def test_it_finds_a_name_that_does_not_resolve(scheme):
 
 @pytest.mark.parametrize("path, step", [("/video", None), ("/locked", "login"), ("/absent", "description")])
 def test_it_probes_a_web_camera(keep, path, step):
-    found = probe(keep(HttpCamera({"/video": mjpeg(), "/locked": lambda request: (401, {}, [])})).url + path, status=int(bool(step)))
+    found = probe(keep(HttpCamera({"/video": mjpeg(), "/locked": lambda request: (401, {}, [])})).url + path,
+                  status=int(bool(step)))
     assert [each["step"] for each in found["steps"] if each["result"] == "failed"] == [step] * bool(step)
     assert found["steps"][1]["result"] == "ok" and found["codec"] == (None if step else "mjpeg")
 

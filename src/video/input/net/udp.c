@@ -100,20 +100,28 @@ static int find_oldest(const struct udp *self) {
     return oldest;
 }
 
+/* Notes the datagrams that have come first in their sockets. Returns how many sockets had one, or -EINTR. */
+static int look(struct udp *self, int other_fd, double until, bool *other_is_ready) {
+    struct pollfd waited[MAX_SOCKETS + 1];
+    for (int i = 0; i < self->count; i++)
+        waited[i] = (struct pollfd){.fd = self->arrivals[i] ? -1 : self->fds[i], .events = POLLIN};
+    waited[self->count] = (struct pollfd){.fd = other_fd, .events = POLLIN};
+    const int ready = net_poll(self->client, waited, self->count + 1, until);
+    for (int i = 0; ready > 0 && i < self->count; i++)
+        if (waited[i].revents)
+            self->arrivals[i] = self->sharing > 1 ? peek_arrival(self->fds[i]) : 1;
+    *other_is_ready = waited[self->count].revents;
+    return ready;
+}
+
 int udp_receive(struct udp *udp, int other_fd, double until, struct datagram *datagram) {
     for (;;) {
         /* A datagram is taken only after a look at the other sockets that began when it was known. */
         const bool known = find_oldest(udp) >= 0;
-        struct pollfd waited[MAX_SOCKETS + 1];
-        for (int i = 0; i < udp->count; i++)
-            waited[i] = (struct pollfd){.fd = udp->arrivals[i] ? -1 : udp->fds[i], .events = POLLIN};
-        waited[udp->count] = (struct pollfd){.fd = other_fd, .events = POLLIN};
-        const int ready = net_poll(udp->client, waited, udp->count + 1, known ? 0 : until);
-        if (ready < 0 || waited[udp->count].revents || (!ready && !known))
+        bool other_is_ready = false;
+        const int ready = look(udp, other_fd, known ? 0 : until, &other_is_ready);
+        if (ready < 0 || other_is_ready || (!ready && !known))
             return FFMIN(ready, 0);
-        for (int i = 0; i < udp->count; i++)
-            if (waited[i].revents)
-                udp->arrivals[i] = udp->sharing > 1 ? peek_arrival(udp->fds[i]) : 1;
         const int oldest = known || udp->sharing == 1 ? find_oldest(udp) : -1;
         if (oldest < 0)
             continue;

@@ -214,8 +214,9 @@ int rtp_reader_open_format(struct rtp_reader *reader, AVFormatContext **format, 
     if (code >= 0)
         code = avformat_open_input(format, "", kind, options);
     close_io(description);
-    if (*format)
-        (*format)->pb = reader->packets;
+    if (!*format)
+        return code;
+    (*format)->pb = reader->packets;
     if (code < 0)
         return code;
     reader->format = *format;
