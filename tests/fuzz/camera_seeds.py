@@ -7,7 +7,8 @@ import footage
 from odd_camera import NAMES, Packet, fragments, units
 
 REPLIES = (b'RTSP/1.0 401 No\r\nCSeq: 1\r\nWWW-Authenticate: Basic realm="a", Digest realm="a\\"", nonce="b", '
-           b'qop="auth-int,auth", algorithm=SHA-256-sess, opaque="c", stale=true\r\nSession: 1;timeout=5\r\nContent-Length: 2\r\n\r\nab'
+           b'qop="auth-int,auth", algorithm=SHA-256-sess, opaque="c", stale=true\r\n'
+           b'Session: 1;timeout=5\r\nContent-Length: 2\r\n\r\nab'
            b"OPTIONS * RTSP/1.0\nCSeq: 2\n\n")
 
 for codec, name in NAMES.items():
