@@ -73,6 +73,7 @@ def test_a_camera_that_comes_back_as_its_lease_is_erased_stays(keep, release, un
     a = fleet.join("a", servers=wire.url)
     wait_for(lambda: wire.tripped and "yard" in fleet.cameras())
     assert fleet.wait_for_loads(a=1)["yard"] == ("a", AHEAD + 1) and "removed cameras stay" not in a.log()
+    a.stop()  # while its way to the server is still open
 
 
 @pytest.mark.parametrize("size", [1, 3])
