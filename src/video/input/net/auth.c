@@ -5,6 +5,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/base64.h>
 #include <libavutil/hash.h>
+#include <libavutil/macros.h>
 #include <libavutil/mem.h>
 #include <libavutil/random_seed.h>
 #include <stdio.h>

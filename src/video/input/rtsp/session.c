@@ -6,6 +6,8 @@
 #include "video/url.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/common.h>
+#include <libavutil/error.h>
 #include <libavutil/mem.h>
 #include <math.h>
 #include <stdlib.h>
