@@ -55,7 +55,8 @@ def test_running_out_of_descriptors_fails_only_the_newcomer(site, keep):
     for count in range(40):
         if refusal := client.request("add", name=f"more{count}", url=url).get("error"):
             break
-        site.daemon.wait_for_state(f"more{count}", "running")
+        # An answer that ends after one picture would be a snapshot, not an outage.
+        wait_for(lambda: site.daemon.stream(f"more{count}")["fields"])
     assert count and refusal["code"] == "no_resources" and "out of file descriptors" in refusal["message"]
 
     with contextlib.ExitStack() as crowd:
