@@ -74,6 +74,7 @@ def test_a_small_thing_is_followed_when_a_large_one_stops():
     assert events("--zone=left=0,0 0.25,0 0.25,1 0,1", clip)[0]["frame"] <= 30
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("scene", [yard.night_noise, yard.rain, yard.steady_rain, yard.flicker, yard.leaves, yard.shake,
                                    yard.light_switch], ids=lambda scene: scene.__name__)
