@@ -15,7 +15,7 @@ import footage
 import scenes
 from footage import assert_sound
 from odd_camera import OddCamera, Packet, fragments, units
-from programs import estimate, ffmpeg, motion, mvec, preloading, wait_for
+from programs import estimate, ffmpeg, motion, mvec, preloading, skip_if_emulated, wait_for
 from servers import RtspCamera, Sender, free_port
 from waiting import freeze
 
@@ -146,6 +146,8 @@ def test_a_keyframe_that_follows_a_loss_is_trusted_at_once(site, keep):
 @pytest.mark.parametrize("scheme", ["rtsp", "rtp"])
 def test_a_large_keyframe_fits_in_the_usual_limit_on_a_sockets_buffer(daemon, keep, scheme):
     """The daemon is stopped while each keyframe of about a megabyte arrives."""
+    skip_if_emulated("there is no SO_ATTACH_REUSEPORT_CBPF")
+
     def burst(packets):
         freeze(server.process)
         yield from packets

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import scenes
-from programs import BULKY, estimate, wait_for
+from programs import BULKY, estimate, skip_if_emulated, wait_for
 from protocol_client import Client, fields
 
 WIDTH, HEIGHT = 96, 64
@@ -235,6 +235,7 @@ def test_shared_memory_cannot_be_resized_and_may_be_overwritten_at_any_time(daem
 
 
 def test_all_is_freed_when_a_client_vanishes_half_way(daemon, backend):
+    skip_if_emulated("MADV_REMOVE does nothing")
     server = daemon("--backend", backend)
 
     def vanish(cut):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import BUILD, BULKY, PATIENCE, configured, ffmpeg, mvec, run, wait_for
+from programs import BUILD, BULKY, PATIENCE, configured, ffmpeg, mvec, run, skip_if_emulated, wait_for
 from protocol_client import Client
 from servers import free_port
 
@@ -83,6 +83,7 @@ def test_it_runs_and_stops_with_its_standard_descriptors_closed(clip):
 def test_short_memory_is_named_and_it_still_stops_cleanly(daemon):
     if configured("SANITIZE"):
         pytest.skip("a sanitizer cannot work under a limit on memory")
+    skip_if_emulated("the limit on memory would be the emulator's")
     ffmpeg("-f", "lavfi", "-i", "testsrc2=s=3840x2160:d=0.4", "-preset", "superfast", "-pix_fmt", "yuv420p", "big.mp4")
     metrics = [f"--metrics={free_port(socket.SOCK_STREAM)}"] if configured("MICROHTTPD_LIBS") else []
     causes = set()

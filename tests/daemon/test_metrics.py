@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import PATIENCE, SOURCE, mock_gpus, mvec, run, wait_for
+from programs import PATIENCE, SOURCE, is_emulated, mock_gpus, mvec, run, wait_for
 from protocol_client import Client
 from relay import Relay
 from servers import RtspCamera
@@ -99,7 +99,7 @@ def test_the_counts_are_what_happened(daemon, clip, backend):
         within = [(bounds[i], bounds[i + 1], counts[i + 1] - counts[i]) for i in range(len(buckets)) if counts[i + 1] > counts[i]]
         assert (sum(low * count for low, _, count in within) <= found[histogram + "_sum", "tape"]
                 <= sum(high * count for _, high, count in within))
-    assert found["process_resident_memory_bytes",] > 1e6
+    assert found["process_resident_memory_bytes",] > 1e6 or is_emulated()  # qemu-user makes up /proc/self/stat
     assert (found.get(("mvecd_gpu_memory_used_bytes", engine), 0) > 1e8) == (backend == "cuda")
     mvec("remove", "tape")
     assert not [key for key in scrape(server) if "tape" in key]

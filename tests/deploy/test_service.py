@@ -8,7 +8,7 @@ import pytest
 
 from fleets import NatsServer
 from machine import Machine
-from programs import BUILD, configured, mock_gpus, needs, records, wait_for
+from programs import BUILD, configured, mock_gpus, needs, records, skip_if_emulated, wait_for
 from servers import RtspCamera
 
 DROP_IN = "/etc/systemd/system/mvecd.service.d/test.conf"
@@ -19,6 +19,7 @@ TAPE = "[stream tape]\nurl = /srv/clip.y4m\nrealtime = yes\nloop = yes\n"
 def installed(tmp_path_factory):
     if configured("SANITIZE"):
         pytest.skip("the sanitizers need what the unit forbids")
+    skip_if_emulated("the unit would confine the emulator")
     if configured("prefix") not in ("/usr", "/usr/local"):
         pytest.skip("systemd does not look in this prefix")
     if re.search(r"=> /(tmp|home|root)/", subprocess.check_output(["ldd", BUILD / "mvecd"], text=True)):

@@ -60,6 +60,16 @@ def configured(variable):
     return re.search(f"^{variable} = ?(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
 
 
+def is_emulated():
+    """Whether the programs were built for another kind of CPU, and so run under qemu-user."""
+    return configured("host_cpu") != configured("build_cpu")
+
+
+def skip_if_emulated(reason):
+    if is_emulated():
+        pytest.skip(f"under qemu-user, {reason}")
+
+
 def needs(*commands):
     for command in commands:
         if not shutil.which(command):
@@ -133,7 +143,7 @@ class Daemon:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.process.kill()
-        assert "still busy" not in self.log() or configured("SANITIZE")  # where one search can outlast the wait
+        assert "still busy" not in self.log() or configured("SANITIZE") or is_emulated()  # where a search can outlast the wait
 
     def usage(self):
         """Resident bytes, threads and descriptors."""
