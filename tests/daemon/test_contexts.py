@@ -283,6 +283,7 @@ def test_a_stopping_daemon_leaves_a_busy_client_its_frames(daemon):
 
 
 def test_busy_streams_and_a_busy_encoder_both_get_on(daemon, backend, long_clip):
+    skip_if_emulated("so many wide searches take many minutes")
     daemon("--backend", backend, "--method", "full", "--range", "64", "--loop", *[f"s{i}={long_clip}" for i in range(8)])
     watcher, encoder = Client().subscribe(), Encoder(176, 144, options={"method": "full", "range": 64})
     encoder.exchange(encoder.put(0, bytes(176 * 144)))
