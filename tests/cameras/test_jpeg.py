@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import footage
-from footage import assert_sound
+from footage import assert_sound, assert_suspect_only
 from odd_camera import digest_guard
 from programs import estimate, mvec
 from servers import HttpCamera, document, hls, mjpeg, paced
@@ -74,7 +74,7 @@ def test_a_right_length_stands_in_for_the_end_marker_at_once(site, keep):
 def test_a_picture_that_is_cut_short_is_suspect(site, keep):
     sent = parts(lambda jpeg: b"", [jpeg[:len(jpeg) // 2] if i == 4 else jpeg for i, jpeg in enumerate(footage.pan("mjpeg"))])
     fields = site.add(keep(HttpCamera({"/": lambda request: (200, MULTIPART, paced(sent))})).url + "/").take(8)
-    assert [field["suspect"] for field in fields] == [4 in (field["frame"], field["ref"]) for field in fields]
+    assert_suspect_only(fields, [4])
 
 
 def behind(guard, page):
@@ -89,10 +89,9 @@ def behind(guard, page):
     ("/now", ["SHA-256", "MD5"], "SHA-256"), ("/live.m3u8", ["SHA-256"], "SHA-256")])
 def test_a_web_camera_may_want_any_digest(site, keep, path, algorithms, accepted):
     guard = digest_guard([f'Digest realm="yard", qop="auth", nonce="{{nonce}}", algorithm={each}' for each in algorithms],
-                         accepted,
-                         nonce=lambda: len(camera.requests) // 12 * (path == "/now"))
-    camera = keep(HttpCamera({name: behind(guard, page) for name,
-                              page in {"/video": mjpeg(), "/now": snapshots(), **hls()}.items()}))
+                         accepted, nonce=lambda: len(camera.requests) // 12 * (path == "/now"))
+    pages = {"/video": mjpeg(), "/now": snapshots(), **hls()}
+    camera = keep(HttpCamera({name: behind(guard, page) for name, page in pages.items()}))
     assert_sound(site.add(camera.url + path, user="admin", password="hunter2", max_delay=60).take(12))
     assert "wrong user" in mvec("estimate", "--user=admin", "--password=wrong", camera.url + path, status=1).stderr
     assert site.camera()["reconnections"] == 0

@@ -13,7 +13,7 @@ import pytest
 
 import footage
 import scenes
-from footage import assert_sound
+from footage import assert_sound, assert_suspect_only
 from odd_camera import OddCamera, Packet, fragments, units
 from programs import estimate, ffmpeg, motion, mvec, preloading, skip_if_emulated, wait_for
 from servers import RtspCamera, Sender, free_port
@@ -33,10 +33,6 @@ def assert_as_from_a_file(camera, count=30, *flags):
     fields, whole = estimate(f"--count={count}", "--max-delay=60", *flags, camera.url), motion(estimate("sent"))
     assert fields[-1]["frame"] == count + fields[-1]["dropped"] and not any(field["suspect"] for field in fields)
     assert all(found in whole for found in motion(fields) if found[0] == found[1] + 1)
-
-
-def assert_suspect_only(fields, damaged):
-    assert [field["suspect"] for field in fields] == [field["frame"] in damaged or field["ref"] in damaged for field in fields]
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
@@ -97,8 +93,8 @@ def test_numbers_that_start_again_lose_nothing(keep, transport, change):
 
 def test_a_jump_inside_a_frame_is_distrusted_until_a_keyframe_but_loses_nothing(site, keep):
     def jump(packets):
-        return [replace(packet, sequence=packet.sequence + 30000 * ((packet.frame, i) >= (8, 4))) for i,
-                packet in enumerate(packets)]
+        return [replace(packet, sequence=packet.sequence + 30000 * ((packet.frame, i) >= (8, 4)))
+                for i, packet in enumerate(packets)]
 
     fields = site.add(keep(OddCamera(edit=jump)).url, transport="udp").take(24)
     assert_suspect_only(fields, range(8, 16))
@@ -213,9 +209,8 @@ def test_srtp_with_its_key_in_the_description_works(site, keep):
             connection.send(listener.recv(2000))
 
     key = "a" * 40
-    sender = keep(Sender("srtp://127.0.0.1:{port}?localaddr=127.0.0.1", "rtp", "-bsf:v", "h264_mp4toannexb", "-srtp_out_params",
-                         key,
-                         "-srtp_out_suite", "AES_CM_128_HMAC_SHA1_80", "-seq", "1"))
+    sender = keep(Sender("srtp://127.0.0.1:{port}?localaddr=127.0.0.1", "rtp", "-bsf:v", "h264_mp4toannexb",
+                         "-srtp_out_params", key, "-srtp_out_suite", "AES_CM_128_HMAC_SHA1_80", "-seq", "1"))
     listener = keep(socket.socket(type=socket.SOCK_DGRAM))
     listener.bind(("127.0.0.1", sender.port))
     camera = keep(OddCamera(play=play, description="m=video 0 RTP/SAVP 96\na=rtpmap:96 H264/90000\n"

@@ -43,6 +43,10 @@ def is_right(field):
             and statistics.median_low(field["dy"]) == 0)
 
 
+def assert_suspect_only(fields, damaged):
+    assert [field["suspect"] for field in fields] == [field["frame"] in damaged or field["ref"] in damaged for field in fields]
+
+
 def assert_sound(fields):
     assert [(field["frame"], is_right(field), field["suspect"]) for field in fields] == [
         (frame, True, False) for frame in sorted({field["frame"] for field in fields})]

@@ -95,7 +95,8 @@ int rtsp_control_read(struct rtsp_control *control, struct rtsp_item *item) {
         const int used = parse_item(control, item);
         if (used < 0 && !control->has_replied && !av_isspace(control->buffer[control->start]))
             return -EBADMSG;
-        control->in_stray_bytes = used ? used < 0 : control->in_stray_bytes;
+        if (used)
+            control->in_stray_bytes = used < 0;
         control->start += (size_t)(used < 0 ? 1 : used);
         if (used > 0 && (item->packet || item->reply.status >= OK))
             return 0;
