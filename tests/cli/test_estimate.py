@@ -1,3 +1,4 @@
+import contextlib
 import http.server
 import os
 import pty
@@ -74,7 +75,11 @@ def test_progress_shows_on_a_terminal_only(clip):
     ours, theirs = pty.openpty()
     assert os.waitpid(os.posix_spawn(BUILD / "mvec", ["mvec", "estimate", clip], os.environ, file_actions=[
         (os.POSIX_SPAWN_DUP2, theirs, 2), (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]), 0)[1] == 0
-    shown = os.read(ours, 10000).decode()
+    os.close(theirs)
+    shown = ""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):  # A terminal ends with EIO.
+        while text := terminal.read(10000):
+            shown += text.decode()
     assert "fps" in shown and "12 frames in" in shown and "backend" in shown
 
 
