@@ -99,6 +99,7 @@ include src/video/Makefile.am.inc
 include src/motion/Makefile.am.inc
 include src/scene/Makefile.am.inc
 include src/wire/Makefile.am.inc
+include src/worker/Makefile.am.inc
 include src/pipeline/Makefile.am.inc
 include src/fleet/Makefile.am.inc
 include src/daemon/Makefile.am.inc

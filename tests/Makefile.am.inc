@@ -63,12 +63,7 @@ tests/%.so: tests/support/%.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -shared -fPIC $< -o $@ -ldl
 endif
 
-# Built by scripts/fuzz.
-EXTRA_PROGRAMS = tests/fuzz/camera tests/fuzz/config tests/fuzz/wire
-tests_fuzz_camera_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_config_SOURCES = tests/fuzz/config.c $(CONFIG_SOURCES)
-tests_fuzz_config_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
-tests_fuzz_wire_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+include tests/fuzz/Makefile.am.inc
 
 AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)' TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/tsan.supp' \
 	LSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/lsan.supp:print_suppressions=0';

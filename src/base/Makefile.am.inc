@@ -5,10 +5,12 @@ libclient_la_SOURCES += \
 	%D%/integer.h
 
 libcore_la_SOURCES += \
+	%D%/cgroup.c %D%/cgroup.h \
 	%D%/histogram.h \
 	%D%/log.c %D%/log.h \
 	%D%/name_map.c %D%/name_map.h \
 	%D%/plane.c %D%/plane.h \
+	%D%/secret_files.c %D%/secret_files.h \
 	%D%/shared_memory.c %D%/shared_memory.h \
 	%D%/standard_descriptors.h \
 	%D%/stream_name.h \

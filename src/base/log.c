@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include "base/integer.h"
 #include "base/name_map.h"
 #include "base/text.h"
 
@@ -8,10 +9,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 enum { LINE_BYTES = 8192 };
 
-static log_sink *redirected;
+/* Not through stdio, whose lock a stalled write would hold against exit(). */
+static void write_line(const char *stream, enum log_level level, const char *line) {
+    static const char *const labels[] = {"error: ", "warning: ", "", "debug: "};
+    (void)stream;
+    const char *texts[] = {program_invocation_short_name, ": ", labels[level], line, "\n"};
+    struct iovec parts[COUNT_OF(texts)];
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        parts[i] = (struct iovec){(char *)texts[i], strlen(texts[i])};
+    while (writev(STDERR_FILENO, parts, COUNT_OF(parts)) < 0 && errno == EINTR)
+        continue;
+}
+
+static log_sink *destination = write_line;
 
 static pthread_mutex_t levels_lock = PTHREAD_MUTEX_INITIALIZER;
 static enum log_level program_level = LOG_LEVEL_INFO;
@@ -39,12 +54,13 @@ bool log_is_enabled(const char *stream, enum log_level level) {
     return enabled;
 }
 
-void log_redirect(log_sink *sink) {
-    redirected = sink;
+log_sink *log_redirect(log_sink *sink) {
+    log_sink *before = destination;
+    destination = sink;
+    return before;
 }
 
 void log_about(const char *stream, enum log_level level, const char *format, ...) {
-    static const char *const labels[] = {"error: ", "warning: ", "", "debug: "};
     if (!log_is_enabled(stream, level))
         return;
     char raw[LINE_BYTES];
@@ -55,17 +71,14 @@ void log_about(const char *stream, enum log_level level, const char *format, ...
     vsnprintf(raw + strlen(raw), sizeof raw - strlen(raw), format, arguments);
     va_end(arguments);
     text_printable(line, sizeof line, raw);
-    if (redirected)
-        redirected(stream, level, line);
-    else
-        fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, labels[level], line);
+    destination(stream, level, line);
 }
 
 void log_bare(const char *text) {
     char line[LINE_BYTES];
     text_printable(line, sizeof line, text);
-    if (redirected)
-        redirected(NULL, LOG_LEVEL_ERROR, line);
+    if (destination != write_line)
+        destination(NULL, LOG_LEVEL_ERROR, line);
     else
         fprintf(stderr, "%s\n", line);
 }

@@ -28,6 +28,6 @@ void log_bare(const char *text);
 #define log_warning(...) log_about(NULL, LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_info(...) log_about(NULL, LOG_LEVEL_INFO, __VA_ARGS__)
 
-/* Sends all lines there instead. Call it before starting threads. */
+/* Sends all lines there instead, and returns where they went before. Call it before starting threads. */
 typedef void log_sink(const char *stream, enum log_level level, const char *line);
-void log_redirect(log_sink *sink);
+log_sink *log_redirect(log_sink *sink);

@@ -1,5 +1,5 @@
-/* Memory to share with a client, whose size nobody can change: reading it never faults. Starts zeroed. One
- * thread at a time. */
+/* Memory to share with another process, whose size nobody can change: reading it never faults. Starts zeroed.
+ * One thread at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -13,8 +13,11 @@ struct shared_memory {
     size_t size;
 };
 
-/* Returns a descriptor for the client, which the caller closes. */
+/* Returns a descriptor for the other process, which the caller closes. */
 int shared_memory_create(struct shared_memory *memory, size_t size, struct error *error);
+
+/* In the other process, with the same size. */
+int shared_memory_open(struct shared_memory *memory, size_t size, int descriptor, struct error *error);
 
 /* With `reclaim`, the pages are freed even if the client still maps them, and it then reads zeros. */
 void shared_memory_free(struct shared_memory *memory, bool reclaim);

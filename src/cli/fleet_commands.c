@@ -64,6 +64,39 @@ int fleet_add(const struct fleet_settings *settings, const char *name, const cha
     return finish(&conn, status, &error);
 }
 
+/* The record hides its secrets, so options that it cannot show are passed over. */
+static int check_changed(json_t *options, struct error *error) {
+    struct stream_options checked = STREAM_OPTIONS_DEFAULT;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(options, key, value) {
+        char written[32] = "";
+        json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);
+        options_set(&checked, key, json_is_string(value) ? json_string_value(value) : written, error);
+    }
+    const int status = options_check(&checked, error);
+    return status < 0 ? status : masking_check(&checked.scene, error);
+}
+
+int fleet_set(const struct fleet_settings *settings, const char *name, const char *const *options) {
+    struct error error;
+    struct stream_options checked = STREAM_OPTIONS_DEFAULT;
+    json_t *given = json_object();
+    int status = stream_name_check(name, &error);
+    for (int i = 0; status == 0 && options[i]; i++)
+        status = take_option(options[i], i + 1, &checked, given, &error);
+    if (status < 0) {
+        log_error("%s", error.text);
+        json_decref(given);
+        return EXIT_USAGE;
+    }
+    struct fleet_connection conn;
+    if ((status = fleet_client_open(&conn, settings, &error)) == 0)
+        status = fleet_client_set(&conn, name, given, check_changed, &error);
+    json_decref(given);
+    return finish(&conn, status, &error);
+}
+
 int fleet_remove(const struct fleet_settings *settings, const char *name) {
     struct error error;
     struct fleet_connection conn;

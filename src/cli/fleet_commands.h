@@ -6,9 +6,10 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Both return the exit status. `options` is "key=value" strings that end with NULL. */
+/* All three return the exit status. `options` is "key=value" strings that end with NULL. */
 int fleet_add(const struct fleet_settings *settings, const char *name, const char *url,
               const char *const *options);
+int fleet_set(const struct fleet_settings *settings, const char *name, const char *const *options);
 int fleet_remove(const struct fleet_settings *settings, const char *name);
 
 /* Keeps its connection and its copy of the records from one status to the next. */

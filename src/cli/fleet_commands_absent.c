@@ -11,6 +11,10 @@ int fleet_add(const struct fleet_settings *settings, const char *name, const cha
     return EXIT_FAILURE;
 }
 
+int fleet_set(const struct fleet_settings *settings, const char *name, const char *const *options) {
+    return EXIT_FAILURE;
+}
+
 int fleet_remove(const struct fleet_settings *settings, const char *name) {
     return EXIT_FAILURE;
 }

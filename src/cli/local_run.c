@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "cli/interrupt.h"
 #include "cli/output/progress.h"
-#include "video/url_display.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -61,14 +60,15 @@ int local_run_prepare(struct local_run *run, const struct command_line *line, co
 }
 
 int local_run(struct local_run *run) {
-    char name[URL_MAX_BYTES];
-    url_display(name, sizeof name, run->spec.url);
     log_set_level(NULL, (enum log_level)run->spec.options.log_level);
     sem_init(&run->news, 0, 0);
     if (run->interruptible)
         interrupt_heed(&run->news);
-    const struct stream_config config = {
-        .name = name, .spec = &run->spec, .notify = post, .on_picture = run->on_picture, .context = run};
+    const struct stream_config config = {.name = run->spec.shown_url,
+                                         .spec = &run->spec,
+                                         .notify = post,
+                                         .on_picture = run->on_picture,
+                                         .context = run};
     struct engine *engine = NULL;
     struct stream *stream = NULL;
     struct error error;

@@ -1,7 +1,10 @@
 #include "cli/commands.h"
+#include "cli/fleet_commands.h"
+#include "cli/target.h"
 
 #include <jansson.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Returns NULL unless each word after the name is KEY=VALUE, and all are UTF-8. */
@@ -22,26 +25,45 @@ static char *make_request(const struct command_line *line) {
     return text;
 }
 
+static void print_outcome(const char *name, const char *text) {
+    json_t *result = json_loads(text, 0, NULL);
+    const char *until = json_string_value(json_object_get(result, "until"));
+    if (json_is_true(json_object_get(result, "restarted")))
+        printf("%s: started again\n", name);
+    if (until && !strcmp(until, "reload"))
+        printf("%s: the change lasts until the next reload or restart; to keep it, put it in the config\n",
+               name);
+    else if (until)
+        printf("%s: the change lasts until the daemon restarts, as it has no state directory\n", name);
+    json_decref(result);
+}
+
 int command_set(int argc, char **argv) {
-    const char *socket = NULL;
+    struct target target = {0};
     struct command_line line = {
         .command = "mvec set",
         .operands = "NAME KEY=VALUE ...",
-        .about = "Changes a running stream's log level, as in: mvec set yard log_level=debug\n"
-                 "The change lasts until the daemon is reloaded or restarted.",
+        .about =
+            "Changes a stream's options, as in: mvec set yard min_size=40 zone.gate='0,0 0.5,0 0.5,1'\n"
+            "Zones, masks, thresholds and the search change while it runs; other options start it again.\n"
+            "zone.NAME=none removes a zone. For a stream of the config, a change lasts until the next "
+            "reload.",
         .min_operands = 2,
         .max_operands = INT_MAX,
-        .flags = (const struct flag[]){SOCKET_FLAG(&socket), {0}},
     };
-    if (!flags_parse(&line, argc, argv))
+    if (!target_parse(&target, &line, argc, argv))
         return line.exit_status;
+    if (target.is_fleet)
+        return fleet_set(&target.fleet, line.words[0], (const char *const *)line.words + 1);
     char *request = make_request(&line);
     if (!request)
         return flags_refuse(line.command, "expected a stream's name and then KEY=VALUE, all in UTF-8");
     mvec_client *client = NULL;
-    int status = mvec_connect(socket, &client);
-    if (status == 0)
-        status = mvec_request(client, request, NULL);
+    char *result = NULL;
+    int status = mvec_connect(target.socket, &client);
+    if (status == 0 && (status = mvec_request(client, request, &result)) == 0)
+        print_outcome(line.words[0], result);
+    free(result);
     free(request);
     const int exit_status = command_finish(client, status);
     return status < 0 && command_was_misused() ? EXIT_USAGE : exit_status;

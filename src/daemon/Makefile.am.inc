@@ -9,15 +9,20 @@ CONFIG_SOURCES = \
 
 mvecd_SOURCES += \
 	%D%/descriptors.c %D%/descriptors.h \
+	%D%/job_queue.c %D%/job_queue.h \
+	%D%/log_queue.c %D%/log_queue.h \
 	%D%/main.c \
 	%D%/metrics/endpoint.h \
 	%D%/metrics/snapshot.h \
 	%D%/requests/call.h \
 	%D%/requests/client.h \
 	%D%/requests/client_contexts.c %D%/requests/client_contexts.h \
+	%D%/requests/client_table.c %D%/requests/client_table.h \
 	%D%/requests/context_requests.c %D%/requests/context_requests.h \
+	%D%/requests/deferred_call.c %D%/requests/deferred_call.h \
 	%D%/requests/requests.c %D%/requests/requests.h \
 	%D%/server.c %D%/server.h \
+	%D%/socket/budget.c %D%/socket/budget.h \
 	%D%/socket/connection.c %D%/socket/connection.h \
 	%D%/socket/packet.c %D%/socket/packet.h \
 	%D%/socket/replies.c %D%/socket/replies.h \
@@ -31,7 +36,9 @@ mvecd_SOURCES += \
 	%D%/streams/options_json.c %D%/streams/options_json.h \
 	%D%/streams/reconcile.c %D%/streams/reconcile.h \
 	%D%/streams/served_stream.c %D%/streams/served_stream.h \
+	%D%/streams/stream_edits.c %D%/streams/stream_edits.h \
 	%D%/streams/stream_table.c %D%/streams/stream_table.h \
+	%D%/streams/stream_view.c %D%/streams/stream_view.h \
 	%D%/systemd/journal.c %D%/systemd/journal.h \
 	%D%/systemd/notify.c %D%/systemd/notify.h
 
@@ -43,6 +50,7 @@ endif
 
 if HAVE_NATS
 mvecd_SOURCES += \
+	%D%/streams/fleet_cameras.c %D%/streams/fleet_cameras.h \
 	%D%/streams/fleet_member.c
 else
 mvecd_SOURCES += \

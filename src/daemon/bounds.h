@@ -8,6 +8,12 @@ enum {
     MAX_CLIENTS = 1024,
     /* Of those, so that watchers cannot lock out an administrator, or a reload. */
     CLIENTS_KEPT_FOR_MANAGERS = 16,
+    /* For one user who may only watch. Half of the memory for clients is a limit too. */
+    MAX_USER_CLIENTS = 512,
+    MAX_USER_CONTEXTS = 128,
+    MAX_USER_MIB = 4 * 1024,
+    /* What a connection counts as: the kernel's buffer for its socket, and a little more. */
+    CONNECTION_BYTES = 256 * 1024,
     HELLO_SECONDS = 10,
     MAX_CONFIG_BYTES = 16 * 1024 * 1024,
     MAX_STATE_BYTES = 256 * 1024 * 1024, /* more than the most streams can fill */

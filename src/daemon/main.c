@@ -1,7 +1,10 @@
+#include "worker/main.h"
+#include "base/cgroup.h"
 #include "base/log.h"
 #include "base/standard_descriptors.h"
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
+#include "daemon/log_queue.h"
 #include "daemon/server.h"
 #include "daemon/streams/fleet_member.h"
 #include "daemon/systemd/journal.h"
@@ -9,6 +12,8 @@
 #include "video/url_display.h"
 #include "wire/address.h"
 
+#include <libavutil/cpu.h>
+#include <math.h>
 #include <signal.h>
 
 /* Splits each NAME=URL in place. */
@@ -68,14 +73,21 @@ static int run(const struct launch *launch, const char *const *given, bool only_
     log_set_level(NULL, (enum log_level)config->defaults.log_level);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* or a parent that ignores it would hide how workers end */
     descriptors_raise_limit();
-    if (server_run(&server, &error) == 0)
-        return EXIT_SUCCESS;
-    log_error("%s", error.text);
-    return EXIT_FAILURE;
+    /* Every pool of threads, FFmpeg's too, is sized by this. */
+    av_cpu_force_count((int)fmin(av_cpu_count(), ceil(cgroup_cores())));
+    log_queue_start();
+    const int status = server_run(&server, &error);
+    if (status < 0)
+        log_error("%s", error.text);
+    log_queue_flush();
+    return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && !strcmp(argv[1], WORKER_FLAG))
+        worker_main(argc, argv);
     enum { OTHER_FLAGS = 2 };
     static struct named_url streams[MAX_STREAMS];
     struct launch launch = {.streams = streams};

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config.h"
-#include "daemon/descriptors.h"
+#include "daemon/log_queue.h"
 #include "daemon/metrics/endpoint.h"
-#include "daemon/requests/requests.h"
+#include "daemon/requests/client_table.h"
 #include "daemon/socket/socket_file.h"
 #include "daemon/systemd/notify.h"
 
@@ -34,11 +34,12 @@ struct server {
     struct context_pool contexts;
     struct status_sources status;
     struct services services;
-    LIST_HEAD(, client) clients;
-    int client_count; /* of those admitted, so that a burst of refused ones takes nobody's place */
+    struct job_queue changing; /* the reconciler's */
+    struct status_reporter reporter;
+    struct client_table clients;
+    atomic_bool has_reload_queued;
     bool stopping;
     struct socket_file file;
-    gid_t admin_group;
     struct systemd_notify systemd_notify;
     struct metrics_endpoint *metrics;
     uv_pipe_t listener;
@@ -46,44 +47,17 @@ struct server {
     uv_timer_t timer;
 };
 
-static void on_request(void *client, struct request *request) {
-    requests_answer(client, request);
-}
-
-static void on_client_closed(void *context) {
-    struct client *client = context;
-    struct server *self = client->services->contexts->loop->data;
-    subscriber_clear(&client->subscriber);
-    wildcard_subscription_end(&client->wildcard);
-    if (client->contexts)
-        client_contexts_abandon(client->contexts, self->stopping);
-    LIST_REMOVE(client, link);
-    self->client_count -= client->admitted;
-    free(client);
-}
-
 static void on_connection(uv_stream_t *listener, int status) {
-    static const struct connection_events events = {on_request, on_client_closed};
     struct server *self = listener->loop->data;
-    struct client *client = status == 0 ? calloc(1, sizeof *client) : NULL;
-    struct connection *connection = client ? connection_accept(listener, &events, client) : NULL;
-    if (!connection) {
-        log_error("cannot accept a client: %s", uv_strerror(status < 0 ? status : UV_ENOMEM));
-        free(client);
-        return;
-    }
-    *client = (struct client){.subscriber.connection = connection,
-                              .services = &self->services,
-                              .connected_at = uv_now(&self->loop)};
-    LIST_INSERT_HEAD(&self->clients, client, link);
-    client->may_manage = rights_may_manage(connection_socket(connection), self->admin_group);
-    if (self->client_count >= MAX_CLIENTS - (client->may_manage ? 0 : CLIENTS_KEPT_FOR_MANAGERS))
-        connection_dismiss(connection, "limit_reached", "the daemon is at its limit of clients");
-    else if (descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_CLIENTS))
-        connection_dismiss(connection, "no_resources", "the daemon is out of file descriptors");
+    if (status < 0)
+        log_error("cannot accept a client: %s", uv_strerror(status));
     else
-        client->admitted = true;
-    self->client_count += client->admitted;
+        client_table_accept(&self->clients, listener);
+}
+
+static _Noreturn void exit_at_once(int status) {
+    log_queue_flush();
+    _exit(status);
 }
 
 /* Only a new process can use the GPU again, and cleaning up could hang in the driver. */
@@ -93,19 +67,13 @@ static void exit_if_gpu_is_dead(struct server *self) {
         return;
     log_error("%s; exiting, so that the daemon can be restarted", error.text);
     socket_file_remove(&self->file);
-    _exit(EXIT_FAILURE);
+    exit_at_once(EXIT_FAILURE);
 }
 
 static void on_sweep(uv_timer_t *timer) {
     struct server *self = timer->loop->data;
     exit_if_gpu_is_dead(self);
-    const struct client *client = NULL;
-    LIST_FOREACH(client, &self->clients, link) {
-        connection_check_alive(client->subscriber.connection);
-        if (!client->greeted &&
-            (double)(uv_now(timer->loop) - client->connected_at) > 1000 * clock_scaled(HELLO_SECONDS))
-            connection_dismiss(client->subscriber.connection, "hello_required", "it sent no hello in time");
-    }
+    client_table_sweep(&self->clients);
 }
 
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
@@ -115,16 +83,14 @@ static void on_abandon(uv_timer_t *timer) {
     if (leaving == LEAVING_GOES_ON)
         return;
     if (leaving == LEAVING_IS_GIVEN_UP)
-        _exit(EXIT_SUCCESS);
+        exit_at_once(EXIT_SUCCESS);
     log_warning("stopping without waiting for the streams or searches that are still busy");
-    _exit(EXIT_SUCCESS);
+    exit_at_once(EXIT_SUCCESS);
 }
 
 static void on_farewell_over(uv_timer_t *timer) {
-    const struct server *self = timer->loop->data;
-    const struct client *client = NULL;
-    LIST_FOREACH(client, &self->clients, link)
-        connection_close(client->subscriber.connection);
+    struct server *self = timer->loop->data;
+    client_table_close_all(&self->clients);
     uv_timer_start(timer, on_abandon, ABANDON_MS, ABANDON_MS);
 }
 
@@ -142,9 +108,9 @@ static void begin_stop(struct server *self) {
     uv_close((uv_handle_t *)&self->listener, NULL);
     for (int i = 0; i < stream_table_count(self->streams); i++)
         served_stream_cancel(stream_table_at(self->streams, i));
-    const struct client *client = NULL;
-    LIST_FOREACH(client, &self->clients, link)
-        connection_dismiss(client->subscriber.connection, "shutdown", "the daemon is stopping");
+    client_table_dismiss_all(&self->clients);
+    job_queue_stop(&self->changing);
+    job_queue_stop(&self->reporter.queue);
     stream_table_remove_all(self->streams);
     if (self->member)
         fleet_member_leave(self->member);
@@ -156,12 +122,36 @@ static void *exit_at_last(void *unused) {
     (void)unused;
     clock_sleep_until(clock_monotonic() + clock_scaled(LAST_RESORT_SECONDS));
     log_warning("still not stopped after %d s; exiting without tidying up", LAST_RESORT_SECONDS);
-    _exit(EXIT_SUCCESS);
+    exit_at_once(EXIT_SUCCESS);
+}
+
+struct reload_job {
+    struct job job; /* first, so that it leads back here */
+    struct server *server;
+};
+
+static void run_reload(struct job *job) {
+    struct server *self = ((struct reload_job *)job)->server;
+    self->has_reload_queued = false;
+    struct error logged;
+    json_decref(reconciler_reload(&self->reconciler, &logged));
+}
+
+static void free_reload(struct job *job) {
+    free(job);
+}
+
+static void reload_later(struct server *self) {
+    struct reload_job *reload = self->has_reload_queued ? NULL : malloc(sizeof *reload);
+    if (!reload)
+        return;
+    *reload = (struct reload_job){{.run = run_reload, .finish = free_reload}, self};
+    self->has_reload_queued = true;
+    job_queue_submit(&self->changing, &reload->job);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *self = handle->loop->data;
-    struct error logged;
     if (number != SIGHUP) {
         log_info("stopping on %s", number == SIGTERM ? "SIGTERM" : "SIGINT");
         pthread_t thread;
@@ -169,7 +159,7 @@ static void on_signal(uv_signal_t *handle, int number) {
             pthread_detach(thread);
         begin_stop(self);
     } else if (!self->stopping) {
-        json_decref(reconciler_reload(&self->reconciler, &logged));
+        reload_later(self);
     }
 }
 
@@ -190,13 +180,13 @@ static void close_handles(struct server *self) {
     for (size_t i = 0; i < COUNT_OF(heeded_signals); i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
     uv_close((uv_handle_t *)&self->timer, NULL);
+    client_table_close(&self->clients);
     uv_run(&self->loop, UV_RUN_DEFAULT);
     uv_loop_close(&self->loop);
 }
 
 static int listen_for_clients(struct server *self, const struct server_config *config, struct error *error) {
     const struct daemon_settings *settings = config->settings;
-    self->admin_group = settings->admin_group;
     int fd = socket_file_listen(&self->file, config->socket, settings->socket_group, error);
     if (fd < 0)
         return fd;
@@ -211,13 +201,15 @@ static int listen_for_clients(struct server *self, const struct server_config *c
     return status < 0 ? FAIL(error, EIO, "%s: cannot listen: %s", path, uv_strerror(status)) : 0;
 }
 
-static json_t *describe_daemon(void *sources) {
-    return status_to_json(sources, true);
+static json_t *describe_daemon(void *reporter) {
+    return status_to_json(reporter, true);
 }
 
 static int join_fleet(struct server *self, const struct fleet_settings *settings, struct error *error) {
     const struct fleet_member_config config = {
-        settings, &self->loop, self->streams, &self->reconciler.defaults, describe_daemon, &self->status};
+        settings,        &self->loop,           self->streams,
+        &self->changing, &self->reporter.queue, &self->reconciler.defaults,
+        describe_daemon, &self->reporter};
     const int status = fleet_member_open(&config, &self->member, error);
     self->reconciler.member = self->member;
     return status;
@@ -227,8 +219,12 @@ static int join_fleet(struct server *self, const struct fleet_settings *settings
 static int start(struct server *self, const struct server_config *config, struct error *error) {
     int status = listen_for_clients(self, config, error);
     if (status == 0)
-        status =
-            reconciler_open(&self->reconciler, self->streams, config->launch, config->state_directory, error);
+        status = job_queue_open(&self->changing, &self->loop, "mvec-change", error);
+    if (status == 0)
+        status = job_queue_open(&self->reporter.queue, &self->loop, "mvec-report", error);
+    if (status == 0)
+        status = reconciler_open(&self->reconciler, &self->changing, self->streams, config->launch,
+                                 config->state_directory, error);
     if (status == 0)
         status = engine_set_start(&self->engines, config->settings->backend, error);
 #if HAVE_METRICS
@@ -245,25 +241,30 @@ static int start(struct server *self, const struct server_config *config, struct
         log_warning("searching on the CPU, as %s", backend->fallback.text);
     log_info("listening on %s; backend %s (%s)", self->file.address.sun_path,
              backend_kind_name(backend->kind), backend->device);
-    reconciler_start(&self->reconciler, config->config);
+    status = reconciler_start(&self->reconciler, config->config, error);
     config_free(config->config);
-    systemd_notify_start(&self->systemd_notify, &self->loop, &self->status);
-    return 0;
+    if (status == 0)
+        systemd_notify_start(&self->systemd_notify, &self->loop, &self->status);
+    return status;
 }
 
 int server_run(const struct server_config *config, struct error *error) {
     struct server self = {
         .contexts = {.loop = &self.loop, .engines = &self.engines},
-        .status = {&self.engines, &self.reconciler, &self.contexts.usage, &self.client_count},
+        .status = {&self.engines, &self.reconciler, &self.contexts.usage, &self.clients.count,
+                   &self.clients.budget},
+        .reporter.sources = &self.status,
     };
     int status = uv_loop_init(&self.loop);
     if (status < 0)
         return FAIL(error, EIO, "cannot start the event loop: %s", uv_strerror(status));
-    if (!(self.streams = stream_table_create(&self.loop, &self.engines))) {
+    if (!(self.streams =
+              stream_table_create(&self.loop, &self.engines, config->settings->streams_per_worker))) {
         uv_loop_close(&self.loop);
         return FAIL_NO_MEMORY(error);
     }
-    self.services = (struct services){self.streams, &self.reconciler, &self.contexts, &self.status};
+    self.services = (struct services){self.streams, &self.reconciler, &self.contexts, &self.reporter};
+    client_table_open(&self.clients, &self.loop, &self.services, config->settings->admin_group);
     self.loop.data = &self;
     start_handles(&self);
     status = start(&self, config, error);
@@ -275,6 +276,7 @@ int server_run(const struct server_config *config, struct error *error) {
         fleet_member_close(self.member);
     engine_set_stop(&self.engines);
     reconciler_close(&self.reconciler);
+    status_reporter_free(&self.reporter);
     close_handles(&self);
     stream_table_destroy(self.streams);
     return status;

@@ -11,7 +11,7 @@ int gpu_device_count(void) {
 }
 
 int gpu_device_open(struct gpu_device *device, int ordinal, int toolkit_major, struct error *error) {
-    *device = (struct gpu_device){0};
+    *device = (struct gpu_device){.ordinal = ordinal};
     int status = cuda_load(toolkit_major, error);
     if (status < 0)
         return status;

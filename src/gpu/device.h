@@ -13,7 +13,7 @@
     extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
 
 struct gpu_device {
-    int id;
+    int ordinal, id;
     cuda_context context;
     char name[128];
 };

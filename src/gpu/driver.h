@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 typedef uint64_t cuda_address;
+typedef uint64_t cuda_handle; /* of memory that can be mapped */
 typedef struct cuda_context *cuda_context;
 typedef struct cuda_module *cuda_module;
 typedef struct cuda_function *cuda_function;
@@ -26,6 +27,27 @@ enum {
     CUDA_MEMORY_HOST = 1,
     CUDA_MEMORY_DEVICE = 2,
     CUDA_ATTRIBUTE_MULTIPROCESSORS = 16,
+    CUDA_ATTRIBUTE_SHARES_BY_DESCRIPTOR = 103,
+    CUDA_ALLOCATION_PINNED = 1,
+    CUDA_HANDLE_DESCRIPTOR = 1,
+    CUDA_LOCATION_DEVICE = 1,
+    CUDA_ACCESS_READ_WRITE = 3,
+};
+
+struct cuda_location {
+    int type, id;
+};
+
+struct cuda_allocation {
+    int type, handle_types;
+    struct cuda_location location;
+    void *for_windows;
+    uint64_t flags;
+};
+
+struct cuda_access {
+    struct cuda_location location;
+    int flags;
 };
 
 struct cuda_copy_end {
@@ -71,6 +93,18 @@ struct cuda_driver {
     int (*free_pinned)(void *memory);
     int (*pin)(void *memory, size_t size, unsigned flags);
     int (*unpin)(void *memory);
+    int (*allocation_unit)(size_t *unit, const struct cuda_allocation *allocation, int option);
+    int (*handle_create)(cuda_handle *handle, size_t size, const struct cuda_allocation *allocation,
+                         uint64_t flags);
+    int (*handle_export)(int *descriptor, cuda_handle handle, int type, uint64_t flags);
+    int (*handle_import)(cuda_handle *handle, intptr_t descriptor, int type);
+    int (*handle_release)(cuda_handle handle);
+    int (*address_reserve)(cuda_address *address, size_t size, size_t alignment, cuda_address hint,
+                           uint64_t flags);
+    int (*address_free)(cuda_address address, size_t size);
+    int (*map)(cuda_address address, size_t size, size_t offset, cuda_handle handle, uint64_t flags);
+    int (*unmap)(cuda_address address, size_t size);
+    int (*set_access)(cuda_address address, size_t size, const struct cuda_access *access, size_t count);
     int (*copy_2d)(const struct cuda_copy_2d *copy, cuda_stream stream);
     int (*upload)(cuda_address to, const void *from, size_t size, cuda_stream stream);
     int (*download)(void *to, cuda_address from, size_t size, cuda_stream stream);

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/changes.c %D%/changes.h \
 	%D%/flags.c %D%/flags.h \
 	%D%/masking.c %D%/masking.h \
 	%D%/nearest.c %D%/nearest.h \

@@ -183,6 +183,10 @@ static int set_polygon(struct scene_options *scene, const struct option_spec *sp
     const char *rule = spec->type == OPTION_ZONE ? strchr(named, '.') : NULL;
     char name[ZONE_NAME_BYTES + 2];
     snprintf(name, sizeof name, "%.*s", (int)(rule ? rule - named : ZONE_NAME_BYTES + 1), named);
+    if (!rule && !strcasecmp(value, NO_POLYGON)) {
+        (spec->type == OPTION_ZONE ? zones_remove : zones_remove_mask)(scene, name);
+        return 0;
+    }
     struct zone *zone = NULL;
     struct polygon *polygon = NULL;
     if ((spec->type == OPTION_ZONE ? zones_find(scene, name, &zone, error)

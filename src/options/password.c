@@ -1,5 +1,6 @@
 #include "options/password.h"
 
+#include "base/secret_files.h"
 #include "base/text_file.h"
 
 #include <limits.h>
@@ -9,6 +10,7 @@
 
 static int read_file(const char *path, char *password, size_t size, struct error *error) {
     char *text = NULL;
+    secret_files_add(path);
     int status = text_file_read(path, size - 1, &text, error);
     if (status < 0)
         return status;

@@ -48,6 +48,27 @@ int zones_find_mask(struct scene_options *options, const char *name, struct poly
     return status;
 }
 
+/* Each item begins with its polygon. */
+static void remove_named(void *items, size_t size, int *count, const char *name) {
+    char *end = (char *)items + (size_t)*count * size;
+    for (char *item = items; item < end; item += size) {
+        if (strcmp(((const struct polygon *)item)->name, name) != 0)
+            continue;
+        memmove(item, item + size, (size_t)(end - item) - size);
+        memset(end - size, 0, size);
+        --*count;
+        return;
+    }
+}
+
+void zones_remove(struct scene_options *options, const char *name) {
+    remove_named(options->zones, sizeof *options->zones, &options->zone_count, name);
+}
+
+void zones_remove_mask(struct scene_options *options, const char *name) {
+    remove_named(options->masks, sizeof *options->masks, &options->mask_count, name);
+}
+
 static int64_t turn(const uint16_t *a, const uint16_t *b, const uint16_t *c) {
     return (int64_t)(b[0] - a[0]) * (c[1] - a[1]) - (int64_t)(b[1] - a[1]) * (c[0] - a[0]);
 }

@@ -12,6 +12,9 @@ enum { RULE_UNSET = -1 };
 enum mount { MOUNT_FIXED, MOUNT_MOVING };
 enum heading { HEADING_ANY, HEADING_RIGHT, HEADING_DOWN, HEADING_LEFT, HEADING_UP };
 
+/* Given in place of its corners, it removes a zone or a mask. */
+#define NO_POLYGON "none"
+
 /* The name of the zone that a stream has if it is given none. */
 #define WHOLE_FRAME "all"
 
@@ -46,6 +49,10 @@ struct scene_options {
 int zones_find(struct scene_options *options, const char *name, struct zone **zone, struct error *error);
 int zones_find_mask(struct scene_options *options, const char *name, struct polygon **mask,
                     struct error *error);
+
+/* There need be none of that name. */
+void zones_remove(struct scene_options *options, const char *name);
+void zones_remove_mask(struct scene_options *options, const char *name);
 
 /* From pairs of fractions, as in "0,0 0.5,0 0.5,1". Fails with -EINVAL. */
 int polygon_parse(struct polygon *polygon, const char *text, struct error *error);

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/analysis_settings.c %D%/analysis_settings.h \
 	%D%/contexts/context.c %D%/contexts/context.h \
 	%D%/contexts/task.c %D%/contexts/task.h \
 	%D%/engine.c %D%/engine.h \

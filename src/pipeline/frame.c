@@ -3,12 +3,10 @@
 #include "motion/field_planes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct frame *frame_create(const struct search_options *options) {
-    struct frame *frame = calloc(1, sizeof *frame);
-    if (frame)
-        frame->job.options = *options;
-    return frame;
+struct frame *frame_create(void) {
+    return calloc(1, sizeof(struct frame));
 }
 
 static void release_memory(struct frame *self) {
@@ -19,7 +17,8 @@ static void release_memory(struct frame *self) {
 
 static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
     release_memory(self);
-    const struct search_options *options = &self->job.options;
+    const struct search_options *options = &self->settings->search;
+    self->job.options = *options;
     int status =
         field_planes_alloc(&self->job.result, blocks_in(width, height, options->block), options, error);
     if (status < 0)
@@ -31,7 +30,8 @@ static int resize(struct frame *self, struct backend *backend, int width, int he
 
 int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error) {
     const struct plane *plane = &luma->plane;
-    if (!frame->picture || frame->width != plane->width || frame->height != plane->height) {
+    if (!frame->picture || frame->width != plane->width || frame->height != plane->height ||
+        memcmp(&frame->job.options, &frame->settings->search, sizeof frame->job.options) != 0) {
         int status = resize(frame, backend, plane->width, plane->height, error);
         if (status < 0)
             return status;
@@ -68,7 +68,9 @@ void frame_describe(const struct frame *frame, struct field *field) {
 }
 
 void frame_destroy(struct frame *frame) {
-    if (frame)
-        release_memory(frame);
+    if (!frame)
+        return;
+    release_memory(frame);
+    analysis_settings_assign(&frame->settings, NULL);
     free(frame);
 }

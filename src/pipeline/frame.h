@@ -1,8 +1,9 @@
 /* A decoded frame on the backend, with room for its field. Frames are used again and again, and allocate
- * only when the size changes. One thread at a time. */
+ * only when the size or the search changes. One thread at a time. */
 #pragma once
 
 #include "motion/backend.h"
+#include "pipeline/analysis_settings.h"
 #include "scene/scene.h"
 
 #include <sys/queue.h>
@@ -21,6 +22,7 @@ struct frame {
     struct search_job job; /* first, so that a job leads back to its frame */
     struct picture *picture;
     int width, height;
+    struct analysis_settings *settings;
     struct frame_stamp stamp;
     struct scene_facts facts;
 
@@ -31,9 +33,9 @@ struct frame {
     bool searched, done;           /* done: analysed too */
 };
 
-struct frame *frame_create(const struct search_options *options);
+struct frame *frame_create(void);
 
-/* On success, picture_end_load() must follow. */
+/* Set its settings first. On success, picture_end_load() must follow. */
 int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error);
 
 /* Fills in all that the frame and its reference know. */

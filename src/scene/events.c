@@ -2,9 +2,18 @@
 
 #include "options/options.h"
 
+#include <string.h>
+
 static void add(struct events *self, struct event event) {
     if (self->count < (int)COUNT_OF(self->waiting))
         self->waiting[self->count++] = event;
+}
+
+/* Takes what an event needs from the options in force. */
+static void refer_to_zone(const struct events *self, struct active_event *active_event, int zone) {
+    active_event->quiet_seconds = (double)zones_get(self->options, zone).rules.quiet_time / DECIMAL_UNIT;
+    active_event->start.zone =
+        self->options->zone_count ? self->options->zones[zone].polygon.name : WHOLE_FRAME;
 }
 
 static void start(struct events *self, int zone, const struct detection *object, double clock) {
@@ -13,11 +22,9 @@ static void start(struct events *self, int zone, const struct detection *object,
         .open = true,
         .start = self->latest,
         .started_at = clock,
-        .quiet_seconds = (double)zones_get(self->options, zone).rules.quiet_time / DECIMAL_UNIT,
     };
     active_event->start.kind = EVENT_MOTION_START;
-    active_event->start.zone =
-        self->options->zone_count ? self->options->zones[zone].polygon.name : WHOLE_FRAME;
+    refer_to_zone(self, active_event, zone);
     active_event->start.object = *object;
     add(self, active_event->start);
 }
@@ -38,6 +45,34 @@ void events_interrupt(struct events *events) {
          active_event < events->active_events + MAX_ZONES; active_event++)
         if (active_event->open)
             end(events, active_event, true);
+}
+
+/* The zone of that name and shape, or -1. */
+static int find_zone(const struct scene_options *options, struct polygon polygon) {
+    int zone = zones_in_force(options) - 1;
+    for (; zone >= 0; zone--) {
+        const struct polygon other = zones_get(options, zone).polygon;
+        if (!memcmp(&other, &polygon, sizeof polygon))
+            break;
+    }
+    return zone;
+}
+
+void events_configure(struct events *events, const struct scene_options *options) {
+    const struct scene_options *before = events->options;
+    struct active_event kept[MAX_ZONES] = {0};
+    events->options = options;
+    for (int zone = 0; zone < MAX_ZONES; zone++) {
+        struct active_event *active_event = &events->active_events[zone];
+        const int place = active_event->open ? find_zone(options, zones_get(before, zone).polygon) : -1;
+        if (place >= 0) {
+            kept[place] = *active_event;
+            refer_to_zone(events, &kept[place], place);
+        } else if (active_event->open) {
+            end(events, active_event, true);
+        }
+    }
+    memcpy(events->active_events, kept, sizeof kept);
 }
 
 void events_feed(struct events *events, const struct field *field, const struct scene_facts *facts) {

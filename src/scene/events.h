@@ -26,14 +26,19 @@ struct active_event {
     double started_at, seen_at, quiet_seconds;
 };
 
+/* Starts zeroed. */
 struct events {
-    const struct scene_options *options; /* set this, and zero the rest */
+    const struct scene_options *options;
     struct active_event active_events[MAX_ZONES];
     struct event latest; /* the latest field, as an event would name it */
     uint64_t segment;
-    struct event waiting[2 * MAX_ZONES + 1];
+    struct event waiting[3 * MAX_ZONES + 1];
     int taken, count;
 };
+
+/* Call it before the first field. Later, it ends the events of the zones that have been moved or removed. The
+ * options must last until the next call, and until the events that it causes have been taken. */
+void events_configure(struct events *events, const struct scene_options *options);
 
 /* Take all events before the next field. */
 void events_feed(struct events *events, const struct field *field, const struct scene_facts *facts);

@@ -52,6 +52,12 @@ int objects_reset(struct objects *objects, const struct scene_options *options, 
     objects->loose = calloc(field_blocks(field), sizeof *objects->loose);
     if (!objects->map || !objects->stack || !objects->loose)
         return FAIL_NO_MEMORY(error);
+    objects_configure(objects, options, field);
+    return 0;
+}
+
+void objects_configure(struct objects *objects, const struct scene_options *options,
+                       const struct field *field) {
     zone_map_draw(objects->map, options, field);
     objects->zone_count = zones_in_force(options);
     const int side = max_int(DEFAULT_TRAVEL_SIDE, max_int(field->width, field->height));
@@ -60,7 +66,6 @@ int objects_reset(struct objects *objects, const struct scene_options *options, 
         if (!objects->rules[i].min_travel)
             objects->rules[i].min_travel = DEFAULT_TRAVEL * side / DEFAULT_TRAVEL_SIDE;
     }
-    return 0;
 }
 
 static inline float squared(struct point point) {

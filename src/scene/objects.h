@@ -25,6 +25,10 @@ struct objects {
 int objects_reset(struct objects *objects, const struct scene_options *options, const struct field *field,
                   struct error *error);
 
+/* Takes new zones, masks and rules, for fields of the same size. */
+void objects_configure(struct objects *objects, const struct scene_options *options,
+                       const struct field *field);
+
 /* Gives a detection for each zone. */
 void objects_find(struct objects *objects, const struct tracks *tracks, const struct field *field,
                   struct detection *detections);

@@ -72,6 +72,8 @@ static int begin(struct scene *self, const struct field *field, struct error *er
     self->drift = (struct point){0};
     self->run_of_cuts = 0;
     self->segment = field->segment;
+    self->block = field->block;
+    self->has_new_options = false;
     int status = objects_reset(&self->objects, self->options, field, error);
     if (status == 0)
         status = cadence_reset(&self->cadence, field, error);
@@ -104,11 +106,20 @@ static void follow_motion(struct scene *self, const struct field *field, struct 
     objects_find(&self->objects, &self->tracks, field, detections);
 }
 
+void scene_configure(struct scene *scene, const struct scene_options *options) {
+    scene->options = options;
+    scene->has_new_options = true;
+}
+
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
                   struct error *error) {
     *facts = (struct scene_facts){.camera = CAMERA_MOTION_UNKNOWN};
-    if ((!scene->tracks.grid || field->segment != scene->segment) && begin(scene, field, error) < 0)
+    if ((!scene->tracks.grid || field->segment != scene->segment || field->block != scene->block) &&
+        begin(scene, field, error) < 0)
         return -ENOMEM;
+    if (scene->has_new_options)
+        objects_configure(&scene->objects, scene->options, field);
+    scene->has_new_options = false;
     struct cadence *cadence = &scene->cadence;
     const bool had_repeats = cadence->frames > 1 || cadence->repeats;
     /* Objects have had as long to move as the reference was held. A keyframe may have broken that hold. */

@@ -12,8 +12,11 @@ struct scene_facts {
     struct detection detections[MAX_ZONES];
 };
 
+/* Starts zeroed. */
 struct scene {
-    const struct scene_options *options; /* set this, and zero the rest */
+    const struct scene_options *options;
+    bool has_new_options;
+    int block;
     struct cadence cadence;
     struct tracks tracks;
     struct objects objects;
@@ -22,7 +25,12 @@ struct scene {
     struct point drift; /* of a fixed camera from where it belongs, in pixels */
 };
 
-/* The field must have its blocks' appearance. Fails only for want of memory, when the size is new. */
+/* Call it before the first field. Later, it keeps what is known of things that move. The options must last
+ * until the next call. */
+void scene_configure(struct scene *scene, const struct scene_options *options);
+
+/* The field must have its blocks' appearance. Fails only for want of memory, when the size or the blocks are
+ * new. */
 int scene_analyse(struct scene *scene, const struct field *field, struct scene_facts *facts,
                   struct error *error);
 

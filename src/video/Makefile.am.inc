@@ -1,7 +1,6 @@
 libcore_la_SOURCES += \
 	%D%/bitstream.c %D%/bitstream.h \
 	%D%/decode/damage.c %D%/decode/damage.h \
-	%D%/decode/decode_scheduler.c %D%/decode/decode_scheduler.h \
 	%D%/decode/decoder.c %D%/decode/decoder.h \
 	%D%/decode/luma.c %D%/decode/luma.h \
 	%D%/decode/nvdec.c %D%/decode/nvdec.h \
@@ -48,6 +47,7 @@ libcore_la_SOURCES += \
 	%D%/input/rtsp/track.c %D%/input/rtsp/track.h \
 	%D%/input/video_stream.c %D%/input/video_stream.h \
 	%D%/input/webcams.c %D%/input/webcams.h \
+	%D%/reader.c %D%/reader.h \
 	%D%/redaction.c %D%/redaction.h \
 	%D%/source.c %D%/source.h \
 	%D%/url.c %D%/url.h \

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "video/decode/damage.h"
-#include "video/decode/decode_scheduler.h"
 #include "video/decode/decoder.h"
 #include "video/decode/recovery.h"
 #include "video/input/receiver.h"
@@ -26,13 +25,13 @@ struct source {
     struct decoder *decoder;
     AVCodecParameters *codec;
     AVPacket *packet;
-    struct decode_turn pass;
 
     /* Packets are numbered from 1. */
     struct sent_facts facts[PACKETS_IN_FLIGHT];
     uint64_t packets, last_damage, last_key, sent_at_last_frame;
     uint64_t frames, skipped, skipped_before;
     struct gap_count missing;
+    int pixels; /* of the latest frame */
     enum picture_field first_field;
     double first_arrival, fruitless_since;
 
@@ -49,6 +48,24 @@ struct source {
     struct error end_error;
 };
 
+/* NVDEC's decoders are made one at a time on the whole GPU, and making one holds up the others. */
+static double longest_call(const struct source *self) {
+    enum { IN_SOFTWARE = 2, ON_GPU = 10, STARTING_ON_GPU = 120, PIXELS_IN_A_FURTHER_SECOND = 3000000 };
+    if (self->config.gpu && !(self->decoder && decoder_is_software(self->decoder)))
+        return self->frames ? ON_GPU : STARTING_ON_GPU;
+    return IN_SOFTWARE +
+           (double)(self->pixels ? self->pixels : PLANE_MAX_PIXELS / 4) / PIXELS_IN_A_FURTHER_SECOND;
+}
+
+/* Call it before and after each call to the decoder. */
+static void mark_call(const struct source *self) {
+    struct source_supervision *supervision = self->config.supervision;
+    if (!supervision)
+        return;
+    supervision->longest_call = longest_call(self);
+    supervision->calls++;
+}
+
 static int start_decoder(struct source *self, struct error *error) {
     const struct input_options *input = self->config.input;
     const struct demuxer_info *info = demuxer_info(self->demuxer);
@@ -57,10 +74,12 @@ static int start_decoder(struct source *self, struct error *error) {
                                       self->config.gpu,
                                       input->decoder_threads ? input->decoder_threads : usual_threads};
     struct decoder *decoder = NULL;
+    mark_call(self);
     const int status = decoder_open(&decoding, &decoder, error);
     if (status == 0)
         FFSWAP(struct decoder *, self->decoder, decoder);
     decoder_close(decoder);
+    mark_call(self);
     return status;
 }
 
@@ -108,7 +127,9 @@ static void begin_draining(struct source *self, int status, const struct error *
     self->end_status = status;
     if (status < 0)
         self->end_error = *error;
+    mark_call(self);
     decoder_send(self->decoder, NULL, self->packets, false, &ignored);
+    mark_call(self);
 }
 
 /* A camera can change its codec or its parameters without saying so; connecting again asks for them. */
@@ -136,8 +157,12 @@ static int send_packet(struct source *self, AVPacket *packet, const struct sent_
         self->sent_at_last_frame = self->packets;
     if (sent->use == PACKET_SHOW_REFRESHED)
         decoder_accept_refresh(self->decoder);
-    const int status = check_progress(self, facts->arrival, error);
-    return status < 0 ? status : decoder_send(self->decoder, packet, self->packets, facts->damaged, error);
+    int status = check_progress(self, facts->arrival, error);
+    mark_call(self);
+    if (status == 0)
+        status = decoder_send(self->decoder, packet, self->packets, facts->damaged, error);
+    mark_call(self);
+    return status;
 }
 
 /* Decides what becomes of a live packet. Those that are not shown count as skipped, once one has been. */
@@ -191,16 +216,17 @@ static int feed_decoder(struct source *self, struct error *error) {
 
 /* The packet is chosen only once it can be decoded, so it grows no older while it waits for a core. */
 static void feed_in_turn(struct source *self, struct error *error) {
-    bool takes_turns = self->receiver && decoder_is_software(self->decoder);
+    struct source_supervision *supervision = self->config.supervision;
+    bool takes_turns = supervision && self->receiver && decoder_is_software(self->decoder);
     if (self->receiver && !self->is_waiting)
         receiver_wait(self->receiver);
     if (takes_turns)
-        decode_scheduler_enter(&self->pass);
+        supervision->take_turn(supervision);
     const int status = atomic_load(self->config.cancelled) ? 1 : feed_decoder(self, error);
     if (status <= 0)
         begin_draining(self, status, error);
     if (takes_turns)
-        decode_scheduler_leave(&self->pass);
+        supervision->end_turn(supervision);
 }
 
 static int report_end(const struct source *self, struct error *error) {
@@ -277,6 +303,7 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
     if (self->first_field == WHOLE_PICTURE)
         self->first_field = decoded->field;
     frame->second_field = decoded->field != WHOLE_PICTURE && decoded->field != self->first_field;
+    self->pixels = frame->luma.plane.width * frame->luma.plane.height;
     self->skipped -= frame->skipped;
     self->sent_at_last_frame = self->packets;
     if (!self->frames++)
@@ -287,7 +314,9 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
 int source_read(struct source *source, struct source_frame *frame, struct error *error) {
     while (!atomic_load(source->config.cancelled)) {
         struct decoded_frame decoded;
+        mark_call(source);
         int status = decoder_receive(source->decoder, &decoded, error);
+        mark_call(source);
         if (status > 0 && source->facts[packet_of(source, &decoded) % PACKETS_IN_FLIGHT].use == PACKET_HIDE)
             continue;
         if (status > 0)
@@ -307,7 +336,10 @@ void source_close(struct source *source) {
     receiver_stop(source->receiver);
     av_packet_free(&source->packet);
     recovery_free(&source->recovery);
+    mark_call(source);
     decoder_close(source->decoder);
+    source->decoder = NULL;
+    mark_call(source);
     avcodec_parameters_free(&source->codec);
     demuxer_close(source->demuxer);
     av_free(source);

@@ -11,6 +11,16 @@
 struct source;
 struct gpu_device;
 
+/* For a source that shares the machine with others, and is watched. */
+struct source_supervision {
+    /* They come before and after each packet of live video that is decoded in software. */
+    void (*take_turn)(struct source_supervision *supervision);
+    void (*end_turn)(struct source_supervision *supervision);
+    /* Any thread may read these. */
+    _Atomic uint64_t calls;      /* odd while a call to the decoder is under way */
+    _Atomic double longest_call; /* the seconds of a core after which that call has hung */
+};
+
 /* What it points to must outlast the source. */
 struct source_config {
     const char *url;
@@ -20,6 +30,7 @@ struct source_config {
     const struct gpu_device *gpu; /* where frames may be decoded, or NULL */
     int file_threads;             /* to decode a file, by default; 0 for as many as there are cores */
     const atomic_bool *cancelled; /* calls fail with -ECANCELED soon after another thread sets it */
+    struct source_supervision *supervision; /* or NULL */
 };
 
 struct source_info {

@@ -21,7 +21,7 @@ AWKWARD = "p;a#s@s%41 w/o?r:d"
 @pytest.mark.parametrize("codec", ["h264", "hevc", "mjpeg"])
 def test_rtsp(site, keep, codec, transport):
     assert_sound(site.add(keep(RtspCamera(codec=codec)).url, transport=transport).take(10))
-    sockets = {link.resolve().name for link in Path(f"/proc/{site.daemon.process.pid}/fd").iterdir()}
+    sockets = {link.resolve().name for link in Path(f"/proc/{site.camera()['worker']}/fd").iterdir()}
     datagram_sockets = {f"socket:[{line.split()[9]}]" for line in Path("/proc/net/udp").read_text().splitlines()}
     assert bool(sockets & datagram_sockets) == (transport == "udp")
 

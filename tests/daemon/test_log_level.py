@@ -44,7 +44,7 @@ def test_a_reload_changes_the_level_and_restarts_nothing(daemon, clip):
 
 @pytest.mark.parametrize("words, status, cause", [
     (["gate", "log_level=debug"], 1, "no stream named 'gate'"), (["yard", "log_level=loud"], 2, "error|warning|info|debug"),
-    (["yard", "log_level=debug", "block=8"], 2, "only log_level"), (["yard", "loglevel=debug"], 2, "did you mean 'log_level'"),
+    (["yard", "log_level=debug", "block=7"], 2, "block must be"), (["yard", "loglevel=debug"], 2, "did you mean 'log_level'"),
     (["yard", "debug"], 2, "KEY=VALUE"),
 ])
 def test_a_mistake_in_set_is_named_and_changes_nothing(daemon, clip, words, status, cause):

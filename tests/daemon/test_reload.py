@@ -31,7 +31,7 @@ def test_only_the_difference_is_applied(daemon, keep, by_signal):
     server = daemon("--config", "mvecd.ini")
     same, changed, removed = (Client().subscribe(name, delivery="lossless") for name in ("same", "changed", "removed"))
     before, old = same.take(2), changed.take(1)[0]
-    configure(new=url, changed=url + "\nblock = 8", same=url + " ; a comment, and a default spelt out\nblock = 16")
+    configure(new=url, changed=url + "\nblock = 8\ntimeout = 9", same=url + " ; a comment, and a default spelt out\nblock = 16")
     if by_signal:
         server.process.send_signal(signal.SIGHUP)
     else:

@@ -31,7 +31,7 @@ def test_a_file_waits_for_a_lossless_subscriber(daemon, clip):
     onlooker = Client().subscribe("a", delivery="latest")
     assert server.wait_for_state("a", "waiting")["frames"] == 0
     assert [(record["stream"], record["frame"]) for record in watch("a")] == [("a", i) for i in range(1, 12)]
-    assert len(fields(onlooker.until("end"))) == 11
+    assert fields(onlooker.until("end"))[-1]["frame"] == 11
     assert (server.stream("a")["state"], server.stream("a")["frames"]) == ("ended", 12)
     assert server.wait_for_state("b", "waiting")["frames"] == 0
     assert watch("a") == []

@@ -44,12 +44,23 @@ static void a_refused_login_is_tried_four_times_in_half_an_hour(void **state) {
     }
 }
 
+static void a_camera_that_crashes_waits_ever_longer_although_it_delivers(void **state) {
+    (void)state;
+    struct backoff backoff = {0};
+    const struct attempt crash = {.seconds = 60, .delivered = true, .crashed = true};
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(milliseconds(&backoff, crash, 0), 1000 * min_int(1 << i, 300));
+    assert_int_equal(milliseconds(&backoff, (struct attempt){600, .delivered = true, .crashed = true}, 0),
+                     1000);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_double_up_to_a_cap_and_are_jittered),
         cmocka_unit_test(a_hung_attempt_counts_as_waiting),
         cmocka_unit_test(only_a_steady_connection_starts_it_afresh),
         cmocka_unit_test(a_refused_login_is_tried_four_times_in_half_an_hour),
+        cmocka_unit_test(a_camera_that_crashes_waits_ever_longer_although_it_delivers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -59,7 +59,9 @@ static struct field take(struct rig *rig) {
     while (!frame_queue_peek(rig->queue, &field))
         sem_wait(&rig->news);
     assert_int_equal(field.planes.sad[0], (field.frame - field.ref) * SIDE * SIDE);
-    frame_queue_pop(rig->queue, &(struct scene_facts){0});
+    struct analysis_settings *settings = NULL;
+    frame_queue_pop(rig->queue, &(struct scene_facts){0}, &settings);
+    analysis_settings_assign(&settings, NULL);
     return field;
 }
 
@@ -126,8 +128,8 @@ static void block(struct engine_feed *feed, struct search_job *job, const struct
 static void start_blocking(struct blocker *blocker, struct engine *engine) {
     static const uint8_t pixel;
     struct error error;
-    *blocker = (struct blocker){.feed = {.take = take_once, .finish = block},
-                                .frame = frame_create(&STREAM_OPTIONS_DEFAULT.search)};
+    *blocker = (struct blocker){.feed = {.take = take_once, .finish = block}, .frame = frame_create()};
+    blocker->frame->settings = analysis_settings_create(&STREAM_OPTIONS_DEFAULT);
     sem_init(&blocker->reached, 0, 0);
     sem_init(&blocker->released, 0, 0);
     assert_int_equal(frame_load(blocker->frame, engine_backend(engine),

@@ -1,6 +1,7 @@
 /* The text is read twice, so that [defaults] may stand anywhere: first all but the streams, then those. */
 #include "daemon/config/config_file.h"
 
+#include "base/secret_files.h"
 #include "base/stream_name.h"
 #include "base/text_file.h"
 #include "config.h"
@@ -288,6 +289,7 @@ int config_parse(const char *path, const char *text, const struct settings *flag
 int config_load(const char *path, const struct settings *flags, struct config *config, struct error *error) {
     *config = (struct config){0};
     char *text = NULL;
+    secret_files_add(path);
     if (path && text_file_read(path, MAX_CONFIG_BYTES, &text, error) < 0)
         return FAIL(error, EINVAL, "%s: %s", path, error->text);
     int status = config_parse(path ? path : "", text ? text : "", flags, config, error);

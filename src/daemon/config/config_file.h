@@ -1,4 +1,4 @@
-/* The config file of docs/configuration.md. A mistake reads "FILE:LINE: cause". The main thread. */
+/* The config file of docs/configuration.md. A mistake reads "FILE:LINE: cause". One thread at a time. */
 #pragma once
 
 #include "daemon/bounds.h"

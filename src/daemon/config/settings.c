@@ -1,6 +1,10 @@
 #include "daemon/config/settings.h"
 
+#include "base/text.h"
+#include "worker/pool.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const struct daemon_key_spec daemon_keys[DAEMON_KEYS] = {
@@ -15,6 +19,9 @@ const struct daemon_key_spec daemon_keys[DAEMON_KEYS] = {
     [KEY_BACKEND] = {"backend", "backend", BACKEND_CHOICES, "what searches (auto)", false},
     [KEY_METRICS] = {"metrics", "metrics", "[ADDRESS:]PORT",
                      "serve Prometheus's metrics there, on loopback unless told otherwise (no)", false},
+    [KEY_STREAMS_PER_WORKER] = {"streams_per_worker", "streams-per-worker", "N",
+                                "how many streams share a process that decodes; 1 isolates each (auto)",
+                                false},
 };
 
 enum daemon_key daemon_key_find(const char *typed) {
@@ -22,6 +29,17 @@ enum daemon_key daemon_key_find(const char *typed) {
     while (key < DAEMON_KEYS && !option_key_matches(daemon_keys[key].name, typed))
         key++;
     return key;
+}
+
+static int parse_streams_per_worker(const char *value, int *count, struct error *error) {
+    char *end = NULL;
+    const long number = strtol(value, &end, 10);
+    if (*value && strcasecmp(value, "auto") != 0 && (*end || number < 1 || number > MAX_STREAMS_PER_WORKER))
+        return FAIL(error, EINVAL,
+                    "streams_per_worker must be auto or a whole number from 1 to %d, not '%.*s'",
+                    MAX_STREAMS_PER_WORKER, text_quotable(value), value);
+    *count = (int)number;
+    return 0;
 }
 
 int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, const char *value,
@@ -41,6 +59,8 @@ int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, c
     }
     case KEY_METRICS:
         return metrics_address_parse(value, &settings->metrics, error);
+    case KEY_STREAMS_PER_WORKER:
+        return parse_streams_per_worker(value, &settings->streams_per_worker, error);
     default:
         return 0;
     }

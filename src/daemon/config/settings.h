@@ -1,5 +1,5 @@
-/* The daemon's own settings, declared once in a table that its flags and the config's [daemon] both read. The
- * main thread. */
+/* The daemon's own settings, declared once in a table that its flags and the config's [daemon] both read. One
+ * thread at a time. */
 #pragma once
 
 #include "daemon/metrics/address.h"
@@ -15,6 +15,7 @@ enum daemon_key {
     KEY_STATE_DIRECTORY,
     KEY_BACKEND,
     KEY_METRICS,
+    KEY_STREAMS_PER_WORKER,
     DAEMON_KEYS
 };
 
@@ -28,6 +29,7 @@ struct daemon_settings {
     gid_t socket_group, admin_group;
     enum backend_kind backend;
     struct metrics_address metrics;
+    int streams_per_worker; /* 0 where nothing was said */
 };
 
 #define DAEMON_SETTINGS_DEFAULT ((struct daemon_settings){.socket_group = NO_GROUP, .admin_group = NO_GROUP})

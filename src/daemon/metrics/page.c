@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "config.h"
+#include "daemon/log_queue.h"
 #include "gpu/device.h"
 
 #include <inttypes.h>
@@ -70,6 +71,8 @@ static const struct stream_metric {
      "Fields of frames that may be damaged."},
     {"mvecd_stream_motion_events_total", COUNTER, AT(motion_events), "Starts of motion, in all zones."},
     {"mvecd_stream_reconnections_total", COUNTER, AT(reconnections), "Times that the camera has come back."},
+    {"mvecd_stream_faults_total", COUNTER, AT(faults),
+     "Crashes and hangs of a worker that its video has caused."},
     {"mvecd_stream_received_bytes_total", COUNTER, AT(bytes), "Compressed video that has been read."},
     {"mvecd_stream_bit_rate", GAUGE, AT(bits_per_second), "Of live video, over the last few seconds."},
     {"mvecd_stream_received_packets_total", COUNTER, AT(packets), "RTP packets that came."},
@@ -177,12 +180,21 @@ void metrics_page_write(FILE *out, const struct snapshot *snapshot, double start
     write_head(out, "mvecd_build_info", "gauge", "The daemon's release.");
     write_count(out, "mvecd_build_info", with_label(NULL, "version", PACKAGE_VERSION), 1);
     write_single(out, "mvecd_clients", "gauge", "Connections to the socket.", snapshot->clients);
+    write_single(out, "mvecd_client_bytes", "gauge", "The memory that they make the daemon hold.",
+                 (double)snapshot->client_bytes);
+    write_single(out, "mvecd_client_limit_bytes", "gauge", "The budget for that.",
+                 (double)snapshot->client_limit_bytes);
     write_single(out, "mvecd_contexts", "gauge", "Encoders' open contexts.",
                  snapshot->context_usage.contexts);
     write_single(out, "mvecd_context_bytes", "gauge", "Their slots and shared memory.",
                  (double)snapshot->context_usage.bytes);
     write_single(out, "mvecd_last_reload_failed", "gauge",
                  "1 while the config on disk is not the one in force.", snapshot->reload_failed);
+    write_single(out, "mvecd_dropped_log_lines_total", "counter",
+                 "Lines that the log's reader was too slow for.", (double)log_queue_dropped());
+    write_head(out, "mvecd_loop_wait_seconds", "histogram",
+               "From a field's being ready until the event loop takes it.");
+    write_histogram(out, "mvecd_loop_wait_seconds", with_label(NULL, "loop", "main"), &snapshot->loop_waits);
     if (snapshot->in_fleet)
         write_fleet(out, &snapshot->fleet);
     write_process(out, start_time);

@@ -10,7 +10,9 @@ struct snapshot {
         struct engine_stats stats;
     } engines[MAX_GPUS];
     int engine_count, clients, stream_count;
+    int64_t client_bytes, client_limit_bytes;
     struct context_usage context_usage;
+    struct histogram loop_waits;
     bool reload_failed, in_fleet;
     struct fleet_member_stats fleet;
     struct served_stream_stats streams[];

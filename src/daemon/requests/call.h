@@ -1,14 +1,16 @@
-/* A request on its way to a reply. The loop's thread. */
+/* A request on its way to a reply. One thread at a time. */
 #pragma once
 
 #include "daemon/requests/client.h"
 
 struct call {
     struct client *client;
+    const struct services *services;
     struct request *request;
     const char *code; /* set if it is refused */
     struct error error;
-    bool deferred; /* a context will reply */
+    bool deferred;      /* a context or a job will reply */
+    double deferred_at; /* in such a job, on the monotonic clock */
 };
 
 /* Each handler of a request returns its result, or NULL having refused or deferred it. */

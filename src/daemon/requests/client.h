@@ -8,15 +8,26 @@ struct services {
     struct stream_table *streams;
     struct reconciler *reconciler;
     struct context_pool *contexts;
-    const struct status_sources *status;
+    struct status_reporter *reporter;
 };
 
 struct client {
     struct subscriber subscriber;
     struct wildcard_subscription wildcard;
+    struct client_table *table;
     const struct services *services;
+    struct account *account;
+    struct deferred_call *deferred;   /* or NULL */
     struct client_contexts *contexts; /* NULL until it opens a context */
     LIST_ENTRY(client) link;
     uint64_t connected_at; /* the loop's clock */
-    bool admitted, greeted, may_manage;
+    bool admitted, greeted;
 };
+
+/* As connection_send(), but behind the replies that its contexts still owe. */
+static inline void client_reply(struct client *client, struct packet *reply) {
+    if (client->contexts)
+        replies_send(&client->contexts->replies, reply);
+    else
+        connection_send(client->subscriber.connection, reply);
+}

@@ -1,6 +1,7 @@
 #include "daemon/requests/client_contexts.h"
 
 #include "gpu/memory.h"
+#include "motion/plan.h"
 
 #include <limits.h>
 #include <stddef.h>
@@ -18,6 +19,28 @@ static void count(struct client_contexts *self, const struct context_spec *spec,
         both[i]->contexts += change;
         both[i]->bytes += change * (int64_t)bytes_of(spec);
     }
+    struct account *account = self->account;
+    account->contexts += change;
+    account_charge(account, change * (int64_t)bytes_of(spec));
+    if (!account->contexts) {
+        account_charge(account, -account->scratch_bytes);
+        account->scratch_bytes = 0;
+    }
+}
+
+/* Each thread that searches on the CPU has scratch memory for the largest frame that it has met. Returns what
+ * this context adds to that of the user's others. */
+static int64_t further_scratch(const struct account *account, const struct engine *engine,
+                               const struct context_spec *spec) {
+    enum { THREADS_OF_ONE_ENCODER = 8 };
+    const struct backend_info *backend = backend_info(engine_backend(engine));
+    const struct luma_pair size = {.pitch = spec->width, .width = spec->width, .height = spec->height};
+    struct pyramid_plan plan;
+    const int64_t bytes = backend->gpu
+                              ? 0
+                              : min_int(backend->searchers, THREADS_OF_ONE_ENCODER) *
+                                    (int64_t)plan_pyramid(&plan, &size, &STREAM_OPTIONS_DEFAULT.search, 0);
+    return bytes > account->scratch_bytes ? bytes - account->scratch_bytes : 0;
 }
 
 static void reap(struct client_contexts *self) {
@@ -61,6 +84,7 @@ struct client_contexts *client_contexts_create(struct context_pool *pool, struct
         return NULL;
     }
     self->pool = pool;
+    self->account = connection_holding(connection)->account;
     replies_init(&self->replies, connection, reap_for_reply);
     return self;
 }
@@ -90,6 +114,12 @@ int client_contexts_open(struct client_contexts *contexts, const struct context_
         status = engine_set_pick(contexts->pool->engines, ANY_GPU, &engine, error);
     if (status < 0)
         return status;
+    struct account *account = contexts->account;
+    const int64_t scratch = further_scratch(account, engine, spec);
+    if (!account->may_manage && account->contexts >= MAX_USER_CONTEXTS)
+        return FAIL(error, ENOSPC, "this user is at its limit of %d contexts", MAX_USER_CONTEXTS);
+    if ((status = account_check(account, (int64_t)bytes_of(spec) + scratch, "the context", error)) < 0)
+        return status;
     struct numbered_context *place = contexts->list;
     while (place->context)
         place++;
@@ -98,6 +128,8 @@ int client_contexts_open(struct client_contexts *contexts, const struct context_
     if (status < 0)
         return status;
     count(contexts, spec, 1);
+    account->scratch_bytes += scratch;
+    account_charge(account, scratch);
     return place->number = ++contexts->last_number;
 }
 

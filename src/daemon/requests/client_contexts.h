@@ -28,6 +28,7 @@ struct numbered_context {
 struct client_contexts {
     uv_async_t wake; /* first, so that libuv's handle leads back here */
     struct context_pool *pool;
+    struct account *account;
     struct replies replies;
     struct numbered_context list[MAX_CLIENT_CONTEXTS];
     struct context_usage usage;

@@ -101,8 +101,8 @@ json_t *request_open(struct call *call) {
         return NULL;
     if (spec.shared_bytes && descriptors_fewer_than(DESCRIPTORS_KEPT_FROM_STREAMS))
         return REFUSE(call, "no_resources", "the daemon is out of file descriptors");
-    if (!client->contexts && !(client->contexts = client_contexts_create(client->services->contexts,
-                                                                         client->subscriber.connection)))
+    if (!client->contexts &&
+        !(client->contexts = client_contexts_create(call->services->contexts, client->subscriber.connection)))
         return refuse_for_memory(call, NULL);
     struct reply *reply = prepare_reply(call, TASK_OPEN, 0);
     if (!reply)
@@ -218,8 +218,11 @@ json_t *request_search(struct call *call) {
     const struct numbered_context *context = read_context(call);
     struct query query;
     struct reply *reply = NULL;
-    if (!context || !read_query(call, context, &query) ||
-        !(reply = prepare_reply(call, TASK_SEARCH, query.references.count * query.blocks.count)))
+    if (!context || !read_query(call, context, &query))
+        return NULL;
+    if (account_check(call->client->account, (int64_t)query.bytes, "the search", &call->error) < 0)
+        return call_refuse(call, "limit_reached");
+    if (!(reply = prepare_reply(call, TASK_SEARCH, query.references.count * query.blocks.count)))
         return NULL;
     reply->task->slot = query.slot;
     reply->width = context->spec.width;

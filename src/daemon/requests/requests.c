@@ -2,7 +2,8 @@
 
 #include "config.h"
 #include "daemon/requests/context_requests.h"
-#include "daemon/streams/options_json.h"
+#include "daemon/requests/deferred_call.h"
+#include "daemon/streams/stream_edits.h"
 #include "wire/message.h"
 
 #include <stdio.h>
@@ -15,6 +16,8 @@ static json_t *answer_by_status(struct call *call, int status) {
         return call_refuse(call, "bad_value");
     case ENOENT:
         return call_refuse(call, "unknown_stream");
+    case ENOKEY:
+        return call_refuse(call, "unknown_option");
     case EEXIST:
         return call_refuse(call, "stream_exists");
     case ENOSPC:
@@ -28,8 +31,8 @@ static const char *text_of(const struct call *call, const char *key) {
     return json_string_value(call_value(call, key));
 }
 
-static json_t *describe_limits(void) {
-    static const struct {
+static json_t *describe_limits(const struct account *account) {
+    const struct {
         const char *key;
         json_int_t value;
     } limits[] = {
@@ -37,6 +40,10 @@ static json_t *describe_limits(void) {
         {"message_bytes", WIRE_MAX_MESSAGE_BYTES},
         {"streams", MAX_STREAMS},
         {"clients", MAX_CLIENTS},
+        {"user_clients", account->may_manage ? MAX_CLIENTS : MAX_USER_CLIENTS},
+        {"user_contexts", account->may_manage ? MAX_CONTEXTS : MAX_USER_CONTEXTS},
+        {"user_memory_bytes", account->limit},
+        {"memory_bytes", account->budget->limit},
         {"name_bytes", MAX_NAME_BYTES},
         {"frame_side", PLANE_MAX_SIDE},
         {"frame_pixels", PLANE_MAX_PIXELS},
@@ -69,7 +76,8 @@ static json_t *hello(struct call *call) {
     call->client->greeted = true;
     return json_pack("{si ss s[ssssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
                      "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set",
-                     "may_manage", call->client->may_manage, "limits", describe_limits());
+                     "may_manage", call->client->account->may_manage, "limits",
+                     describe_limits(call->client->account));
 }
 
 struct selection {
@@ -82,7 +90,7 @@ struct selection {
 static json_t *select_streams(struct call *call, struct selection *selection) {
     static const char expectation[] =
         "'streams' must be a list of names, no longer than the limit on streams";
-    const struct stream_table *table = call->client->services->streams;
+    const struct stream_table *table = call->services->streams;
     const json_t *names = call_value(call, "streams");
     selection->all = !names;
     if (names && (!json_is_array(names) || json_array_size(names) > MAX_STREAMS))
@@ -121,7 +129,7 @@ static json_t *subscribe(struct call *call) {
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all)
-        stream_table_subscribe_to_new(call->client->services->streams, &call->client->wildcard,
+        stream_table_subscribe_to_new(call->services->streams, &call->client->wildcard,
                                       &call->client->subscriber, terms);
     for (int i = 0; reply && i < selection.count; i++)
         served_stream_subscribe(selection.streams[i], &call->client->subscriber, terms);
@@ -138,50 +146,77 @@ static json_t *unsubscribe(struct call *call) {
     return reply;
 }
 
+static struct packet *reply_to_call(const struct call *call, json_t *result) {
+    const struct reply_to to = reply_to(call->request->json);
+    return call->code ? reply_with_error(to, call->code, &call->error) : reply_with_result(to, result);
+}
+
+static json_t *defer_to_reconciler(struct call *call, deferred_handler *handler) {
+    return deferred_call_start(call, call->services->reconciler->queue, handler);
+}
+
+static struct packet *run_add(struct call *call) {
+    const int status = stream_edit_add(call->services->reconciler, text_of(call, "name"),
+                                       text_of(call, "url"), call_value(call, "options"), &call->error);
+    return reply_to_call(call, answer_by_status(call, status));
+}
+
 static json_t *add(struct call *call) {
-    const char *name = text_of(call, "name");
     const char *url = text_of(call, "url");
-    json_t *given = call_value(call, "options");
-    if (!name || !url || (given && !json_is_object(given)))
+    const json_t *given = call_value(call, "options");
+    if (!text_of(call, "name") || !url || (given && !json_is_object(given)))
         return REFUSE(call, "bad_request",
                       "add needs 'name' and 'url' as strings, and any 'options' as an object");
     if (url_is_stdin(url))
         return REFUSE(call, "bad_value", "standard input can only be given on the daemon's command line");
-    int status = reconciler_add(call->client->services->reconciler, name, url, given, &call->error);
-    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_by_status(call, status);
+    return defer_to_reconciler(call, run_add);
+}
+
+static struct packet *run_reload(struct call *call) {
+    json_t *result = reconciler_reload(call->services->reconciler, &call->error);
+    return reply_to_call(call, result ? result : call_refuse(call, "bad_config"));
 }
 
 static json_t *reload(struct call *call) {
-    json_t *result = reconciler_reload(call->client->services->reconciler, &call->error);
-    return result ? result : call_refuse(call, "bad_config");
+    return defer_to_reconciler(call, run_reload);
+}
+
+static struct packet *run_remove(struct call *call) {
+    const int status = stream_edit_remove(call->services->reconciler, text_of(call, "name"), &call->error);
+    return reply_to_call(call, answer_by_status(call, status));
 }
 
 static json_t *remove_stream(struct call *call) {
-    const char *name = text_of(call, "name");
-    if (!name)
+    if (!text_of(call, "name"))
         return REFUSE(call, "bad_request", "remove needs a string as its 'name'");
-    return answer_by_status(call, reconciler_remove(call->client->services->reconciler, name, &call->error));
+    return defer_to_reconciler(call, run_remove);
+}
+
+static struct packet *run_set(struct call *call) {
+    json_t *result = NULL;
+    const int status = stream_edit_set(call->services->reconciler, text_of(call, "name"),
+                                       call_value(call, "options"), &result, &call->error);
+    return reply_to_call(call, status == 0 ? result : answer_by_status(call, status));
 }
 
 static json_t *set_options(struct call *call) {
-    const char *name = text_of(call, "name");
-    json_t *given = call_value(call, "options");
-    if (!name || !json_is_object(given))
+    if (!text_of(call, "name") || !json_is_object(call_value(call, "options")))
         return REFUSE(call, "bad_request",
                       "set needs a string as its 'name', and an object as its 'options'");
-    struct served_stream *served = NULL;
-    int status = stream_table_find(call->client->services->streams, name, &served, &call->error);
-    if (status < 0)
-        return answer_by_status(call, status);
-    status = served_stream_set(served, given, &call->error);
-    return status == -ENOENT ? call_refuse(call, "unknown_option") : answer_by_status(call, status);
+    return defer_to_reconciler(call, run_set);
+}
+
+static struct packet *run_status(struct call *call) {
+    const bool with_options = !json_is_true(call_value(call, "brief"));
+    return reply_with_text(reply_to(call->request->json),
+                           status_to_text(call->services->reporter, with_options, call->deferred_at));
 }
 
 static json_t *report_status(struct call *call) {
     const json_t *brief = call_value(call, "brief");
     if (brief && !json_is_boolean(brief))
         return REFUSE(call, "bad_request", "'brief' must be true or false");
-    return status_to_json(call->client->services->status, !json_is_true(brief));
+    return deferred_call_start(call, &call->services->reporter->queue, run_status);
 }
 
 enum permission { FOR_ALL, FOR_MANAGERS };
@@ -224,6 +259,12 @@ static json_t *answer_with(const struct handler *handler, struct call *call) {
         return REFUSE(call, "bad_request", "a 'tag' must be a whole number");
     if (request->storage && handler->answer != request_put)
         return REFUSE(call, "bad_request", "%s takes no data after its JSON", handler->name);
+    if (request->storage && !request->data && request->data_size <= WIRE_MAX_DATA_BYTES) {
+        /* It was refused as it began to arrive, and there may be room again by now. */
+        if (account_check(call->client->account, (int64_t)request->data_size, "the frame", &call->error) == 0)
+            error_format(&call->error, "the memory budget had no room for the frame");
+        return call_refuse(call, "limit_reached");
+    }
     if (request->storage && !request->data)
         return REFUSE(call, "limit_reached", "%zu bytes of data are more than the limit of 64 MiB",
                       request->data_size);
@@ -241,7 +282,7 @@ static json_t *dispatch(struct call *call) {
         return REFUSE(call, "unknown_request", "unknown request '%.40s'", name);
     if (!call->client->greeted && handler->answer != hello)
         return REFUSE(call, "hello_required", "the first request must be hello");
-    if (handler->who == FOR_MANAGERS && !call->client->may_manage)
+    if (handler->who == FOR_MANAGERS && !call->client->account->may_manage)
         return REFUSE(call, "forbidden",
                       "only root, the daemon's own user and its admin_group may %s%s; try sudo", name,
                       handler->answer == reload        ? ""
@@ -256,15 +297,8 @@ void requests_answer(struct client *client, struct request *request) {
         connection_dismiss(connection, "bad_message", "a request has no whole number as its 'id'");
         return;
     }
-    struct call call = {.client = client, .request = request};
+    struct call call = {.client = client, .services = client->services, .request = request};
     json_t *result = dispatch(&call);
-    if (call.deferred)
-        return;
-    const struct reply_to to = reply_to(request->json);
-    struct packet *reply =
-        call.code ? reply_with_error(to, call.code, &call.error) : reply_with_result(to, result);
-    if (client->contexts)
-        replies_send(&client->contexts->replies, reply);
-    else
-        connection_send(connection, reply);
+    if (!call.deferred)
+        client_reply(client, reply_to_call(&call, result));
 }

@@ -4,9 +4,11 @@
 #include "daemon/bounds.h"
 #include "wire/descriptor.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 enum {
     /* One write is in flight at a time. What is in it can no longer be dropped, so it is kept small. */
@@ -16,13 +18,16 @@ enum {
     UNREAD_REPLY_BYTES = 256 * 1024,
     /* Then the loop moves on, so that one client cannot keep it. */
     REQUESTS_PER_TURN = 4,
+    /* Nothing signals that a client has read, so it is looked for, ever less often. */
+    LONGEST_LOOK_MS = 64,
 };
 
 struct connection {
     uv_pipe_t pipe; /* first, so that libuv's handle leads back here */
     const struct connection_events *events;
     void *context;
-    bool leaving, reading, input_ended;
+    struct holding holding;
+    bool leaving, reading, paused, input_ended;
 
     struct request_reader request_reader;
     int pending;
@@ -31,7 +36,11 @@ struct connection {
     uv_idle_t next_turn;
 
     struct send_queue control;
-    TAILQ_HEAD(, lane) lanes;
+    TAILQ_HEAD(, lane) lanes, waiting_lanes;
+    uint64_t taken, written, read; /* bytes: for writing; before the present write; and known to be read */
+    uint64_t read_at_look;
+    uv_timer_t look;
+    int look_ms;
     ssize_t owed;
     uv_write_t write;
     struct packet *writing[WRITE_PACKETS];
@@ -52,8 +61,12 @@ int connection_socket(const struct connection *connection) {
     return socket;
 }
 
-static void on_next_turn_closed(uv_handle_t *handle) {
+static void on_look_closed(uv_handle_t *handle) {
     free(handle->data);
+}
+
+static void on_next_turn_closed(uv_handle_t *handle) {
+    uv_close((uv_handle_t *)&((struct connection *)handle->data)->look, on_look_closed);
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -62,6 +75,7 @@ static void on_closed(uv_handle_t *handle) {
     send_queue_clear(&self->control);
     packet_release(self->carrier);
     request_reader_free(&self->request_reader);
+    uv_timer_stop(&self->look);
     uv_close((uv_handle_t *)&self->next_turn, on_next_turn_closed);
 }
 
@@ -85,15 +99,25 @@ static struct packet *next_packet(struct connection *self) {
 }
 
 static void release_written(struct connection *self) {
-    while (self->writing_count)
-        packet_release(self->writing[--self->writing_count]);
+    while (self->writing_count) {
+        struct packet *packet = self->writing[--self->writing_count];
+        holding_charge(&self->holding, -(int64_t)packet->size);
+        packet_release(packet);
+    }
+    self->written = self->taken;
+}
+
+static void add_to_write(struct connection *self, struct packet *packet) {
+    self->writing[self->writing_count++] = packet;
+    self->taken += packet->size;
+    holding_charge(&self->holding, (int64_t)packet->size);
 }
 
 static void on_written(uv_write_t *write, int status) {
     struct connection *self = (struct connection *)write->handle;
     release_written(self);
     /* A client may close without reading its replies, and its other requests still get their turn. */
-    if (status < 0 && self->served < REQUESTS_PER_TURN)
+    if (status < 0 && self->served < REQUESTS_PER_TURN && !self->paused)
         connection_close(self);
     flush(self);
     if (!self->reading)
@@ -110,7 +134,7 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
             break;
         }
         buffers[self->writing_count] = (uv_buf_t){(char *)packet->bytes, packet->size};
-        self->writing[self->writing_count++] = packet;
+        add_to_write(self, packet);
         bytes += packet->size;
     }
     return bytes;
@@ -148,7 +172,7 @@ static void write_carrier(struct connection *self) {
         connection_close(self);
         return;
     }
-    self->writing[self->writing_count++] = packet;
+    add_to_write(self, packet);
     finish_write(self, &(uv_buf_t){(char *)packet->bytes, packet->size}, written > 0 ? (size_t)written : 0,
                  packet->size);
 }
@@ -217,22 +241,77 @@ void connection_send(struct connection *connection, struct packet *packet) {
     flush(connection);
 }
 
-void connection_wake_lane(struct connection *connection, struct lane *lane) {
-    if (!lane->listed)
-        TAILQ_INSERT_TAIL(&connection->lanes, lane, link);
+static void list_lane(struct connection *self, struct lane *lane) {
+    if (lane->listed)
+        return;
+    connection_forget_lane(self, lane);
+    TAILQ_INSERT_TAIL(&self->lanes, lane, link);
     lane->listed = true;
+}
+
+void connection_wake_lane(struct connection *connection, struct lane *lane) {
+    list_lane(connection, lane);
     flush(connection);
 }
 
 void connection_forget_lane(struct connection *connection, struct lane *lane) {
     if (lane->listed)
         TAILQ_REMOVE(&connection->lanes, lane, link);
-    lane->listed = false;
+    else if (lane->waits_for_reading)
+        TAILQ_REMOVE(&connection->waiting_lanes, lane, link);
+    lane->listed = lane->waits_for_reading = false;
+}
+
+uint64_t connection_position(const struct connection *connection) {
+    return connection->taken;
+}
+
+/* The kernel counts its own overhead as unread too, so this can only err towards too little. */
+static bool has_read_more(struct connection *self) {
+    int unread = 0;
+    ioctl(connection_socket(self), SIOCOUTQ, &unread);
+    if (self->written <= self->read + (uint64_t)unread)
+        return false;
+    self->read = self->written - (uint64_t)unread;
+    self->look_ms = 0;
+    return true;
+}
+
+static void on_look(uv_timer_t *timer);
+
+static void look_later(struct connection *self) {
+    self->look_ms = min_int(2 * self->look_ms + 1, LONGEST_LOOK_MS);
+    uv_timer_start(&self->look, on_look, (uint64_t)self->look_ms, 0);
+}
+
+static void on_look(uv_timer_t *timer) {
+    struct connection *self = timer->data;
+    if (!has_read_more(self) && self->read == self->read_at_look) {
+        look_later(self);
+        return;
+    }
+    self->read_at_look = self->read;
+    while (!TAILQ_EMPTY(&self->waiting_lanes))
+        list_lane(self, TAILQ_FIRST(&self->waiting_lanes));
+    flush(self);
+}
+
+bool connection_has_read(struct connection *connection, uint64_t position, struct lane *lane) {
+    if (connection->read < position)
+        has_read_more(connection);
+    if (connection->read >= position)
+        return true;
+    TAILQ_INSERT_TAIL(&connection->waiting_lanes, lane, link);
+    lane->waits_for_reading = true;
+    if (!uv_is_active((uv_handle_t *)&connection->look))
+        look_later(connection);
+    return false;
 }
 
 void connection_check_alive(struct connection *connection) {
     struct pollfd peer = {.fd = connection_socket(connection)};
-    if (connection->pending && !connection->reading && poll(&peer, 1, 0) == 1 && peer.revents & POLLHUP)
+    if (connection->pending && !connection->reading && !connection->paused && poll(&peer, 1, 0) == 1 &&
+        peer.revents & POLLHUP)
         connection_close(connection);
 }
 
@@ -269,6 +348,17 @@ void connection_count_pending(struct connection *connection, int requests, ssize
         uv_idle_start(&connection->next_turn, on_next_turn);
 }
 
+void connection_pause(struct connection *connection) {
+    connection->paused = true;
+}
+
+/* Its turn is over, so a reply that cannot be written does not cost it the requests that follow. */
+void connection_resume(struct connection *connection) {
+    connection->paused = false;
+    connection->served = REQUESTS_PER_TURN;
+    uv_idle_start(&connection->next_turn, on_next_turn);
+}
+
 /* Returns false if there is none. */
 static bool serve_request(struct connection *self) {
     struct request request;
@@ -286,7 +376,7 @@ static bool serve_request(struct connection *self) {
 }
 
 static bool wants_requests(const struct connection *self) {
-    return !self->leaving && !self->input_ended && self->served < REQUESTS_PER_TURN &&
+    return !self->leaving && !self->paused && !self->input_ended && self->served < REQUESTS_PER_TURN &&
            self->control.bytes < UNREAD_REPLY_BYTES && self->pending < MAX_PENDING_REQUESTS &&
            self->pending_bytes < MAX_PENDING_BYTES;
 }
@@ -312,12 +402,27 @@ struct connection *connection_accept(uv_stream_t *listener, const struct connect
         return NULL;
     self->events = events;
     self->context = context;
+    self->control.holding = self->request_reader.holding = &self->holding;
     TAILQ_INIT(&self->lanes);
+    TAILQ_INIT(&self->waiting_lanes);
     uv_pipe_init(listener->loop, &self->pipe, 0);
     uv_idle_init(listener->loop, &self->next_turn);
-    self->next_turn.data = self;
+    uv_timer_init(listener->loop, &self->look);
+    self->next_turn.data = self->look.data = self;
     if (uv_accept(listener, stream_of(self)) < 0)
         connection_close(self);
-    handle_input(self);
     return self;
+}
+
+void connection_start(struct connection *connection, struct account *account) {
+    connection->holding.account = account;
+    handle_input(connection);
+}
+
+struct holding *connection_holding(struct connection *connection) {
+    return &connection->holding;
+}
+
+int64_t connection_held(const struct connection *connection) {
+    return uv_is_closing((const uv_handle_t *)&connection->pipe) ? 0 : connection->holding.bytes;
 }

@@ -19,13 +19,20 @@ struct connection_events {
 struct lane {
     struct packet *(*next)(struct lane *lane); /* NULL if it has none */
     /* The connection's own; zero at first. */
-    bool listed;
+    bool listed, waits_for_reading;
     TAILQ_ENTRY(lane) link;
 };
 
 /* Returns NULL if memory is short. */
 struct connection *connection_accept(uv_stream_t *listener, const struct connection_events *events,
                                      void *context);
+
+/* Begins to read its requests. Only connection_socket() and connection_close() may come before. */
+void connection_start(struct connection *connection, struct account *account);
+
+/* What its lanes' queues are charged to, and the bytes that closing it would free. */
+struct holding *connection_holding(struct connection *connection);
+int64_t connection_held(const struct connection *connection);
 
 /* Or -1, once it is closing. */
 int connection_socket(const struct connection *connection);
@@ -36,6 +43,15 @@ void connection_send(struct connection *connection, struct packet *packet);
 
 void connection_wake_lane(struct connection *connection, struct lane *lane);
 void connection_forget_lane(struct connection *connection, struct lane *lane);
+
+/* Both are for a lane that is being asked for a packet. The first is where in the client's input that packet
+ * will begin. If the second finds that the client has not read that far, the lane is asked again later. */
+uint64_t connection_position(const struct connection *connection);
+bool connection_has_read(struct connection *connection, uint64_t position, struct lane *lane);
+
+/* No request is served between these two. */
+void connection_pause(struct connection *connection);
+void connection_resume(struct connection *connection);
 
 /* Counts bytes that lanes hold and can neither drop nor hold back. Too many dismiss the client. */
 void connection_owe(struct connection *connection, ssize_t bytes);

@@ -33,11 +33,20 @@ struct packet *packet_from_field(const struct field *field) {
 }
 
 /* Leaves room for the data. */
-static struct packet *from_head(json_t *json, enum wire_kind kind, size_t data_size) {
-    char *text = json ? json_dumps(json, JSON_COMPACT | WIRE_PRECISION) : NULL;
+static struct packet *from_text(const char *text, enum wire_kind kind, size_t data_size) {
     struct packet *packet = text ? allocate(wire_head_size(kind, strlen(text)) + data_size) : NULL;
     if (packet)
         wire_head_put(packet->bytes, kind, text, strlen(text), data_size);
+    return packet;
+}
+
+struct packet *packet_from_text(const char *json) {
+    return from_text(json, WIRE_JSON, 0);
+}
+
+static struct packet *from_head(json_t *json, enum wire_kind kind, size_t data_size) {
+    char *text = json ? json_dumps(json, JSON_COMPACT | WIRE_PRECISION) : NULL;
+    struct packet *packet = from_text(text, kind, data_size);
     free(text);
     json_decref(json);
     return packet;
@@ -100,6 +109,7 @@ bool send_queue_push(struct send_queue *queue, struct packet *packet) {
     }
     queue->ring[(queue->head + queue->count++) % queue->capacity] = packet;
     queue->bytes += packet->size;
+    holding_charge(queue->holding, (int64_t)packet->size);
     return true;
 }
 
@@ -110,6 +120,7 @@ struct packet *send_queue_pop(struct send_queue *queue) {
     queue->head = (queue->head + 1) % queue->capacity;
     queue->count--;
     queue->bytes -= packet->size;
+    holding_charge(queue->holding, -(int64_t)packet->size);
     return packet;
 }
 
@@ -117,5 +128,5 @@ void send_queue_clear(struct send_queue *queue) {
     while (queue->count)
         packet_release(send_queue_pop(queue));
     free(queue->ring);
-    *queue = (struct send_queue){0};
+    *queue = (struct send_queue){.holding = queue->holding};
 }

@@ -1,7 +1,9 @@
-/* Encoded messages, shared by all who are to receive them, and queues of them. The loop's thread. */
+/* Encoded messages, shared by all who are to receive them, and queues of them. The loop's thread,
+ * though any may make a packet. */
 #pragma once
 
 #include "base/field.h"
+#include "daemon/socket/budget.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -16,14 +18,15 @@ struct packet {
 /* Each returns one reference, or NULL if memory is short. `json` is consumed, and may be NULL. */
 struct packet *packet_from_field(const struct field *field);
 struct packet *packet_from_json(json_t *json);
+struct packet *packet_from_text(const char *json);
 struct packet *packet_from_parcel(json_t *json, const struct field *fields, int count);
 struct packet *packet_of_padding(void);
 
 struct packet *packet_share(struct packet *packet);
 void packet_release(struct packet *packet);
 
-/* Starts zeroed. */
 struct send_queue {
+    struct holding *holding; /* set this, and zero the rest */
     struct packet **ring;
     size_t capacity, head, count;
     size_t bytes;

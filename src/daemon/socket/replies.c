@@ -4,6 +4,7 @@
 #include "daemon/bounds.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct reply_to reply_to(const json_t *request) {
     const json_t *tag = json_object_get(request, "tag");
@@ -17,6 +18,21 @@ static json_t *envelope(struct reply_to to, const char *key, json_t *value) {
 
 struct packet *reply_with_result(struct reply_to to, json_t *result) {
     return packet_from_json(envelope(to, "result", result));
+}
+
+/* The text takes the place of a null, which ends the envelope. */
+struct packet *reply_with_text(struct reply_to to, const char *result) {
+    json_t *empty = envelope(to, "result", json_null());
+    char *head = json_dumps(empty, JSON_COMPACT);
+    char *text = NULL;
+    if (!head || !result ||
+        asprintf(&text, "%.*s%s}", (int)(strlen(head) - strlen("null}")), head, result) < 0)
+        text = NULL;
+    struct packet *packet = packet_from_text(text);
+    free(text);
+    free(head);
+    json_decref(empty);
+    return packet;
 }
 
 struct packet *reply_with_error(struct reply_to to, const char *code, const struct error *error) {
@@ -91,6 +107,10 @@ void replies_send(struct replies *replies, struct packet *packet) {
 
 void replies_defer(struct replies *replies, struct reply *reply) {
     STAILQ_INSERT_TAIL(&replies->waiting, reply, link);
+    if (reply->bytes && (!reply->task || reply->task->kind != TASK_CLOSE)) {
+        reply->account = connection_holding(replies->connection)->account;
+        account_charge(reply->account, (int64_t)reply->bytes);
+    }
     connection_count_pending(replies->connection, 1, (ssize_t)reply->bytes);
 }
 
@@ -99,6 +119,8 @@ void replies_check(struct replies *replies) {
 }
 
 void reply_free(struct reply *reply) {
+    if (reply->account)
+        account_charge(reply->account, -(int64_t)reply->bytes);
     packet_release(reply->packet);
     task_destroy(reply->task);
     free(reply->storage);

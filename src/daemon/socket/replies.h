@@ -16,8 +16,9 @@ struct reply {
     struct packet *packet; /* a finished reply; or else: */
     struct task *task;
     int context, width, height;
-    uint8_t *storage; /* of a put's pixels */
-    size_t bytes;     /* that it holds until it is sent */
+    uint8_t *storage;        /* of a put's pixels */
+    size_t bytes;            /* that it holds until it is sent */
+    struct account *account; /* that those are charged to, or NULL */
     STAILQ_ENTRY(reply) link;
 };
 
@@ -34,6 +35,7 @@ struct reply_to reply_to(const json_t *request);
 
 /* Each returns NULL if memory is short. `result` is consumed. */
 struct packet *reply_with_result(struct reply_to to, json_t *result);
+struct packet *reply_with_text(struct reply_to to, const char *result);
 struct packet *reply_with_error(struct reply_to to, const char *code, const struct error *error);
 
 /* As connection_send(), but behind the replies that wait. */

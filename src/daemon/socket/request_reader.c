@@ -28,6 +28,7 @@ uv_buf_t request_reader_room(struct request_reader *request_reader) {
         size_t capacity = 2 * request_reader->size + READ_BYTES;
         uint8_t *bytes = realloc(request_reader->bytes, capacity);
         if (bytes) {
+            holding_charge(request_reader->holding, (int64_t)(capacity - request_reader->capacity));
             request_reader->bytes = bytes;
             request_reader->capacity = capacity;
         }
@@ -57,11 +58,14 @@ static bool parse(const uint8_t *text, size_t size, struct request *request, con
 static void begin_parcel(struct request_reader *self, size_t size, const char **mistake) {
     self->parcel_size = size;
     self->parcel_kept = size > KEPT_OF_LARGE_PARCEL + WIRE_MAX_DATA_BYTES ? KEPT_OF_LARGE_PARCEL : size;
+    if (account_check(self->holding->account, (int64_t)self->parcel_kept, "", &(struct error){0}) < 0)
+        self->parcel_kept = smaller(size, READ_BYTES);
     self->parcel = malloc(self->parcel_kept + 1);
     if (!self->parcel) {
         *mistake = "a request is too large for the daemon's memory";
         return;
     }
+    holding_charge(self->holding, (int64_t)self->parcel_kept);
     self->used += WIRE_PREFIX_BYTES;
     self->parcel_received = smaller(size, self->size - self->used);
     memcpy(self->parcel, self->bytes + self->used, smaller(self->parcel_received, self->parcel_kept));
@@ -73,6 +77,7 @@ static bool take_parcel(struct request_reader *self, struct request *request, co
         return false;
     request->storage = self->parcel;
     self->parcel = NULL;
+    holding_charge(self->holding, -(int64_t)self->parcel_kept);
     size_t text_size = strnlen((const char *)request->storage, self->parcel_kept);
     if (!parse(request->storage, text_size, request, mistake))
         return false;
@@ -81,7 +86,7 @@ static bool take_parcel(struct request_reader *self, struct request *request, co
         return false;
     }
     request->data_size = self->parcel_size - wire_data_offset(text_size);
-    if (request->data_size <= WIRE_MAX_DATA_BYTES)
+    if (request->data_size <= WIRE_MAX_DATA_BYTES && self->parcel_kept == self->parcel_size)
         request->data = request->storage + wire_data_offset(text_size);
     return true;
 }
@@ -119,6 +124,9 @@ void request_free(struct request *request) {
 }
 
 void request_reader_free(struct request_reader *request_reader) {
+    const size_t held = request_reader->capacity + (request_reader->parcel ? request_reader->parcel_kept : 0);
+    if (held)
+        holding_charge(request_reader->holding, -(int64_t)held);
     free(request_reader->bytes);
     free(request_reader->parcel);
 }

@@ -1,5 +1,7 @@
-/* The bytes from one client, cut into requests. Starts zeroed. No I/O; one thread. */
+/* The bytes from one client, cut into requests. No I/O; one thread. */
 #pragma once
+
+#include "daemon/socket/budget.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -10,11 +12,12 @@ struct request {
     json_t *json;
     /* What came after the JSON, in a parcel. Whoever wants it for longer takes `storage`, and frees it. */
     uint8_t *storage;
-    const uint8_t *data; /* NULL if there is none, or too much */
+    const uint8_t *data; /* NULL if there is none, or more than a limit or the budget allows */
     size_t data_size;
 };
 
 struct request_reader {
+    struct holding *holding; /* set this, and zero the rest */
     uint8_t *bytes;
     size_t used, size, capacity;
     /* A parcel is read into memory of its own, so that its frame is not copied again. Of one that is too

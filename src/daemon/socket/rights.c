@@ -32,13 +32,12 @@ static bool has_supplementary_group(int socket, gid_t group) {
     return false;
 }
 
-bool rights_may_manage(int socket, gid_t admin_group) {
+struct peer rights_of_peer(int socket, gid_t admin_group) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return false;
-    if (peer.uid == 0 || peer.uid == geteuid())
-        return true;
-    return admin_group != NO_GROUP &&
-           (peer.gid == admin_group || has_supplementary_group(socket, admin_group));
+        return (struct peer){.user = (uid_t)-1};
+    const bool is_admin =
+        admin_group != NO_GROUP && (peer.gid == admin_group || has_supplementary_group(socket, admin_group));
+    return (struct peer){peer.pid, peer.uid, peer.uid == 0 || peer.uid == geteuid() || is_admin};
 }

@@ -1,4 +1,5 @@
-/* Who may change the daemon's streams, by what the kernel knows of a socket's peer. The main thread. */
+/* Who may change the daemon's streams, by what the kernel knows of a socket's peer. Each call belongs
+ * to one thread at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -11,5 +12,10 @@
 /* By name or number. An empty name is NO_GROUP. */
 int rights_find_group(const char *name, gid_t *group, struct error *error);
 
-/* True for root, the daemon's own user, and those who were in the group when they connected. */
-bool rights_may_manage(int socket, gid_t admin_group);
+struct peer {
+    pid_t process;
+    uid_t user;
+    bool may_manage; /* it is root or the daemon's own user, or was in the group when it connected */
+};
+
+struct peer rights_of_peer(int socket, gid_t admin_group);

@@ -1,5 +1,6 @@
 #include "daemon/socket/subscription.h"
 
+#include "base/integer.h"
 #include "daemon/bounds.h"
 
 #include <stdlib.h>
@@ -14,8 +15,7 @@ static void set_owed(struct subscription *self, size_t owed) {
     connection_owe(self->subscriber->connection, change);
 }
 
-static struct packet *next_packet(struct lane *lane) {
-    struct subscription *self = (struct subscription *)lane;
+static struct packet *take_packet(struct subscription *self) {
     if (self->lost) {
         struct packet *gap =
             packet_from_json(json_pack("{ss ss sI}", "notice", "gap", "stream", self->publisher->stream,
@@ -33,14 +33,30 @@ static struct packet *next_packet(struct lane *lane) {
     return packet;
 }
 
+/* What has been written can no longer be replaced by something newer. */
+static struct packet *next_packet(struct lane *lane) {
+    struct subscription *self = (struct subscription *)lane;
+    struct connection *connection = self->subscriber->connection;
+    if (self->only_newest && self->queue.count && !connection_has_read(connection, self->sent_until, lane))
+        return NULL;
+    const bool is_gap = self->lost;
+    struct packet *packet = take_packet(self);
+    if (packet && !is_gap)
+        self->sent_until = connection_position(connection) + packet->size;
+    return packet;
+}
+
 void subscription_open(struct subscriber *subscriber, struct publisher *publisher, struct terms terms) {
     struct subscription *self = malloc(sizeof *self);
     if (!self) {
         dismiss_for_memory(subscriber->connection);
         return;
     }
-    *self = (struct subscription){
-        .lane.next = next_packet, .subscriber = subscriber, .publisher = publisher, .terms = terms};
+    *self = (struct subscription){.lane.next = next_packet,
+                                  .subscriber = subscriber,
+                                  .publisher = publisher,
+                                  .terms = terms,
+                                  .queue.holding = connection_holding(subscriber->connection)};
     LIST_INSERT_HEAD(&subscriber->subscriptions, self, of_subscriber);
     LIST_INSERT_HEAD(&publisher->subscriptions, self, of_publisher);
     uv_async_send(publisher->wake);
@@ -70,12 +86,24 @@ static void enqueue(struct subscription *self, struct packet *packet) {
         dismiss_for_memory(self->subscriber->connection);
 }
 
+/* Without being asked for the latest, it rides out a burst or a pause. One that has overflowed is too slow.
+ */
+static void drop_stale(struct subscription *self) {
+    const bool is_behind = subscription_is_full(self) || (self->only_newest && self->queue.count);
+    self->fields_until_patient = is_behind ? SUBSCRIPTION_FIELDS : max_int(0, self->fields_until_patient - 1);
+    self->only_newest = self->terms.delivery == DELIVERY_LATEST || self->fields_until_patient;
+    for (; self->only_newest && self->queue.count; self->lost++)
+        packet_release(send_queue_pop(&self->queue));
+}
+
 void subscription_push(struct subscription *subscription, struct packet *field, bool live) {
     if (subscription->terms.content == CONTENT_EVENTS)
         return;
     bool lossless = subscription_is_lossless(subscription, live);
-    for (; !lossless && subscription_is_full(subscription); subscription->lost++)
-        packet_release(send_queue_pop(&subscription->queue));
+    if (lossless)
+        subscription->only_newest = false;
+    else
+        drop_stale(subscription);
     enqueue(subscription, field);
     /* A file waits for a lossless subscriber; a camera cannot. */
     set_owed(subscription, lossless && live ? subscription->queue.bytes : 0);
@@ -96,7 +124,7 @@ void subscription_end(struct subscription *subscription, struct packet *notice) 
 void subscription_close(struct subscription *subscription, bool deliver) {
     struct connection *connection = subscription->subscriber->connection;
     connection_forget_lane(connection, &subscription->lane);
-    for (struct packet *packet = NULL; deliver && (packet = next_packet(&subscription->lane));)
+    for (struct packet *packet = NULL; deliver && (packet = take_packet(subscription));)
         connection_send(connection, packet);
     set_owed(subscription, 0);
     send_queue_clear(&subscription->queue);

@@ -1,5 +1,6 @@
 #include "daemon/streams/added_streams.h"
 
+#include "base/secret_files.h"
 #include "base/stream_name.h"
 #include "base/text_file.h"
 #include "daemon/bounds.h"
@@ -74,11 +75,12 @@ static int hold_directory(struct added_streams *self, struct error *error) {
     if (self->directory >= 0)
         close(self->directory);
     self->directory = fd;
+    secret_files_add(path);
     return 0;
 }
 
 int added_streams_open(struct added_streams *added, const char *directory, struct error *error) {
-    *added = (struct added_streams){.list = json_array(), .directory = -1};
+    *added = (struct added_streams){.list = json_array(), .texts = json_object(), .directory = -1};
     if (!*directory)
         return 0;
     if (!(added->directory_path = strdup(directory)) ||
@@ -92,45 +94,71 @@ int added_streams_open(struct added_streams *added, const char *directory, struc
     return status;
 }
 
+/* Returns NULL if memory is short. */
+static const char *text_of(const struct added_streams *self, const json_t *entry) {
+    if (!json_object_get(self->texts, name_of(entry))) {
+        char *text = json_dumps(entry, 0);
+        json_object_set_new(self->texts, name_of(entry), json_string_nocheck(text));
+        free(text);
+    }
+    return json_string_value(json_object_get(self->texts, name_of(entry)));
+}
+
+static bool print_list(const struct added_streams *self, const json_t *list, FILE *out) {
+    bool complete = fprintf(out, "{\"version\": %d, \"streams\": [", FORMAT_VERSION) > 0;
+    for (size_t i = 0; complete && i < json_array_size(list); i++) {
+        const char *text = text_of(self, json_array_get(list, i));
+        complete = text && fputs(i ? ",\n  " : "\n  ", out) >= 0 && fputs(text, out) >= 0;
+    }
+    return complete && fputs("\n]}\n", out) >= 0 && fflush(out) == 0;
+}
+
 /* Returns false with errno set. */
-static bool write_draft(const struct added_streams *self, const char *text) {
+static bool write_draft(const struct added_streams *self, const json_t *list) {
     if (unlinkat(self->directory, DRAFT_NAME, 0) < 0 && errno != ENOENT)
         return false;
     int fd = openat(self->directory, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
-    bool written = dprintf(fd, "%s\n", text) > 0 && fsync(fd) == 0;
+    FILE *out = fdopen(fd, "w");
+    char buffer[64 * 1024];
+    bool written = out && setvbuf(out, buffer, _IOFBF, sizeof buffer) == 0 && print_list(self, list, out) &&
+                   fsync(fd) == 0;
     int code = errno;
-    close(fd);
+    if (out)
+        fclose(out);
+    else
+        close(fd);
     errno = code;
     return written;
 }
 
-static int save(struct added_streams *self, json_t *list, struct error *error) {
+static int save(struct added_streams *self, const json_t *list, struct error *error) {
     if (hold_directory(self, error) < 0)
         return -EIO;
-    json_t *file = json_pack("{si sO}", "version", FORMAT_VERSION, "streams", list);
-    char *text = json_dumps(file, JSON_INDENT(2));
-    int status = text ? 0 : FAIL_NO_MEMORY(error);
-    if (text &&
-        (!write_draft(self, text) || renameat(self->directory, DRAFT_NAME, self->directory, FILE_NAME) < 0))
+    int status = 0;
+    if (!write_draft(self, list) || renameat(self->directory, DRAFT_NAME, self->directory, FILE_NAME) < 0)
         status = FAIL(error, EIO, "%s: cannot save the streams: %s", self->path, strerror(errno));
     fsync(self->directory);
-    free(text);
-    json_decref(file);
     return status;
 }
 
-/* Takes out any stream of that name, and puts `entry` last unless it is NULL. */
+/* Puts `entry` in the place of any stream of that name, or last. With NULL it only takes that out. */
 static int replace(struct added_streams *self, const char *name, json_t *entry, struct error *error) {
     json_t *list = json_array();
     bool complete = list;
     size_t i = 0;
     json_t *other = NULL;
-    json_array_foreach(self->list, i, other)
-        complete &= !strcmp(name_of(other), name) || json_array_append(list, other) == 0;
+    json_array_foreach(self->list, i, other) {
+        const bool is_namesake = !strcmp(name_of(other), name);
+        complete &= (is_namesake && !entry) || json_array_append(list, is_namesake ? entry : other) == 0;
+        entry = is_namesake ? NULL : entry;
+    }
     complete &= !entry || json_array_append(list, entry) == 0;
+    json_object_del(self->texts, name);
     int status = !complete ? FAIL_NO_MEMORY(error) : self->path ? save(self, list, error) : 0;
+    if (status < 0)
+        json_object_del(self->texts, name);
     json_decref(status < 0 ? list : self->list);
     if (status == 0)
         self->list = list;
@@ -156,6 +184,7 @@ int added_streams_drop(struct added_streams *added, const char *name, struct err
 
 void added_streams_close(struct added_streams *added) {
     json_decref(added->list);
+    json_decref(added->texts);
     free(added->path);
     free(added->directory_path);
     if (added->directory >= 0)

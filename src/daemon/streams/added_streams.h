@@ -1,5 +1,5 @@
 /* The streams that clients have added, as they asked for them, and the file that keeps them across a restart.
- * The loop's thread. */
+ * One thread at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -7,8 +7,9 @@
 #include <jansson.h>
 
 struct added_streams {
-    json_t *list; /* of {"name", "url", "options"}; only read it */
-    char *path;   /* NULL if nothing is kept */
+    json_t *list;  /* of {"name", "url", "options"}; only read it */
+    json_t *texts; /* by name: each entry as the file has it, so that saving only copies */
+    char *path;    /* NULL if nothing is kept */
     char *directory_path;
     int directory; /* locked, so that two daemons cannot share it */
 };

@@ -1,7 +1,7 @@
 #include "daemon/streams/fleet_member.h"
 
 #include "base/log.h"
-#include "daemon/streams/options_json.h"
+#include "daemon/streams/fleet_cameras.h"
 #include "fleet/member/event_sender.h"
 #include "fleet/member/field_sender.h"
 #include "fleet/member/lease_manager.h"
@@ -14,12 +14,13 @@ struct fleet_member {
     struct fleet_member_config config;
     struct stream_table *streams;
     struct fleet_settings settings;
-    int capacity;
+    atomic_int capacity;
     struct lease_manager leases;
     struct event_sender events;
     struct field_sender fields;
-    struct name_map leased_cameras;
-    json_t *obstacles; /* why a camera that we hold has no served stream, by name */
+    struct fleet_cameras cameras;
+    struct fleet_connection editor; /* of the jobs that change streams; opened when first needed */
+    atomic_bool has_answer_queued;
     uv_async_t wake;
     uv_timer_t timer;
     unsigned ticks;
@@ -57,104 +58,32 @@ static void sink_removal(struct fleet_sink *sink, const char *stream, uint64_t e
                                     "error", "epoch", (json_int_t)epoch));
 }
 
-/* `refusal` is empty unless the camera can only fail. */
-static void make_spec(const struct fleet_member *self, const struct leased_camera *camera,
-                      struct stream_spec *spec, struct error *refusal) {
-    const char *given = camera->definition.refusal.text;
-    int status = stream_spec_from_json(spec, self->config.defaults, camera->definition.json, refusal);
-    if (*given || url_is_stdin(spec->url))
-        error_format(refusal, "%s", *given ? given : "a fleet's camera cannot be standard input");
-    else if (status == 0)
-        *refusal->text = '\0';
-}
-
-static void start_camera(struct fleet_member *self, const char *name, const struct leased_camera *camera) {
-    struct stream_spec spec;
-    struct error refusal;
-    struct error error;
-    make_spec(self, camera, &spec, &refusal);
-    const struct served_stream_config config = {name, &spec, ORIGIN_FLEET,
-                                                *refusal.text ? refusal.text : NULL, camera->epoch};
-    const enum origin origin = stream_table_origin(self->streams, name);
-    int status = origin == ORIGIN_FLEET ? stream_table_replace(self->streams, &config, &error)
-                                        : stream_table_check_room(self->streams, name, &error);
-    if (status == 0 && origin == ORIGIN_NONE &&
-        (status = stream_table_add(self->streams, &config, &error)) == 0)
-        log_about(name, LOG_LEVEL_INFO, "taken from the fleet");
-    if (status == 0) {
-        json_object_del(self->obstacles, name);
+void fleet_member_reload(struct fleet_member *member, int capacity, const struct stream_changes *changes) {
+    fleet_cameras_reload(&member->cameras, changes);
+    if (atomic_exchange(&member->capacity, capacity) == capacity)
         return;
-    }
-    if (origin == ORIGIN_FLEET)
-        stream_table_remove(self->streams, name, &refusal);
-    if (status == -EEXIST)
-        error_format(&error, "the daemon %s has a stream of its own by that name", self->leases.name);
-    if (!json_object_get(self->obstacles, name))
-        log_about(name, LOG_LEVEL_ERROR, "the fleet's camera cannot start: %s", error.text);
-    json_object_set_new(self->obstacles, name, json_string(error.text));
+    log_info("the capacity is now %d", capacity);
+    json_array_append_new(changes->applied, json_string("nats.capacity"));
 }
 
-/* Takes over the map. */
-static void adopt(struct fleet_member *self, const struct name_map *leased) {
-    struct error unused;
-    for (size_t i = 0; i < self->leased_cameras.count; i++) {
-        const char *name = self->leased_cameras.entries[i].name;
-        if (name_map_find(leased, name))
-            continue;
-        json_object_del(self->obstacles, name);
-        if (stream_table_origin(self->streams, name) == ORIGIN_FLEET)
-            stream_table_remove(self->streams, name, &unused);
+int fleet_member_store_changes(struct fleet_member *member, const char *name, json_t *changes,
+                               struct error *error) {
+    struct fleet_connection *conn = &member->editor;
+    int status =
+        conn->settings ? 0 : fleet_connection_open(conn, &member->settings, FLEET_ROLE_DAEMON, error);
+    if (status < 0) {
+        fleet_connection_close(conn);
+        *conn = (struct fleet_connection){0};
     }
-    for (size_t i = 0; i < leased->count; i++) {
-        const struct leased_camera *camera = leased->entries[i].item;
-        const struct leased_camera *before = name_map_find(&self->leased_cameras, leased->entries[i].name);
-        if (!before || before->epoch != camera->epoch)
-            start_camera(self, leased->entries[i].name, camera);
-    }
-    leased_cameras_clear(&self->leased_cameras);
-    self->leased_cameras = *leased;
+    if (status == 0 && (status = fleet_connection_ensure(conn, error)) >= 0)
+        status = camera_change(conn, name, changes, NULL, error);
+    if (status == 0 || status == -EINVAL)
+        return status;
+    return FAIL(error, EIO, "cannot store the change in the fleet: %s", error->text);
 }
 
-/* Frames must not start again from 0 in the same epoch, so each new try has one of its own. */
-static void retry_obstructed(struct fleet_member *self) {
-    struct error unused;
-    for (void *at = json_object_iter(self->obstacles); at; at = json_object_iter_next(self->obstacles, at)) {
-        const char *name = json_object_iter_key(at);
-        const struct leased_camera *camera = name_map_find(&self->leased_cameras, name);
-        if (camera && stream_table_check_room(self->streams, name, &unused) == 0)
-            lease_manager_renew(&self->leases, name, camera->epoch);
-    }
-}
-
-bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed) {
-    const bool is_new_capacity = member->capacity != capacity;
-    member->capacity = capacity;
-    for (size_t i = 0; i < member->leased_cameras.count; i++) {
-        const char *name = member->leased_cameras.entries[i].name;
-        const struct leased_camera *camera = member->leased_cameras.entries[i].item;
-        struct served_stream *served = NULL;
-        struct stream_spec spec;
-        struct error refusal;
-        if (stream_table_find(member->streams, name, &served, &refusal) < 0)
-            continue;
-        if (served_stream_origin(served) != ORIGIN_FLEET) {
-            start_camera(member, name, camera); /* which says what is in its way */
-            continue;
-        }
-        make_spec(member, camera, &spec, &refusal);
-        if (*refusal.text) {
-            log_about(name, LOG_LEVEL_WARNING, "left as it is, as %s", refusal.text);
-        } else if (!served_stream_keep(served,
-                                       &(struct served_stream_config){name, &spec, ORIGIN_FLEET, NULL, 0})) {
-            lease_manager_renew(&member->leases, name, camera->epoch);
-            json_array_append_new(changed, json_string(name));
-        } else {
-            served_stream_set_log_level(served, spec.options.log_level);
-        }
-    }
-    if (is_new_capacity)
-        log_info("the capacity is now %d", capacity);
-    return is_new_capacity;
+void fleet_member_restart(struct fleet_member *member, const char *name, uint64_t epoch) {
+    lease_manager_renew(&member->leases, name, epoch);
 }
 
 /* Again and again, as watchers come and go unseen; and only once the events are stored, which come first. */
@@ -174,15 +103,49 @@ static void on_tick(uv_timer_t *timer) {
     lease_manager_keep_alive(&self->leases, self->capacity);
     repeat_ends(self);
     if (++self->ticks % TICKS_BETWEEN_RETRIES == 0)
-        retry_obstructed(self);
+        fleet_cameras_retry(&self->cameras);
 }
 
-static json_t *describe_daemon(void *member) {
-    const struct fleet_member *self = member;
-    json_t *status = self->config.describe_daemon(self->config.context);
-    json_object_set_new(status, "obstacles", json_deep_copy(self->obstacles));
-    json_object_set_new(status, "ongoing", json_deep_copy(self->events.open.starts));
-    return status;
+struct answer {
+    struct job job; /* first, so that it leads back here */
+    struct fleet_member *member;
+    json_t *status;
+};
+
+static bool add_own_part(void *answer) {
+    const struct answer *self = answer;
+    json_object_set_new(self->status, "obstacles", json_deep_copy(self->member->cameras.obstacles));
+    json_object_set_new(self->status, "ongoing", json_deep_copy(self->member->events.open.starts));
+    return false;
+}
+
+static json_t *describe_daemon(void *answer) {
+    struct answer *self = answer;
+    const struct fleet_member_config *config = &self->member->config;
+    if ((self->status = config->describe_daemon(config->context)))
+        job_queue_call(config->reporting, add_own_part, self);
+    return self->status;
+}
+
+static void run_answer(struct job *job) {
+    struct answer *self = (struct answer *)job;
+    self->member->has_answer_queued = false;
+    field_sender_answer(&self->member->fields, describe_daemon, self);
+}
+
+static void free_answer(struct job *job) {
+    free(job);
+}
+
+static void answer_later(struct fleet_member *self) {
+    struct answer *answer = !self->has_answer_queued && field_sender_has_requesters(&self->fields)
+                                ? malloc(sizeof *answer)
+                                : NULL;
+    if (!answer)
+        return;
+    *answer = (struct answer){{.run = run_answer, .finish = free_answer}, self, NULL};
+    self->has_answer_queued = true;
+    job_queue_submit(self->config.reporting, &answer->job);
 }
 
 static void report_unsent_events(const struct fleet_member *self) {
@@ -210,8 +173,8 @@ static void on_wake(uv_async_t *wake) {
     }
     struct name_map leased_cameras;
     if (lease_manager_take_cameras(&self->leases, &leased_cameras))
-        adopt(self, &leased_cameras);
-    field_sender_answer(&self->fields, describe_daemon, self);
+        fleet_cameras_adopt(&self->cameras, &leased_cameras);
+    answer_later(self);
     if (atomic_exchange(&self->fields.has_news, false))
         for (int i = 0; i < stream_table_count(self->streams); i++)
             served_stream_wake(stream_table_at(self->streams, i));
@@ -239,7 +202,8 @@ int fleet_member_open(const struct fleet_member_config *config, struct fleet_mem
     self->streams = config->streams;
     self->settings = *config->settings;
     self->capacity = self->settings.capacity;
-    self->obstacles = json_object();
+    self->cameras = (struct fleet_cameras){config->changing, config->streams, config->defaults, &self->leases,
+                                           .obstacles = json_object()};
     stream_table_set_sink(self->streams, &self->sink);
     uv_async_init(config->loop, &self->wake, on_wake);
     uv_timer_init(config->loop, &self->timer);
@@ -256,7 +220,7 @@ int fleet_member_open(const struct fleet_member_config *config, struct fleet_mem
 struct fleet_member_stats fleet_member_stats(struct fleet_member *member) {
     return (struct fleet_member_stats){.in_touch = !*fleet_thread_error(&member->leases.thread).text,
                                        .capacity = member->capacity,
-                                       .cameras = (int)member->leased_cameras.count,
+                                       .cameras = (int)member->cameras.leased.count,
                                        .unassigned = member->leases.unassigned,
                                        .events_waiting = member->events.count,
                                        .events_lost = member->events.lost,
@@ -297,12 +261,13 @@ void fleet_member_close(struct fleet_member *member) {
     lease_manager_close(&member->leases);
     event_sender_close(&member->events);
     field_sender_close(&member->fields);
+    if (member->editor.settings)
+        fleet_connection_close(&member->editor);
     fleet_connection_close_library();
     field_sender_free(&member->fields);
     uv_close((uv_handle_t *)&member->wake, NULL);
     uv_close((uv_handle_t *)&member->timer, NULL);
     uv_run(member->config.loop, UV_RUN_DEFAULT);
-    leased_cameras_clear(&member->leased_cameras);
-    json_decref(member->obstacles);
+    fleet_cameras_free(&member->cameras);
     free(member);
 }

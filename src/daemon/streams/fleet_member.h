@@ -1,8 +1,9 @@
 /* The daemon's part in a fleet: runs the cameras that it holds leases for, and hands its streams' events and
  * fields to the threads that talk to NATS. A build without NATS links fleet_member_absent.c instead. The
- * loop's thread. */
+ * loop's thread, except where it says otherwise. */
 #pragma once
 
+#include "daemon/job_queue.h"
 #include "daemon/streams/stream_table.h"
 #include "fleet/settings.h"
 
@@ -22,8 +23,9 @@ struct fleet_member_config {
     const struct fleet_settings *settings;
     uv_loop_t *loop;
     struct stream_table *streams;
-    const struct stream_options *defaults;
-    json_t *(*describe_daemon)(void *context); /* as `status` does */
+    struct job_queue *changing, *reporting;
+    const struct stream_options *defaults;     /* which belong to the jobs that change streams */
+    json_t *(*describe_daemon)(void *context); /* as `status` does, in a job that reports */
     void *context;
 };
 
@@ -32,9 +34,15 @@ struct fleet_member_config {
 int fleet_member_open(const struct fleet_member_config *config, struct fleet_member **member,
                       struct error *error);
 
-/* Starts again each camera that has failed, or that new defaults have changed, and adds its name to
- * `changed`. Returns whether the capacity is new. */
-bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed);
+/* In a job that changes streams. Gives each camera the new defaults, and another try if it has failed. */
+void fleet_member_reload(struct fleet_member *member, int capacity, const struct stream_changes *changes);
+
+/* In such a job too. Lays the options over those in the camera's record. Fails with -EINVAL or -EIO. */
+int fleet_member_store_changes(struct fleet_member *member, const char *name, json_t *changes,
+                               struct error *error);
+
+/* Has the camera start again, in an epoch after that one. */
+void fleet_member_restart(struct fleet_member *member, const char *name, uint64_t epoch);
 
 struct fleet_member_stats fleet_member_stats(struct fleet_member *member);
 

@@ -13,9 +13,14 @@ int fleet_member_open(const struct fleet_member_config *config, struct fleet_mem
     return fleet_check_built(error);
 }
 
-bool fleet_member_reload(struct fleet_member *member, int capacity, json_t *changed) {
-    return false;
+void fleet_member_reload(struct fleet_member *member, int capacity, const struct stream_changes *changes) {}
+
+int fleet_member_store_changes(struct fleet_member *member, const char *name, json_t *changes,
+                               struct error *error) {
+    return fleet_check_built(error);
 }
+
+void fleet_member_restart(struct fleet_member *member, const char *name, uint64_t epoch) {}
 
 struct fleet_member_stats fleet_member_stats(struct fleet_member *member) {
     return (struct fleet_member_stats){0};

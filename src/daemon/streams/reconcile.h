@@ -1,5 +1,6 @@
 /* Works out which streams should run, from the command line, the config file and clients' requests, and makes
- * the stream table match. The loop's thread. */
+ * the stream table match. It reads and writes files, so once the loop runs, its calls belong to the jobs of
+ * its queue. They fail with -ECANCELED if the daemon is stopping. */
 #pragma once
 
 #include "daemon/config/config_file.h"
@@ -20,6 +21,7 @@ struct launch {
 };
 
 struct reconciler {
+    struct job_queue *queue;
     struct stream_table *streams;
     struct fleet_member *member; /* NULL outside a fleet */
     const struct launch *launch;
@@ -28,24 +30,18 @@ struct reconciler {
     struct stream_options defaults;
     struct added_streams added;
     bool config_blank;
-    bool reload_failed;
+    atomic_bool reload_failed; /* any thread may read it */
 };
 
 /* Reads the config, and checks the command line's streams with it. Free the config after a failure too. */
 int reconciler_load_config(const struct launch *launch, struct config *config, struct error *error);
 
 /* Close it after a failure too. */
-int reconciler_open(struct reconciler *reconciler, struct stream_table *streams, const struct launch *launch,
-                    const char *state_directory, struct error *error);
+int reconciler_open(struct reconciler *reconciler, struct job_queue *queue, struct stream_table *streams,
+                    const struct launch *launch, const char *state_directory, struct error *error);
 
 /* A stream that cannot start is logged, and harms no other. */
-void reconciler_start(struct reconciler *reconciler, const struct config *config);
-
-/* `options` is an object, or NULL. Fails with -ENOENT for an unknown option, or as stream_table_check_room()
- * does. */
-int reconciler_add(struct reconciler *reconciler, const char *name, const char *url, json_t *options,
-                   struct error *error);
-int reconciler_remove(struct reconciler *reconciler, const char *name, struct error *error);
+int reconciler_start(struct reconciler *reconciler, const struct config *config, struct error *error);
 
 /* Applies the difference, and logs it. Returns the result of `reload`, or NULL having changed nothing. */
 json_t *reconciler_reload(struct reconciler *reconciler, struct error *error);

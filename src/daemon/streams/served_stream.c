@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/streams/options_json.h"
+#include "daemon/streams/stream_view.h"
 #include "wire/event_json.h"
 
 #include <math.h>
@@ -25,14 +26,15 @@ static const struct histogram no_latencies = {.first_bound = 0.0005, .bounds = H
 struct served_stream {
     char name[MAX_NAME_BYTES + 1]; /* first, so that it leads back here */
     enum origin origin;
-    int log_level;
     const struct backend_info *backend;
     struct stream *stream;
-    json_t *options; /* as `status` shows them, which is most of its work */
+    json_t *url, *options; /* as `status` shows them */
     struct publisher publisher;
     struct fleet_sink *sink;
     double opened_at;
     uv_async_t wake;
+    _Atomic double notified_at; /* or 0, once the loop has come to it */
+    struct histogram *loop_waits;
     uv_timer_t hold_up;
     uint64_t fields, suspect_fields, motion_events;
     struct histogram latency, search_latency;
@@ -183,12 +185,16 @@ static void on_wake_closed(uv_handle_t *handle) {
 
 static void destroy(struct served_stream *self) {
     stream_destroy(self->stream);
+    json_decref(self->url);
     json_decref(self->options);
     uv_close((uv_handle_t *)&self->wake, on_wake_closed);
 }
 
 static void on_wake(uv_async_t *wake) {
     struct served_stream *self = wake->data;
+    const double notified_at = atomic_exchange(&self->notified_at, 0);
+    if (notified_at != 0)
+        histogram_add(self->loop_waits, clock_monotonic() - notified_at);
     clear_leavers(self);
     int delivered = 0;
     while (delivered < FIELDS_PER_TURN && deliver_field(self))
@@ -207,53 +213,63 @@ static void on_wake(uv_async_t *wake) {
     if (status.state == STREAM_ENDED && !self->end_announced)
         log_about(self->name, LOG_LEVEL_INFO, "ended after %llu frames", (unsigned long long)status.frames);
     self->end_announced = true;
-    struct error cause;
-    stream_status_with_cause(self->stream, &cause);
+    struct stream_details details;
+    stream_status_in_detail(self->stream, &details);
     announce_end(self, served_stream_state_names[state_of(self, &status)],
-                 status.state == STREAM_FAILED ? cause.text : NULL);
+                 status.state == STREAM_FAILED ? details.cause.text : NULL);
 }
 
-static void notify(void *wake) {
-    uv_async_send(wake);
+static void notify(void *served) {
+    struct served_stream *self = served;
+    if (self->notified_at == 0)
+        self->notified_at = clock_monotonic();
+    uv_async_send(&self->wake);
 }
 
-static void apply_log_level(struct served_stream *self, const struct stream_options *options, int level) {
-    struct stream_options shown = *options;
-    shown.log_level = self->log_level = level;
-    log_set_level(self->name, (enum log_level)level);
+/* Lists the keys that differ as NAME.KEY in `applied`, which may be NULL. */
+static void show_options(struct served_stream *self, const struct stream_options *options, json_t *applied) {
+    json_t *shown = options_to_json(options);
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(shown, key, value)
+        if (applied && !json_equal(value, json_object_get(self->options, key)))
+            json_array_append_new(applied, json_sprintf("%s.%s", self->name, key));
     json_decref(self->options);
-    self->options = options_to_json(&shown);
+    self->options = shown;
+    log_set_level(self->name, (enum log_level)options->log_level);
 }
 
-int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct fleet_sink *sink,
-                       const struct served_stream_config *config, struct served_stream **served,
-                       struct error *error) {
+int served_stream_open(struct stream_host *host, const struct served_stream_config *config,
+                       struct served_stream **served, struct error *error) {
     struct served_stream *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
-    self->sink = sink;
+    self->sink = host->sink;
+    self->loop_waits = &host->loop_waits;
     self->opened_at = clock_monotonic();
     self->latency = self->search_latency = no_latencies;
-    apply_log_level(self, &config->spec->options, config->spec->options.log_level);
+    self->url = json_string(config->spec->shown_url);
+    show_options(self, &config->spec->options, NULL);
     self->publisher = (struct publisher){.stream = self->name, .wake = &self->wake};
-    uv_async_init(loop, &self->wake, on_wake);
-    uv_timer_init(loop, &self->hold_up);
+    uv_async_init(host->loop, &self->wake, on_wake);
+    uv_timer_init(host->loop, &self->hold_up);
     self->wake.data = self->hold_up.data = self;
     struct engine *engine = NULL;
     struct error no_gpu;
-    int status = engine_set_pick(engines, config->spec->options.gpu, &engine, &no_gpu);
+    int status = engine_set_pick(host->engines, config->spec->options.gpu, &engine, &no_gpu);
     self->backend = backend_info(engine_backend(engine));
     struct stream_config stream = {
         .name = config->name,
         .spec = config->spec,
+        .workers = host->workers,
         .refusal = status < 0 ? no_gpu.text : config->refusal,
         .epoch = config->epoch,
         .name_in_log = true,
-        .file_threads = FILE_THREADS,
+        .file_threads = min_int(FILE_THREADS, host->cores),
         .notify = notify,
-        .context = &self->wake,
+        .context = self,
     };
     status = stream_start(engine, &stream, &self->stream, error);
     if (status < 0)
@@ -275,37 +291,30 @@ uint64_t served_stream_epoch(const struct served_stream *served) {
     return stream_status(served->stream).epoch;
 }
 
-bool served_stream_keep(struct served_stream *served, const struct served_stream_config *wanted) {
-    struct stream_spec running = *stream_spec(served->stream);
-    running.options.log_level = wanted->spec->options.log_level;
-    if (memcmp(&running, wanted->spec, sizeof running) != 0 ||
-        stream_status(served->stream).state == STREAM_FAILED)
+const struct stream_spec *served_stream_spec(const struct served_stream *served) {
+    return stream_spec(served->stream);
+}
+
+/* A file that has ended is analysed again if that could give something else. */
+bool served_stream_update(struct served_stream *served, const struct served_stream_config *wanted,
+                          json_t *applied) {
+    const struct stream_spec *running = stream_spec(served->stream);
+    struct stream_options options = wanted->spec->options;
+    const bool is_new_level = options.log_level != running->options.log_level;
+    options.log_level = running->options.log_level;
+    const bool differs = memcmp(&options, &running->options, sizeof options) != 0;
+    const enum stream_state state = stream_status(served->stream).state;
+    if (stream_spec_needs_restart(running, wanted->spec) || state == STREAM_FAILED ||
+        (state == STREAM_ENDED && differs && !url_is_stdin(running->url)))
         return false;
+    if (differs || is_new_level) {
+        if (stream_configure(served->stream, &wanted->spec->options, &(struct error){0}) < 0)
+            return false;
+        show_options(served, &wanted->spec->options, applied);
+    }
     served->origin = wanted->origin;
     stream_hurry(served->stream);
     return true;
-}
-
-bool served_stream_set_log_level(struct served_stream *served, int level) {
-    if (level == served->log_level)
-        return false;
-    apply_log_level(served, &stream_spec(served->stream)->options, level);
-    return true;
-}
-
-int served_stream_set(struct served_stream *served, json_t *options, struct error *error) {
-    struct stream_options wanted = stream_spec(served->stream)->options;
-    wanted.log_level = served->log_level;
-    const int status = options_from_json(&wanted, options, error);
-    if (status < 0)
-        return status;
-    for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at))
-        if (!option_key_matches("log_level", json_object_iter_key(at)))
-            return FAIL(error, EINVAL,
-                        "only log_level can be set while a stream runs; for other options, change "
-                        "the config and reload it, or remove the stream and add it again");
-    served_stream_set_log_level(served, wanted.log_level);
-    return 0;
 }
 
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir) {
@@ -322,7 +331,8 @@ enum served_stream_state served_stream_state(const struct served_stream *served)
 }
 
 struct served_stream_stats served_stream_stats(const struct served_stream *served) {
-    struct stream_status status = stream_status(served->stream);
+    struct stream_details details;
+    struct stream_status status = stream_status_in_detail(served->stream, &details);
     struct served_stream_stats stats = {
         .state = state_of(served, &status),
         .frames = status.frames,
@@ -331,6 +341,7 @@ struct served_stream_stats served_stream_stats(const struct served_stream *serve
         .suspect_fields = served->suspect_fields,
         .motion_events = served->motion_events,
         .reconnections = status.reconnections,
+        .faults = details.health.faults,
         .bytes = status.bytes,
         .bits_per_second = status.bits_per_second,
         .packets = status.packets,
@@ -343,47 +354,25 @@ struct served_stream_stats served_stream_stats(const struct served_stream *serve
     return stats;
 }
 
-static json_t *describe_traffic(const struct stream_status *status) {
-    return json_pack("{ss? so? so? so?}", "transport", status->transport, "bit_rate",
-                     status->bits_per_second ? json_integer((json_int_t)status->bits_per_second) : NULL,
-                     "packets", status->packets ? json_integer((json_int_t)status->packets) : NULL,
-                     "packets_lost", status->packets ? json_integer((json_int_t)status->packets_lost) : NULL);
-}
-
-json_t *served_stream_describe(const struct served_stream *served, bool with_options) {
-    static const char *const origins[] = {NULL, "command_line", "config", "added", "fleet"};
-    struct error cause;
-    struct stream_status status = stream_status_with_cause(served->stream, &cause);
-    bool retrying = status.state == STREAM_RETRYING;
-    double retry_in = round(10 * fmax(0, status.retry_at - clock_monotonic())) / 10;
-    json_t *described = json_pack(
-        "{ss ss ss ss ss? so? sb sI sI sI sI sI si}", "name", served->name, "url", status.url, "origin",
-        origins[served->origin], "state", served_stream_state_names[state_of(served, &status)], "error",
-        retrying || status.state == STREAM_FAILED ? cause.text : NULL, "retry_in",
-        retrying ? json_real(retry_in) : NULL, "live", status.live, "epoch", (json_int_t)status.epoch,
-        "frames", (json_int_t)status.frames, "dropped", (json_int_t)status.dropped, "fields",
-        (json_int_t)served->fields, "reconnections", (json_int_t)status.reconnections, "subscribers",
-        count_subscribers(served, status.live).subscribers);
-    json_object_update_new(described, describe_traffic(&status));
-    const char *decoder = status.software_reason ? "software" : "nvdec";
-    json_object_update_new(
-        described, json_pack("{so? so? sb ss? ss? ss? so? sO*}", "width",
-                             status.width ? json_integer(status.width) : NULL, "height",
-                             status.height ? json_integer(status.height) : NULL, "suspect", status.suspect,
-                             "codec", status.codec, "decoder", status.codec ? decoder : NULL,
-                             "decoder_reason", status.software_reason, "gpu",
-                             served->backend->gpu ? json_integer(served->backend->ordinal) : NULL, "options",
-                             with_options ? served->options : NULL));
-    return described;
+void served_stream_view(const struct served_stream *served, struct stream_view *view) {
+    memcpy(view->name, served->name, sizeof view->name);
+    view->url = json_incref(served->url);
+    view->options = json_incref(served->options);
+    view->origin = served->origin;
+    view->status = stream_status_in_detail(served->stream, &view->details);
+    view->state = state_of(served, &view->status);
+    view->gpu = served->backend->gpu ? served->backend->ordinal : -1;
+    view->subscribers = count_subscribers(served, view->status.live).subscribers;
+    view->fields = served->fields;
 }
 
 json_t *served_stream_describe_end(const struct served_stream *served) {
     if (!served->end_announced)
         return NULL;
-    struct error cause;
-    const struct stream_status status = stream_status_with_cause(served->stream, &cause);
+    struct stream_details details;
+    const struct stream_status status = stream_status_in_detail(served->stream, &details);
     json_t *notice = describe_end(served, served_stream_state_names[state_of(served, &status)],
-                                  status.state == STREAM_FAILED ? cause.text : NULL);
+                                  status.state == STREAM_FAILED ? details.cause.text : NULL);
     json_object_update_new(notice, json_pack("{sI sI}", "epoch", (json_int_t)status.epoch, "fields",
                                              (json_int_t)served->fields));
     return notice;

@@ -9,6 +9,7 @@
 #include "pipeline/streams/stream.h"
 
 struct served_stream;
+struct stream_view;
 
 enum origin { ORIGIN_NONE, ORIGIN_COMMAND_LINE, ORIGIN_CONFIG, ORIGIN_ADDED, ORIGIN_FLEET };
 
@@ -28,7 +29,7 @@ extern const char *const served_stream_state_names[SERVED_STATES];
 struct served_stream_stats {
     char name[MAX_NAME_BYTES + 1];
     enum served_stream_state state;
-    uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, subscribers;
+    uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, faults, subscribers;
     uint64_t bytes, bits_per_second, packets, packets_lost;
     struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
 };
@@ -41,34 +42,37 @@ struct served_stream_config {
     uint64_t epoch;      /* 0 for a new one */
 };
 
-/* `sink` may be NULL. */
-int served_stream_open(uv_loop_t *loop, const struct engine_set *engines, struct fleet_sink *sink,
-                       const struct served_stream_config *config, struct served_stream **served,
-                       struct error *error);
+/* What all of a daemon's streams share. */
+struct stream_host {
+    uv_loop_t *loop;
+    const struct engine_set *engines;
+    struct worker_pool *workers;
+    int cores;
+    struct fleet_sink *sink;     /* NULL outside a fleet */
+    struct histogram loop_waits; /* seconds from a stream's having news until the loop came to it */
+};
+
+int served_stream_open(struct stream_host *host, const struct served_stream_config *config,
+                       struct served_stream **served, struct error *error);
 
 /* The served stream and its name have one address, so that a name is the key to a tree of served streams. */
 const char *served_stream_name(const struct served_stream *served);
 enum origin served_stream_origin(const struct served_stream *served);
 uint64_t served_stream_epoch(const struct served_stream *served);
+const struct stream_spec *served_stream_spec(const struct served_stream *served);
 
-/* Returns false if it must start again to be as wanted, the log level aside. Otherwise it takes the origin,
- * and if it is waiting to retry, tries now. */
-bool served_stream_keep(struct served_stream *served, const struct served_stream_config *wanted);
-
-/* Returns whether that is a change. */
-bool served_stream_set_log_level(struct served_stream *served, int level);
-
-/* Changes options while it runs. Fails as options_set() does, or with -EINVAL if that needs a restart. */
-int served_stream_set(struct served_stream *served, json_t *options, struct error *error);
+/* Returns false if it must start again to be as wanted. Otherwise it takes the origin and the options, lists
+ * those that are new as NAME.KEY in `applied` unless that is NULL, and if it is waiting to retry, tries now.
+ */
+bool served_stream_update(struct served_stream *served, const struct served_stream_config *wanted,
+                          json_t *applied);
 
 /* Moves the subscriptions, unless they have been told of the stream's end. Returns whether it did. */
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir);
 
 enum served_stream_state served_stream_state(const struct served_stream *served);
 struct served_stream_stats served_stream_stats(const struct served_stream *served);
-
-/* Its entry in the reply to `status`. */
-json_t *served_stream_describe(const struct served_stream *served, bool with_options);
+void served_stream_view(const struct served_stream *served, struct stream_view *view);
 
 /* The notice of its end, with its epoch and its count of fields; or NULL if it has not ended. */
 json_t *served_stream_describe_end(const struct served_stream *served);

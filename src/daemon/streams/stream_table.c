@@ -3,14 +3,14 @@
 #include "base/log.h"
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
+#include "worker/pool.h"
 
+#include <libavutil/cpu.h>
 #include <search.h>
 #include <stdlib.h>
 
 struct stream_table {
-    uv_loop_t *loop;
-    const struct engine_set *engines;
-    struct fleet_sink *sink; /* NULL outside a fleet */
+    struct stream_host host;
     struct served_stream *streams[MAX_STREAMS];
     int stream_count;
     void *by_name; /* the same, as a tree for tsearch() */
@@ -21,17 +21,27 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines) {
+struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines,
+                                         int streams_per_worker) {
     struct stream_table *self = calloc(1, sizeof *self);
-    if (self) {
-        self->loop = loop;
-        self->engines = engines;
+    struct worker_pool *workers = self ? worker_pool_create(streams_per_worker) : NULL;
+    if (!workers) {
+        free(self);
+        return NULL;
     }
+    /* The waits are counted from 0.16 ms, so that 5 ms is a bound. */
+    self->host = (struct stream_host){loop,    engines,
+                                      workers, av_cpu_count(),
+                                      NULL,    {.first_bound = 0.005 / 32, .bounds = HISTOGRAM_MAX_BOUNDS}};
     return self;
 }
 
+const struct histogram *stream_table_loop_waits(const struct stream_table *table) {
+    return &table->host.loop_waits;
+}
+
 void stream_table_set_sink(struct stream_table *table, struct fleet_sink *sink) {
-    table->sink = sink;
+    table->host.sink = sink;
 }
 
 int stream_table_count(const struct stream_table *table) {
@@ -84,8 +94,8 @@ static void subscribe_wildcards(struct stream_table *table, struct served_stream
 }
 
 static void tell_sink(struct stream_table *table, const struct served_stream *served) {
-    if (table->sink)
-        table->sink->opening(table->sink, served_stream_name(served), served_stream_epoch(served));
+    if (table->host.sink)
+        table->host.sink->opening(table->host.sink, served_stream_name(served), served_stream_epoch(served));
 }
 
 int stream_table_add(struct stream_table *table, const struct served_stream_config *config,
@@ -93,7 +103,7 @@ int stream_table_add(struct stream_table *table, const struct served_stream_conf
     struct served_stream *served = NULL;
     int status = check_place(table, config->name, error);
     if (status == 0)
-        status = served_stream_open(table->loop, table->engines, table->sink, config, &served, error);
+        status = served_stream_open(&table->host, config, &served, error);
     if (status < 0)
         return status;
     if (!tsearch(served, &table->by_name, compare_names)) {
@@ -112,7 +122,7 @@ int stream_table_replace(struct stream_table *table, const struct served_stream_
     struct served_stream *served = NULL;
     int status = stream_table_find(table, config->name, &old, error);
     if (status == 0)
-        status = served_stream_open(table->loop, table->engines, table->sink, config, &served, error);
+        status = served_stream_open(&table->host, config, &served, error);
     if (status < 0)
         return status;
     served_stream_cancel(old);
@@ -148,8 +158,8 @@ int stream_table_remove(struct stream_table *table, const char *name, struct err
         return status;
     /* One of the fleet's may only have moved. */
     const bool of_fleet = served_stream_origin(served) == ORIGIN_FLEET;
-    if (table->sink && !of_fleet)
-        table->sink->removal(table->sink, name, served_stream_epoch(served));
+    if (table->host.sink && !of_fleet)
+        table->host.sink->removal(table->host.sink, name, served_stream_epoch(served));
     remove_at(table, place_of(table, served));
     log_about(name, LOG_LEVEL_INFO, "%s", of_fleet ? "no longer this daemon's" : "removed");
     log_forget_level(name);
@@ -176,5 +186,7 @@ void wildcard_subscription_end(struct wildcard_subscription *wildcard) {
 }
 
 void stream_table_destroy(struct stream_table *table) {
+    if (table)
+        worker_pool_destroy(table->host.workers);
     free(table);
 }

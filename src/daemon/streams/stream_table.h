@@ -12,11 +12,20 @@ struct wildcard_subscription {
     struct terms terms;
 };
 
+/* What a reload has done, as lists of names. Any of them may be NULL. */
+struct stream_changes {
+    json_t *added, *changed, *removed;
+    json_t *applied; /* of settings that needed no restart */
+};
+
 /* Returns NULL if memory is short. */
-struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines);
+struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines,
+                                         int streams_per_worker);
 
 /* Call it before any stream is added. */
 void stream_table_set_sink(struct stream_table *table, struct fleet_sink *sink);
+
+const struct histogram *stream_table_loop_waits(const struct stream_table *table);
 
 int stream_table_count(const struct stream_table *table);
 struct served_stream *stream_table_at(const struct stream_table *table, int place);

@@ -41,6 +41,7 @@ struct change {
     struct fleet_connection *conn;
     struct new_camera camera;
     json_t *removed;
+    int (*check)(json_t *options, struct error *error);
 };
 
 static int try_adding(void *context, struct error *error) {
@@ -51,6 +52,11 @@ static int try_adding(void *context, struct error *error) {
 static int try_abandoning(void *context, struct error *error) {
     const struct change *change = context;
     return camera_abandon(change->conn, &change->camera, error);
+}
+
+static int try_setting(void *context, struct error *error) {
+    const struct change *change = context;
+    return camera_change(change->conn, change->camera.name, change->camera.options, change->check, error);
 }
 
 static int try_removing(void *context, struct error *error) {
@@ -66,7 +72,8 @@ static int try_ending_events(void *context, struct error *error) {
 
 int fleet_client_add(struct fleet_connection *conn, const char *name, const char *url, json_t *options,
                      struct error *error) {
-    struct change change = {conn, {.name = name, .url = url, .options = options, .id = random_id()}, NULL};
+    struct change change = {
+        conn, {.name = name, .url = url, .options = options, .id = random_id()}, NULL, NULL};
     int status = fleet_client_retry(conn, try_adding, &change, error);
     struct error cause;
     if (status < 0 && change.camera.has_secret &&
@@ -79,6 +86,12 @@ int fleet_client_add(struct fleet_connection *conn, const char *name, const char
                     conn->settings->text[FLEET_NAME]);
     json_decref(nothing.value);
     return status;
+}
+
+int fleet_client_set(struct fleet_connection *conn, const char *name, json_t *changes,
+                     int (*check)(json_t *options, struct error *error), struct error *error) {
+    struct change change = {conn, {.name = name, .options = changes}, NULL, check};
+    return fleet_client_retry(conn, try_setting, &change, error);
 }
 
 int fleet_client_remove(struct fleet_connection *conn, const char *name, struct error *error) {

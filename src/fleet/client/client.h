@@ -12,7 +12,9 @@ void fleet_client_close(struct fleet_connection *conn);
 int fleet_client_retry(struct fleet_connection *conn, int (*attempt)(void *context, struct error *error),
                        void *context, struct error *error);
 
-/* `options` is an object of strings. */
+/* `options` and `changes` are objects of strings. `check` is as for camera_change(). */
 int fleet_client_add(struct fleet_connection *conn, const char *name, const char *url, json_t *options,
                      struct error *error);
+int fleet_client_set(struct fleet_connection *conn, const char *name, json_t *changes,
+                     int (*check)(json_t *options, struct error *error), struct error *error);
 int fleet_client_remove(struct fleet_connection *conn, const char *name, struct error *error);

@@ -255,6 +255,13 @@ void field_sender_send_end(struct field_sender *sender, const char *stream, json
     json_decref(notice);
 }
 
+bool field_sender_has_requesters(struct field_sender *sender) {
+    pthread_mutex_lock(&sender->thread.lock);
+    const bool has_any = sender->requesters.count;
+    pthread_mutex_unlock(&sender->thread.lock);
+    return has_any;
+}
+
 void field_sender_answer(struct field_sender *sender, json_t *(*describe)(void *context), void *context) {
     pthread_mutex_lock(&sender->thread.lock);
     struct name_map requesters = sender->requesters;

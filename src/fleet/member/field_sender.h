@@ -47,7 +47,9 @@ void field_sender_send(struct field_sender *sender, const char *stream, struct c
 /* Consumes the notice, and sends it after the fields. */
 void field_sender_send_end(struct field_sender *sender, const char *stream, json_t *notice);
 
-/* Asks `describe` for a status only if someone waits for one. */
+bool field_sender_has_requesters(struct field_sender *sender);
+
+/* Any thread. Asks `describe` for a status only if someone waits for one. */
 void field_sender_answer(struct field_sender *sender, json_t *(*describe)(void *context), void *context);
 
 /* Its callbacks may run until fleet_connection_close_library(), so that comes between these two. */

@@ -102,16 +102,20 @@ static int announce(struct lease_manager *self, struct camera_list held, struct 
     bool changed = false;
     const double deadline = clock_monotonic() + HEARTBEAT_SECONDS;
     for (const char **name = held.names; name < held.names + held.count; name++) {
-        const json_t *record = camera_get(&self->cameras, *name)->camera;
+        const struct record *record = camera_get(&self->cameras, *name);
         const struct leased_camera *known = name_map_find(&self->leased, *name);
-        struct leased_camera camera = {.epoch = lease_get(&self->cameras, *name).epoch};
-        if (known && known->epoch == camera.epoch) {
-            camera = *known;
-            json_incref(camera.definition.json);
-        } else if (!json_object_get(record, "secret") || (status == 0 && clock_monotonic() <= deadline)) {
-            const int defined = camera_define(&self->thread.conn, record, &camera.definition, error);
+        struct leased_camera camera = {.epoch = lease_get(&self->cameras, *name).epoch,
+                                       .revision = record->revision};
+        const bool runs = known && known->epoch == camera.epoch;
+        if (!(runs && known->revision == camera.revision) &&
+            (!json_object_get(record->camera, "secret") || (status == 0 && clock_monotonic() <= deadline))) {
+            const int defined = camera_define(&self->thread.conn, record->camera, &camera.definition, error);
             status = defined < 0 ? defined : status;
             changed = true;
+        }
+        if (runs && !camera.definition.json) {
+            camera = *known;
+            json_incref(camera.definition.json);
         }
         complete &= !camera.definition.json || add_camera(&leased, *name, camera);
     }

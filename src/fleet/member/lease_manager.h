@@ -9,7 +9,7 @@
 
 /* The item of a name_map by camera. */
 struct leased_camera {
-    uint64_t epoch;
+    uint64_t epoch, revision; /* the latter is of its record */
     struct camera_definition definition;
 };
 

@@ -1,6 +1,7 @@
 #include "fleet/records/cameras.h"
 
 #include "base/clock.h"
+#include "options/changes.h"
 #include "options/options.h"
 #include "video/url.h"
 #include "video/url_display.h"
@@ -15,14 +16,18 @@ static const char *secret_of(const json_t *record) {
                : NULL;
 }
 
+static bool may_be_secret(const char *key) {
+    const struct option_spec *spec = option_find(key);
+    return !spec || spec->type == OPTION_SECRET || spec->type == OPTION_FFMPEG;
+}
+
 static json_t *public_part(const struct new_camera *camera) {
     char url[URL_MAX_BYTES];
     url_display(url, sizeof url, camera->url);
     bool hides = strcmp(url, camera->url) != 0;
     json_t *options = json_copy(camera->options);
     for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
-        const struct option_spec *spec = option_find(json_object_iter_key(at));
-        if (spec && spec->type != OPTION_SECRET && spec->type != OPTION_FFMPEG)
+        if (!may_be_secret(json_object_iter_key(at)))
             continue;
         json_object_iter_set_new(options, at, json_string("***"));
         hides = true;
@@ -111,7 +116,9 @@ int camera_remove(struct fleet_connection *conn, const char *name, json_t **reco
         return FAIL(error, ENOENT, "the fleet has no camera named '%s'", name);
     if (!*record)
         *record = json_incref(present.value);
-    if (status == 0 && json_equal(present.value, *record))
+    const char *id = member_text(present.value, "id");
+    if (status == 0 &&
+        (json_equal(present.value, *record) || (id && !strcmp(id, member_text_or_empty(*record, "id")))))
         status = store_delete(conn, STORE_CAMERAS, key.text, present.revision, error);
     json_decref(present.value);
     if (status == 0 && secret_of(*record) &&
@@ -126,6 +133,49 @@ static int check_record(const json_t *record, struct error *error) {
     if (status == 0 && (!member_text(record, "url") || (options && !json_is_object(options))))
         return FAIL(error, EINVAL, "its record needs a string as its 'url', and any 'options' as an object");
     return status;
+}
+
+/* The changes stand beside the options, of which the secret may hold the whole. Returns NULL if there are
+ * none. */
+static json_t *options_in_force(const json_t *whole, json_t *changes) {
+    json_t *options = json_object_get(whole, "options");
+    return json_is_object(changes) && (!options || json_is_object(options)) ? changes_merge(options, changes)
+                                                                            : json_incref(options);
+}
+
+static int rewrite(struct fleet_connection *conn, const char *key, const struct stored_value *present,
+                   json_t *changes, int (*check)(json_t *options, struct error *error), struct error *error) {
+    json_t *record = present->value;
+    json_t *earlier = json_object_get(record, "changes");
+    if (!member_number(record, "first_revision"))
+        json_object_set_new(record, "first_revision", json_integer((json_int_t)present->revision));
+    if (json_object_set_new(record, "changes",
+                            changes_merge(json_is_object(earlier) ? earlier : NULL, changes)) < 0)
+        return FAIL_NO_MEMORY(error);
+    json_t *options = options_in_force(record, json_object_get(record, "changes"));
+    const int status = check ? check(options, error) : 0;
+    json_decref(options);
+    return status < 0 ? status
+                      : store_write(conn, STORE_CAMERAS, key, json_incref(record), present->revision, error);
+}
+
+int camera_change(struct fleet_connection *conn, const char *name, json_t *changes,
+                  int (*check)(json_t *options, struct error *error), struct error *error) {
+    for (void *at = json_object_iter(changes); at; at = json_object_iter_next(changes, at))
+        if (may_be_secret(json_object_iter_key(at)))
+            return FAIL(
+                error, EINVAL,
+                "a password or an option for FFmpeg cannot be set on a fleet's camera; remove the camera, "
+                "and add it again");
+    const struct subject key = subject_key(CAMERA_KIND, name);
+    struct stored_value present = {0};
+    int status = store_read(conn, STORE_CAMERAS, key.text, &present, error);
+    if (status == 0 && !present.value)
+        return FAIL(error, ENOENT, "the fleet has no camera named '%s'", name);
+    if (status == 0 && (status = check_record(present.value, error)) == 0)
+        status = rewrite(conn, key.text, &present, changes, check, error);
+    json_decref(present.value);
+    return status == -ESTALE ? -EAGAIN : status;
 }
 
 int camera_define(struct fleet_connection *conn, const json_t *record, struct camera_definition *definition,
@@ -143,8 +193,10 @@ int camera_define(struct fleet_connection *conn, const json_t *record, struct ca
                                       "its secret is not in the fleet's store; add it again");
     }
     const json_t *whole = verdict == 0 && secret.value ? secret.value : record;
-    definition->json = json_pack("{ss so*}", "url", member_text_or_empty(whole, "url"), "options",
-                                 json_deep_copy(json_object_get(whole, "options")));
+    json_t *options = options_in_force(whole, json_object_get(record, "changes"));
+    definition->json =
+        json_pack("{ss so*}", "url", member_text_or_empty(whole, "url"), "options", json_deep_copy(options));
+    json_decref(options);
     json_decref(secret.value);
     return definition->json ? 0 : FAIL_NO_MEMORY(error);
 }
@@ -153,7 +205,8 @@ struct lease lease_get(const struct bucket_cache *cameras, const char *name) {
     const struct record *camera = camera_get(cameras, name);
     const struct record *lease = bucket_cache_get(cameras, subject_key(LEASE_KIND, name).text);
     const bool is_held = camera->kind && *lease->daemon && lease->epoch && lease->epoch < MAX_EPOCH &&
-                         lease->camera_revision == camera->revision;
+                         lease->camera_revision >= camera->first_revision &&
+                         lease->camera_revision <= camera->revision;
     return (struct lease){lease->revision, lease->epoch < MAX_EPOCH - 1 ? lease->epoch : 0,
                           is_held ? lease->daemon : NULL};
 }

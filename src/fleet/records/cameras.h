@@ -26,6 +26,12 @@ int camera_abandon(struct fleet_connection *conn, const struct new_camera *camer
  * fleet_connection_result() does, with -ENOENT for an unknown camera too. */
 int camera_remove(struct fleet_connection *conn, const char *name, json_t **record, struct error *error);
 
+/* Lays `changes` over the camera's options, and leaves its lease in force. `check`, unless it is NULL, can
+ * refuse the options that result, in which secrets are "***". Fails as that or fleet_connection_result()
+ * does, with -ENOENT for an unknown camera too, and with -EINVAL for an option that may be a secret. */
+int camera_change(struct fleet_connection *conn, const char *name, json_t *changes,
+                  int (*check)(json_t *options, struct error *error), struct error *error);
+
 /* What a daemon needs to run a camera. */
 struct camera_definition {
     json_t *json;         /* {"url", "options"}, with the secrets in place */

@@ -10,6 +10,8 @@ void record_parse_camera_key(struct record *record, const char *key, json_t *val
     if (subject_name_in_key(key, CAMERA_KIND, record->name)) {
         record->kind = RECORD_CAMERA;
         record->camera = json_incref(value);
+        const uint64_t first = member_number(value, "first_revision");
+        record->first_revision = first && first < record->revision ? first : record->revision;
     } else if (subject_name_in_key(key, LEASE_KIND, record->name)) {
         record->kind = RECORD_LEASE;
         record->camera_revision = member_number(value, "camera");

@@ -24,7 +24,8 @@ struct record {
     double time;                   /* by the server's clock */
     char name[MAX_NAME_BYTES + 1]; /* the camera's, or in a heartbeat the daemon's label */
 
-    json_t *camera; /* stays JSON, as its options are passed on like those of a request */
+    json_t *camera;          /* stays JSON, as its options are passed on like those of a request */
+    uint64_t first_revision; /* of the camera, before any of its options were set */
 
     uint64_t epoch; /* of a lease or the floor */
     uint64_t camera_revision;
@@ -34,7 +35,7 @@ struct record {
     bool ready, heeds_floor;
 };
 
-/* Both take a zeroed record, and leave it so if `value` is NULL. */
+/* Both take a record that has only its revision and time, and leave it so if `value` is NULL. */
 void record_parse_camera_key(struct record *record, const char *key, json_t *value);
 void record_parse_heartbeat(struct record *record, const json_t *value);
 

@@ -6,6 +6,9 @@
 static const double first_seconds = 0.25, longest_seconds = 4;
 /* Cameras lock an account after about five wrong passwords in half an hour. */
 static const double first_refused_seconds = 30, longest_refused_seconds = 1800;
+/* A camera that crashes its decoder is likely to do so again, until it has run for a long time. */
+static const double first_crashed_seconds = 1, longest_crashed_seconds = 300,
+                    steady_after_crash_seconds = 600;
 /* A connection that ends sooner than this has not mended anything. */
 static const double steady_seconds = 10;
 
@@ -16,6 +19,13 @@ double backoff_after(struct backoff *backoff, struct attempt attempt, double cha
         backoff->refusals = 0;
     if (attempt.delivered && attempt.seconds >= steady_seconds)
         backoff->failures = 0;
+    if (attempt.delivered && attempt.seconds >= steady_after_crash_seconds)
+        backoff->crashes = 0;
+    if (attempt.crashed) {
+        double wait = fmin(ldexp(first_crashed_seconds, backoff->crashes), longest_crashed_seconds);
+        backoff->crashes += backoff->crashes < ENOUGH_TO_COUNT;
+        return wait;
+    }
     if (attempt.login_refused) {
         double wait = fmin(ldexp(first_refused_seconds, 2 * backoff->refusals), longest_refused_seconds);
         backoff->refusals += backoff->refusals < ENOUGH_TO_COUNT;

@@ -4,12 +4,13 @@
 #include <stdbool.h>
 
 struct backoff {
-    int failures, refusals; /* in a row */
+    int failures, refusals, crashes; /* in a row */
 };
 
 struct attempt {
     double seconds; /* from its start to its failure */
     bool delivered, login_refused;
+    bool crashed; /* or hung: its video ended the worker that decoded it */
 };
 
 /* Returns the seconds to wait. `chance` is from 0 to 1, and keeps many cameras from being tried at once. */

@@ -26,24 +26,28 @@ TAILQ_HEAD(frame_list, frame);
 struct frame_queue {
     struct engine_feed feed; /* first, so that it leads back here */
     struct engine *engine;
-    struct search_options search;
-    int distance;
-    struct scene scene; /* of the thread that is analysing */
     void (*on_field)(void *context);
     void *context;
 
+    /* Of the thread that is analysing. */
+    struct scene scene;
+    struct analysis_settings *scene_settings;
+
     /* The reader's own. */
+    struct analysis_settings *put_settings;
     int width, height;
     uint64_t segment;
     int affordable; /* the depth at which memory ran out */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    struct analysis_settings *settings;
     struct frame_list frames, spare;
+    uint64_t trimmed_segment; /* the latest that has had a reference retired */
     struct frame *undelivered, *unsearched;
     int pending;   /* from `undelivered` on */
     int searching; /* in the engine's hands */
-    uint64_t dropped;
+    _Atomic uint64_t dropped;
     bool analysing, cancelled, failed;
     struct error failure;
 };
@@ -54,15 +58,18 @@ static void retire(struct frame_queue *self, struct frame *frame) {
 }
 
 /* The newest frame that is at least the stream's distance before frame `number`, from `newest` back. */
-static struct frame *far_enough_back(const struct frame_queue *self, struct frame *newest, uint64_t number) {
+static struct frame *far_enough_back(struct frame *newest, uint64_t number) {
     struct frame *frame = newest;
-    while (frame && frame->stamp.number + (uint64_t)self->distance > number)
+    while (frame && frame->stamp.number + (uint64_t)newest->settings->distance > number)
         frame = TAILQ_PREV(frame, frame_list, link);
     return frame;
 }
 
+/* Just after the distance has been raised, the oldest frame that is left must do. */
 static struct frame *find_reference(const struct frame_queue *self, struct frame *frame) {
-    struct frame *earlier = far_enough_back(self, frame, frame->stamp.number);
+    struct frame *earlier = far_enough_back(frame, frame->stamp.number);
+    if (!earlier && self->trimmed_segment == frame->segment && TAILQ_FIRST(&self->frames) != frame)
+        earlier = TAILQ_FIRST(&self->frames);
     return earlier && earlier->segment == frame->segment ? earlier : NULL;
 }
 
@@ -70,9 +77,11 @@ static void mark_delivered(struct frame_queue *self) {
     struct frame *delivered = self->undelivered;
     self->undelivered = TAILQ_NEXT(delivered, link);
     self->pending--;
-    const struct frame *oldest_needed = far_enough_back(self, delivered, delivered->stamp.number + 1);
-    while (oldest_needed && TAILQ_FIRST(&self->frames) != oldest_needed)
+    const struct frame *oldest_needed = far_enough_back(delivered, delivered->stamp.number + 1);
+    while (oldest_needed && TAILQ_FIRST(&self->frames) != oldest_needed) {
+        self->trimmed_segment = TAILQ_FIRST(&self->frames)->segment;
         retire(self, TAILQ_FIRST(&self->frames));
+    }
     pthread_cond_signal(&self->changed);
 }
 
@@ -144,6 +153,9 @@ static void analyse(struct frame_queue *self, struct frame *frame) {
     frame_describe(frame, &field);
     self->analysing = true;
     pthread_mutex_unlock(&self->lock);
+    if (self->scene_settings != frame->settings)
+        scene_configure(&self->scene, &frame->settings->scene);
+    analysis_settings_assign(&self->scene_settings, frame->settings);
     int status = scene_analyse(&self->scene, &field, &frame->facts, &error);
     pthread_mutex_lock(&self->lock);
     self->analysing = false;
@@ -174,15 +186,12 @@ static void finish_job(struct engine_feed *feed, struct search_job *job, const s
 struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context) {
     struct frame_queue *self = calloc(1, sizeof *self);
-    if (!self)
+    if (!self || !(self->settings = analysis_settings_create(options))) {
+        free(self);
         return NULL;
+    }
     self->feed = (struct engine_feed){.take = take_job, .finish = finish_job};
     self->engine = engine;
-    self->search = options->search;
-    self->search.appearance = true;
-    self->search.all_corners = options->scene.mount == MOUNT_MOVING;
-    self->scene.options = &options->scene;
-    self->distance = options->distance;
     self->affordable = INT_MAX;
     self->on_field = on_field;
     self->context = context;
@@ -247,11 +256,14 @@ static int load(struct frame_queue *self, const struct luma *luma, double deadli
         int ahead = 0;
         pthread_mutex_lock(&self->lock);
         int status = make_room(self, depth_for(self, &luma->plane), deadline, frame, &ahead, error);
+        analysis_settings_assign(&self->put_settings, self->settings);
         pthread_mutex_unlock(&self->lock);
         if (status <= 0)
             return status;
         if (!*frame)
-            *frame = frame_create(&self->search);
+            *frame = frame_create();
+        if (*frame)
+            analysis_settings_assign(&(*frame)->settings, self->put_settings);
         status =
             *frame ? frame_load(*frame, engine_backend(self->engine), luma, error) : FAIL_NO_MEMORY(error);
         if (status == 0)
@@ -328,12 +340,26 @@ bool frame_queue_has_more(struct frame_queue *queue) {
     return more;
 }
 
-void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts) {
+void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts,
+                     struct analysis_settings **settings) {
     pthread_mutex_lock(&queue->lock);
+    analysis_settings_assign(settings, queue->undelivered->settings);
     *facts = queue->undelivered->facts;
     mark_delivered(queue);
     pass_frames_without_field(queue);
     pthread_mutex_unlock(&queue->lock);
+}
+
+int frame_queue_configure(struct frame_queue *queue, const struct stream_options *options,
+                          struct error *error) {
+    struct analysis_settings *settings = analysis_settings_create(options);
+    if (!settings)
+        return FAIL_NO_MEMORY(error);
+    pthread_mutex_lock(&queue->lock);
+    analysis_settings_assign(&queue->settings, settings);
+    pthread_mutex_unlock(&queue->lock);
+    analysis_settings_assign(&settings, NULL);
+    return 0;
 }
 
 void frame_queue_cancel(struct frame_queue *queue) {
@@ -344,15 +370,15 @@ void frame_queue_cancel(struct frame_queue *queue) {
 }
 
 uint64_t frame_queue_dropped(struct frame_queue *queue) {
-    pthread_mutex_lock(&queue->lock);
-    uint64_t dropped = queue->dropped;
-    pthread_mutex_unlock(&queue->lock);
-    return dropped;
+    return queue->dropped;
 }
 
 void frame_queue_destroy(struct frame_queue *queue) {
     if (!queue)
         return;
+    analysis_settings_assign(&queue->settings, NULL);
+    analysis_settings_assign(&queue->put_settings, NULL);
+    analysis_settings_assign(&queue->scene_settings, NULL);
     pthread_cond_destroy(&queue->changed);
     pthread_mutex_destroy(&queue->lock);
     free(queue);

@@ -7,8 +7,7 @@
 
 struct frame_queue;
 
-/* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. The
- * options must outlast it. */
+/* `on_field` says that a field may be ready. It runs on any thread, and must not call the queue. */
 struct frame_queue *frame_queue_create(struct engine *engine, const struct stream_options *options,
                                        void (*on_field)(void *context), void *context);
 
@@ -24,7 +23,12 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error);
 /* The consumer's calls, none of which blocks. A field lasts until pop() or cancel(). */
 bool frame_queue_peek(struct frame_queue *queue, struct field *field);
 bool frame_queue_has_more(struct frame_queue *queue); /* ready, or still being searched */
-void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts);
+/* Assigns to `*settings` those with which the field was made. */
+void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts,
+                     struct analysis_settings **settings);
+/* For the frames that are put from now on. Fails for want of memory. */
+int frame_queue_configure(struct frame_queue *queue, const struct stream_options *options,
+                          struct error *error);
 void frame_queue_cancel(struct frame_queue *queue);
 uint64_t frame_queue_dropped(struct frame_queue *queue);
 

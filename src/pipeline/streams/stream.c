@@ -8,8 +8,7 @@
 #include "pipeline/streams/playback.h"
 #include "video/ffmpeg_log.h"
 #include "video/input/access.h"
-#include "video/source.h"
-#include "video/url_display.h"
+#include "worker/remote_reader.h"
 
 #include <inttypes.h>
 #include <libavutil/random_seed.h>
@@ -24,11 +23,12 @@ static const double search_patience_seconds = 0.2;
 
 struct stream {
     struct stream_config config;
-    struct stream_spec spec;
+    struct stream_spec spec; /* what stream_configure() changes in it is the consumer's own */
+    atomic_int max_fps, distance;
     char *name;
-    char shown_url[URL_MAX_BYTES];
     struct log_subject log_subject;
     struct engine *engine;
+    struct reader *reader;
     struct frame_queue *queue;
     pthread_t thread;
     atomic_bool cancelled;
@@ -37,8 +37,7 @@ struct stream {
     struct playback playback;
     double playback_origin, last_arrival;
     struct backoff backoff;
-    struct input_history history; /* but for its traffic */
-    int logged_failure;           /* of this outage, or 0 */
+    int logged_failure; /* of this outage, or 0 */
     double next_gap_log;
     uint64_t analysed; /* frames */
     bool was_live;
@@ -47,13 +46,14 @@ struct stream {
     /* The consumer's own. */
     struct field peeked;
     struct events events;
+    struct analysis_settings *event_settings, *earlier_settings;
 
     pthread_mutex_t lock;
     pthread_cond_t woken;
     bool playing, hurried;
     /* Written by the reader only. `dropped` holds just the frames that were not decoded. */
     struct stream_status status;
-    struct error failure;
+    struct stream_details details;
 };
 
 /* Microseconds, so that it also rises across a quick restart. */
@@ -68,14 +68,14 @@ static uint64_t next_epoch(void) {
 
 static void report(const struct stream *self, enum log_level level, const char *text) {
     log_about(self->log_subject.stream, level, "%s: %s",
-              url_is_stdin(self->spec.url) ? "standard input" : self->shown_url, text);
+              url_is_stdin(self->spec.url) ? "standard input" : self->spec.shown_url, text);
 }
 
 static void set_state(struct stream *self, enum stream_state state, const char *cause, double retry_at) {
     pthread_mutex_lock(&self->lock);
     self->status.state = state;
     self->status.retry_at = retry_at;
-    text_printable(self->failure.text, sizeof self->failure.text, cause);
+    text_printable(self->details.cause.text, sizeof self->details.cause.text, cause);
     self->hurried = false;
     pthread_mutex_unlock(&self->lock);
     self->config.notify(self->config.context);
@@ -122,8 +122,8 @@ static void warn_once(struct stream *self, bool happened, bool *logged, const ch
     *logged |= happened;
 }
 
-static void count_frame(struct stream *self, const struct source_frame *frame,
-                        const struct source_info *info) {
+static void count_frame(struct stream *self, const struct source_frame *frame) {
+    const struct reader_facts *facts = &self->reader->facts;
     warn_once(self, frame->suspect, &self->damage_logged,
               "some of the video is damaged; decoding what there is");
     warn_once(self, frame->skipped, &self->skipping_logged,
@@ -136,9 +136,9 @@ static void count_frame(struct stream *self, const struct source_frame *frame,
     self->status.height = frame->luma.plane.height;
     self->status.progress = frame->progress;
     self->status.suspect = frame->suspect;
-    self->status.codec = info->codec;
-    self->status.transport = self->history.attempt.transport;
-    self->status.software_reason = frame->software_reason;
+    memcpy(self->details.codec, facts->codec, sizeof facts->codec);
+    memcpy(self->details.transport, facts->transport, sizeof facts->transport);
+    memcpy(self->details.software_reason, facts->software_reason, sizeof facts->software_reason);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -154,9 +154,10 @@ static void break_at_gap(struct stream *self, const struct source_frame *frame) 
     report(self, LOG_LEVEL_WARNING, line.text);
 }
 
-static int submit(struct stream *self, const struct source_frame *frame, const struct source_info *info,
-                  struct error *error) {
+static int submit(struct stream *self, const struct source_frame *frame, struct error *error) {
     const struct stream_options *options = &self->spec.options;
+    const struct reader_facts *info = &self->reader->facts;
+    const int max_fps = self->max_fps;
     /* Where a camera's timestamps make no sense, its frames' arrival gives the pace. */
     double rate = info->live ? 1 / fmax(frame->arrival - self->last_arrival, 1e-6) : info->frame_rate;
     self->last_arrival = frame->arrival;
@@ -168,10 +169,10 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
         begin_running(self, true);
     if (frame->after_gap)
         break_at_gap(self, frame);
-    count_frame(self, frame, info);
+    count_frame(self, frame);
     if (frame->second_field)
         return 0;
-    if (options->max_fps && !playback_take(&self->playback, (double)options->max_fps / DECIMAL_UNIT))
+    if (max_fps && !playback_take(&self->playback, (double)max_fps / DECIMAL_UNIT))
         return 0;
     self->analysed++;
     if (self->config.on_picture && self->config.on_picture(self->config.context, self->status.frames - 1,
@@ -195,40 +196,30 @@ static int submit(struct stream *self, const struct source_frame *frame, const s
     return frame_queue_put(self->queue, &frame->luma, &stamp, deadline, error);
 }
 
-/* `info` is left alone if the input does not open. A camera counts as running from its first frame. */
-static int play_once(struct stream *self, struct source_info *info, struct error *error) {
-    struct source_config config = {self->spec.url,
-                                   &self->spec.options.input,
-                                   &self->history,
-                                   (double)self->spec.options.max_fps / DECIMAL_UNIT,
-                                   backend_info(engine_backend(self->engine))->gpu,
-                                   self->config.file_threads,
-                                   &self->cancelled};
-    struct source *source = NULL;
+/* `live` is left alone if the input does not open. A camera counts as running from its first frame. */
+static int play_once(struct stream *self, bool *live, struct error *error) {
+    struct reader *reader = self->reader;
+    const struct reader_facts *facts = &reader->facts;
     report(self, LOG_LEVEL_DEBUG, "opening");
-    int status = source_open(&config, &source, error);
+    int status = reader->ops->open(reader, error);
     if (status < 0)
         return status;
     /* Such as the playlist that a camera leaves when it stops, which has been played already. */
-    if (self->was_live && !source_info(source).live) {
-        source_close(source);
+    if (self->was_live && !facts->live)
         return FAIL(error, EIO, "it has ended, and now serves a recording in place of live video");
-    }
-    *info = source_info(source);
-    self->was_live = info->live;
+    *live = self->was_live = facts->live;
     struct error line;
-    error_format(&line, "opened as %s, in %s", info->live ? "live video" : "a recording", info->codec);
+    error_format(&line, "opened as %s, in %s", facts->live ? "live video" : "a recording", facts->codec);
     report(self, LOG_LEVEL_DEBUG, line.text);
-    warn_once(self, *self->history.attempt.oddity, &self->oddity_logged, self->history.attempt.oddity);
-    if (!info->live)
+    warn_once(self, *facts->oddity, &self->oddity_logged, facts->oddity);
+    if (!facts->live)
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
-    while ((status = source_read(source, &frame, error)) > 0)
-        if ((status = submit(self, &frame, info, error)) < 0)
+    while ((status = reader->ops->read(reader, &frame, error)) > 0)
+        if ((status = submit(self, &frame, error)) < 0)
             break;
-    if (source_info(source).caveat)
-        report(self, LOG_LEVEL_WARNING, source_info(source).caveat);
-    source_close(source);
+    if (*facts->caveat)
+        report(self, LOG_LEVEL_WARNING, facts->caveat);
     return status;
 }
 
@@ -237,13 +228,17 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
                           struct attempt attempt) {
     double seconds = backoff_after(&self->backoff, attempt, av_get_random_seed() / 0x1p32);
     double due = clock_monotonic() + seconds;
-    const char *cause = status < 0                    ? error->text
-                        : self->history.is_named_pipe ? "its writer has closed the pipe"
-                                                      : "the camera ended the stream";
-    int kind = status == -EACCES || status == -EKEYREJECTED ? status : -EIO;
+    const char *cause = status < 0                          ? error->text
+                        : self->reader->facts.is_named_pipe ? "its writer has closed the pipe"
+                                                            : "the camera ended the stream";
+    int kind = status == -EACCES || status == -EKEYREJECTED || attempt.crashed ? status : -EIO;
     const bool is_news = !self->logged_failure || (kind != -EIO && kind != self->logged_failure);
     struct error line;
-    error_format(&line, attempt.login_refused ? "%s; retrying in %.0f s" : "%s; retrying", cause, seconds);
+    error_format(&line,
+                 attempt.crashed         ? "%s; retrying alone in %.0f s"
+                 : attempt.login_refused ? "%s; retrying in %.0f s"
+                                         : "%s; retrying",
+                 cause, seconds);
     report(self, is_news ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, line.text);
     if (is_news)
         self->logged_failure = kind;
@@ -254,11 +249,11 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
 
 /* One frame is of use to a consumer that takes the pictures. */
 static int check_length(const struct stream *self, struct error *error) {
-    const int distance = self->spec.options.distance;
+    const int distance = self->distance;
     const bool long_enough = self->status.frames > (uint64_t)distance;
     if ((long_enough && self->analysed > 1) || self->config.on_picture)
         return 0;
-    if (long_enough && self->spec.options.max_fps)
+    if (long_enough && self->max_fps)
         return FAIL(error, ENODATA,
                     "max_fps leaves only one of its frames, and it takes two frames to show motion");
     return distance == 1
@@ -271,19 +266,20 @@ static int play(struct stream *self, struct error *error) {
     const struct stream_options *options = &self->spec.options;
     for (;;) {
         /* A URL that does not open is taken for a camera. */
-        struct source_info info = {.live =
-                                       !url_local_path(self->spec.url) || url_device_path(self->spec.url)};
+        bool live = !url_local_path(self->spec.url) || url_device_path(self->spec.url);
         double start = clock_monotonic();
         uint64_t frames = self->status.frames;
-        int status = play_once(self, &info, error);
-        history_note_end(&self->history, status);
+        int status = play_once(self, &live, error);
+        self->reader->ops->close(self->reader, status);
+        const struct reader_facts *facts = &self->reader->facts;
         bool hopeless = status == -EPERM || status == -EINVAL || atomic_load(&self->cancelled);
-        if (status == 0 && options->loop && info.repeatable)
+        bool reconnects = options->input.reconnect || status == -READER_INTERRUPTED;
+        if (status == 0 && options->loop && facts->repeatable)
             playback_rewind(&self->playback);
-        else if ((info.live || self->history.is_named_pipe) && options->input.reconnect && !hopeless)
-            wait_to_retry(
-                self, status, error,
-                (struct attempt){clock_monotonic() - start, self->status.frames > frames, status == -EACCES});
+        else if ((live || facts->is_named_pipe) && reconnects && !hopeless)
+            wait_to_retry(self, status, error,
+                          (struct attempt){clock_monotonic() - start, self->status.frames > frames,
+                                           status == -EACCES, status == -READER_AT_FAULT});
         else
             return status < 0 ? status : check_length(self, error);
         if (atomic_load(&self->cancelled))
@@ -309,9 +305,9 @@ static void *read_input(void *argument) {
     struct stream *self = argument;
     pthread_setname_np(pthread_self(), "mvec-read");
     ffmpeg_log_set_subject(&self->log_subject);
-    struct error error = self->failure;
+    struct error error = self->details.cause;
     int status = *error.text ? -EINVAL : play(self, &error);
-    history_free(&self->history);
+    self->reader->ops->finish(self->reader);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
     if (self->status.frames)
@@ -324,11 +320,26 @@ static void *read_input(void *argument) {
 }
 
 static void release(struct stream *self) {
+    if (self->reader)
+        self->reader->ops->destroy(self->reader);
     frame_queue_destroy(self->queue);
+    analysis_settings_assign(&self->event_settings, NULL);
+    analysis_settings_assign(&self->earlier_settings, NULL);
     pthread_cond_destroy(&self->woken);
     pthread_mutex_destroy(&self->lock);
     free(self->name);
     free(self);
+}
+
+static struct reader *create_reader(const struct stream *self) {
+    const struct reader_config config = {self->spec.url,
+                                         &self->spec.options.input,
+                                         (double)self->max_fps / DECIMAL_UNIT,
+                                         backend_info(engine_backend(self->engine))->gpu,
+                                         self->config.file_threads,
+                                         NULL};
+    return self->config.workers ? reader_create_remote(self->config.workers, self->name, &config)
+                                : reader_create_local(&config);
 }
 
 int stream_start(struct engine *engine, const struct stream_config *config, struct stream **stream,
@@ -341,18 +352,21 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->engine = engine;
     self->config = *config;
     self->spec = *config->spec;
-    self->events.options = &self->spec.options.scene;
+    self->max_fps = self->spec.options.max_fps;
+    self->distance = self->spec.options.distance;
     self->name = strdup(config->name);
-    error_format(&self->failure, "%s", config->refusal ? config->refusal : "");
-    url_display(self->shown_url, sizeof self->shown_url, self->spec.url);
-    self->log_subject = (struct log_subject){config->name_in_log ? self->name : NULL,
-                                             {self->spec.url, self->shown_url, &self->spec.options.input}};
+    error_format(&self->details.cause, "%s", config->refusal ? config->refusal : "");
+    self->log_subject =
+        (struct log_subject){config->name_in_log ? self->name : NULL,
+                             {self->spec.url, self->spec.shown_url, &self->spec.options.input}};
     self->status = (struct stream_status){.epoch = config->epoch ? config->epoch : next_epoch(),
                                           .progress = NAN,
-                                          .url = self->shown_url,
                                           .live = access_is_live(self->spec.url)};
     self->queue = frame_queue_create(engine, &self->spec.options, config->notify, config->context);
-    int code = self->name && self->queue ? pthread_create(&self->thread, NULL, read_input, self) : ENOMEM;
+    self->reader = create_reader(self);
+    int code = self->name && self->queue && self->reader
+                   ? pthread_create(&self->thread, NULL, read_input, self)
+                   : ENOMEM;
     if (code) {
         if (self->queue)
             frame_queue_finish(self->queue, error);
@@ -381,7 +395,10 @@ bool stream_peek(struct stream *stream, struct field *field) {
 
 void stream_pop(struct stream *stream) {
     struct scene_facts facts;
-    frame_queue_pop(stream->queue, &facts);
+    analysis_settings_assign(&stream->earlier_settings, stream->event_settings);
+    frame_queue_pop(stream->queue, &facts, &stream->event_settings);
+    if (stream->event_settings != stream->earlier_settings)
+        events_configure(&stream->events, &stream->event_settings->scene);
     events_feed(&stream->events, &stream->peeked, &facts);
 }
 
@@ -398,14 +415,16 @@ const struct active_event *stream_active_event(const struct stream *stream, int 
     return events_ongoing(&stream->events, zone);
 }
 
-struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause) {
+struct stream_status stream_status_in_detail(struct stream *stream, struct stream_details *details) {
     pthread_mutex_lock(&stream->lock);
     struct stream_status status = stream->status;
-    if (cause)
-        *cause = stream->failure;
+    if (details)
+        *details = stream->details;
     pthread_mutex_unlock(&stream->lock);
+    if (details)
+        details->health = stream->reader->ops->health(stream->reader);
     status.dropped += frame_queue_dropped(stream->queue);
-    const struct input_traffic *traffic = &stream->history.traffic;
+    const struct input_traffic *traffic = stream->reader->traffic;
     status.bytes = traffic->bytes;
     status.bits_per_second = traffic->bits_per_second;
     status.packets = traffic->packets;
@@ -414,11 +433,24 @@ struct stream_status stream_status_with_cause(struct stream *stream, struct erro
 }
 
 struct stream_status stream_status(struct stream *stream) {
-    return stream_status_with_cause(stream, NULL);
+    return stream_status_in_detail(stream, NULL);
 }
 
 const struct stream_spec *stream_spec(const struct stream *stream) {
     return &stream->spec;
+}
+
+int stream_configure(struct stream *stream, const struct stream_options *options, struct error *error) {
+    const int status = frame_queue_configure(stream->queue, options, error);
+    if (status < 0)
+        return status;
+    struct stream_options *own = &stream->spec.options;
+    own->search = options->search;
+    own->scene = options->scene;
+    own->log_level = options->log_level;
+    stream->distance = own->distance = options->distance;
+    stream->max_fps = own->max_fps = options->max_fps;
+    return 0;
 }
 
 void stream_hurry(struct stream *stream) {
@@ -431,6 +463,7 @@ void stream_hurry(struct stream *stream) {
 
 void stream_cancel(struct stream *stream) {
     atomic_store(&stream->cancelled, true);
+    stream->reader->ops->cancel(stream->reader);
     frame_queue_cancel(stream->queue);
     stream_play(stream);
 }

@@ -1,4 +1,4 @@
-/* One input, read and decoded on a thread of its own, and its fields. A camera that is away is tried
+/* One input, read on a thread of its own, and its fields. A camera that is away is tried
  * again for ever. All calls belong to the consumer's
  * thread, and only stream_destroy() can block. */
 #pragma once
@@ -6,21 +6,23 @@
 #include "pipeline/engine.h"
 #include "pipeline/streams/stream_spec.h"
 #include "scene/events.h"
+#include "video/reader.h"
 
-struct source_frame;
 struct stream;
+struct worker_pool;
 
 struct stream_config {
     const char *name; /* in fields */
     const struct stream_spec *spec;
-    const char *refusal; /* if set, the stream only fails with this */
-    uint64_t epoch;      /* 0 for a new one */
-    bool name_in_log;    /* errors always give the URL; this puts the name before it */
-    int file_threads;    /* to decode a file, by default; 0 for as many as there are cores */
+    struct worker_pool *workers; /* NULL to decode in this process */
+    const char *refusal;         /* if set, the stream only fails with this */
+    uint64_t epoch;              /* 0 for a new one */
+    bool name_in_log;            /* errors always give the URL; this puts the name before it */
+    int file_threads;            /* to decode a file, by default; 0 for as many as there are cores */
     /* Says that a field may be ready, or the state may have changed. Any thread; must not call back. */
     void (*notify)(void *context);
     /* If set, is shown each frame that is to be searched, on the reader's thread. It may fail for want of
-     * memory. */
+     * memory. It does not go with workers. */
     int (*on_picture)(void *context, uint64_t number, double clock, const struct source_frame *frame);
     void *context;
 };
@@ -34,16 +36,19 @@ struct stream_status {
     uint64_t reconnections;
     uint64_t bytes, bits_per_second; /* of video; the latter is 0 unless it is live and flowing */
     uint64_t packets, packets_lost;  /* of RTP */
-    const char *transport;           /* of RTSP's video, or NULL */
     double retry_at;                 /* if retrying: when the latest wait ends, on the monotonic clock */
-    const char *url;                 /* without secrets */
 
     /* Of the latest frame; zero until there is one. */
     int width, height;
     double progress; /* from 0 to 1, or NAN */
     bool suspect;
-    const char *codec;
-    const char *software_reason; /* NULL if NVDEC decoded it */
+};
+
+/* A text is empty where there is nothing to say. */
+struct stream_details {
+    struct error cause;                                  /* if it is retrying or has failed */
+    char codec[32], transport[32], software_reason[160]; /* of the latest frame, as its reader gave them */
+    struct reader_health health;
 };
 
 /* The stream logs its own failures. */
@@ -58,20 +63,20 @@ bool stream_peek(struct stream *stream, struct field *field);
 void stream_pop(struct stream *stream);
 
 /* Take all events after each stream_pop(), and whenever the state may have changed. Once the video has
- * stopped or the stream is cancelled, they end all that has started. Their strings last as long as the
- * stream. */
+ * stopped or the stream is cancelled, they end all that has started. Their strings last until the next
+ * stream_pop(). */
 bool stream_take_event(struct stream *stream, struct event *event);
 
 /* What is going on in a zone, counted from 0 up to MAX_ZONES, or NULL. */
 const struct active_event *stream_active_event(const struct stream *stream, int zone);
 
-/* Its strings last as long as the stream. */
 struct stream_status stream_status(struct stream *stream);
-
-/* The same, with the cause if it is retrying or has failed. */
-struct stream_status stream_status_with_cause(struct stream *stream, struct error *cause);
+struct stream_status stream_status_in_detail(struct stream *stream, struct stream_details *details);
 
 const struct stream_spec *stream_spec(const struct stream *stream);
+
+/* Takes the options that need no restart, from the next frame on. Fails for want of memory. */
+int stream_configure(struct stream *stream, const struct stream_options *options, struct error *error);
 
 /* Ends the wait of a stream that is retrying. */
 void stream_hurry(struct stream *stream);

@@ -2,6 +2,9 @@
 
 #include "options/password.h"
 #include "video/input/access.h"
+#include "video/url_display.h"
+
+#include <strings.h>
 
 static int check_login(const struct stream_spec *self, struct error *error) {
     const struct input_options *input = &self->options.input;
@@ -14,6 +17,7 @@ int stream_spec_make(struct stream_spec *spec, const char *url, const struct str
                      struct error *error) {
     memset(spec, 0, sizeof *spec);
     snprintf(spec->url, sizeof spec->url, "%s", url);
+    url_display(spec->shown_url, sizeof spec->shown_url, spec->url);
     spec->options = *options;
     if (!*url || strlen(url) >= URL_MAX_BYTES)
         return FAIL(error, EINVAL, "a URL is 1 to %d bytes", URL_MAX_BYTES - 1);
@@ -31,4 +35,13 @@ int stream_spec_read_password(struct stream_spec *spec, struct error *error) {
     int status = password_read(input->password_file, input->password_credential, input->password,
                                sizeof input->password, error);
     return status < 0 ? status : check_login(spec, error);
+}
+
+/* A snapshot's URL is polled at max_fps. */
+bool stream_spec_needs_restart(const struct stream_spec *from, const struct stream_spec *to) {
+    const struct stream_options *a = &from->options, *b = &to->options;
+    return strcmp(from->url, to->url) != 0 || memcmp(&a->input, &b->input, sizeof a->input) != 0 ||
+           a->realtime != b->realtime || a->loop != b->loop || a->gpu != b->gpu ||
+           (a->max_fps != b->max_fps && !url_local_path(to->url) &&
+            !strncasecmp(to->url, "http", strlen("http")));
 }

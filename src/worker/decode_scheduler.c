@@ -1,4 +1,4 @@
-#include "video/decode/decode_scheduler.h"
+#include "worker/decode_scheduler.h"
 
 #include "base/clock.h"
 

@@ -1,0 +1,14 @@
+/* A request that is answered on a job queue's thread. The client's later requests wait for it. The loop's
+ * thread. */
+#pragma once
+
+#include "daemon/requests/call.h"
+
+/* Returns the reply, or NULL if memory is short. The call has no client. */
+typedef struct packet *deferred_handler(struct call *call);
+
+/* Takes the place of the handler's answer. */
+json_t *deferred_call_start(struct call *call, struct job_queue *queue, deferred_handler *handler);
+
+/* Says that the client has gone. What it has asked for is still done. */
+void deferred_call_abandon(struct client *client);

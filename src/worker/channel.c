@@ -1,0 +1,147 @@
+#include "worker/channel.h"
+
+#include "base/clock.h"
+#include "wire/descriptor.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* After this a decoder goes on without its turn, so that one which hangs keeps no other from a core. */
+enum { LONGEST_TURN_MS = 250 };
+enum { LEAVING_MS = 2000 };
+
+void channel_init(struct channel *channel, const char *name, struct reader_facts *facts) {
+    channel->name = name;
+    channel->facts = facts;
+    channel->socket = -1;
+    pthread_mutex_init(&channel->lock, NULL);
+}
+
+void channel_attach(struct channel *channel, int socket, const struct gpu_device *gpu, double patience) {
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = (time_t)patience},
+               sizeof(struct timeval));
+    channel->gpu = gpu;
+    channel->has_heard = false;
+    channel->earlier_bytes = channel->traffic.bytes;
+    channel->earlier_packets = channel->traffic.packets;
+    channel->earlier_losses = channel->traffic.packets_lost;
+    pthread_mutex_lock(&channel->lock);
+    channel->socket = socket;
+    if (channel->cancelled)
+        shutdown(socket, SHUT_RDWR);
+    pthread_mutex_unlock(&channel->lock);
+}
+
+/* Only a few orders are ever unread, so a full socket is a worker's own doing, and is not waited for. */
+void channel_send(struct channel *channel, const void *order, size_t size) {
+    if (send(channel->socket, order, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 && errno != EPIPE)
+        shutdown(channel->socket, SHUT_RDWR);
+}
+
+static void send_order(struct channel *self, uint32_t kind) {
+    channel_send(self, &kind, sizeof kind);
+}
+
+static bool has_report(const struct channel *self, int milliseconds) {
+    return poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, milliseconds) != 0;
+}
+
+static int take_report(struct channel *self, struct report *report) {
+    errno = 0;
+    const size_t size = message_receive(self->socket, report, sizeof *report);
+    if (!size)
+        return errno == EAGAIN ? -CHANNEL_SILENT : -CHANNEL_CLOSED;
+    self->has_heard = true;
+    if (!report_check(report, size))
+        return -CHANNEL_NONSENSE;
+    self->traffic.bytes = self->earlier_bytes + report->traffic.bytes;
+    self->traffic.bits_per_second = report->traffic.bits_per_second;
+    self->traffic.packets = self->earlier_packets + report->traffic.packets;
+    self->traffic.packets_lost = self->earlier_losses + report->traffic.packets_lost;
+    return 0;
+}
+
+/* Any report ends the turn. It is rare for that to be a line for the log. */
+static void grant_turn(struct channel *self) {
+    decode_scheduler_enter(&self->turn);
+    send_order(self, ORDER_TURN);
+    has_report(self, LONGEST_TURN_MS);
+    decode_scheduler_leave(&self->turn);
+}
+
+static int grant_buffer(struct channel *self, struct frame_layout layout, struct error *error) {
+    if (layout.gpu_step && !self->gpu)
+        return -CHANNEL_NONSENSE;
+    const int descriptor = frame_buffer_create(&self->buffer, layout, self->gpu, error);
+    if (descriptor < 0)
+        return descriptor;
+    const bool sent =
+        wire_send_descriptor(self->socket, &(uint32_t){ORDER_BUFFER}, sizeof(uint32_t), descriptor) > 0;
+    close(descriptor);
+    return sent ? 0 : -CHANNEL_CLOSED;
+}
+
+/* Returns 1 if the report is for the caller. */
+static int handle(struct channel *self, struct report *report, struct error *error) {
+    switch (report->kind) {
+    case REPORT_FACTS:
+        *self->facts = report->facts;
+        return 0;
+    case REPORT_LOG:
+        log_about(self->name, LOG_LEVEL_DEBUG, "%s", report->log);
+        return 0;
+    case REPORT_ASK_TURN:
+        grant_turn(self);
+        return 0;
+    case REPORT_END_TURN:
+        return 0;
+    case REPORT_NEED_BUFFER:
+        return grant_buffer(self, report->layout, error);
+    case REPORT_FRAME:
+        if (!self->buffer.layout.slots)
+            return -CHANNEL_NONSENSE;
+        report->frame.luma = frame_buffer_take(&self->buffer);
+        self->holds_slot = true;
+        return 1;
+    default:
+        return 1;
+    }
+}
+
+int channel_receive(struct channel *channel, struct report *report, struct error *error) {
+    if (channel->holds_slot)
+        send_order(channel, ORDER_RELEASE);
+    channel->holds_slot = false;
+    int status = 0;
+    while (status == 0 && (status = channel->cancelled ? -CHANNEL_CLOSED : take_report(channel, report)) == 0)
+        status = handle(channel, report, error);
+    return status < 0 ? status : 0;
+}
+
+void channel_detach(struct channel *channel, bool wait) {
+    shutdown(channel->socket, channel->has_heard ? SHUT_WR : SHUT_RDWR);
+    struct report report;
+    for (const double until = clock_monotonic() + LEAVING_MS / 1000.0; wait && clock_monotonic() < until;)
+        wait = has_report(channel, LEAVING_MS) && take_report(channel, &report) == 0;
+    pthread_mutex_lock(&channel->lock);
+    close(channel->socket);
+    channel->socket = -1;
+    pthread_mutex_unlock(&channel->lock);
+    frame_buffer_free(&channel->buffer);
+    channel->holds_slot = false;
+    channel->traffic.bits_per_second = 0;
+}
+
+void channel_cancel(struct channel *channel) {
+    pthread_mutex_lock(&channel->lock);
+    channel->cancelled = true;
+    if (channel->socket >= 0)
+        shutdown(channel->socket, channel->has_heard ? SHUT_WR : SHUT_RDWR);
+    pthread_mutex_unlock(&channel->lock);
+}
+
+void channel_free(struct channel *channel) {
+    pthread_mutex_destroy(&channel->lock);
+}

@@ -1,0 +1,92 @@
+/* What the daemon and a worker say to each other, as datagrams. Both ends are the same program, so a message
+ * is a struct. The daemon gives orders. A worker makes reports, which are not trusted. Any thread.
+ *
+ * Each worker has a control socket, and each of its streams a socket of its own, on which a connection goes:
+ *
+ *     daemon: OPEN           READ                    BUFFER              RELEASE
+ *     worker:      OPENED         [ASK_TURN ...] NEED_BUFFER    FRAME            FRAME ... END
+ */
+#pragma once
+
+#include "video/reader.h"
+#include "video/url.h"
+
+enum order_kind {
+    ORDER_OPEN,
+    ORDER_READ,
+    ORDER_BUFFER,  /* comes with the buffer's descriptor */
+    ORDER_RELEASE, /* the oldest slot that was filled is free again */
+    ORDER_TURN,
+};
+
+struct open_order {
+    uint32_t kind; /* the other orders are only this */
+    int file_threads;
+    double max_fps;
+    uint64_t skip; /* frames that an earlier worker has delivered */
+    char url[URL_MAX_BYTES];
+    struct input_options input;
+};
+
+/* The only order on the control socket. It comes with the stream's socket. */
+struct stream_order {
+    uint64_t stream;
+};
+
+enum notice_kind { NOTICE_ALIVE, NOTICE_CRASHING, NOTICE_HUNG };
+
+/* A worker's report on the control socket. */
+struct notice {
+    uint64_t kind;
+    uint64_t stream; /* that was being read or decoded, or 0 */
+};
+
+enum report_kind {
+    REPORT_FACTS, /* goes before a report whenever they have changed */
+    REPORT_OPENED,
+    REPORT_ASK_TURN,
+    REPORT_END_TURN,
+    REPORT_NEED_BUFFER,
+    REPORT_FRAME,
+    REPORT_END,
+    REPORT_LOG,
+    REPORT_KINDS
+};
+
+enum { MAX_FRAME_SLOTS = 2 };
+
+/* Of a buffer, in which frames cross. */
+struct frame_layout {
+    int width, height, slots;
+    int gpu_step; /* bytes from one pixel to the next on the GPU, or 0 in the host's memory */
+};
+
+struct report {
+    uint32_t kind;
+    struct {
+        uint64_t bytes, bits_per_second, packets, packets_lost;
+    } traffic;
+    union {
+        struct reader_facts facts;
+        struct frame_layout layout;
+        struct source_frame frame; /* without its pointers; its pixels are in the next slot */
+        struct {
+            int status;
+            struct error error;
+        } end;
+        char log[1024];
+    };
+};
+
+/* The bytes of a report that are sent. */
+size_t report_size(enum report_kind kind);
+
+/* Returns false if the bytes that were received are no report. Otherwise every value is now safe to use. */
+bool report_check(struct report *report, size_t size);
+
+/* Both block. Sending returns false, and receiving 0, once the other end has closed. */
+bool message_send(int socket, const void *message, size_t size);
+size_t message_receive(int socket, void *message, size_t size);
+
+/* The same for a message that comes with a descriptor. `*descriptor` is -1 if there was no room for it. */
+size_t message_receive_with(int socket, void *message, size_t size, int *descriptor);
