@@ -56,12 +56,19 @@ class Program:
         self.process.stdin.flush()
         return self.read()
 
+    def family(self) -> list[int]:
+        """Its own id, and those of its workers."""
+        children = subprocess.run(["pgrep", "--parent", str(self.process.pid)], capture_output=True).stdout
+        return [self.process.pid, *map(int, children.split())]
+
     def resident_mib(self) -> float:
-        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
+        """With its workers. What processes share is divided among them."""
+        return sum(int(Path(f"/proc/{each}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+                   for each in self.family()) / 1024
 
     def cpu_seconds(self) -> float:
-        """Of all its threads. The clock's number is the one that clock_getcpuclockid() would give."""
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        """Of all its threads and workers. The clock's number is the one that clock_getcpuclockid() would give."""
+        return sum(time.clock_gettime(~each << 3 | 2) for each in self.family())
 
     def main_thread_seconds(self) -> float:
         return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
@@ -82,7 +89,7 @@ class Rig:
     clip: Path
     backend: str
     any_core: bool = False
-    running: list[int] = field(default_factory=list)
+    running: list[Program] = field(default_factory=list)
     avoided: set[int] = field(default_factory=set)
     rates: dict[tuple[str, ...], float] = field(default_factory=dict)  # the daemon's, by its options
 
@@ -94,18 +101,19 @@ class Rig:
     def start(self, name: str, *arguments: object, **options: Any) -> Iterator[Program]:
         with subprocess.Popen([self.build / name, *map(str, arguments)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               **options) as process:
-            self.running.append(process.pid)
+            program = Program(process)
+            self.running.append(program)
             try:
-                yield Program(process)
+                yield program
             finally:
-                self.running.remove(process.pid)
+                self.running.remove(program)
                 process.kill()
 
     def settle(self) -> None:
         """Call it once the load is on."""
         if self.backend == "cuda" and not self.any_core:
             self.avoided = interrupts.busy_cores()
-            interrupts.avoid(self.avoided, self.running)
+            interrupts.avoid(self.avoided, [each for program in self.running for each in program.family()])
         time.sleep(0.5)
 
     def output(self, name: str, *arguments: object) -> bytes:

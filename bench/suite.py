@@ -13,10 +13,11 @@ from pathlib import Path
 import capacity
 import delivery
 import encoders
+import isolation
 import searches
 from rig import FPS, Rig, Row
 
-PARTS = ("search", "study", "cpu", "throughput", "cameras", "contexts", "subscribers", "json")
+PARTS = ("search", "study", "cpu", "throughput", "cameras", "contexts", "subscribers", "json", "recovery", "loop")
 GPU_PARTS = ("search", "study")
 
 
@@ -42,6 +43,7 @@ def run(options: argparse.Namespace, folder: Path) -> None:
         "search": searches.on_gpu, "study": searches.study, "cpu": searches.on_one_core, "throughput": capacity.throughput,
         "cameras": lambda rig: capacity.cameras(rig, options.cameras, options.seconds),
         "contexts": encoders.contexts, "subscribers": delivery.fan_out, "json": delivery.printing,
+        "recovery": isolation.recovery, "loop": isolation.busy_loop,
     }
     print(json.dumps(device) if options.json else device["device"], flush=True)
     for part in options.only:

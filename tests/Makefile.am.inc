@@ -1,7 +1,7 @@
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py)) \
 	tests/client/print_events.c tests/daemon/alerts_test.yml tests/lsan.supp tests/pytest.ini tests/support/boot \
 	tests/support/mock_driver.c tests/support/mock_webcam.c tests/support/old_driver.c tests/support/slow_nats.c \
-	tests/support/small_buffers.c tests/tsan.supp
+	tests/support/faulty_decoder.c tests/support/small_buffers.c tests/support/stalled_disk.c tests/tsan.supp
 TESTS =
 
 # Appended to the other flags, for the tests' own headers.
@@ -20,7 +20,7 @@ TESTS += $(UNIT_TESTS)
 check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
 check_LTLIBRARIES = tests/libsupport.la
 check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so tests/mock_webcam.so \
-	tests/small_buffers.so
+	tests/faulty_decoder.so tests/small_buffers.so tests/stalled_disk.so
 CLEANFILES += $(check_DATA)
 
 tests_libsupport_la_SOURCES = tests/support/images.c tests/support/images.h tests/support/trial.c \
@@ -60,7 +60,7 @@ tests/%-driver/libcuda.so.1: tests/support/%_driver.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@
 
 tests/%.so: tests/support/%.c
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -shared -fPIC $< -o $@ -ldl
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE $(FFMPEG_CFLAGS) -shared -fPIC $< -o $@ -ldl
 endif
 
 include tests/fuzz/Makefile.am.inc

@@ -12,6 +12,8 @@
 
 /* A signal may come just before the wait begins. */
 enum { GLANCE_MS = 1000 };
+/* After this, a daemon is asked whether it is still there. */
+enum { QUIET_SECONDS = 5 };
 
 struct watch {
     struct target target;
@@ -78,12 +80,20 @@ static int check_for_death(mvec_client *client) {
     return status == -ECONNRESET && !*mvec_error_code() ? status : 0;
 }
 
+/* Any other failure shows at the next message, after the ends that it causes. */
+static int check_alive(mvec_client *client, double *heard_at) {
+    const int status = mvec_request(client, "{\"request\": \"hello\", \"version\": 1}", NULL);
+    *heard_at = clock_monotonic();
+    return status == -ETIMEDOUT ? status : 0;
+}
+
 static int watch_daemon(struct watch *self) {
     mvec_client *client = NULL;
     int status = mvec_connect(self->target.socket, &client);
     if (status == 0)
         status = self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
                                      : mvec_subscribe(client, self->names, MVEC_AUTO);
+    double heard_at = clock_monotonic();
     for (bool first = true; status >= 0 && !self->done && !interrupt_has_come(); first = false) {
         mvec_message *message = NULL;
         status = mvec_next(client, first ? 0 : GLANCE_MS, &message);
@@ -92,11 +102,15 @@ static int watch_daemon(struct watch *self) {
             handle(self, message);
         else if (status == 0 && first)
             log_info("the daemon has no streams; waiting for one");
+        else if (status == 0 && clock_monotonic() > heard_at + QUIET_SECONDS)
+            status = check_alive(client, &heard_at);
+        heard_at = message ? clock_monotonic() : heard_at;
         mvec_message_free(message);
     }
     if (status > 0 && self->output.events && output_is_complete(&self->output))
         status = check_for_death(client);
-    if (interrupt_has_come()) /* after a lost connection, libmvec has given the ends */
+    if (interrupt_has_come() ||
+        status == -ETIMEDOUT) /* after a lost connection, libmvec has given the ends */
         end_open_events(self);
     return command_finish(client, status);
 }

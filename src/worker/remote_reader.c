@@ -116,8 +116,8 @@ static int judge_failure(struct remote_reader *self, int failure, struct error *
         snprintf(end.cause, sizeof end.cause, "was stuck in it for %.0f s", self->patience);
         return blame(self, end.cause, error);
     }
-    if (failure == -CHANNEL_NONSENSE)
-        worker_process_kill(process, self->number, "sent a message that makes no sense");
+    if (failure == -CHANNEL_NONSENSE) /* which any of its streams may have made it send */
+        worker_process_kill(process, 0, "sent a message that makes no sense");
     if (!worker_process_await_end(process, ENDING_SECONDS, &end))
         return FAIL(error, EAGAIN, "its worker is out of memory, of threads or of file descriptors");
     return was_alone || end.suspect == self->number ? blame(self, end.cause, error)

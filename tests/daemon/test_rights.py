@@ -12,9 +12,9 @@ import pytest
 
 from programs import BUILD, Daemon, run
 from protocol_client import Client
+from users import ADMINS, ANOTHER, DAEMON, SOMEONE, WATCHERS, acting_as_watcher
 from waiting import freeze
 
-DAEMON, SOMEONE, WATCHERS, ADMINS = 61001, 61002, 61003, 61004
 CHANGES = [["add", "other", "clip.y4m"], ["remove", "yard"], ["reload"]]
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
@@ -36,18 +36,6 @@ def server(daemon, clip):
 
 def mvec_as(user, groups, *arguments):
     return run("mvec", *arguments, executable="./mvec", user=user, group=groups[0], extra_groups=groups[1:])
-
-
-@contextlib.contextmanager
-def acting_as_watcher():
-    """A connection keeps the rights that its maker had."""
-    os.setegid(WATCHERS)
-    os.seteuid(SOMEONE)
-    try:
-        yield
-    finally:
-        os.seteuid(0)
-        os.setegid(0)
 
 
 def test_a_stranger_cannot_connect(server):
@@ -96,10 +84,12 @@ def test_watchers_cannot_crowd_out_a_manager(server):
         pytest.skip("the limit on open files is too low")
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as crowd:
-        with acting_as_watcher():
-            for _ in range(1024 - 16):
-                crowd.enter_context(contextlib.closing(Client()))
-            assert Client(greet=False).read()["code"] == "limit_reached"
+        for user, count, whose in (SOMEONE, 512, "this user"), (ANOTHER, 512 - 16, "the daemon"):
+            with acting_as_watcher(user):
+                for _ in range(count):
+                    crowd.enter_context(contextlib.closing(Client()))
+                bye = Client(greet=False).read()
+                assert bye["code"] == "limit_reached" and bye["message"].startswith(whose + " is at its limit")
         freeze(server.process)  # so that it meets the rest in one burst
         with acting_as_watcher():
             for _ in range(40):

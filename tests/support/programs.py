@@ -145,8 +145,11 @@ class Daemon:
             self.process.kill()
         assert "still busy" not in self.log() or configured("SANITIZE") or is_emulated()  # where a search can outlast the wait
 
-    def usage(self):
-        """Resident bytes, threads and descriptors."""
-        facts = Path(f"/proc/{self.process.pid}")
+    def workers(self):
+        return set(map(int, subprocess.run(["pgrep", "--parent", str(self.process.pid)], capture_output=True).stdout.split()))
+
+    def usage(self, pid=None):
+        """Resident bytes, threads and descriptors, of the daemon or of one of its workers."""
+        facts = Path(f"/proc/{pid or self.process.pid}")
         pages = int((facts / "statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE"), len(os.listdir(facts / "task")), len(os.listdir(facts / "fd"))

@@ -38,7 +38,8 @@ static double rate_of(const struct table *self, const json_t *stream, const char
 }
 
 static bool is_in_trouble(const struct table *self, const json_t *stream) {
-    return *text_of(stream, "error") || !strcmp(text_of(stream, "state"), "connecting") ||
+    return *text_of(stream, "error") || *text_of(stream, "last_fault") ||
+           !strcmp(text_of(stream, "state"), "connecting") ||
            !strcmp(text_of(stream, "state"), "unassigned") || rate_of(self, stream, "dropped") > 0;
 }
 
@@ -48,6 +49,8 @@ static void write_remark(const json_t *stream, struct error *remark) {
         error_format(remark, "%s; next try in %.0f s", text_of(stream, "error"), retry_in);
     else if (*text_of(stream, "error"))
         error_format(remark, "%s", text_of(stream, "error"));
+    else if (*text_of(stream, "last_fault"))
+        error_format(remark, "decoded alone, as %s", text_of(stream, "last_fault"));
     else if (*text_of(stream, "decoder_reason") && json_is_integer(json_object_get(stream, "gpu")))
         error_format(remark, "in software, as %s", text_of(stream, "decoder_reason"));
 }
