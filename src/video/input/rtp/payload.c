@@ -80,6 +80,18 @@ static struct sdp_format described(const struct sdp *sdp, int type) {
     return listed ? *listed : (struct sdp_format){.type = type};
 }
 
+/* FFmpeg sets up the codec that a static type stands for, and leaks that if the description names another. It
+ * knows these few by their static types. */
+static struct sdp_format renumbered(struct sdp_format format) {
+    char name[8];
+    if (!format.encoding || format.type >= RTP_FIRST_DYNAMIC_TYPE)
+        return format;
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(format.encoding, "/ "), format.encoding);
+    if (!av_match_name(name, "H261,H263,JPEG,MPV"))
+        format.type = RTP_FIRST_DYNAMIC_TYPE;
+    return format;
+}
+
 bool payload_vote(struct payload_poll *poll, const struct sdp *sdp, const struct rtp_packet *packet,
                   struct payload_choice *choice) {
     const bool listed = sdp_find(sdp, packet->type) || (!sdp->count && packet->type <= LAST_VIDEO_TYPE);
@@ -88,8 +100,9 @@ bool payload_vote(struct payload_poll *poll, const struct sdp *sdp, const struct
     const struct sdp_format format = described(sdp, packet->type);
     const enum payload announced = announced_by(&format);
     *choice = (struct payload_choice){packet->type, format, announced, false};
-    if (sdp->crypto)
+    if (sdp->crypto) /* its packets cannot be changed */
         return listed;
+    choice->format = renumbered(format);
     int vote = guess(packet->payload, packet->payload_size);
     if (vote == ABSTAINS)
         return false;
