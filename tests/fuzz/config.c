@@ -1,12 +1,11 @@
 /* libFuzzer's target for the config reader. A file gives streams that can be shown, or a line and a cause. */
 #include "daemon/config/config_file.h"
+#include "fuzz/targets.h"
 #include "video/url.h"
 #include "video/url_display.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_mistake(const char *message, size_t size) {
     static const char file[] = "etc/mvecd.ini:";
@@ -18,7 +17,7 @@ static void check_mistake(const char *message, size_t size) {
         abort();
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+bool fuzz_config(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     static const struct settings no_flags;
     struct config config;
@@ -34,5 +33,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     config_free(&config);
     free(text);
-    return 0;
+    return status == 0;
 }

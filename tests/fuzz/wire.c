@@ -1,10 +1,9 @@
 /* libFuzzer's target for the wire decoder. Any field that decodes must survive encoding unchanged. */
 #include "client/message.h"
+#include "fuzz/targets.h"
 #include "wire/field_codec.h"
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static uint8_t *encode_again(uint8_t *body, size_t *size) {
     struct field field;
@@ -38,15 +37,16 @@ static void check_parcel(const mvec_message *message) {
 }
 
 /* The input is a kind in one byte, and a body. The prefix is made here, or most mutations would break it. */
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+bool fuzz_wire(const uint8_t *data, size_t size) {
     mvec_message *message = NULL;
     if (mvec_message_decode(data, size, &message) == 0)
         mvec_message_free(message);
     if (!size)
-        return 0;
+        return false;
     uint8_t *bytes = malloc(WIRE_PREFIX_BYTES + size - 1);
     wire_prefix_put(bytes, size - 1, data[0]);
     memcpy(bytes + WIRE_PREFIX_BYTES, data + 1, size - 1);
+    bool understood = false;
     if (mvec_message_decode(bytes, WIRE_PREFIX_BYTES + size - 1, &message) == 0) {
         if (mvec_message_type(message) == MVEC_FIELD)
             check_field(message);
@@ -54,8 +54,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             check_parcel(message);
         else if (mvec_message_json(message) && strlen(mvec_message_json(message)) != size - 1)
             abort();
+        understood = data[0] == WIRE_PARCEL ? mvec_message_field_count(message) > 0
+                                            : mvec_message_type(message) != MVEC_OTHER;
         mvec_message_free(message);
     }
     free(bytes);
-    return 0;
+    return understood;
 }
