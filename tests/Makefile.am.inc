@@ -11,7 +11,8 @@ if HAVE_CMOCKA
 UNIT_TESTS = tests/base/test_name_map tests/video/test_redaction \
 	tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
-	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading
+	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading tests/options/test_changes \
+	tests/video/test_payload
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
@@ -34,6 +35,8 @@ tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_motion_test_bulk_copy_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)
 tests_motion_test_loading_LDADD = $(UNIT_LDADD)
+tests_options_test_changes_LDADD = $(UNIT_LDADD)
+tests_video_test_payload_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_packet_queue_LDADD = $(UNIT_LDADD)

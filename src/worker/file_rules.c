@@ -54,6 +54,13 @@ bool file_rules_are_supported(void) {
     return landlock_version() > 0;
 }
 
+static uint64_t handled_access(void) {
+    const long version = landlock_version();
+    return (ACCESS_REFER - 1) | (version >= REFER_SINCE ? ACCESS_REFER : 0) |
+           (version >= TRUNCATE_SINCE ? ACCESS_TRUNCATE : 0) |
+           (version >= CONNECT_SINCE ? ACCESS_CONNECT : 0);
+}
+
 static int compare_ids(const void *one, const void *other) {
     const struct file_id *a = one, *b = other;
     if (a->device != b->device)
@@ -170,12 +177,9 @@ static void allow_all(const struct builder *self, const struct file_needs *needs
 
 int file_rules_create(struct file_rules *rules, const struct file_needs *needs, bool uses_gpu,
                       struct error *error) {
-    const long version = landlock_version();
-    const uint64_t handled = (ACCESS_REFER - 1) | (version >= REFER_SINCE ? ACCESS_REFER : 0) |
-                             (version >= TRUNCATE_SINCE ? ACCESS_TRUNCATE : 0) |
-                             (version >= CONNECT_SINCE ? ACCESS_CONNECT : 0);
+    const uint64_t handled = handled_access();
     /* The access to files and to the network that is restricted, and the scopes. */
-    const uint64_t attributes[] = {handled, 0, version >= SCOPES_SINCE ? SCOPE_SIGNALS : 0};
+    const uint64_t attributes[] = {handled, 0, landlock_version() >= SCOPES_SINCE ? SCOPE_SIGNALS : 0};
     const int ruleset = (int)syscall(SYS_landlock_create_ruleset, attributes, sizeof attributes, 0);
     if (ruleset < 0)
         return FAIL(error, EIO, "%s", strerror(errno));
@@ -206,8 +210,11 @@ void file_rules_free(struct file_rules *rules) {
 
 int file_rules_enforce(int ruleset) {
     struct file_rules unused = {0};
-    /* The CUDA driver reads its own process's memory map, which only that process can name. */
-    allow(&(struct builder){&unused, ruleset, READ}, "/proc/self", READ);
+    const struct builder builder = {&unused, ruleset, handled_access()};
+    /* The CUDA driver reads its own memory map, and fails if it cannot name its threads. Only the process
+     * itself can say where those files are. */
+    allow(&builder, "/proc/self", READ);
+    allow(&builder, "/proc/self/task", READ_WRITE | ACCESS_TRUNCATE);
     file_rules_free(&unused);
     open("/proc/self", O_PATH | O_CLOEXEC); /* kept open, or the kernel could forget that directory */
     return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);

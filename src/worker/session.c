@@ -48,8 +48,8 @@ static const struct gpu_device *open_gpu(int ordinal, struct error *error) {
     static struct error failure;
     static int status = 1;
     pthread_mutex_lock(&lock);
-    if (status > 0)
-        status = gpu_device_open(&device, ordinal, 0, &failure);
+    if (status > 0 && (status = gpu_device_open(&device, ordinal, 0, &failure)) < 0)
+        log_warning("decoding in software, as it has no GPU: %s", failure.text);
     pthread_mutex_unlock(&lock);
     *error = failure;
     return status == 0 ? &device : NULL;
@@ -165,8 +165,9 @@ static struct reader *create_reader(struct session *self) {
     ffmpeg_log_set_subject(&self->log_subject);
     if (self->gpu_ordinal >= 0)
         self->gpu = open_gpu(self->gpu_ordinal, &self->gpu_failure);
-    struct reader *reader = self->reader = reader_create_local(&(struct reader_config){
+    struct reader *reader = reader_create_local(&(struct reader_config){
         order->url, &order->input, order->max_fps, self->gpu, order->file_threads, &self->supervision});
+    self->reader = reader;
     if (reader && self->cancelled)
         reader->ops->cancel(reader);
     return reader;

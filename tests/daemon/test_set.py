@@ -93,6 +93,7 @@ def test_other_options_start_it_again_and_a_mistake_changes_nothing(daemon, clip
     before = server.wait_for_state("a", "waiting")
     for words, cause in (["block=8", "zone.x.min_size=3"], "has rules, but no corners"), (["mask=0,0 1,0 1,1 0,1"], "mask"):
         assert cause in mvec("set", "a", *words, status=2).stderr
+    assert "must be a string" in Client().request("set", name="a", options={"zone": [[0, 0], [1, 0], [1, 1]]})["error"]["message"]
     assert server.stream("a") == before
     assert mvec("set", "a", "decoder_threads=1").stdout == (
         "a: started again\na: the change lasts until the daemon restarts, as it has no state directory\n")

@@ -71,6 +71,21 @@ static void *put_all(void *rig) {
     return NULL;
 }
 
+static void a_change_of_distance_loses_no_field_and_no_reference(void **state) {
+    struct rig *rig = *state;
+    struct error error;
+    assert_int_equal(put(rig, 0, false), 0);
+    for (int i = 1; i < FRAMES; i += 2) {
+        for (int ahead = 0; ahead < 2; ahead++) {
+            rig->options.distance = i < 3 ? 1 : 1 + (i + ahead) * 7 % 11 % 5;
+            assert_int_equal(frame_queue_configure(rig->queue, &rig->options, &error), 0);
+            assert_int_equal(put(rig, i + ahead, false), 0);
+        }
+        assert_int_equal(take(rig).frame, i);
+        assert_int_equal(take(rig).frame, i + 1);
+    }
+}
+
 static void a_file_loses_nothing_and_keeps_its_order(void **state) {
     pthread_t reader;
     assert_int_equal(pthread_create(&reader, NULL, put_all, *state), 0);
@@ -183,6 +198,8 @@ static void cancelling_frees_a_waiting_reader(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_file_loses_nothing_and_keeps_its_order, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_change_of_distance_loses_no_field_and_no_reference, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_live_stream_drops_counts_and_names_the_real_reference, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_search_that_comes_late_takes_the_newest_frame, set_up, tear_down),

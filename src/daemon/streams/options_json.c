@@ -81,6 +81,8 @@ int options_from_json(struct stream_options *options, json_t *given, struct erro
     json_t *value = NULL;
     int status = 0;
     json_object_foreach(given, key, value) {
+        if (status == 0 && (json_is_array(value) || json_is_object(value)))
+            status = FAIL(error, EINVAL, "the value of %.40s must be a string, a number, true or false", key);
         char written[32] = "";
         if (!json_is_string(value))
             json_dumpb(value, written, sizeof written - 1, JSON_ENCODE_ANY);

@@ -73,12 +73,21 @@ static struct frame *find_reference(const struct frame_queue *self, struct frame
     return earlier && earlier->segment == frame->segment ? earlier : NULL;
 }
 
+/* After the distance has been raised, a later frame can reach further back than an earlier one. */
+static bool is_referred_to(const struct frame_queue *self, const struct frame *reference) {
+    const struct frame *frame = self->undelivered;
+    while (frame != self->unsearched && frame->reference != reference)
+        frame = TAILQ_NEXT(frame, link);
+    return frame != self->unsearched;
+}
+
 static void mark_delivered(struct frame_queue *self) {
     struct frame *delivered = self->undelivered;
     self->undelivered = TAILQ_NEXT(delivered, link);
     self->pending--;
     const struct frame *oldest_needed = far_enough_back(delivered, delivered->stamp.number + 1);
-    while (oldest_needed && TAILQ_FIRST(&self->frames) != oldest_needed) {
+    while (oldest_needed && TAILQ_FIRST(&self->frames) != oldest_needed &&
+           !is_referred_to(self, TAILQ_FIRST(&self->frames))) {
         self->trimmed_segment = TAILQ_FIRST(&self->frames)->segment;
         retire(self, TAILQ_FIRST(&self->frames));
     }
