@@ -12,10 +12,12 @@
 enum {
     /* In software, this many streams each get a worker before any share one. */
     SPREAD_WORKERS = 8,
-    USUAL_STREAMS_PER_WORKER = 32,
+    STREAMS_PER_WORKER = 32,
+    /* A GPU runs one process at a time, so each further one adds to the delay of every frame. */
+    STREAMS_PER_GPU_WORKER = 64,
     /* A process takes half a GiB of a GPU's memory, so further workers decode in software. The shared ones
      * have room for more streams than NVDEC has. */
-    MAX_SHARED_GPU_WORKERS = 12,
+    MAX_SHARED_GPU_WORKERS = 8,
     MAX_LONE_GPU_WORKERS = 4,
 };
 
@@ -67,7 +69,8 @@ static bool is_open(const struct pooled_worker *worker) {
 
 /* Returns the emptiest worker that suits the stream, or NULL if a new one should. */
 static struct pooled_worker *choose(const struct worker_pool *self, const struct placement *wanted) {
-    const int capacity = self->streams_per_worker ? self->streams_per_worker : USUAL_STREAMS_PER_WORKER;
+    const int usual = wanted->gpu < 0 ? STREAMS_PER_WORKER : STREAMS_PER_GPU_WORKER;
+    const int capacity = self->streams_per_worker ? self->streams_per_worker : usual;
     struct pooled_worker *best = NULL;
     struct pooled_worker *each = NULL;
     int alike = 0;
