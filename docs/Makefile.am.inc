@@ -2,6 +2,7 @@ dist_doc_DATA = README.md NEWS.md CONTRIBUTING.md LICENSE
 manualdir = $(docdir)/docs
 dist_manual_DATA = docs/accuracy.md docs/architecture.md docs/cameras.md docs/configuration.md docs/deployment.md \
 	docs/encoders.md docs/kernels.md docs/metrics.md docs/performance.md docs/protocol.md docs/ranges.svg \
+	docs/workers.md \
 	docs/security.md docs/usage.md docs/events.md docs/fleet.md docs/python.md docs/render.png docs/tutorial.md \
 	docs/installation.md docs/rtsp.md
 alertsdir = $(manualdir)/prometheus

@@ -35,9 +35,11 @@ mvec - motion vectors from video, and the client of mvecd
 *remove* _NAME_
 	Take a stream from the daemon.
 
-*set* _NAME_ *log_level=*_LEVEL_
-	Change how much is logged about one running stream, until the daemon is
-	reloaded or restarted.
+*set* _NAME_ _KEY_=_VALUE_ ...
+	Change a stream's options. Zones, masks, the rules of events and the search
+	change while it runs, and other options start it again. The change is kept
+	for an added stream and a fleet's camera. For a stream of the config, it
+	lasts until the next reload.
 
 *reload*
 	Have the daemon read its config again, and print what has changed.
@@ -55,8 +57,8 @@ mvec - motion vectors from video, and the client of mvecd
 	otherwise the user's daemon is tried, and then the system's.
 
 *--nats* _URL_[,_URL_...], *--nats-fleet* _NAME_
-	For *watch*, *add*, *remove* and *status*: act on a whole fleet, through
-	these NATS servers. Its name is *mvec* by default.
+	For *watch*, *add*, *remove*, *set* and *status*: act on a whole fleet,
+	through these NATS servers. Its name is *mvec* by default.
 
 *--nats-user* _NAME_, *--nats-password-file* _FILE_, *--nats-password* _TEXT_, *--nats-creds-file* _FILE_
 	The login to NATS, as in the *[nats]* of *mvecd.conf*(5).

@@ -14,7 +14,8 @@ mvecd - video motion-estimation daemon
 the CPU, and publishes the vectors on a Unix socket. Its streams come from the
 command line, from the config file, and from *mvec add*. It stays in the
 foreground. With a *[nats]* section in its config, it also shares the cameras of
-a fleet with other daemons.
+a fleet with other daemons. It reads and decodes in processes named
+*mvec-worker*, which it starts and ends itself.
 
 To run it as a service, add a camera to _@sysconfdir@/mvecd/mvecd.conf_, and
 run *systemctl enable --now mvecd*. Members of the group *mvec* may then watch.
@@ -28,7 +29,7 @@ Those who are also in *mvec-admin* may add and remove streams.
 *--check*
 	Look for mistakes in the config and the options, and exit.
 
-*--socket* _PATH_, *--socket-group* _GROUP_, *--admin-group* _GROUP_, *--state-directory* _PATH_, *--backend* _BACKEND_, *--metrics* [_ADDRESS_:]_PORT_
+*--socket* _PATH_, *--socket-group* _GROUP_, *--admin-group* _GROUP_, *--state-directory* _PATH_, *--backend* _BACKEND_, *--metrics* [_ADDRESS_:]_PORT_, *--streams-per-worker* _N_
 	Override the keys of the config's *[daemon]* section.
 
 *--help*, *--version*

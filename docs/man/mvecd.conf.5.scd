@@ -52,6 +52,10 @@ Except for *log_level*, a change in this section needs a restart.
 *metrics* = [_ADDRESS_:]_PORT_
 	Serve Prometheus's metrics at _/metrics_. A port alone is on loopback.
 
+*streams_per_worker* = auto|_N_
+	How many streams share a process that reads and decodes them. With 1, a
+	camera that crashes its decoder interrupts no other.
+
 *log_level* = error|warning|info|debug
 	How much the daemon logs. It is the same setting as *log_level* in
 	*[defaults]*, and a reload applies it.
@@ -129,7 +133,7 @@ from *[defaults]*. Defaults are in brackets.
 *zone.*_NAME_, *mask.*_NAME_ = _X_,_Y_ _X_,_Y_ _X_,_Y_ ...
 	A zone is an area in which motion starts events (the whole frame). Motion
 	in a mask is ignored. Corners are fractions of the frame, measured from its
-	top left.
+	top left. The value *none* removes a zone or mask.
 
 *mount* = fixed|moving
 	With *fixed*, only the camera's shake is discounted. With *moving*, its

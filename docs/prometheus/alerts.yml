@@ -50,6 +50,12 @@ groups:
         annotations:
           summary: "{{ $labels.stream }} keeps losing its connection"
 
+      - alert: MvecdStreamCrashing
+        expr: increase(mvecd_stream_faults_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The video of {{ $labels.stream }} crashes or hangs its decoder"
+
       - alert: MvecdDroppingFrames
         expr: rate(mvecd_stream_dropped_frames_total[5m]) / rate(mvecd_stream_frames_total[5m]) > 0.01
         for: 10m

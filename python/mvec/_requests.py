@@ -35,6 +35,10 @@ class Client(Session):
     def remove(self, name: str) -> None:
         self._connection.request("remove", name=name)
 
+    def set(self, name: str, /, **options: Option) -> dict[str, Any]:
+        """Changes a stream's options. Give a key that has a dot as in set("yard", **{"zone.gate": "0,0 1,0 1,1"})."""
+        return dict(self._connection.request("set", name=name, options=options))
+
     def reload(self) -> dict[str, list[str]]:
         return dict(self._connection.request("reload"))
 

@@ -14,8 +14,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* The daemon answers a hello from its loop, which waits for nothing. */
-enum { HELLO_SECONDS = 10, REPLY_SECONDS = 30, MAX_KEPT_BYTES = 256 * 1024 * 1024 };
+enum { REPLY_SECONDS = 30, MAX_KEPT_BYTES = 256 * 1024 * 1024 };
 
 struct mvec_client {
     struct transport transport;
@@ -157,10 +156,8 @@ int client_send(mvec_client *client, json_t *request, const uint8_t *data, size_
     return status;
 }
 
-static int await_reply(mvec_client *self, const json_t *request, mvec_message **reply) {
-    const char *name = json_string_value(json_object_get(request, "request"));
-    const int seconds = name && !strcmp(name, "hello") ? HELLO_SECONDS : REPLY_SECONDS;
-    for (double deadline = clock_monotonic() + seconds; clock_monotonic() < deadline;) {
+static int await_reply(mvec_client *self, mvec_message **reply) {
+    for (double deadline = clock_monotonic() + REPLY_SECONDS; clock_monotonic() < deadline;) {
         mvec_message *message = NULL;
         int status = receive(self, deadline, &message);
         if (status < 0 && status != -EINTR)
@@ -172,14 +169,14 @@ static int await_reply(mvec_client *self, const json_t *request, mvec_message **
         if (status > 0)
             set_aside(self, message, &deadline);
     }
-    return FAIL(local_failure(), ETIMEDOUT, "the daemon did not answer within %d s", seconds);
+    return FAIL(local_failure(), ETIMEDOUT, "the daemon did not answer within %d s", REPLY_SECONDS);
 }
 
 int client_ask(mvec_client *client, json_t *request, mvec_message **reply) {
     *reply = NULL;
     int status = client_send(client, json_incref(request), NULL, 0);
     if (status == 0)
-        status = await_reply(client, request, reply);
+        status = await_reply(client, reply);
     const json_t *refusal = status == 0 ? json_object_get((*reply)->json, "error") : NULL;
     if (refusal)
         remote_failure(refusal);
@@ -245,7 +242,7 @@ static int connect_to_first(mvec_client *self, const char *given) {
     struct error tried = {""};
     int status = -ENOENT;
     for (int i = 0; i < paths.count; i++) {
-        status = transport_connect(&self->transport, paths.path[i], HELLO_SECONDS);
+        status = transport_connect(&self->transport, paths.path[i], REPLY_SECONDS);
         if (status == 0)
             return 0;
         error_format(&tried, "%s%s%s", tried.text, i ? "; " : "", mvec_error());

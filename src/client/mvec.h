@@ -56,8 +56,8 @@ void mvec_close(mvec_client *client);
  * and the connection stays usable. */
 
 enum mvec_delivery {
-    MVEC_AUTO,    /* lossless on files, latest on live streams */
-    MVEC_LATEST,  /* if you fall behind, your oldest fields are dropped, and an MVEC_GAP says how many */
+    MVEC_AUTO,    /* lossless on files; on live streams latest, once you are 32 fields behind */
+    MVEC_LATEST,  /* if you fall behind, you get the newest field, and an MVEC_GAP counts the others */
     MVEC_LOSSLESS /* a file waits for you; if you hold others up, or a camera outruns you, you are cut off */
 };
 

@@ -38,6 +38,8 @@ tests:
       - {series: 'mvecd_stream_state{stream="tape", state="ended"}', values: 1x20}
       - {series: 'mvecd_stream_reconnections_total{stream="wireless"}', values: 0+1x20}
       - {series: 'mvecd_stream_reconnections_total{stream="wired"}', values: 40x9 41x10}
+      - {series: 'mvecd_stream_faults_total{stream="poison"}', values: 0x9 1x10}
+      - {series: 'mvecd_stream_faults_total{stream="wired"}', values: 0x20}
       - {series: 'mvecd_stream_frames_total{stream="heavy"}', values: 0+1800x20}
       - {series: 'mvecd_stream_dropped_frames_total{stream="heavy"}', values: 0+90x20}
       - {series: 'mvecd_stream_frames_total{stream="wired"}', values: 0+1800x20}
@@ -56,6 +58,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="MvecdStreamDown", stream="away"}', value: 1}
           - {labels: '{alertname="MvecdStreamFlapping", stream="wireless"}', value: 1}
+          - {labels: '{alertname="MvecdStreamCrashing", stream="poison"}', value: 1}
           - {labels: '{alertname="MvecdDroppingFrames", stream="heavy"}', value: 1}
           - {labels: '{alertname="MvecdFieldsLate", stream="heavy"}', value: 1}
 

@@ -60,7 +60,7 @@ def test_mvec_gives_up_on_a_daemon_that_does_not_answer(daemon, clip):
         wait_for(lambda: server.stream("a")["subscribers"])
         freeze(server.process)
         try:
-            assert "the daemon did not answer within 10 s" in mvec("status", status=1).stderr
+            assert "the daemon did not answer within 30 s" in mvec("status", status=1).stderr
             assert watch.wait(PATIENCE) == 1 and b"did not answer" in watch.stderr.read()
         finally:
             server.process.send_signal(signal.SIGCONT)

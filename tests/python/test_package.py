@@ -50,6 +50,7 @@ def test_mistakes_are_raised_with_their_cause(daemon, clip):
         with pytest.raises(mvec.Error, match="lost: No such file"):
             found.extend(mvec.fields("yard", "lost"))
         assert len(found) == 11
+        assert client.set("lost", block=8) == {"restarted": True, "until": "restart"}
         client.remove("lost")
 
 
