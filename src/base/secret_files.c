@@ -40,9 +40,9 @@ enum secrecy secret_files_judge(const char *path) {
     pthread_mutex_lock(&lock);
     const enum secrecy *known = name_map_find(&secrecies, path);
     enum secrecy secrecy = known ? *known : NOT_SECRET;
-    while (go_up(above))
+    while (secrecy == NOT_SECRET && go_up(above))
         if ((known = name_map_find(&secrecies, above)) && *known == IS_SECRET)
-            secrecy = IS_SECRET;
+            secrecy = IN_SECRET_DIRECTORY;
     pthread_mutex_unlock(&lock);
     return secrecy;
 }

@@ -7,7 +7,7 @@
 /* A path that does not exist is left out. */
 void secret_files_add(const char *path);
 
-enum secrecy { NOT_SECRET, HOLDS_SECRETS, IS_SECRET };
+enum secrecy { NOT_SECRET, IN_SECRET_DIRECTORY, HOLDS_SECRETS, IS_SECRET };
 
-/* `path` is absolute, and has no symbolic links. What lies in a secret directory is secret too. */
+/* `path` is absolute, and has no symbolic links. */
 enum secrecy secret_files_judge(const char *path);

@@ -26,7 +26,7 @@ static const struct command {
     {"watch", command_watch, "print the motion in the daemon's streams"},
     {"add", command_add, "give the daemon a stream"},
     {"remove", command_remove, "take a stream from the daemon"},
-    {"set", command_set, "change a running stream's log level"},
+    {"set", command_set, "change a stream's options while it runs"},
     {"reload", command_reload, "have the daemon read its config again"},
     {"status", command_status, "list the daemon's streams"},
 };

@@ -20,9 +20,9 @@ void channel_init(struct channel *channel, const char *name, struct reader_facts
 }
 
 void channel_attach(struct channel *channel, int socket, const struct gpu_device *gpu, double patience) {
-    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = (time_t)patience},
-               sizeof(struct timeval));
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
     channel->gpu = gpu;
+    channel->patience = patience;
     channel->has_heard = false;
     channel->earlier_bytes = channel->traffic.bytes;
     channel->earlier_packets = channel->traffic.packets;
@@ -48,11 +48,16 @@ static bool has_report(const struct channel *self, int milliseconds) {
     return poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, milliseconds) != 0;
 }
 
+/* A thread that is stuck in the kernel keeps the sockets of a killed worker open, so each second this looks.
+ */
 static int take_report(struct channel *self, struct report *report) {
-    errno = 0;
-    const size_t size = message_receive(self->socket, report, sizeof *report);
-    if (!size)
-        return errno == EAGAIN ? -CHANNEL_SILENT : -CHANNEL_CLOSED;
+    size_t size = 0;
+    for (int seconds = 1; (size = message_receive(self->socket, report, sizeof *report)) == 0; seconds++) {
+        if (errno != EAGAIN || self->cancelled || (self->process && worker_process_is_ending(self->process)))
+            return -CHANNEL_CLOSED;
+        if (self->patience > 0 && seconds >= self->patience)
+            return -CHANNEL_SILENT;
+    }
     self->has_heard = true;
     if (!report_check(report, size))
         return -CHANNEL_NONSENSE;

@@ -4,6 +4,7 @@
 
 #include "worker/decode_scheduler.h"
 #include "worker/frame_buffer.h"
+#include "worker/process.h"
 
 #include <pthread.h>
 
@@ -17,8 +18,10 @@ struct channel {
     atomic_bool cancelled;
     atomic_bool has_heard; /* from the present worker; until then it has no camera to take leave of */
 
-    pthread_mutex_t lock; /* for changing the socket */
-    int socket;           /* or -1 */
+    pthread_mutex_t lock;           /* for changing the socket */
+    int socket;                     /* or -1 */
+    struct worker_process *process; /* set it with the socket, or leave it NULL */
+    double patience;
     const struct gpu_device *gpu;
     uint64_t earlier_bytes, earlier_packets, earlier_losses;
     struct frame_buffer buffer;

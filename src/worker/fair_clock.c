@@ -24,5 +24,10 @@ double fair_clock_tick(struct fair_clock *clock) {
     const double now = clock_monotonic();
     const double elapsed = fmin(now - clock->last_tick, 2 * FAIR_CLOCK_TICK_MS / 1000.0);
     clock->last_tick = now;
-    return elapsed / fmax(1, runnable_threads() / av_cpu_count());
+    /* Where we may use only some of the machine's cores, it is unknown how many of those threads compete with
+     * us. */
+    const double most_for_a_share = 4;
+    const double runnable = runnable_threads();
+    const double on_machine = runnable / (double)sysconf(_SC_NPROCESSORS_ONLN);
+    return elapsed / fmax(1, fmax(on_machine, fmin(runnable / av_cpu_count(), most_for_a_share)));
 }

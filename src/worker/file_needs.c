@@ -1,8 +1,10 @@
 #include "worker/file_needs.h"
 
+#include "base/secret_files.h"
 #include "video/input/file/sequence.h"
 #include "video/url.h"
 
+#include <jansson.h>
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
 #include <libgen.h>
@@ -12,7 +14,7 @@
 /* One that does not exist is left out, and the worker then says so. */
 static void add(struct file_needs *self, const char *path, bool grows) {
     struct needed_file *needed = &self->files[self->count];
-    if (!realpath(path, needed->path))
+    if (self->count == MAX_NEEDED_FILES || !realpath(path, needed->path))
         return;
     self->count++;
     needed->grows = grows;
@@ -47,18 +49,39 @@ static void add_local(struct file_needs *self, const char *path, const struct in
     self->may_idle = input->follow || self->descriptor >= 0 || (exists && !S_ISREG(file.st_mode));
     char copy[PATH_MAX];
     av_strlcpy(copy, path, sizeof copy);
-    if (is_sequence || is_playlist)
-        add(self, dirname(copy), is_playlist || input->follow);
-    else
+    self->is_fleeting = self->descriptor >= 0 || (is_sequence && input->follow);
+    if (!is_sequence && !is_playlist) {
         add(self, path, false);
+        return;
+    }
+    char *directory = dirname(copy);
+    while (access(directory, F_OK) < 0 && sequence_is_pattern(directory))
+        directory = dirname(directory);
+    add(self, directory, is_playlist || input->follow);
 }
 
-void file_needs_find(struct file_needs *needs, const char *url, const struct input_options *input) {
+/* Such as a client's certificate. Returns whether there are any. */
+static bool add_ffmpeg_files(struct file_needs *self, const struct input_options *input) {
+    json_t *options = json_loads(input->ffmpeg, 0, NULL);
+    const char *name = NULL;
+    const json_t *value = NULL;
+    bool has_any = false;
+    json_object_foreach(options, name, value) {
+        if (!av_match_name(name, "cert_file,key_file,cert,key"))
+            continue;
+        add(self, json_string_value(value), false);
+        has_any = true;
+    }
+    json_decref(options);
+    return has_any;
+}
+
+int file_needs_find(struct file_needs *needs, const char *url, const struct input_options *input,
+                    struct error *error) {
     const char *path = url_device_path(url) ? url_device_path(url) : url_local_path(url);
-    needs->reads_files = path || *input->ca_file || strstr(input->ffmpeg, "file\":");
     needs->count = 0;
     needs->descriptor = -1;
-    needs->may_idle = false;
+    needs->is_fleeting = needs->may_idle = false;
     if (*input->ca_file)
         add(needs, input->ca_file, false);
     if (path) {
@@ -67,4 +90,11 @@ void file_needs_find(struct file_needs *needs, const char *url, const struct inp
         add(needs, "/etc/resolv.conf", false);
         add(needs, "/etc/hosts", false);
     }
+    needs->reads_files = add_ffmpeg_files(needs, input) || path || *input->ca_file;
+    for (int i = 0; i < needs->count; i++)
+        if (secret_files_judge(needs->files[i].path) == IS_SECRET)
+            return FAIL(error, EPERM,
+                        "%s holds the daemon's settings or passwords, which a worker may not read",
+                        needs->files[i].path);
+    return 0;
 }

@@ -11,7 +11,7 @@ struct file_id {
     ino_t inode;
 };
 
-enum { MAX_NEEDED_FILES = 3, MAX_NEEDED_DEPTH = 32 };
+enum { MAX_NEEDED_FILES = 6, MAX_NEEDED_DEPTH = 32 };
 
 struct file_needs {
     bool reads_files; /* beyond those of the system */
@@ -22,8 +22,11 @@ struct file_needs {
         int depth;
     } files[MAX_NEEDED_FILES];
     int count;
-    int descriptor; /* of the daemon, which is the input, as for "-" or /dev/fd/63; or -1 */
-    bool may_idle;  /* it is a pipe or a device, or is followed, and so may rightly be silent for ever */
+    int descriptor;   /* of the daemon, which is the input, as for "-" or /dev/fd/63; or -1 */
+    bool is_fleeting; /* it is such a descriptor, or a sequence whose writer may delete the images */
+    bool may_idle;    /* it is a pipe or a device, or is followed, and so may rightly be silent for ever */
 };
 
-void file_needs_find(struct file_needs *needs, const char *url, const struct input_options *input);
+/* Fails with -EPERM if one of them is a secret. */
+int file_needs_find(struct file_needs *needs, const char *url, const struct input_options *input,
+                    struct error *error);

@@ -147,7 +147,7 @@ static void allow_needed(const struct builder *self, const struct needed_file *n
     struct stat file;
     if (stat(needed->path, &file) == 0 && S_ISCHR(file.st_mode))
         allow_real(self, needed->path, READ_WRITE);
-    else if (needed->grows && secret_files_judge(needed->path) != IS_SECRET)
+    else if (needed->grows || secret_files_judge(needed->path) == IN_SECRET_DIRECTORY)
         add_rule(self, needed->path, READ);
     else
         allow_real(self, needed->path, READ);

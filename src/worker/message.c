@@ -130,6 +130,7 @@ size_t message_receive(int socket, void *message, size_t size) {
     ssize_t count = 0;
     while ((count = recv(socket, message, size, 0)) < 0 && (errno == EINTR || errno == ECONNRESET))
         continue;
+    errno = count < 0 ? errno : 0;
     return count < 0 ? 0 : (size_t)count;
 }
 

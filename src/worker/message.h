@@ -84,7 +84,8 @@ size_t report_size(enum report_kind kind);
 /* Returns false if the bytes that were received are no report. Otherwise every value is now safe to use. */
 bool report_check(struct report *report, size_t size);
 
-/* Both block. Sending returns false, and receiving 0, once the other end has closed. */
+/* Both block. Sending returns false, and receiving 0, once the other end has closed. Receiving also
+ * returns 0, with EAGAIN in errno, when a socket's time-out has passed. */
 bool message_send(int socket, const void *message, size_t size);
 size_t message_receive(int socket, void *message, size_t size);
 

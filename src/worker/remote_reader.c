@@ -57,8 +57,7 @@ static void leave_worker(struct remote_reader *self, bool wait) {
     self->is_open = false;
 }
 
-/* An input that is one of the daemon's descriptors cannot be read again, so no neighbour may put it at risk.
- */
+/* No neighbour may put an input at risk that cannot be read again. */
 static int join_worker(struct remote_reader *self, const struct file_needs *files, struct error *error) {
     const struct gpu_device *gpu = self->config.gpu;
     const enum decoder_choice decoder = (enum decoder_choice)self->config.input->decoder;
@@ -66,7 +65,7 @@ static int join_worker(struct remote_reader *self, const struct file_needs *file
         .gpu = gpu && decoder != DECODER_SOFTWARE && gpu_can_share_memory(gpu) ? gpu->ordinal : -1,
         .needs_gpu = decoder == DECODER_NVDEC,
         .alone =
-            self->health.faults || self->interruptions >= INTERRUPTIONS_UNTIL_ALONE || files->descriptor >= 0,
+            self->health.faults || self->interruptions >= INTERRUPTIONS_UNTIL_ALONE || files->is_fleeting,
         .files = files,
         .cancelled = &self->channel.cancelled};
     struct pooled_worker *worker = NULL;
@@ -80,7 +79,9 @@ static int join_worker(struct remote_reader *self, const struct file_needs *file
     /* Finding its place in a file again takes as long as it takes. */
     self->patience = files->may_idle || self->frames
                          ? 0
-                         : ceil(clock_scaled(fmax(LEAST_SECONDS_OF_SILENCE, TIMEOUTS_OF_SILENCE * timeout)));
+                         : ceil(clock_scaled(fmax(LEAST_SECONDS_OF_SILENCE, TIMEOUTS_OF_SILENCE * timeout)) +
+                                (self->config.max_fps > 0 ? 1 / self->config.max_fps : 0));
+    self->channel.process = pooled_worker_process(worker);
     channel_attach(&self->channel, status, pooled_worker_has_gpu(worker) ? gpu : NULL, self->patience);
     set_worker(self, worker);
     return 0;
@@ -164,19 +165,22 @@ static void order_open(struct remote_reader *self) {
 /* A stream that waited to retry while its worker ended has lost nothing, and is no suspect. */
 static int connect_once(struct remote_reader *self, struct error *error) {
     struct file_needs files;
-    file_needs_find(&files, self->config.url, self->config.input);
+    int status = file_needs_find(&files, self->config.url, self->config.input, error);
+    if (status < 0)
+        return status;
     if (self->worker && (!pooled_worker_covers(self->worker, &files) ||
                          worker_process_is_ending(pooled_worker_process(self->worker))))
         leave_worker(self, true);
     self->descriptor = files.descriptor;
-    int status = self->worker ? 0 : join_worker(self, &files, error);
+    status = self->worker ? 0 : join_worker(self, &files, error);
     if (status < 0)
         return status;
-    self->may_resume |= url_local_path(self->config.url) && !files.may_idle;
+    self->may_resume |=
+        url_local_path(self->config.url) && !url_device_path(self->config.url) && files.descriptor < 0;
     order_open(self);
     struct report report;
     if ((status = await(self, REPORT_OPENED, &report, error)) > 0)
-        self->may_resume = self->base.facts.repeatable;
+        self->may_resume = self->base.facts.repeatable && !files.is_fleeting;
     return status < 0 ? status : 0;
 }
 

@@ -19,12 +19,12 @@ struct session {
     int socket, gpu_ordinal;
     pthread_t thread;
     struct reader *_Atomic reader;
-    atomic_bool cancelled, ended;
-    _Atomic double opening_since; /* by the clock of the thread's CPU time; or 0 */
+    atomic_bool cancelled, is_opening, ended;
 
     /* The main thread's. */
     uint64_t watched_call;
     double watched_seconds;
+    double cpu_seconds, spinning_since; /* by the clock of the thread's CPU time */
 
     /* The session's own. */
     struct open_order order;
@@ -143,9 +143,9 @@ static int deliver(struct session *self, const struct source_frame *frame, struc
 
 static int play(struct session *self, struct error *error) {
     struct reader *reader = self->reader;
-    self->opening_since = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    self->is_opening = true;
     int status = reader->ops->open(reader, error);
-    self->opening_since = 0;
+    self->is_opening = false;
     if (status < 0)
         return status;
     if (!send_with_facts(self, &(struct report){.kind = REPORT_OPENED}) ||
@@ -217,14 +217,16 @@ void session_cancel(struct session *session) {
         reader->ops->cancel(reader);
 }
 
-/* FFmpeg also decodes as it opens an input. That waits for the network too, so only CPU time can tell. */
-static bool spins_in_opening(const struct session *self) {
-    enum { LONGEST_OPENING_SECONDS = 10 };
+/* FFmpeg also decodes as it opens an input. That may rightly wait for ever, so only a busy core can tell. */
+static bool spins_in_opening(struct session *self, double seconds) {
+    const double longest_spin_seconds = 10, busy_share = 0.1;
     clockid_t clock = 0;
     const double now =
-        self->opening_since != 0 && pthread_getcpuclockid(self->thread, &clock) == 0 ? clock_read(clock) : 0;
-    const double since = self->opening_since;
-    return since != 0 && now - since > LONGEST_OPENING_SECONDS;
+        self->is_opening && pthread_getcpuclockid(self->thread, &clock) == 0 ? clock_read(clock) : 0;
+    if (self->cpu_seconds == 0 || now - self->cpu_seconds < busy_share * seconds)
+        self->spinning_since = now;
+    self->cpu_seconds = now;
+    return now - self->spinning_since > longest_spin_seconds;
 }
 
 uint64_t session_check_hung(struct session *session, double seconds) {
@@ -232,7 +234,7 @@ uint64_t session_check_hung(struct session *session, double seconds) {
     session->watched_seconds =
         call % 2 && call == session->watched_call ? session->watched_seconds + seconds : 0;
     session->watched_call = call;
-    return session->watched_seconds > session->supervision.longest_call || spins_in_opening(session)
+    return session->watched_seconds > session->supervision.longest_call || spins_in_opening(session, seconds)
                ? session->stream
                : 0;
 }

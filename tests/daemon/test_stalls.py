@@ -96,3 +96,17 @@ def test_a_slow_client_gets_the_newest_field_of_each_stream(daemon, long_clip, d
     for name in newest:
         stale = [field for field in fields(messages) if field["stream"] == name and field["frame"] < newest[name]]
         assert len(stale) <= 2 and any(message.get("notice") == "gap" and message["stream"] == name for message in messages)
+
+
+def test_a_slow_client_of_many_streams_is_written_one_field_at_a_time_and_each_stream_has_its_turn(daemon, long_clip):
+    server = daemon(*CAMERA, "--method=full", "--range=1", "--max-fps=20", *(f"{name}={long_clip}" for name in "abcd"))
+    client = Client().subscribe(delivery="latest")
+
+    def read_after_a_pause():
+        start = {stream["name"]: stream["fields"] for stream in server.ask_status()["streams"]}
+        wait_for(lambda: all(stream["fields"] > start[stream["name"]] + 5 for stream in server.ask_status()["streams"]))
+        waiting = client.socket.recv(1 << 20)
+        return [name for name in "abcd" for _ in range(waiting.count(b"NAME\2\0\0\0" + name.encode()))]
+
+    wait_for(lambda: len(read_after_a_pause()) == 1)
+    assert sorted(read_after_a_pause() for _ in range(4)) == [[name] for name in "abcd"]

@@ -106,7 +106,7 @@ def test_the_epoch_rises_whatever_the_clocks_say(fleet, camera):
     mvec("reload", "--socket", a.socket)
     fleet.wait_for_heartbeats(1)
     assert a.cameras()["yard"]["epoch"] == ahead + 2
-    a.config.write_text(a.config.read_text() + "[defaults]\nblock = 8\n")
+    a.config.write_text(a.config.read_text() + "[defaults]\nblock = 8\ntimeout = 9\n")
     assert mvec("reload", "--socket", a.socket).stdout == "yard: started again\n"
     wait_for(lambda: a.cameras()["yard"]["options"]["block"] == 8)
     assert a.cameras()["yard"]["epoch"] == fleet.client().bucket("mvec-cameras")["lease.yard"]["epoch"] == ahead + 3

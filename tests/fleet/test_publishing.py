@@ -276,6 +276,7 @@ def test_a_former_owners_late_events_neither_repeat_an_end_nor_hide_a_start(flee
     clip = scenes.write_y4m("cuts.y4m", scenes.panning(192, 128, 30, 2, 0) + scenes.panning(192, 128, 30, 2, 0, seed=2))
     fleet.mvec("add", "yard", clip, *restless_camera[1:])
     [(_, old)] = wait_for(stored)
+    wait_for(lambda: a.status()["fleet"]["events_waiting"] == 0)  # or it would send that start again
     cable.cut()
     b = fleet.join("b")
     new = wait_for(lambda: stored()[2:])[0][1]

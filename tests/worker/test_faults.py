@@ -9,7 +9,7 @@ import pytest
 import footage
 from programs import BULKY, estimate, motion, mvec, preloading, wait_for
 from protocol_client import Client, fields
-from servers import RtspCamera
+from servers import HttpCamera, RtspCamera
 
 CAUSES = {"crash": ("crashed with SIGSEGV", "exited with status"),  # the latter under a sanitizer
           "hang": ("hung",), "vanish": ("was killed by SIGKILL",), "babble": ("sent a message that makes no sense",)}
@@ -106,6 +106,27 @@ def test_a_file_at_fault_fails_and_its_neighbour_loses_nothing(daemon, backend, 
     assert frames == list(range(1, len(frames) + 1)) and 15 < len(frames) < 20
     assert motion(taken + fields(neighbour.until("end"))) == motion(estimate(*BULKY, "good.h264"))
     assert server.stream("good")["faults"] == 0
+
+
+def test_pipes_that_wait_for_their_writers_outlast_their_worker(daemon, clip):
+    for name in "ab":
+        os.mkfifo(name)
+    server = daemon("--streams-per-worker=2", "--max-delay=60", "a=a", "b=b")
+    first = wait_for(lambda: server.stream("a")["worker"] and server.stream("b")["worker"])
+    os.kill(first, signal.SIGKILL)
+    wait_for(lambda: server.stream("a")["worker"] not in (None, first) and is_gone(first))
+    client = Client().subscribe("a", delivery="lossless")
+    Path("a").write_bytes(Path(clip).read_bytes())
+    assert client.take(3)
+
+
+@pytest.mark.slow
+def test_a_camera_that_is_polled_seldom_is_not_taken_for_stuck(daemon, keep, monkeypatch):
+    monkeypatch.setenv("MVEC_TIMER_SCALE", "0.1")  # which would make the limit 12 s
+    camera = keep(HttpCamera({"/": lambda request: (200, {"Content-Type": "image/jpeg"}, footage.pan("mjpeg")[:1])}))
+    server = daemon("--max-fps=0.05", "--timeout=3", f"a={camera.url}/")
+    monkeypatch.delenv("MVEC_TIMER_SCALE")
+    assert Client().subscribe().take(1) and server.stream("a")["faults"] == 0
 
 
 def test_workers_die_with_the_daemon_even_if_they_are_stuck(daemon, clip):

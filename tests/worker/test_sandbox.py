@@ -4,7 +4,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import footage
@@ -58,6 +57,11 @@ def test_a_worker_is_given_only_its_own_cameras_login(daemon, keep):
         [True, False], [False, True]]
 
 
+def write_image(path, brightness):
+    Path("draft").write_bytes(b"P5 32 32 255\n" + bytes([brightness]) * 32 * 32)
+    os.rename("draft", path)
+
+
 def test_a_file_that_appears_beside_the_config_can_be_read(daemon, clip):
     Path("mvecd.conf").write_text(f"[daemon]\nstreams_per_worker = 8\n[stream early]\nurl = {clip}\n")
     server = daemon("--config", "mvecd.conf")
@@ -65,22 +69,32 @@ def test_a_file_that_appears_beside_the_config_can_be_read(daemon, clip):
     mvec("add", "late", scenes.write_y4m("late.y4m", scenes.panning(32, 32, 3, 1, 0)))
     assert len(fields(Client().subscribe("late").until("end"))) == 2
     mvec("add", "nosy", "mvecd.conf")
-    assert "Permission denied" in server.wait_for_state("nosy", "failed")["error"] or "offers no Landlock" in server.log()
+    assert "holds the daemon's settings or passwords" in server.wait_for_state("nosy", "failed")["error"]
+    os.makedirs("days/first")
+    for number in range(3):
+        write_image(f"days/first/{number}.pgm", number)
+    mvec("add", "glob", "days/*/*.pgm")
+    assert len(fields(Client().subscribe("glob").until("end"))) == 2
+
+
+def test_a_video_in_the_state_directory_can_be_read_and_the_state_cannot(daemon, clip):
+    server = daemon("--state-directory", "state")
+    os.rename(clip, "state/clip.y4m")
+    mvec("add", "video", "state/clip.y4m")
+    assert len(fields(Client().subscribe("video").until("end"))) == 11
+    mvec("add", "nosy", "state/streams.json")
+    assert "holds the daemon's settings or passwords" in server.wait_for_state("nosy", "failed")["error"]
 
 
 def test_a_sequence_can_grow_beside_the_config(daemon):
-    def write(number):
-        Path("draft").write_bytes(b"P5 32 32 255\n" + np.full((32, 32), number, np.uint8).tobytes())
-        os.rename("draft", f"{number}.pgm")
-
     for number in range(4):
-        write(number)
+        write_image(f"{number}.pgm", number)
     Path("mvecd.conf").write_text("[stream a]\nurl = %d.pgm\nfollow = yes\ntimeout = 60\ndecoder_threads = 1\n")
     server = daemon("--config", "mvecd.conf")
     wait_for(lambda: server.stream("a")["worker"])
     client = Client().subscribe()
     for number in range(4, 40):
-        write(number)
+        write_image(f"{number}.pgm", number)
     assert client.take_until(lambda field: field["frame"] == 30)
 
 

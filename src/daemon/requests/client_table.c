@@ -91,12 +91,12 @@ void client_table_accept(struct client_table *table, uv_stream_t *listener) {
 /* The one that holds the most goes. What is being written to it is freed only by closing it. */
 static void on_eviction(uv_idle_t *idle) {
     const struct client_table *self = idle->data;
-    const struct account *account = budget_find_overrun(&self->budget);
     struct client *victim = NULL;
     int64_t most = 0;
     struct client *client = NULL;
     LIST_FOREACH(client, &self->clients, link) {
-        if (account && client->account == account && connection_held(client->subscriber.connection) > most) {
+        if (client->account && account_is_overrun(client->account) &&
+            connection_held(client->subscriber.connection) > most) {
             most = connection_held(client->subscriber.connection);
             victim = client;
         }
@@ -108,7 +108,7 @@ static void on_eviction(uv_idle_t *idle) {
     } else {
         connection_dismiss(
             victim->subscriber.connection, "too_slow",
-            account->bytes > account->limit
+            victim->account->bytes > victim->account->limit
                 ? "too slow: what is unread has used up this user's memory budget"
                 : "too slow: what is unread has used up the daemon's memory budget for clients");
         subscriber_clear(&victim->subscriber);

@@ -31,17 +31,6 @@ struct account *budget_open_account(struct budget *budget, uid_t user, bool may_
     return account;
 }
 
-struct account *budget_find_overrun(const struct budget *budget) {
-    struct account *largest = NULL;
-    struct account *account = NULL;
-    LIST_FOREACH(account, &budget->accounts, link) {
-        if (account->bytes > account->limit)
-            return account;
-        largest = !largest || account->bytes > largest->bytes ? account : largest;
-    }
-    return budget->bytes > budget->limit ? largest : NULL;
-}
-
 void budget_sweep(struct budget *budget) {
     for (struct account *account = LIST_FIRST(&budget->accounts), *next = NULL; account; account = next) {
         next = LIST_NEXT(account, link);
@@ -75,6 +64,6 @@ void account_charge(struct account *account, int64_t bytes) {
     struct budget *budget = account->budget;
     account->bytes += bytes;
     budget->bytes += bytes;
-    if (bytes > 0 && (account->bytes > account->limit || budget->bytes > budget->limit))
+    if (bytes > 0 && account_is_overrun(account))
         budget->on_overrun(budget);
 }

@@ -32,14 +32,16 @@ void budget_init(struct budget *budget, void (*on_overrun)(struct budget *));
 /* Returns NULL if memory is short. */
 struct account *budget_open_account(struct budget *budget, uid_t user, bool may_manage);
 
-/* The account that must give memory back, or NULL. */
-struct account *budget_find_overrun(const struct budget *budget);
-
 /* Frees the accounts that are not in use. */
 void budget_sweep(struct budget *budget);
 
 /* Fails with -ENOSPC unless there is room for `what` to have that many more bytes. */
 int account_check(const struct account *account, int64_t bytes, const char *what, struct error *error);
+
+/* Whether it, or the whole budget, is beyond its limit. */
+static inline bool account_is_overrun(const struct account *account) {
+    return account->bytes > account->limit || account->budget->bytes > account->budget->limit;
+}
 
 /* A negative number gives them back. */
 void account_charge(struct account *account, int64_t bytes);

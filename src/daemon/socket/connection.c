@@ -20,6 +20,7 @@ enum {
     REQUESTS_PER_TURN = 4,
     /* Nothing signals that a client has read, so it is looked for, ever less often. */
     LONGEST_LOOK_MS = 64,
+    FRESH_MS = 50,
 };
 
 struct connection {
@@ -39,6 +40,7 @@ struct connection {
     TAILQ_HEAD(, lane) lanes, waiting_lanes;
     uint64_t taken, written, read; /* bytes: for writing; before the present write; and known to be read */
     uint64_t read_at_look;
+    uint64_t fresh_bytes, read_when_paced, paced_at; /* what it reads in FRESH_MS, as last measured */
     uv_timer_t look;
     int look_ms;
     ssize_t owed;
@@ -92,7 +94,9 @@ static struct packet *next_packet(struct connection *self) {
         TAILQ_REMOVE(&self->lanes, lane, link);
         packet = lane->next(lane);
         lane->listed = packet;
-        if (packet)
+        if (packet && lane->keeps_turn)
+            TAILQ_INSERT_HEAD(&self->lanes, lane, link);
+        else if (packet)
             TAILQ_INSERT_TAIL(&self->lanes, lane, link);
     }
     return packet;
@@ -266,13 +270,24 @@ uint64_t connection_position(const struct connection *connection) {
     return connection->taken;
 }
 
+uint64_t connection_fresh_position(const struct connection *connection) {
+    return connection->taken > connection->fresh_bytes ? connection->taken - connection->fresh_bytes : 0;
+}
+
 /* The kernel counts its own overhead as unread too, so this can only err towards too little. */
 static bool has_read_more(struct connection *self) {
     int unread = 0;
     ioctl(connection_socket(self), SIOCOUTQ, &unread);
     if (self->written <= self->read + (uint64_t)unread)
         return false;
-    self->read = self->written - (uint64_t)unread;
+    const uint64_t read = self->written - (uint64_t)unread;
+    const uint64_t now = uv_now(self->pipe.loop);
+    if (now - self->paced_at >= FRESH_MS) {
+        self->fresh_bytes = (read - self->read_when_paced) * FRESH_MS / (now - self->paced_at);
+        self->read_when_paced = read;
+        self->paced_at = now;
+    }
+    self->read = read;
     self->look_ms = 0;
     return true;
 }

@@ -18,6 +18,7 @@ struct connection_events {
 /* A supply of packets, asked only when the socket can take them. */
 struct lane {
     struct packet *(*next)(struct lane *lane); /* NULL if it has none */
+    bool keeps_turn; /* its next packet belongs with the one that it has just given */
     /* The connection's own; zero at first. */
     bool listed, waits_for_reading;
     TAILQ_ENTRY(lane) link;
@@ -48,6 +49,9 @@ void connection_forget_lane(struct connection *connection, struct lane *lane);
  * will begin. If the second finds that the client has not read that far, the lane is asked again later. */
 uint64_t connection_position(const struct connection *connection);
 bool connection_has_read(struct connection *connection, uint64_t position, struct lane *lane);
+
+/* The position beyond which, at the client's recent pace, a packet would be read within a moment. */
+uint64_t connection_fresh_position(const struct connection *connection);
 
 /* No request is served between these two. */
 void connection_pause(struct connection *connection);

@@ -37,11 +37,14 @@ static struct packet *take_packet(struct subscription *self) {
 static struct packet *next_packet(struct lane *lane) {
     struct subscription *self = (struct subscription *)lane;
     struct connection *connection = self->subscriber->connection;
-    if (self->only_newest && self->queue.count && !connection_has_read(connection, self->sent_until, lane))
+    /* For a client that is behind, the fields of its other streams must be out of the way too. */
+    const uint64_t fresh = self->lost ? connection_fresh_position(connection) : 0;
+    if (self->only_newest && self->queue.count &&
+        !connection_has_read(connection, fresh > self->sent_until ? fresh : self->sent_until, lane))
         return NULL;
-    const bool is_gap = self->lost;
+    lane->keeps_turn = self->lost; /* a gap goes with its field */
     struct packet *packet = take_packet(self);
-    if (packet && !is_gap)
+    if (packet && !lane->keeps_turn)
         self->sent_until = connection_position(connection) + packet->size;
     return packet;
 }

@@ -39,6 +39,7 @@ static int adopt(struct added_streams *self, json_t *file, struct error *error) 
 
 static int load(struct added_streams *self, struct error *error) {
     char *text = NULL;
+    secret_files_add(self->path);
     int status = text_file_read(self->path, MAX_STATE_BYTES, &text, error);
     if (status < 0)
         return status == -ENOENT ? 0 : status;
@@ -140,6 +141,7 @@ static int save(struct added_streams *self, const json_t *list, struct error *er
     if (!write_draft(self, list) || renameat(self->directory, DRAFT_NAME, self->directory, FILE_NAME) < 0)
         status = FAIL(error, EIO, "%s: cannot save the streams: %s", self->path, strerror(errno));
     fsync(self->directory);
+    secret_files_add(self->path);
     return status;
 }
 

@@ -108,6 +108,19 @@ int camera_abandon(struct fleet_connection *conn, const struct new_camera *camer
     return erase_unused_secret(conn, camera->id.text, error);
 }
 
+/* Whatever has been set on either. */
+static bool is_same_camera(json_t *one, json_t *other) {
+    json_t *copies[] = {json_copy(one), json_copy(other)};
+    for (size_t i = 0; i < 2; i++) {
+        json_object_del(copies[i], "changes");
+        json_object_del(copies[i], "first_revision");
+    }
+    const bool is_same = json_equal(copies[0], copies[1]);
+    json_decref(copies[0]);
+    json_decref(copies[1]);
+    return is_same;
+}
+
 int camera_remove(struct fleet_connection *conn, const char *name, json_t **record, struct error *error) {
     const struct subject key = subject_key(CAMERA_KIND, name);
     struct stored_value present;
@@ -116,9 +129,7 @@ int camera_remove(struct fleet_connection *conn, const char *name, json_t **reco
         return FAIL(error, ENOENT, "the fleet has no camera named '%s'", name);
     if (!*record)
         *record = json_incref(present.value);
-    const char *id = member_text(present.value, "id");
-    if (status == 0 &&
-        (json_equal(present.value, *record) || (id && !strcmp(id, member_text_or_empty(*record, "id")))))
+    if (status == 0 && is_same_camera(present.value, *record))
         status = store_delete(conn, STORE_CAMERAS, key.text, present.revision, error);
     json_decref(present.value);
     if (status == 0 && secret_of(*record) &&

@@ -10,6 +10,7 @@
 #include <libavutil/error.h>
 #include <libavutil/mem.h>
 #include <math.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -307,11 +308,28 @@ struct rtp_transport rtsp_session_transport(struct rtsp_session *session) {
     return (struct rtp_transport){receive, send_report, session};
 }
 
+/* Video that meets a closed socket resets the connection, and the camera may then never read the request. The
+ * client has been told to stop, so this cannot use its waits. */
+static void await_last_reply(struct tcp *tcp) {
+    enum { STEP_MS = 10 };
+    const double until = clock_monotonic() + 0.2;
+    uint8_t bytes[16384];
+    for (int count = 0; tcp_is_open(tcp) && count != -EPIPE && clock_monotonic() < until;) {
+        count = tcp_read(tcp, bytes, sizeof bytes);
+        if (count > 0 && memmem(bytes, (size_t)count, "RTSP/1.", strlen("RTSP/1.")))
+            return;
+        if (count == -EAGAIN)
+            poll(&(struct pollfd){.fd = tcp->fd, .events = POLLIN}, 1, STEP_MS);
+    }
+}
+
 void rtsp_session_close(struct rtsp_session *session) {
     if (!session)
         return;
-    if (session->control.session && session->aggregate)
+    if (session->control.session && session->aggregate) {
         rtsp_control_send(&session->control, "TEARDOWN", session->aggregate, "");
+        await_last_reply(&session->control.tcp);
+    }
     rtsp_control_close(&session->control);
     auth_free(&session->control.auth);
     rtsp_track_close(&session->track);
