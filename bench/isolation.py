@@ -80,7 +80,7 @@ def keep_busy(manager: Manager, clip: str) -> int:
 def busy_loop(rig: Rig) -> Iterator[Row]:
     """The streams are tiny, so that the machine has time for them."""
     clip = str(rig.folder / "tiny.y4m")
-    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", "-f", "lavfi", "-i", "testsrc2=s=32x32:r=2:d=600", clip], check=True)
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=32x32:r=2:d=600", clip], check=True)
     config = rig.folder / "mvecd.conf"
     config.write_text("[defaults]\ndecoder = software\n")
     with socket.create_server(("127.0.0.1", 0)) as unused:

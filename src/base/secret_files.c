@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,8 +36,8 @@ void secret_files_add(const char *path) {
 }
 
 enum secrecy secret_files_judge(const char *path) {
-    char above[PATH_MAX] = "";
-    strncat(above, path, sizeof above - 1);
+    char above[PATH_MAX];
+    snprintf(above, sizeof above, "%s", path);
     pthread_mutex_lock(&lock);
     const enum secrecy *known = name_map_find(&secrecies, path);
     enum secrecy secrecy = known ? *known : NOT_SECRET;

@@ -25,6 +25,7 @@ mvecd_SOURCES += \
 	%D%/socket/budget.c %D%/socket/budget.h \
 	%D%/socket/connection.c %D%/socket/connection.h \
 	%D%/socket/packet.c %D%/socket/packet.h \
+	%D%/socket/read_progress.c %D%/socket/read_progress.h \
 	%D%/socket/replies.c %D%/socket/replies.h \
 	%D%/socket/request_reader.c %D%/socket/request_reader.h \
 	%D%/socket/socket_file.c %D%/socket/socket_file.h \

@@ -72,7 +72,8 @@ static bool send_with_facts(struct session *self, struct report *report) {
     if (*self->gpu_failure.text && *news.facts.software_reason)
         snprintf(news.facts.software_reason, sizeof news.facts.software_reason,
                  "its worker has no GPU: %.130s", self->gpu_failure.text);
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): padding could only cause a needless report. */
+    /* Padding could only cause a needless report. */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
     if (memcmp(&news.facts, &self->sent_facts, sizeof news.facts) != 0)
         send_report(self, &news);
     memcpy(&self->sent_facts, &news.facts, sizeof news.facts);

@@ -53,7 +53,8 @@ static bool is_served(const char *path) {
 
 /* Says what it can do, also to each file that $MVEC_TEST_FILES lists. */
 static void try_the_sandbox(void) {
-    char *files = strdup(getenv("MVEC_TEST_FILES"));
+    const char *list = getenv("MVEC_TEST_FILES");
+    char *files = strdup(list ? list : "");
     char *rest = NULL;
     for (const char *file = strtok_r(files, ":", &rest); file; file = strtok_r(NULL, ":", &rest))
         tell(file, open(file, O_RDONLY) >= 0);

@@ -2,13 +2,12 @@
 
 #include "base/log.h"
 #include "daemon/bounds.h"
+#include "daemon/socket/read_progress.h"
 #include "wire/descriptor.h"
 
-#include <linux/sockios.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 enum {
     /* One write is in flight at a time. What is in it can no longer be dropped, so it is kept small. */
@@ -20,7 +19,6 @@ enum {
     REQUESTS_PER_TURN = 4,
     /* Nothing signals that a client has read, so it is looked for, ever less often. */
     LONGEST_LOOK_MS = 64,
-    FRESH_MS = 50,
 };
 
 struct connection {
@@ -38,9 +36,8 @@ struct connection {
 
     struct send_queue control;
     TAILQ_HEAD(, lane) lanes, waiting_lanes;
-    uint64_t taken, written, read; /* bytes: for writing; before the present write; and known to be read */
-    uint64_t read_at_look;
-    uint64_t fresh_bytes, read_when_paced, paced_at; /* what it reads in FRESH_MS, as last measured */
+    uint64_t taken, written; /* bytes: for writing, and before the present write */
+    struct read_progress progress;
     uv_timer_t look;
     int look_ms;
     ssize_t owed;
@@ -146,7 +143,7 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
 
 static void write_later(struct connection *self, uv_buf_t *buffers, size_t written) {
     unsigned count = self->writing_count;
-    for (; written >= buffers->len; count--)
+    for (; count > 1 && written >= buffers->len; count--)
         written -= buffers++->len;
     *buffers = (uv_buf_t){buffers->base + written, buffers->len - written};
     if (uv_write(&self->write, stream_of(self), buffers, count, on_written) < 0) {
@@ -246,15 +243,26 @@ void connection_send(struct connection *connection, struct packet *packet) {
 }
 
 static void list_lane(struct connection *self, struct lane *lane) {
-    if (lane->listed)
-        return;
     connection_forget_lane(self, lane);
     TAILQ_INSERT_TAIL(&self->lanes, lane, link);
     lane->listed = true;
 }
 
+/* If the client has read more, the lanes that waited for that get their turns, in the same order. */
+static void look_at_progress(struct connection *self) {
+    if (!read_progress_update(&self->progress, connection_socket(self), self->written,
+                              uv_now(self->pipe.loop)))
+        return;
+    self->look_ms = 0;
+    while (!TAILQ_EMPTY(&self->waiting_lanes))
+        list_lane(self, TAILQ_FIRST(&self->waiting_lanes));
+}
+
 void connection_wake_lane(struct connection *connection, struct lane *lane) {
-    list_lane(connection, lane);
+    if (lane->is_paced)
+        look_at_progress(connection);
+    if (!lane->listed && !(lane->waits_for_reading && lane->is_paced))
+        list_lane(connection, lane);
     flush(connection);
 }
 
@@ -271,55 +279,32 @@ uint64_t connection_position(const struct connection *connection) {
 }
 
 uint64_t connection_fresh_position(const struct connection *connection) {
-    return connection->taken > connection->fresh_bytes ? connection->taken - connection->fresh_bytes : 0;
-}
-
-/* The kernel counts its own overhead as unread too, so this can only err towards too little. */
-static bool has_read_more(struct connection *self) {
-    int unread = 0;
-    ioctl(connection_socket(self), SIOCOUTQ, &unread);
-    if (self->written <= self->read + (uint64_t)unread)
-        return false;
-    const uint64_t read = self->written - (uint64_t)unread;
-    const uint64_t now = uv_now(self->pipe.loop);
-    if (now - self->paced_at >= FRESH_MS) {
-        self->fresh_bytes = (read - self->read_when_paced) * FRESH_MS / (now - self->paced_at);
-        self->read_when_paced = read;
-        self->paced_at = now;
-    }
-    self->read = read;
-    self->look_ms = 0;
-    return true;
+    const uint64_t fresh_bytes = connection->progress.fresh_bytes;
+    return connection->taken > fresh_bytes ? connection->taken - fresh_bytes : 0;
 }
 
 static void on_look(uv_timer_t *timer);
 
 static void look_later(struct connection *self) {
+    if (TAILQ_EMPTY(&self->waiting_lanes) || uv_is_active((uv_handle_t *)&self->look))
+        return;
     self->look_ms = min_int(2 * self->look_ms + 1, LONGEST_LOOK_MS);
     uv_timer_start(&self->look, on_look, (uint64_t)self->look_ms, 0);
 }
 
 static void on_look(uv_timer_t *timer) {
     struct connection *self = timer->data;
-    if (!has_read_more(self) && self->read == self->read_at_look) {
-        look_later(self);
-        return;
-    }
-    self->read_at_look = self->read;
-    while (!TAILQ_EMPTY(&self->waiting_lanes))
-        list_lane(self, TAILQ_FIRST(&self->waiting_lanes));
+    look_at_progress(self);
     flush(self);
+    look_later(self);
 }
 
 bool connection_has_read(struct connection *connection, uint64_t position, struct lane *lane) {
-    if (connection->read < position)
-        has_read_more(connection);
-    if (connection->read >= position)
+    if (connection->progress.read >= position)
         return true;
     TAILQ_INSERT_TAIL(&connection->waiting_lanes, lane, link);
     lane->waits_for_reading = true;
-    if (!uv_is_active((uv_handle_t *)&connection->look))
-        look_later(connection);
+    look_later(connection);
     return false;
 }
 

@@ -19,6 +19,7 @@ struct connection_events {
 struct lane {
     struct packet *(*next)(struct lane *lane); /* NULL if it has none */
     bool keeps_turn; /* its next packet belongs with the one that it has just given */
+    bool is_paced;   /* it calls connection_has_read() */
     /* The connection's own; zero at first. */
     bool listed, waits_for_reading;
     TAILQ_ENTRY(lane) link;

@@ -33,13 +33,13 @@ static struct packet *take_packet(struct subscription *self) {
     return packet;
 }
 
-/* What has been written can no longer be replaced by something newer. */
+/* What has been written can no longer be replaced, so a paced lane holds only its newest field, and waits. */
 static struct packet *next_packet(struct lane *lane) {
     struct subscription *self = (struct subscription *)lane;
     struct connection *connection = self->subscriber->connection;
     /* For a client that is behind, the fields of its other streams must be out of the way too. */
-    const uint64_t fresh = self->lost ? connection_fresh_position(connection) : 0;
-    if (self->only_newest && self->queue.count &&
+    const uint64_t fresh = self->fields_until_patient ? connection_fresh_position(connection) : 0;
+    if (self->lane.is_paced && self->queue.count &&
         !connection_has_read(connection, fresh > self->sent_until ? fresh : self->sent_until, lane))
         return NULL;
     lane->keeps_turn = self->lost; /* a gap goes with its field */
@@ -92,10 +92,10 @@ static void enqueue(struct subscription *self, struct packet *packet) {
 /* Without being asked for the latest, it rides out a burst or a pause. One that has overflowed is too slow.
  */
 static void drop_stale(struct subscription *self) {
-    const bool is_behind = subscription_is_full(self) || (self->only_newest && self->queue.count);
+    const bool is_behind = subscription_is_full(self) || (self->lane.is_paced && self->queue.count);
     self->fields_until_patient = is_behind ? SUBSCRIPTION_FIELDS : max_int(0, self->fields_until_patient - 1);
-    self->only_newest = self->terms.delivery == DELIVERY_LATEST || self->fields_until_patient;
-    for (; self->only_newest && self->queue.count; self->lost++)
+    self->lane.is_paced = self->terms.delivery == DELIVERY_LATEST || self->fields_until_patient;
+    for (; self->lane.is_paced && self->queue.count; self->lost++)
         packet_release(send_queue_pop(&self->queue));
 }
 
@@ -104,7 +104,7 @@ void subscription_push(struct subscription *subscription, struct packet *field, 
         return;
     bool lossless = subscription_is_lossless(subscription, live);
     if (lossless)
-        subscription->only_newest = false;
+        subscription->lane.is_paced = false;
     else
         drop_stale(subscription);
     enqueue(subscription, field);

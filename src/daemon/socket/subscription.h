@@ -38,7 +38,6 @@ struct subscription {
     uint64_t sent_until;      /* where the last packet that was taken ends, in the client's input */
     int fields_until_patient; /* after it has lost some, those that it must take with no loss to have a queue
                                  again */
-    bool only_newest;         /* it holds one field at most, and has one at most unread in the socket */
     bool ended;               /* the stream's `end` is queued or sent */
 };
 
