@@ -1,4 +1,5 @@
 """The units as `make install` leaves them, under a real systemd."""
+import ctypes
 import re
 import shutil
 import subprocess
@@ -38,6 +39,11 @@ def machine(installed, keep, clip):
     machine.config = machine.path("/" + str(next(installed.rglob("mvecd/mvecd.conf")).relative_to(installed)))
     machine.run("systemd-sysusers; systemd-tmpfiles --create mvecd.conf; systemctl daemon-reload")
     return machine
+
+
+def has_landlock():
+    create_ruleset, ask_version = 444, 1
+    return ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_version) > 0
 
 
 def add_to_config(machine, text):
@@ -82,6 +88,24 @@ def test_a_camera_with_a_credential_runs_until_the_service_stops(machine, keep):
     machine.run("systemctl stop mvecd.socket")
     assert [machine.property(name) for name in ("ActiveState", "Result", "NRestarts")] == ["inactive", "success", "0"]
     assert not machine.path("/run/mvecd/mvecd.sock").exists()
+
+
+def test_a_worker_has_its_own_sandbox_inside_the_units_and_is_replaced(machine):
+    def filters(pid):
+        return int(machine.run(f"grep Seccomp_filters /proc/{pid}/status").stdout.split()[1])
+
+    def worker():
+        return machine.status()["streams"][0]["worker"]
+
+    add_to_config(machine, TAPE)
+    machine.run("systemctl start mvecd; mvec watch --count 1")
+    first, daemon = worker(), machine.property("MainPID")
+    assert filters(first) == filters(daemon) + 1
+    assert ("offers no Landlock" not in machine.run("journalctl --unit mvecd").stdout) == has_landlock()
+    machine.run(f"kill -9 {first}")
+    wait_for(lambda: worker() not in (None, first))
+    machine.run("mvec watch --count 1")
+    assert machine.property("MainPID") == daemon
 
 
 def test_a_client_starts_it_and_connects_across_a_kill_and_a_restart(machine):

@@ -143,7 +143,7 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
 
 static void write_later(struct connection *self, uv_buf_t *buffers, size_t written) {
     unsigned count = self->writing_count;
-    for (; count > 1 && written >= buffers->len; count--)
+    for (; written >= buffers->len; count--)
         written -= buffers++->len;
     *buffers = (uv_buf_t){buffers->base + written, buffers->len - written};
     if (uv_write(&self->write, stream_of(self), buffers, count, on_written) < 0) {
@@ -182,7 +182,7 @@ static void write_carrier(struct connection *self) {
  * fall behind them, however fast it read. */
 static void flush(struct connection *self) {
     while (!self->writing_count && !uv_is_closing((uv_handle_t *)&self->pipe)) {
-        uv_buf_t buffers[WRITE_PACKETS];
+        uv_buf_t buffers[WRITE_PACKETS] = {0};
         size_t bytes = self->carrier ? 0 : gather(self, buffers);
         if (bytes) {
             /* A failure shows again in the later write. */

@@ -38,7 +38,7 @@ static struct packet *next_packet(struct lane *lane) {
     struct subscription *self = (struct subscription *)lane;
     struct connection *connection = self->subscriber->connection;
     /* For a client that is behind, the fields of its other streams must be out of the way too. */
-    const uint64_t fresh = self->fields_until_patient ? connection_fresh_position(connection) : 0;
+    const uint64_t fresh = self->lag ? connection_fresh_position(connection) : 0;
     if (self->lane.is_paced && self->queue.count &&
         !connection_has_read(connection, fresh > self->sent_until ? fresh : self->sent_until, lane))
         return NULL;
@@ -89,12 +89,14 @@ static void enqueue(struct subscription *self, struct packet *packet) {
         dismiss_for_memory(self->subscriber->connection);
 }
 
-/* Without being asked for the latest, it rides out a burst or a pause. One that has overflowed is too slow.
- */
+/* Without being asked for the latest, it rides out a burst or a pause. One that has overflowed is too slow,
+ * until it takes more than two fields for each that it misses. */
 static void drop_stale(struct subscription *self) {
-    const bool is_behind = subscription_is_full(self) || (self->lane.is_paced && self->queue.count);
-    self->fields_until_patient = is_behind ? SUBSCRIPTION_FIELDS : max_int(0, self->fields_until_patient - 1);
-    self->lane.is_paced = self->terms.delivery == DELIVERY_LATEST || self->fields_until_patient;
+    const int change = subscription_is_full(self)                 ? SUBSCRIPTION_FIELDS
+                       : self->lane.is_paced && self->queue.count ? 2
+                                                                  : -1;
+    self->lag = clamp_int(self->lag + change, 0, SUBSCRIPTION_FIELDS);
+    self->lane.is_paced = self->terms.delivery == DELIVERY_LATEST || self->lag;
     for (; self->lane.is_paced && self->queue.count; self->lost++)
         packet_release(send_queue_pop(&self->queue));
 }

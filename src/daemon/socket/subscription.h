@@ -33,12 +33,11 @@ struct subscription {
     LIST_ENTRY(subscription) of_subscriber, of_publisher;
     struct terms terms;
     struct send_queue queue;
-    size_t owed;              /* the part of the queue that counts as the client's backlog */
-    uint64_t lost;            /* fields dropped from the head of the queue, and not yet reported */
-    uint64_t sent_until;      /* where the last packet that was taken ends, in the client's input */
-    int fields_until_patient; /* after it has lost some, those that it must take with no loss to have a queue
-                                 again */
-    bool ended;               /* the stream's `end` is queued or sent */
+    size_t owed;         /* the part of the queue that counts as the client's backlog */
+    uint64_t lost;       /* fields dropped from the head of the queue, and not yet reported */
+    uint64_t sent_until; /* where the last packet that was taken ends, in the client's input */
+    int lag;             /* rises as it misses fields, and falls as it takes them; 0 while it keeps up */
+    bool ended;          /* the stream's `end` is queued or sent */
 };
 
 /* Dismisses the client if memory is short. */
