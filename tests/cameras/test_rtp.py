@@ -1,4 +1,5 @@
 """The packets that carry a camera's video: their order, their marker bits, their codecs and their loss."""
+import contextlib
 import itertools
 import random
 import signal
@@ -205,8 +206,9 @@ def test_rtp_may_come_without_rtsp(site, keep, container, query):
 def test_srtp_with_its_key_in_the_description_works(site, keep):
     """As UniFi sends it with enableSrtp. The ffmpeg command encrypts it, and the camera passes that on."""
     def play(connection):
-        while not connection.over.is_set():
-            connection.send(listener.recv(2000))
+        with contextlib.suppress(OSError):  # the listener is closed as the test ends
+            while not connection.over.is_set():
+                connection.send(listener.recv(2000))
 
     key = "a" * 40
     sender = keep(Sender("srtp://127.0.0.1:{port}?localaddr=127.0.0.1", "rtp", "-bsf:v", "h264_mp4toannexb",

@@ -110,6 +110,7 @@ def ffmpeg(*arguments, **options):
 
 class Daemon:
     socket = "mvecd.sock"
+    expects_crashes = False  # of its workers
 
     def __init__(self, *arguments, stdin=subprocess.DEVNULL, launcher=(), **options):
         descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
@@ -144,6 +145,8 @@ class Daemon:
         finally:
             self.process.kill()
         assert "still busy" not in self.log() or configured("SANITIZE") or is_emulated()  # where a search can outlast the wait
+        # The daemon outlives a worker's fault, so only its log tells of one.
+        assert self.expects_crashes or not re.search("Sanitizer|runtime error|crashed with", self.log()), self.log()
 
     def workers(self):
         return set(map(int, subprocess.run(["pgrep", "--parent", str(self.process.pid)], capture_output=True).stdout.split()))

@@ -26,7 +26,9 @@ def with_bug(bug, at=20):
 
 
 def faulty_daemon(daemon, *arguments):
-    return daemon(*arguments, env=preloading("faulty_decoder.so"))
+    server = daemon(*arguments, env=preloading("faulty_decoder.so"))
+    server.expects_crashes = True
+    return server
 
 
 def is_gone(pid):
@@ -72,6 +74,7 @@ def test_the_camera_at_fault_is_found_and_retried_alone(daemon, keep, clip, bug)
 def test_cameras_come_back_from_a_blow_that_is_nobodys_fault(daemon, keep, blow):
     url = keep(RtspCamera(rate=10)).url
     server = daemon("--streams-per-worker=2", "--timeout=60", "--reconnect=no", f"a={url}", f"b={url}")
+    server.expects_crashes = blow == signal.SIGSEGV
     first = [server.wait_for_state(name, "running") for name in "ab"]
     os.kill(first[0]["worker"], blow)
     for before in first:
