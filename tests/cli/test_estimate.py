@@ -27,7 +27,8 @@ def test_a_record_has_the_documented_keys_and_values(clip, backend):
     assert (dx[8], dy[8], sad[8]) == (3, -2, 0)
 
 
-@pytest.mark.parametrize("width, height", [(1, 1), (1, 40), (161, 121), (7680, 4320), (4320, 7680), (32768, 40)])
+@pytest.mark.parametrize("width, height", [(1, 1), (1, 40), (161, 121), (32768, 40),
+                                           *(pytest.param(*size, marks=pytest.mark.slow) for size in ((7680, 4320), (4320, 7680)))])
 @pytest.mark.parametrize("method", [("--method", "full", "--range", "1"), ()], ids=["full", "pyramid"])
 def test_any_size_works(width, height, method, backend):
     frames = [np.full((height, width), level, np.uint8) for level in (10, 13)]

@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from programs import BUILD, PATIENCE, SOURCE, needs
 
 
@@ -16,6 +18,7 @@ def shape(line):
     return re.sub(r" *[-+]?[\d.]+", "N", line)
 
 
+@pytest.mark.slow
 def test_it_prints_lines_like_those_that_it_shows(daemon):
     needs("ffmpeg")
     _, estimate, render, start, watch = blocks("sh")

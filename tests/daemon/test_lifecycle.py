@@ -80,6 +80,7 @@ def test_it_runs_and_stops_with_its_standard_descriptors_closed(clip):
     assert process.wait(PATIENCE) == 0
 
 
+@pytest.mark.slow
 def test_short_memory_is_named_and_it_still_stops_cleanly(daemon):
     if configured("SANITIZE"):
         pytest.skip("a sanitizer cannot work under a limit on memory")

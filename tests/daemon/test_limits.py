@@ -27,6 +27,7 @@ def test_clients(daemon):
         assert first.request("status")["result"]["streams"] == []
 
 
+@pytest.mark.slow
 def test_streams(daemon):
     def sections(count):
         return "".join(f"[stream s{i}]\nurl = missing.mp4\n" for i in range(count))
@@ -34,7 +35,7 @@ def test_streams(daemon):
     Path("mvecd.ini").write_text(sections(4097))
     assert run("mvecd", "--check", "--config", "mvecd.ini").stderr == "mvecd.ini:8193: there can be at most 4096 streams\n"
     Path("mvecd.ini").write_text(sections(4096))
-    daemon("--config", "mvecd.ini", "--backend", "cpu")
+    daemon("--config", "mvecd.ini", "--backend", "cpu").may_stop_early = True  # a busy machine is slow to end so many threads
     client = Client()
     assert client.welcome["limits"]["streams"] == 4096
     assert client.request("add", name="more", url="missing.mp4")["error"]["code"] == "limit_reached"

@@ -27,6 +27,7 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in Path(folder).rglob("*") if not path.is_dir()}
 
 
+@pytest.mark.slow
 def test_everything_goes_under_destdir_and_an_edited_config_is_kept():
     def make(goal):
         shell(f'make -C "$build" {goal} DESTDIR="$PWD/stage"', build=BUILD)

@@ -46,6 +46,7 @@ def test_a_killed_daemon_a_stopped_one_and_a_new_one_move_only_their_share(clust
     assert moved(third, cluster.wait_for_loads(c=3, d=3)) == owned_by("b", third)
 
 
+@pytest.mark.slow
 def test_the_death_of_the_leader_moves_nothing_and_the_fleet_goes_on(cluster, camera):
     for name in "abc":
         cluster.join(name)
@@ -63,6 +64,7 @@ def test_the_death_of_the_leader_moves_nothing_and_the_fleet_goes_on(cluster, ca
     assert any(json.loads(line)["epoch"] > before[NAMES[0]][1] for line in watcher.stdout)
 
 
+@pytest.mark.slow
 def test_a_daemon_that_is_cut_off_runs_on_and_lets_go_when_it_is_back(cluster, camera):
     a, cable = cluster.join_through_relays("a")
     cluster.join("b"), cluster.join("c")
@@ -86,6 +88,7 @@ def test_a_daemon_that_is_cut_off_runs_on_and_lets_go_when_it_is_back(cluster, c
             for name, each in member.cameras().items()} == after
 
 
+@pytest.mark.slow
 def test_when_all_of_nats_is_away_nobody_is_taken_for_dead(cluster, camera):
     members = [cluster.join(name) for name in "abc"]
     before = fill(cluster, camera)
@@ -101,6 +104,7 @@ def test_when_all_of_nats_is_away_nobody_is_taken_for_dead(cluster, camera):
     assert cluster.wait_for_loads(a=2, b=2, c=2) == before
 
 
+@pytest.mark.slow
 def test_a_frozen_daemon_loses_its_cameras_and_learns_that(fleet, camera):
     a, _, _ = (fleet.join(name) for name in "abc")
     before = fill(fleet, camera)
@@ -111,6 +115,7 @@ def test_a_frozen_daemon_loses_its_cameras_and_learns_that(fleet, camera):
     assert moved(during, after) == owned_by("a", after) and moved(before, after) >= owned_by("a", before)
 
 
+@pytest.mark.slow
 def test_a_daemon_starts_serves_and_stops_without_nats(fleet, camera, clip):
     fleet.mvec("add", "yard", *camera)
     fleet.servers[0].kill()

@@ -23,6 +23,7 @@ def put_lease(client, name, epoch):
     client.put("mvec-cameras", f"lease.{name}", dict(version=1, daemon=None, epoch=epoch, camera=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size, undeletable", [(3, False), (3, True), (1, True)])
 def test_a_removed_cameras_lease_goes_and_it_comes_back_in_a_later_epoch(keep, release, size, undeletable, camera):
     fleet = keep(Fleet(size, program=release))
@@ -76,6 +77,7 @@ def test_a_camera_that_comes_back_as_its_lease_is_erased_stays(keep, release, un
     a.stop()  # while its way to the server is still open
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 3])
 def test_leases_that_a_crash_brings_back_are_in_nobodys_way(keep, size, camera):
     """The server forgets that a record was replaced, once the one that replaced it is erased."""
@@ -94,6 +96,7 @@ def test_leases_that_a_crash_brings_back_are_in_nobodys_way(keep, size, camera):
     wait_for(lambda: leases(client) == {"gate", "yard"})
 
 
+@pytest.mark.slow
 def test_leases_stay_while_a_daemon_runs_that_knows_no_floor(fleet):
     def beat():
         client.put("mvec-daemons", "older", dict(version=1, name="older", capacity=0, ready=False))

@@ -39,6 +39,7 @@ def test_an_add_that_meets_its_own_unfinished_write_keeps_the_password(keep):
     assert inner.tripped and url_of(cluster.client(), "yard") == URL
 
 
+@pytest.mark.slow
 def test_of_many_who_add_one_name_to_a_cluster_one_succeeds(keep, release):
     cluster = keep(Fleet(3, program=release))
     cluster.mvec("add", "yard", URL)

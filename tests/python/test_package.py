@@ -123,6 +123,7 @@ def test_frames_of_ones_own(daemon, backend):
             (0, 8, 3), (0, 16, 3), (2, 8, -3), (2, 16, -3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["checkout", "git URL"])
 def test_pip_installs_it_and_the_manuals_example_runs(daemon, source):
     needs("git")

@@ -34,6 +34,7 @@ def test_what_goes_nowhere_is_no_event(scene):
     assert events(yard.HARMLESS[scene]("scene.ts", yard.background())) == []
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("scene", [yard.flicker, yard.leaves], ids=["flicker", "leaves"])
 def test_nor_is_it_where_the_walls_and_the_tree_are_larger(scene):

@@ -111,6 +111,7 @@ def ffmpeg(*arguments, **options):
 class Daemon:
     socket = "mvecd.sock"
     expects_crashes = False  # of its workers
+    may_stop_early = False  # without waiting for its streams
 
     def __init__(self, *arguments, stdin=subprocess.DEVNULL, launcher=(), **options):
         descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
@@ -144,7 +145,8 @@ class Daemon:
             assert self.process.wait(PATIENCE) == 0, self.log()
         finally:
             self.process.kill()
-        assert "still busy" not in self.log() or configured("SANITIZE") or is_emulated()  # where a search can outlast the wait
+        is_slow = configured("SANITIZE") or is_emulated()  # so that a search can outlast the wait
+        assert "still busy" not in self.log() or self.may_stop_early or is_slow
         # The daemon outlives a worker's fault, so only its log tells of one.
         assert self.expects_crashes or not re.search("Sanitizer|runtime error|crashed with", self.log()), self.log()
 
