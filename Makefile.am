@@ -45,6 +45,17 @@ libavx512_la_CFLAGS = $(libavx2_la_CFLAGS) -mavx512bw
 libcore_la_LIBADD += libavx2.la libavx512.la
 endif
 
+NEON_SOURCES = src/motion/arm/full_neon.c src/motion/arm/primitives_neon.h src/motion/arm/pyramid_neon.c src/motion/arm/sums_neon.h
+if HAVE_NEON
+libcore_la_SOURCES += $(NEON_SOURCES)
+endif
+if HAVE_DOT_PRODUCT
+noinst_LTLIBRARIES += libdot.la
+libdot_la_SOURCES = $(NEON_SOURCES)
+libdot_la_CFLAGS = $(AM_CFLAGS) $(DOT_PRODUCT_CFLAGS) -DWITH_DOT_PRODUCT
+libcore_la_LIBADD += libdot.la
+endif
+
 LDADD = libcore.la
 
 mvecd_SOURCES = $(CONFIG_SOURCES)

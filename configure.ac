@@ -57,6 +57,7 @@ AM_CONDITIONAL([HAVE_SCDOC], [test "$SCDOC" != no])
 
 MVEC_CUDA
 MVEC_AVX2
+MVEC_NEON
 MVEC_TEST_PYTHON
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
@@ -89,6 +90,7 @@ AC_MSG_NOTICE([
   FFmpeg         $ffmpeg_summary
   CUDA           $cuda_summary
   AVX2, AVX-512  $have_avx2
+  NEON           $have_neon (with dot products: $have_dot_product)
   mvec-x265      $have_x265
   metrics        $have_metrics (libmicrohttpd)
   mvec render    $have_cairo (cairo)

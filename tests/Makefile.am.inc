@@ -58,6 +58,15 @@ tests_checkasm_libavx2_la_SOURCES = tests/checkasm/primitives_avx2.c
 tests_checkasm_libavx2_la_CFLAGS = $(libavx2_la_CFLAGS)
 tests_checkasm_checkasm_LDADD += tests/checkasm/libavx2.la
 endif
+if HAVE_NEON
+tests_checkasm_checkasm_SOURCES += tests/checkasm/primitives_neon.c
+endif
+if HAVE_DOT_PRODUCT
+check_LTLIBRARIES += tests/checkasm/libdot.la
+tests_checkasm_libdot_la_SOURCES = tests/checkasm/primitives_neon.c
+tests_checkasm_libdot_la_CFLAGS = $(libdot_la_CFLAGS)
+tests_checkasm_checkasm_LDADD += tests/checkasm/libdot.la
+endif
 
 tests/%-driver/libcuda.so.1: tests/support/%_driver.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -shared -fPIC $< -o $@

@@ -15,7 +15,7 @@ libcore_la_SOURCES += \
 	%D%/host_loops.h \
 	%D%/plan.c %D%/plan.h \
 	%D%/primitives_scalar.h \
-	%D%/routines.h \
+	%D%/routines.c %D%/routines.h \
 	%D%/rules/block_sad.h \
 	%D%/rules/cleaning.h \
 	%D%/rules/features.h \
@@ -24,4 +24,5 @@ libcore_la_SOURCES += \
 	%D%/rules/neighbours.h \
 	%D%/rules/plan.h \
 	%D%/rules/portable.h \
-	%D%/scalar.c
+	%D%/scalar.c \
+	%D%/simd_loops.h

@@ -37,7 +37,8 @@ static inline void candidate_store(struct candidate best, const struct full_sear
 
 typedef void full_search_fn(const struct full_search *search);
 
-full_search_fn full_search_scalar, full_search_avx2, full_search_avx512;
+full_search_fn full_search_scalar, full_search_avx2, full_search_avx512, full_search_neon,
+    full_search_neon_dot;
 
 /* Only the blocks from pixel column `first` on. */
 void full_search_avx2_from(int first, const struct full_search *search);

@@ -1,5 +1,4 @@
 /* The cpu and scalar backends: pictures in host memory, a frame to a thread. */
-#include "config.h"
 #include "motion/backend_ops.h"
 #include "motion/plan.h"
 #include "motion/routines.h"
@@ -27,13 +26,9 @@ struct host_picture {
 static int host_open(struct backend *backend, struct error *error) {
     (void)error;
     struct host_backend *self = (struct host_backend *)backend;
-    self->routines = &scalar_routines;
-#ifdef HAVE_AVX2
-    const int needed = AV_CPU_FLAG_AVX2 | AV_CPU_FLAG_BMI2;
-    const int flags = av_get_cpu_flags();
-    if (backend->info.kind == BACKEND_CPU && (flags & needed) == needed)
-        self->routines = flags & AV_CPU_FLAG_AVX512 ? &avx512_routines : &avx2_routines;
-#endif
+    const struct routines *supported[MAX_ROUTINES];
+    const int count = routines_list_supported(supported);
+    self->routines = supported[backend->info.kind == BACKEND_CPU ? count - 1 : 0];
     backend->info.searchers = av_cpu_count();
     backend->info.batch = 1;
     backend->info.slowest_rate = self->routines == &scalar_routines ? 2e7 : 1e9;

@@ -15,4 +15,10 @@ struct routines {
     void (*finish)(const struct finish_plan *plan);
 };
 
-extern const struct routines scalar_routines, avx2_routines, avx512_routines;
+extern const struct routines scalar_routines, avx2_routines, avx512_routines, neon_routines,
+    neon_routines_dot;
+
+enum { MAX_ROUTINES = 3 };
+
+/* Lists those that this CPU can run, from the scalar ones to the fastest, and returns how many there are. */
+int routines_list_supported(const struct routines *list[MAX_ROUTINES]);

@@ -6,7 +6,6 @@
 #include "support/unit.h"
 
 #include <fnmatch.h>
-#include <libavutil/cpu.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,10 +15,16 @@ static const char usage[] = "Usage: checkasm [--bench] [PATTERN]\n"
 
 /* The scalar code comes first. */
 static const struct instruction_set sets[] = {
-    {"scalar", 0, &scalar_routines, &scalar_primitives, NULL},
+    {"scalar", &scalar_routines, &scalar_primitives, NULL},
 #ifdef HAVE_AVX2
-    {"avx2", AV_CPU_FLAG_AVX2 | AV_CPU_FLAG_BMI2, &avx2_routines, &avx2_primitives, &sets[0]},
-    {"avx512", AV_CPU_FLAG_AVX512, &avx512_routines, &avx2_primitives, &sets[1]},
+    {"avx2", &avx2_routines, &avx2_primitives, &sets[0]},
+    {"avx512", &avx512_routines, &avx2_primitives, &sets[1]},
+#endif
+#ifdef HAVE_NEON
+    {"neon", &neon_routines, &neon_primitives, &sets[0]},
+#endif
+#ifdef HAVE_DOT_PRODUCT
+    {"dotprod", &neon_routines_dot, &neon_primitives_dot, &sets[1]},
 #endif
 };
 
@@ -46,7 +51,11 @@ void output(struct run *run, const void *data, size_t size) {
 }
 
 static bool is_supported(const struct instruction_set *set) {
-    return (av_get_cpu_flags() & set->cpu_flags) == set->cpu_flags;
+    const struct routines *supported[MAX_ROUTINES];
+    bool found = false;
+    for (int i = routines_list_supported(supported) - 1; i >= 0; i--)
+        found |= supported[i] == set->routines;
+    return found;
 }
 
 static bool has_its_own(const struct instruction_set *set, const struct check *check) {

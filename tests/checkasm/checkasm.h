@@ -13,7 +13,6 @@
 
 struct instruction_set {
     const char *name;
-    int cpu_flags; /* FFmpeg's */
     const struct routines *routines;
     const struct primitives *primitives;
     const struct instruction_set *base; /* a routine that is shared with this set is checked only there */

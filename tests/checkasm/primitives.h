@@ -18,4 +18,4 @@ struct primitives {
     int (*neighbours_distance)(const struct vector *eight, struct vector vector, int cap);
 };
 
-extern const struct primitives scalar_primitives, avx2_primitives;
+extern const struct primitives scalar_primitives, avx2_primitives, neon_primitives, neon_primitives_dot;

@@ -212,3 +212,32 @@ RULE int neighbours_distance(const struct neighbours *neighbours, struct vector 
     __m256i capped = _mm256_min_epi32(distances(neighbours, vector), _mm256_set1_epi32(cap));
     return sum_of_sads(_mm256_sad_epu8(capped, _mm256_setzero_si256()));
 }
+
+typedef int16_t lanes __attribute__((vector_size(32)));
+
+RULE lanes lanes_min(lanes a, lanes b) {
+    return (lanes)_mm256_min_epi16((__m256i)a, (__m256i)b);
+}
+
+RULE lanes lanes_max(lanes a, lanes b) {
+    return (lanes)_mm256_max_epi16((__m256i)a, (__m256i)b);
+}
+
+RULE lanes lanes_abs(lanes values) {
+    return (lanes)_mm256_abs_epi16((__m256i)values);
+}
+
+/* A size must be 0 where its sign is. */
+RULE lanes lanes_with_sign(lanes sizes, lanes signs) {
+    return (lanes)_mm256_sign_epi16((__m256i)sizes, (__m256i)signs);
+}
+
+RULE bool lanes_any(lanes comparison) {
+    return _mm256_movemask_epi8((__m256i)comparison);
+}
+
+/* Each byte goes to two lanes. */
+RULE lanes lanes_load_doubled(const uint8_t *from) {
+    const __m128i bytes = _mm_loadu_si64(from);
+    return (lanes)_mm256_cvtepu8_epi16(_mm_unpacklo_epi8(bytes, bytes));
+}
