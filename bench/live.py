@@ -2,13 +2,14 @@
 """Times the daemon with live cameras: outages, a slow camera, delay and overload. It uses the tests' servers."""
 import argparse
 import contextlib
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 import footage  # noqa: E402
+import yard  # noqa: E402
 from odd_camera import OddCamera  # noqa: E402
 from programs import Daemon, wait_for  # noqa: E402
 from protocol_client import Client  # noqa: E402
@@ -116,28 +118,54 @@ def delay() -> None:
                [now - sent[field["frame"]] for field, now in delays])
 
 
-def overload(cameras: int = 24, seconds: float = 60) -> None:
-    """The daemon has one core, and searches so little that the decoder is what is short."""
+def walker_clip() -> list[bytes]:
+    """Ten seconds of 720p, in which a walker is seen from the fourth to the seventh."""
+    picture = yard.background(1280, 720)
+    walking = yard.crossing(picture, size=(48, 112), start=(0.2, 0.5), velocity=(3, 0), first=0, last=75, count=75)
+    yard.film("walker.h264", itertools.chain([picture] * 100, walking, [picture] * 75))
+    delimiter = b"\0\0\0\1\x09"
+    return [delimiter + frame for frame in Path("walker.h264").read_bytes().split(delimiter)[1:]]
+
+
+def overload_with(camera: Any, cameras: int, core: int, rounds: int = 3) -> None:
+    last: dict[str, float] = {}
+    gaps, delays = [], []
+    fields: Counter[str] = Counter()
+    walks = set()
+    with running("--backend=cpu", preexec_fn=lambda: os.sched_setaffinity(0, [core])) as (daemon, client):
+        client.subscribe(content="both", delivery="lossless")
+        for number in range(cameras):  # so that their keyframes are out of step
+            client.request("add", name=str(number), url=camera.url)
+            time.sleep(2 / cameras)
+        while len(last) < cameras or min(last.values()) < 10 * (rounds + 1):
+            message = client.receive()
+            now, name = message.get("pts") or 0, message.get("stream")
+            counts = 10 <= now < 10 * (rounds + 1)
+            if message.get("event") == "motion_start" and counts and 4 <= now % 10 < 8:
+                walks.add((name, now // 10))
+            elif "dx" in message:
+                if counts:
+                    fields[name] += 1
+                    gaps.append(now - last.get(name, 0))
+                    delays.append(time.time() - message["time"])
+                last[name] = now
+        stages = Counter(stream.get("overload") for stream in daemon.ask_status()["streams"])
+    print(f"{cameras} cameras of 720p25 on one core: {min(fields.values()) / 10 / rounds:.1f} to",
+          f"{max(fields.values()) / 10 / rounds:.1f} fields a second each;",
+          f"{len(walks)} of {cameras * rounds} walks gave an event; overload: {dict(stages)}")
+    report("  from one field of a camera to its next", gaps)
+    report("  from a frame's arrival to the client", delays)
+
+
+def overload() -> None:
+    """The daemon has one core and its default options. The cameras and the client have the other cores."""
     cores = sorted(os.sched_getaffinity(0))
+    frames = walker_clip()
     os.sched_setaffinity(0, cores[1:])
-    frames = footage.pan(size=(1920, 1080), gop=32, options=("-qp", "32"))
-    delays: dict[str, list[float]] = defaultdict(list)
-    with (contextlib.closing(RtspCamera(frames, shared=True)) as camera,
-          running("--backend=cpu", "--method=full", "--range=1", "--block=32", *(f"{i}={camera.url}" for i in range(cameras)),
-                  preexec_fn=lambda: os.sched_setaffinity(0, cores[:1])) as (daemon, client)):
-        end = time.time() + seconds
-        while time.time() < end:
-            field, = client.take(1)
-            if field["capture_time"]:
-                delays[field["stream"]].append(time.time() - field["capture_time"])
-        streams = daemon.status()["streams"]
+    with contextlib.closing(RtspCamera(frames)) as camera:
+        for cameras in 6, 12, 24:
+            overload_with(camera, cameras, cores[0])
     os.sched_setaffinity(0, cores)
-    print(f"{sum(stream['fields'] for stream in streams) / seconds:.0f} fields a second")
-    shares = sorted(stream["dropped"] / stream["frames"] for stream in streams)
-    print(f"{cameras} cameras of 1080p25 on one core: each dropped {shares[0]:.0%} to {shares[-1]:.0%}, with",
-          sum(stream["reconnections"] for stream in streams), "reconnections")
-    report("overload: from the sender's clock to the client", [delay for each in delays.values() for delay in each])
-    report("overload: each camera's last field", [each[-1] for each in delays.values()])
 
 
 def main() -> None:

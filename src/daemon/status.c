@@ -97,13 +97,20 @@ void status_summarize(const struct status_sources *sources, char *out, size_t si
     const int streams = stream_table_count(table);
     const int clients = *sources->client_count;
     int counts[SERVED_STATES] = {0};
-    for (int i = 0; i < streams; i++)
+    int overloaded[OVERLOADS] = {0};
+    for (int i = 0; i < streams; i++) {
         counts[served_stream_state(stream_table_at(table, i))]++;
+        overloaded[served_stream_overload(stream_table_at(table, i))]++;
+    }
     snprintf(out, size, "%d stream%s", streams, streams == 1 ? "" : "s");
     for (int state = 0, shown = 0; state < SERVED_STATES; state++)
         if (counts[state])
             av_strlcatf(out, size, "%s %d %s", shown++ ? "," : ":", counts[state],
                         served_stream_state_names[state]);
+    for (int stage = OVERLOAD_NONE + 1; stage < OVERLOADS; stage++)
+        if (overloaded[stage])
+            av_strlcatf(out, size, "; overloaded: the %s cannot keep up with %d", overload_names[stage],
+                        overloaded[stage]);
     const struct backend_info *backend = engine_set_backend(sources->engines, 0);
     av_strlcatf(out, size, "; %d client%s; backend %s (%s)%s", clients, clients == 1 ? "" : "s",
                 backend_kind_name(backend->kind), backend->device,

@@ -30,6 +30,17 @@ def test_cameras_that_outrun_the_search_each_drop_and_count(daemon, keep):
         assert all(footage.is_right(field) for field in each if field["frame"] - field["ref"] < 8)
 
 
+def test_status_names_an_overload_for_as_long_as_it_lasts(daemon, keep, quick_timers):
+    server = daemon("--backend", "cpu", "--max-delay=60",
+                    preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    url = keep(HttpCamera({"/": lambda request: (200, {}, paced(footage.pan("mjpeg", (512, 256)), 50))})).url + "/"
+    Client().request("add", name="cam", url=url, options=SLOW_SEARCH)
+    wait_for(lambda: "Overloaded: the search cannot keep up with 1 of 1 streams." in mvec("status").stdout)
+    mvec("set", "cam", "range=1", "block=32", "max_fps=1")
+    wait_for(lambda: server.stream("cam")["overload"] is None)
+    assert server.stream("cam")["dropped"]
+
+
 def test_a_camera_that_outruns_the_decoder_skips_to_keyframes(daemon, keep):
     server = daemon()
     stream = footage.remux(footage.pan(size=(640, 480)) * 20, "h264", "mpegts")
@@ -38,6 +49,7 @@ def test_a_camera_that_outruns_the_decoder_skips_to_keyframes(daemon, keep):
     url = keep(HttpCamera({"/": lambda request: (200, {}, itertools.chain([stream[:burst]], paced(rest)))})).url + "/"
     client = Client().subscribe(delivery="lossless")
     client.request("add", name="cam", url=url, options={"max_delay": 0.1, "decoder": "software", "block": 32})
+    wait_for(lambda: server.stream("cam")["overload"] == "decoder")
     found = client.take_until(lambda field: field["frame"] > 15.5 * footage.COUNT)
     assert server.log().count("the decoder cannot keep up") == 1
     assert not any(field["suspect"] for field in found)

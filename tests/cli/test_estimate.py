@@ -28,7 +28,8 @@ def test_a_record_has_the_documented_keys_and_values(clip, backend):
 
 
 @pytest.mark.parametrize("width, height", [(1, 1), (1, 40), (161, 121), (32768, 40),
-                                           *(pytest.param(*size, marks=pytest.mark.slow) for size in ((7680, 4320), (4320, 7680)))])
+                                           pytest.param(7680, 4320, marks=pytest.mark.slow),
+                                           pytest.param(4320, 7680, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("method", [("--method", "full", "--range", "1"), ()], ids=["full", "pyramid"])
 def test_any_size_works(width, height, method, backend):
     frames = [np.full((height, width), level, np.uint8) for level in (10, 13)]

@@ -28,7 +28,7 @@ def test_many_clients_receive_the_same_fields(daemon, clip):
 
 
 def test_a_slow_latest_subscriber_is_told_exactly_what_it_lost(daemon, long_clip):
-    daemon(*BULKY, f"a={long_clip}")
+    server = daemon(*BULKY, f"a={long_clip}")
     slow = Client().subscribe("a", delivery="latest")
     assert watched_frames() == ALL_FRAMES
     messages = slow.until("end")
@@ -37,6 +37,8 @@ def test_a_slow_latest_subscriber_is_told_exactly_what_it_lost(daemon, long_clip
         assert message.get("notice") == "gap" or message["frame"] == expected
         expected += message.get("lost", 1)
     assert expected == 200 and len(fields(messages)) < 199 and messages[-2]["frame"] == 199
+    lost = 199 - len(fields(messages))
+    assert server.stream("a")["fields_lost"] == lost and f"slow subscribers have missed {lost} of" in mvec("status").stdout
 
 
 def test_a_stalled_lossless_subscriber_is_cut_off_only_if_it_holds_others_up(daemon, quick_timers, long_clip):

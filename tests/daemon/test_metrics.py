@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from programs import PATIENCE, SOURCE, is_emulated, mock_gpus, mvec, run, wait_for
+import footage
+from programs import BULKY, PATIENCE, SOURCE, is_emulated, mock_gpus, mvec, run, wait_for
 from protocol_client import Client
 from relay import Relay
 from servers import RtspCamera
@@ -51,6 +52,20 @@ def scrape(server):
     """Values by the metric's name and the values of its labels."""
     samples = re.findall(r"(?m)^(\w+)(\{.*})? (\S+)$", fetch(server)[1])
     return {(name, *map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', labels))): float(value) for name, labels, value in samples}
+
+
+def test_an_overload_and_lost_fields_are_counted(daemon, keep, long_clip):
+    camera = keep(RtspCamera(footage.pan(size=(512, 256)), rate=100))
+    server = daemon("--metrics=0", "--backend=cpu", *BULKY, f"file={long_clip}",
+                    preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    stalled = Client().subscribe("file", delivery="latest")
+    Client().subscribe("file").until("end")
+    missed = sum(message.get("lost", 0) for message in stalled.until("end"))
+    found = scrape(server)
+    assert found["mvecd_stream_lost_fields_total", "file"] == missed > 0 and found["mvecd_overloaded_streams", "search"] == 0
+    Client().request("add", name="cam", url=camera.url, options={"range": 64, "max_delay": 60})
+    wait_for(lambda: scrape(server)["mvecd_overloaded_streams", "search"] == 1)
+    server.may_stop_early = True  # each search is long
 
 
 def test_nothing_listens_unless_asked(daemon):

@@ -38,7 +38,7 @@ static double rate_of(const struct table *self, const json_t *stream, const char
 }
 
 static bool is_in_trouble(const struct table *self, const json_t *stream) {
-    return *text_of(stream, "error") || *text_of(stream, "last_fault") ||
+    return *text_of(stream, "error") || *text_of(stream, "last_fault") || *text_of(stream, "overload") ||
            !strcmp(text_of(stream, "state"), "connecting") ||
            !strcmp(text_of(stream, "state"), "unassigned") || rate_of(self, stream, "dropped") > 0;
 }
@@ -49,10 +49,15 @@ static void write_remark(const json_t *stream, struct error *remark) {
         error_format(remark, "%s; next try in %.0f s", text_of(stream, "error"), retry_in);
     else if (*text_of(stream, "error"))
         error_format(remark, "%s", text_of(stream, "error"));
+    else if (*text_of(stream, "overload"))
+        error_format(remark, "dropping frames, as the %s cannot keep up", text_of(stream, "overload"));
     else if (*text_of(stream, "last_fault"))
         error_format(remark, "decoded alone, as %s", text_of(stream, "last_fault"));
     else if (*text_of(stream, "decoder_reason") && json_is_integer(json_object_get(stream, "gpu")))
         error_format(remark, "in software, as %s", text_of(stream, "decoder_reason"));
+    else if (number_of(stream, "fields_lost"))
+        error_format(remark, "slow subscribers have missed %lld of its motion fields",
+                     number_of(stream, "fields_lost"));
 }
 
 static void print_figure(FILE *out, double figure) {
@@ -120,7 +125,19 @@ static void print_streams(struct table *self, const json_t *streams) {
     fprintf(self->out, "and %d more\n", (int)json_array_size(streams) - self->shown);
 }
 
-/* Both return how many lines they have printed. */
+/* These three return how many lines they have printed. */
+static int print_overload(FILE *out, const json_t *streams, const char *stage, const char *advice) {
+    size_t i = 0;
+    const json_t *stream = NULL;
+    int count = 0;
+    json_array_foreach(streams, i, stream)
+        count += !strcmp(text_of(stream, "overload"), stage);
+    if (count)
+        fprintf(out, "Overloaded: the %s cannot keep up with %d of %zu streams. %s\n", stage, count,
+                json_array_size(streams), advice);
+    return count > 0;
+}
+
 static int print_daemon(FILE *out, const json_t *status) {
     const json_t *fleet = json_object_get(status, "fleet");
     fprintf(out, "mvecd %s, backend %s (%s)\n", text_of(status, "version"), text_of(status, "backend"),
@@ -168,9 +185,11 @@ void status_table_print(FILE *out, const json_t *status, const struct status_vie
     enum { HEADING_LINES = 2 };
     const bool is_fleet = json_object_get(status, "daemons");
     int source_width = view->earlier ? 0 : (int)strlen("command_line");
-    const int lines =
+    int lines =
         is_fleet ? print_fleet(out, status, view->most_lines, &source_width) : print_daemon(out, status);
     const json_t *streams = json_object_get(status, "streams");
+    lines += print_overload(out, streams, "decoder", "Lower the cameras' resolution or frame rate.");
+    lines += print_overload(out, streams, "search", "Set max_fps, or lower the cameras' resolution.");
     if (!json_array_size(streams)) {
         fprintf(out, "\nNo streams. Add one with: mvec add %sNAME URL\n", is_fleet ? "--nats SERVERS " : "");
         return;

@@ -67,6 +67,8 @@ static const struct stream_metric {
     {"mvecd_stream_frames_total", COUNTER, AT(frames), "Frames read, dropped ones too."},
     {"mvecd_stream_dropped_frames_total", COUNTER, AT(dropped), "Frames dropped, as the daemon was behind."},
     {"mvecd_stream_fields_total", COUNTER, AT(fields), "Fields made."},
+    {"mvecd_stream_lost_fields_total", COUNTER, AT(fields_lost),
+     "Fields that slow subscribers have missed, summed over them."},
     {"mvecd_stream_suspect_fields_total", COUNTER, AT(suspect_fields),
      "Fields of frames that may be damaged."},
     {"mvecd_stream_motion_events_total", COUNTER, AT(motion_events), "Starts of motion, in all zones."},
@@ -106,6 +108,17 @@ static void write_streams(FILE *out, const struct snapshot *snapshot) {
         for (int stream = 0; stream < snapshot->stream_count; stream++)
             write_stream(out, metric, &snapshot->streams[stream]);
     }
+}
+
+static void write_overload(FILE *out, const struct snapshot *snapshot) {
+    uint64_t counts[OVERLOADS] = {0};
+    for (int i = 0; i < snapshot->stream_count; i++)
+        counts[snapshot->streams[i].overload]++;
+    write_head(out, "mvecd_overloaded_streams", "gauge",
+               "Streams whose frames that stage has lately dropped.");
+    for (int stage = OVERLOAD_NONE + 1; stage < OVERLOADS; stage++)
+        write_count(out, "mvecd_overloaded_streams", with_label(NULL, "stage", overload_names[stage]),
+                    counts[stage]);
 }
 
 static struct labels engine_label(const struct backend_info *backend) {
@@ -199,5 +212,6 @@ void metrics_page_write(FILE *out, const struct snapshot *snapshot, double start
         write_fleet(out, &snapshot->fleet);
     write_process(out, start_time);
     write_engines(out, snapshot);
+    write_overload(out, snapshot);
     write_streams(out, snapshot);
 }

@@ -97,7 +97,7 @@ static void drop_stale(struct subscription *self) {
                                                                   : -1;
     self->lag = clamp_int(self->lag + change, 0, SUBSCRIPTION_FIELDS);
     self->lane.is_paced = self->terms.delivery == DELIVERY_LATEST || self->lag;
-    for (; self->lane.is_paced && self->queue.count; self->lost++)
+    for (; self->lane.is_paced && self->queue.count; self->lost++, self->publisher->lost++)
         packet_release(send_queue_pop(&self->queue));
 }
 

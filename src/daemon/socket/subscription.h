@@ -24,6 +24,7 @@ struct publisher {
     const char *stream;
     struct subscription_list subscriptions;
     uv_async_t *wake; /* sent when a subscription comes, goes or stops being full */
+    uint64_t lost;    /* fields that have been dropped, summed over all subscriptions so far */
 };
 
 struct subscription {

@@ -325,6 +325,10 @@ bool served_stream_hand_over(struct served_stream *served, struct served_stream 
     return true;
 }
 
+enum overload served_stream_overload(const struct served_stream *served) {
+    return stream_status(served->stream).overload;
+}
+
 enum served_stream_state served_stream_state(const struct served_stream *served) {
     struct stream_status status = stream_status(served->stream);
     return state_of(served, &status);
@@ -335,9 +339,11 @@ struct served_stream_stats served_stream_stats(const struct served_stream *serve
     struct stream_status status = stream_status_in_detail(served->stream, &details);
     struct served_stream_stats stats = {
         .state = state_of(served, &status),
+        .overload = status.overload,
         .frames = status.frames,
         .dropped = status.dropped,
         .fields = served->fields,
+        .fields_lost = served->publisher.lost,
         .suspect_fields = served->suspect_fields,
         .motion_events = served->motion_events,
         .reconnections = status.reconnections,
@@ -364,6 +370,7 @@ void served_stream_view(const struct served_stream *served, struct stream_view *
     view->gpu = served->backend->gpu ? served->backend->ordinal : -1;
     view->subscribers = count_subscribers(served, view->status.live).subscribers;
     view->fields = served->fields;
+    view->fields_lost = served->publisher.lost;
 }
 
 json_t *served_stream_describe_end(const struct served_stream *served) {

@@ -29,7 +29,9 @@ extern const char *const served_stream_state_names[SERVED_STATES];
 struct served_stream_stats {
     char name[MAX_NAME_BYTES + 1];
     enum served_stream_state state;
-    uint64_t frames, dropped, fields, suspect_fields, motion_events, reconnections, faults, subscribers;
+    enum overload overload;
+    uint64_t frames, dropped, fields, fields_lost, suspect_fields, motion_events, reconnections, faults,
+        subscribers;
     uint64_t bytes, bits_per_second, packets, packets_lost;
     struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
 };
@@ -70,6 +72,7 @@ bool served_stream_update(struct served_stream *served, const struct served_stre
 /* Moves the subscriptions, unless they have been told of the stream's end. Returns whether it did. */
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir);
 
+enum overload served_stream_overload(const struct served_stream *served);
 enum served_stream_state served_stream_state(const struct served_stream *served);
 struct served_stream_stats served_stream_stats(const struct served_stream *served);
 void served_stream_view(const struct served_stream *served, struct stream_view *view);

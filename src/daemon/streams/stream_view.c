@@ -34,6 +34,11 @@ static json_t *describe_traffic(const struct stream_view *self) {
                      number_if(status->packets, status->packets_lost));
 }
 
+static json_t *describe_load(const struct stream_view *self) {
+    return json_pack("{ss? sI}", "overload", overload_names[self->status.overload], "fields_lost",
+                     (json_int_t)self->fields_lost);
+}
+
 static json_t *describe_video(const struct stream_view *self) {
     const struct stream_status *status = &self->status;
     const struct stream_details *details = &self->details;
@@ -53,6 +58,7 @@ static json_t *describe_worker(const struct reader_health *health) {
 json_t *stream_view_to_json(struct stream_view *view, bool with_options) {
     json_t *described = describe_state(view);
     json_object_update_new(described, describe_traffic(view));
+    json_object_update_new(described, describe_load(view));
     json_object_update_new(described, describe_video(view));
     json_object_update_new(described, describe_worker(&view->details.health));
     if (with_options)

@@ -11,7 +11,7 @@ struct stream_view {
     enum served_stream_state state;
     int gpu; /* or -1 */
     int subscribers;
-    uint64_t fields;
+    uint64_t fields, fields_lost;
     struct stream_status status;
     struct stream_details details;
 };

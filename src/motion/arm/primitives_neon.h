@@ -133,13 +133,15 @@ struct neighbours {
     int16x8_t dx, dy;
 };
 
+RULE int16x8_t four_vectors(const struct vector *vectors) {
+    return (int16x8_t)(uint32x4_t){vector_bits(vectors[0]), vector_bits(vectors[1]), vector_bits(vectors[2]),
+                                   vector_bits(vectors[3])};
+}
+
 RULE struct neighbours neighbours_of(const struct vector *vectors) {
-    uint32x4_t halves[2] = {{0}};
-    UNROLLED
-    for (int i = 0; i < 8; i++)
-        halves[i / 4][i % 4] = vector_bits(vectors[i]);
-    return (struct neighbours){vuzp1q_s16((int16x8_t)halves[0], (int16x8_t)halves[1]),
-                               vuzp2q_s16((int16x8_t)halves[0], (int16x8_t)halves[1])};
+    const int16x8_t sides = four_vectors(vectors);
+    const int16x8_t corners = four_vectors(vectors + 4);
+    return (struct neighbours){vuzp1q_s16(sides, corners), vuzp2q_s16(sides, corners)};
 }
 
 RULE struct neighbours neighbours_around(const struct vector *grid, int cols, int rows, int col, int row,

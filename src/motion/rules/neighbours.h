@@ -1,4 +1,4 @@
-/* The definition of eight vectors that are compared at once. AVX2 has its own, in one register. */
+/* The definition of eight vectors that are compared at once. AVX2 and NEON have their own, in registers. */
 #pragma once
 
 #include "motion/rules/portable.h"

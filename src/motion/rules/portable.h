@@ -1,5 +1,5 @@
 /* The headers in this folder are the definition of the pyramid search and of a field's last steps. They are
- * compiled three times: as plain C, as C with AVX2, and as CUDA. Each rule computes one cell or block from
+ * compiled as plain C, as C with AVX2 or NEON, and as CUDA. Each rule computes one cell or block from
  * what earlier steps wrote, so the order of cells does not matter. Only the primitives differ by backend. */
 #pragma once
 

@@ -48,6 +48,7 @@ struct frame_queue {
     int pending;   /* from `undelivered` on */
     int searching; /* in the engine's hands */
     _Atomic uint64_t dropped;
+    _Atomic double dropped_at;
     bool analysing, cancelled, failed;
     struct error failure;
 };
@@ -99,9 +100,11 @@ static void pass_frames_without_field(struct frame_queue *self) {
         mark_delivered(self);
 }
 
-/* Returns false if no frame was waiting. */
+/* Returns false if no frame was waiting, so that the one which is dropped must be the caller's. */
 static bool drop_oldest_waiting(struct frame_queue *self) {
     struct frame *frame = self->unsearched;
+    self->dropped++;
+    self->dropped_at = clock_monotonic();
     if (!frame)
         return false;
     self->unsearched = TAILQ_NEXT(frame, link);
@@ -115,7 +118,7 @@ static bool drop_oldest_waiting(struct frame_queue *self) {
 static void drop_stale(struct frame_queue *self) {
     while (self->unsearched && TAILQ_NEXT(self->unsearched, link) && self->unsearched->stamp.stale_at != 0 &&
            self->unsearched->stamp.stale_at < clock_monotonic()) {
-        self->dropped += drop_oldest_waiting(self);
+        drop_oldest_waiting(self);
         pthread_cond_signal(&self->changed);
     }
 }
@@ -234,11 +237,8 @@ static int make_room(struct frame_queue *self, int depth, double deadline, struc
     int status = check_open(self, error);
     if (status < 0)
         return status;
-    if (self->pending >= depth) {
-        self->dropped++;
-        if (!drop_oldest_waiting(self))
-            return 0;
-    }
+    if (self->pending >= depth && !drop_oldest_waiting(self))
+        return 0;
     *ahead = self->pending;
     *spare = TAILQ_FIRST(&self->spare);
     if (*spare)
@@ -380,6 +380,10 @@ void frame_queue_cancel(struct frame_queue *queue) {
 
 uint64_t frame_queue_dropped(struct frame_queue *queue) {
     return queue->dropped;
+}
+
+double frame_queue_dropped_at(struct frame_queue *queue) {
+    return queue->dropped_at;
 }
 
 void frame_queue_destroy(struct frame_queue *queue) {

@@ -31,6 +31,7 @@ int frame_queue_configure(struct frame_queue *queue, const struct stream_options
                           struct error *error);
 void frame_queue_cancel(struct frame_queue *queue);
 uint64_t frame_queue_dropped(struct frame_queue *queue);
+double frame_queue_dropped_at(struct frame_queue *queue); /* last, on the monotonic clock; or 0 */
 
 /* After finish(). */
 void frame_queue_destroy(struct frame_queue *queue);

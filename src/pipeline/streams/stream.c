@@ -20,6 +20,11 @@
 
 /* How long a live frame may wait for the search before one is dropped. It covers a burst or a hiccup. */
 static const double search_patience_seconds = 0.2;
+/* A stream counts as overloaded for this long after a drop. It is longer than most cameras go between
+ * keyframes. */
+static const double overload_seconds = 10;
+
+const char *const overload_names[OVERLOADS] = {NULL, "decoder", "search"};
 
 struct stream {
     struct stream_config config;
@@ -54,6 +59,7 @@ struct stream {
     /* Written by the reader only. `dropped` holds just the frames that were not decoded. */
     struct stream_status status;
     struct stream_details details;
+    double skipped_at; /* or 0 */
 };
 
 /* Microseconds, so that it also rises across a quick restart. */
@@ -131,6 +137,8 @@ static void count_frame(struct stream *self, const struct source_frame *frame) {
     pthread_mutex_lock(&self->lock);
     self->status.frames += frame->skipped + frame->missing + 1;
     self->status.dropped += frame->skipped + frame->missing;
+    if (frame->skipped)
+        self->skipped_at = clock_monotonic();
     self->status.reconnections += frame->after_gap;
     self->status.width = frame->luma.plane.width;
     self->status.height = frame->luma.plane.height;
@@ -415,9 +423,21 @@ const struct active_event *stream_active_event(const struct stream *stream, int 
     return events_ongoing(&stream->events, zone);
 }
 
+static bool is_recent(double time) {
+    return time != 0 && clock_monotonic() - time < clock_scaled(overload_seconds);
+}
+
+/* If both drop frames, the decoder is named, as a cheaper search alone would seldom be enough. */
+static enum overload overload_of(const struct stream *self) {
+    return is_recent(self->skipped_at)                      ? OVERLOAD_DECODER
+           : is_recent(frame_queue_dropped_at(self->queue)) ? OVERLOAD_SEARCH
+                                                            : OVERLOAD_NONE;
+}
+
 struct stream_status stream_status_in_detail(struct stream *stream, struct stream_details *details) {
     pthread_mutex_lock(&stream->lock);
     struct stream_status status = stream->status;
+    status.overload = overload_of(stream);
     if (details)
         *details = stream->details;
     pthread_mutex_unlock(&stream->lock);

@@ -29,10 +29,16 @@ struct stream_config {
 
 enum stream_state { STREAM_CONNECTING, STREAM_RUNNING, STREAM_RETRYING, STREAM_ENDED, STREAM_FAILED };
 
+/* What has had to drop frames lately. */
+enum overload { OVERLOAD_NONE, OVERLOAD_DECODER, OVERLOAD_SEARCH, OVERLOADS };
+
+extern const char *const overload_names[OVERLOADS]; /* NULL for none */
+
 struct stream_status {
     enum stream_state state; /* ended or failed only once the last field has been taken */
     bool live;               /* it drops frames, where a file would wait for its consumer */
     uint64_t epoch, frames, dropped;
+    enum overload overload;
     uint64_t reconnections;
     uint64_t bytes, bits_per_second; /* of video; the latter is 0 unless it is live and flowing */
     uint64_t packets, packets_lost;  /* of RTP */
