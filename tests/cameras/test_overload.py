@@ -33,10 +33,10 @@ def test_cameras_that_outrun_the_search_each_drop_and_count(daemon, keep):
 def test_status_names_an_overload_for_as_long_as_it_lasts(daemon, keep, quick_timers):
     server = daemon("--backend", "cpu", "--max-delay=60",
                     preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
-    url = keep(HttpCamera({"/": lambda request: (200, {}, paced(footage.pan("mjpeg", (512, 256)), 50))})).url + "/"
+    url = keep(HttpCamera({"/": lambda request: (200, {}, paced(footage.pan("mjpeg", (512, 256)), 15))})).url + "/"
     Client().request("add", name="cam", url=url, options=SLOW_SEARCH)
     wait_for(lambda: "Overloaded: the search cannot keep up with 1 of 1 streams." in mvec("status").stdout)
-    mvec("set", "cam", "range=1", "block=32", "max_fps=1")
+    mvec("set", "cam", "range=1", "block=32")
     wait_for(lambda: server.stream("cam")["overload"] is None)
     assert server.stream("cam")["dropped"]
 
