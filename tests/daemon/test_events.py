@@ -121,7 +121,7 @@ def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(
         """On a busy machine, so many frames may be dropped that there is no event."""
         def burst():
             wait_for(lambda: subscribed)
-            yield b"".join(footage.pan(size=(256, 192))[:24])
+            yield b"".join(footage.pan(size=(128, 96) if configured("SANITIZE") else (256, 192))[:24])
 
         subscribed, answers = False, iter([(200, {}, burst())])
         camera = keep(HttpCamera({"/": lambda request: next(answers, (404, {}, []))}))
@@ -132,5 +132,5 @@ def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(
         return [message["event"] for message in client.until("end") if "event" in message]
 
     slow = "cpu" if configured("SANITIZE") else "scalar"
-    server = daemon(f"--backend={slow}", "--max-delay=60", "--timeout=60", "--min-duration=0")
+    server = daemon(f"--backend={slow}", "--max-delay=60", "--timeout=60", "--min-duration=0", "--min-travel=2")
     assert wait_for(play_burst) == ["motion_start", "motion_end"]
