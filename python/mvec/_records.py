@@ -2,6 +2,7 @@
 import dataclasses
 import math
 import struct
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 HEADER = struct.Struct("<II4Q3d6I2d4d")
 PLANE = struct.Struct("<4sI")
+OBJECT = struct.Struct("<Q4i3fI")
 SUSPECT, CUT, CUT_UNKNOWN = 1, 2, 4
 
 
@@ -18,6 +20,47 @@ class Camera(NamedTuple):
     dy: float
     scale: float
     angle: float
+
+
+class Box(NamedTuple):
+    """In pixels."""
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Object(NamedTuple):
+    """Something that moves, or has lately stopped."""
+    id: int
+    box: Box
+    vx: float
+    """Pixels a second, the way that it goes."""
+    vy: float
+    age: float
+    """Seconds since it first appeared."""
+    zones: tuple[str, ...]
+
+
+@dataclasses.dataclass
+class Objects:
+    """The objects in one frame. It can be iterated."""
+    stream: str
+    epoch: int
+    frame: int
+    pts: float | None
+    time: float | None
+    width: int
+    height: int
+    objects: list[Object]
+    lost: int = 0
+    """Frames just before this one that were skipped, as they were not read in time."""
+
+    def __iter__(self) -> Iterator[Object]:
+        return iter(self.objects)
+
+    def __len__(self) -> int:
+        return len(self.objects)
 
 
 @dataclasses.dataclass(eq=False)
@@ -50,6 +93,8 @@ class Field:
     activity: NDArray[np.uint32] | None = dataclasses.field(repr=False)
     lost: int = 0
     """Fields just before this one that were skipped, as they were not read in time."""
+    objects: list[Object] | None = None
+    """None unless the stream has objects=yes."""
 
     @property
     def dx(self) -> NDArray[np.float32]:
@@ -63,6 +108,12 @@ class Field:
 
 def aligned(size: int) -> int:
     return (size + 7) & ~7
+
+
+def parse_objects(entries: memoryview, zones: memoryview) -> list[Object]:
+    names = str(zones[:-1], "utf-8").split("\0")
+    return [Object(number, Box(x, y, width, height), vx, vy, age, tuple(name for i, name in enumerate(names) if bits >> i & 1))
+            for number, x, y, width, height, vx, vy, age, bits in OBJECT.iter_unpack(entries)]
 
 
 def parse_field(body: bytes | memoryview) -> Field:
@@ -83,21 +134,13 @@ def parse_field(body: bytes | memoryview) -> Field:
                           None if flags & CUT_UNKNOWN else bool(flags & CUT),
                           None if values[15] is None else Camera(*values[15:]),
                           plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
-    return Field(*members)
-
-
-class Box(NamedTuple):
-    """In pixels."""
-    x: int
-    y: int
-    width: int
-    height: int
+    return Field(*members, objects=parse_objects(planes[b"OBJS"], planes[b"ZONS"]) if b"OBJS" in planes else None)
 
 
 @dataclasses.dataclass(frozen=True)
 class Event:
     event: str
-    """"motion_start", "motion_end" or "cut". Later releases may add others."""
+    """"motion_start", "motion_end", "line_cross" or "cut". Later releases may add others."""
     stream: str
     epoch: int
     frame: int
@@ -115,6 +158,11 @@ class Event:
     reason: str | None = None
     replayed: bool = False
     """Whether this start happened before you subscribed, so that you may have seen it already."""
+    object: int | None = None
+    """The id of the object."""
+    line: str | None = None
+    side: str | None = None
+    """Where a crossing went: "left" or "right", for someone who looks from the line's first point to its second."""
 
 
 def parse_event(notice: dict[str, Any]) -> Event:

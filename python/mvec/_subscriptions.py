@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable
 from typing import Literal
 
 from ._connection import Address, Connection, Disconnected, Error, Message
-from ._records import Event, Field, parse_event
+from ._records import Event, Field, Objects, parse_event
 
 RETRY_SECONDS = 0.25
 # Only these are retried. Any other failure would happen again, or would let fields go missing unnoticed.
@@ -31,7 +31,8 @@ def until_streams_end(connection: Connection) -> Generator[Message, None, None]:
                 return
 
 
-def messages(socket: Address, reconnect: bool, streams: tuple[str, ...], **keys: str) -> Generator[Message | None, None, None]:
+def messages(socket: Address, reconnect: bool, streams: tuple[str, ...],
+             **keys: str | bool) -> Generator[Message | None, None, None]:
     """Subscribes with those keys, and gives what arrives. Gives None each time that the connection is lost."""
     subscribed = False
     while True:
@@ -53,6 +54,17 @@ def messages(socket: Address, reconnect: bool, streams: tuple[str, ...], **keys:
         time.sleep(RETRY_SECONDS)
 
 
+def with_losses(source: Iterable[Message | None]) -> Generator[Field, None, None]:
+    """The fields among the messages, each with the number that were skipped before it."""
+    lost: dict[str, int] = {}
+    for message in source:
+        if isinstance(message, Field):
+            message.lost = lost.pop(message.stream, 0)
+            yield message
+        elif message and message.get("notice") == "gap":
+            lost[message["stream"]] = lost.get(message["stream"], 0) + message["lost"]
+
+
 def fields(*streams: str, delivery: Literal["auto", "latest", "lossless"] = "auto", reconnect: bool = False,
            socket: Address = None) -> Generator[Field, None, None]:
     """The fields of those streams, or of all, until they have ended. It connects when the first is asked for.
@@ -60,13 +72,16 @@ def fields(*streams: str, delivery: Literal["auto", "latest", "lossless"] = "aut
     By default a file waits for you, and a camera skips ahead if you fall behind. With `reconnect` it waits for a daemon that
     is away. If a stream has failed, Error is raised once the rest have ended.
     """
-    lost: dict[str, int] = {}
-    for message in messages(socket, reconnect, streams, delivery=delivery):
-        if isinstance(message, Field):
-            message.lost = lost.pop(message.stream, 0)
-            yield message
-        elif message and message.get("notice") == "gap":
-            lost[message["stream"]] = lost.get(message["stream"], 0) + message["lost"]
+    yield from with_losses(messages(socket, reconnect, streams, delivery=delivery))
+
+
+def objects(*streams: str, delivery: Literal["auto", "latest", "lossless"] = "auto", reconnect: bool = False,
+            socket: Address = None) -> Generator[Objects, None, None]:
+    """As fields(), for each frame's objects alone. The daemon sends no vectors."""
+    with contextlib.closing(with_losses(messages(socket, reconnect, streams, delivery=delivery, vectors=False))) as source:
+        for field in source:
+            yield Objects(field.stream, field.epoch, field.frame, field.pts, field.time, field.width, field.height,
+                          field.objects or [], field.lost)
 
 
 def with_every_end(source: Iterable[Message | None]) -> Generator[Event, None, None]:

@@ -52,6 +52,22 @@ struct field_planes {
     struct appearance *appearance; /* for src/scene/; it does not travel */
 };
 
+/* This is also its layout on the wire. */
+struct field_object {
+    uint64_t id;
+    int32_t x, y, width, height;
+    float vx, vy;   /* pixels a second */
+    float age;      /* seconds */
+    uint32_t zones; /* a bit for each of the field's zone names */
+};
+
+struct field_objects {
+    const struct field_object *list; /* NULL if nothing is known of them */
+    int count;
+    const char *zone_names; /* one after another, each with its NUL */
+    size_t zone_names_size;
+};
+
 struct field {
     const char *stream;
     uint64_t epoch, frame, ref, dropped;
@@ -62,9 +78,11 @@ struct field {
     bool cut, cut_unknown;
     struct camera_motion camera;
     struct field_planes planes;
+    struct field_objects objects;
 
     /* These do not travel. Fields follow each other without a break while the segment is the same. */
     uint64_t segment;
+    bool lists_objects;      /* they go along with its vectors */
     double clock, ref_clock; /* seconds that always rise, whatever the timestamps do */
 };
 

@@ -27,7 +27,8 @@ struct render {
     long long first; /* the frame to start from */
     struct canvas canvas;
     struct video_writer writer;
-    struct field field; /* on the canvas; its planes are gone */
+    struct field field; /* on the canvas; its planes and objects are gone */
+    struct line_totals totals;
     long long written;
     double first_clock;
 
@@ -108,6 +109,8 @@ static int finish_picture(struct render *self, const struct stream *stream) {
     for (int i = 0; i < zones_in_force(scene); i++)
         overlay_zone(self->canvas.pen, &scene->zones[i].polygon,
                      stream ? stream_active_event(stream, i) : NULL, &self->field);
+    for (int i = 0; i < scene->line_count; i++)
+        overlay_line(self->canvas.pen, &scene->lines[i], &self->totals.lines[i], &self->field);
     if (self->field.cut || self->field.suspect)
         overlay_notice(self->canvas.pen, self->field.cut ? "cut" : "suspect", &self->field);
     if (!self->written++)
@@ -142,13 +145,17 @@ static int draw_field(struct local_run *run, const struct field *field) {
     struct render *self = (struct render *)run;
     int status = advance_to(self, field->frame);
     self->field = *field;
-    if (status == 0 && !run->complete && field->frame >= (uint64_t)self->first)
+    if (status == 0 && !run->complete && field->frame >= (uint64_t)self->first) {
         (self->wheel ? overlay_wheel : overlay_arrows)(self->canvas.pen, field);
+        if (field->lists_objects)
+            overlay_objects(self->canvas.pen, field);
+    }
     return status;
 }
 
 static int after_field(struct local_run *run, const struct stream *stream) {
     struct render *self = (struct render *)run;
+    self->totals = *stream_line_totals(stream);
     return run->complete || self->field.frame < (uint64_t)self->first ? 0 : finish_picture(self, stream);
 }
 
@@ -204,8 +211,8 @@ int command_render(int argc, char **argv) {
     struct command_line line = {
         .command = "mvec render",
         .operands = "INPUT -o OUTPUT",
-        .about = "Draws the motion, the zones and their events over a video. Needs no daemon. Ctrl-C ends "
-                 "the file.",
+        .about = "Draws the motion, zones, lines and events over a video, and with --objects the objects.\n"
+                 "Needs no daemon. Ctrl-C ends the file.",
         .min_operands = 1,
         .max_operands = 1,
         .flags =

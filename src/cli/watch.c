@@ -19,6 +19,7 @@ struct watch {
     struct target target;
     const char *const *names; /* NULL for all */
     struct output output;
+    const char *objects;
     struct open_events open_events; /* of those that were printed */
     int open_streams;
     bool has_waited, done, failed;
@@ -92,6 +93,7 @@ static int watch_daemon(struct watch *self) {
     int status = mvec_connect(self->target.socket, &client);
     if (status == 0)
         status = self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
+                 : self->objects     ? mvec_subscribe_objects(client, self->names, MVEC_AUTO, false)
                                      : mvec_subscribe(client, self->names, MVEC_AUTO);
     double heard_at = clock_monotonic();
     for (bool first = true; status >= 0 && !self->done && !interrupt_has_come(); first = false) {
@@ -134,8 +136,9 @@ static bool goes_on(void *watch) {
 }
 
 static int watch_fleet(struct watch *self) {
-    const struct fleet_subscriber_config config = {&self->target.fleet, self->names, self->output.events,
-                                                   on_fleet_message, self};
+    const enum ask ask = self->output.events ? ASK_EVENTS : self->objects ? ASK_OBJECTS : ASK_FIELDS;
+    const struct fleet_subscriber_config config = {&self->target.fleet, self->names, ask, on_fleet_message,
+                                                   self};
     struct error error;
     const int status = fleet_watch(&config, goes_on, &error);
     if (!output_is_complete(&self->output)) /* a removal can overtake the last ends */
@@ -153,13 +156,18 @@ int command_watch(int argc, char **argv) {
         .about = "Prints the motion in the named streams, or in all, until they end. A file loses no field;\n"
                  "a live stream skips ahead if the output is not read in time, and so does any through NATS.",
         .max_operands = INT_MAX,
-        .flags = (const struct flag[]){OUTPUT_FLAGS(&watch.output), {0}},
+        .flags = (const struct flag[]){OUTPUT_FLAGS(&watch.output),
+                                       {"objects", NULL, "print each field's objects, and not its vectors",
+                                        &watch.objects},
+                                       {0}},
     };
     if (!target_parse(&watch.target, &line, argc, argv))
         return line.exit_status;
     struct error error;
     if (output_prepare(&watch.output, &error) < 0)
         return flags_refuse(line.command, error.text);
+    if (watch.objects && (watch.output.events || watch.output.arrows))
+        return flags_refuse(line.command, "choose one of --objects, --events and --arrows");
     watch.names = line.word_count ? (const char *const *)line.words : NULL;
     if (watch.output.events)
         interrupt_heed(NULL);

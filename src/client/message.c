@@ -2,6 +2,7 @@
 
 #include "client/failure.h"
 #include "wire/field_codec.h"
+#include "wire/json_members.h"
 #include "wire/number_json.h"
 
 #include <stdlib.h>
@@ -25,6 +26,7 @@ static int parse_field(uint8_t *body, size_t size, struct message_field *parsed)
     if (wire_field_decode(body, size, &field, &error) < 0)
         return FAIL(local_failure(), EPROTO, "%s", error.text);
     parsed->planes = field.planes;
+    parsed->objects = field.objects;
     parsed->shown = (mvec_field){
         .stream = field.stream,
         .epoch = field.epoch,
@@ -75,6 +77,9 @@ static void parse_event(mvec_message *self) {
         return;
     }
     event->replayed = json_is_true(json_object_get(self->json, "replayed"));
+    event->object = member_number(self->json, "object");
+    event->line = member_text(self->json, "line");
+    event->side = member_text(self->json, "side");
     event->epoch = (uint64_t)epoch;
     event->frame = (uint64_t)frame;
     event->zone = json_string_value(zone);
@@ -246,6 +251,22 @@ const uint8_t *mvec_field_confidence(const mvec_field *field) {
 
 const uint32_t *mvec_field_activity(const mvec_field *field) {
     return planes_of(field)->activity;
+}
+
+_Static_assert(sizeof(mvec_object) == sizeof(struct field_object), "objects are used where they lie");
+
+const mvec_object *mvec_field_objects(const mvec_field *field, int *count) {
+    const struct field_objects *objects = &((const struct message_field *)field)->objects;
+    *count = objects->count;
+    return (const mvec_object *)objects->list;
+}
+
+const char *mvec_field_zone(const mvec_field *field, int bit) {
+    const struct field_objects *objects = &((const struct message_field *)field)->objects;
+    for (size_t at = 0; at < objects->zone_names_size; at += strlen(objects->zone_names + at) + 1)
+        if (bit-- == 0)
+            return objects->zone_names + at;
+    return NULL;
 }
 
 void mvec_message_free(mvec_message *message) {

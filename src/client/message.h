@@ -12,6 +12,7 @@
 struct message_field {
     mvec_field shown; /* first, so that it leads back here */
     struct field_planes planes;
+    struct field_objects objects;
 };
 
 struct mvec_message {

@@ -74,6 +74,10 @@ int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_de
 int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                           int with_fields);
 
+/* The same for fields that have their objects and no vectors, with or without the events. */
+int mvec_subscribe_objects(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                           int with_events);
+
 int mvec_unsubscribe(mvec_client *client, const char *const *streams);
 
 /* `options` is NULL, or "key=value" strings that end with NULL. The daemon opens `url` itself, so give a
@@ -173,11 +177,22 @@ typedef struct mvec_field {
     int32_t cut_unknown; /* 1 if no cut was looked for, as in a context; `cut` is then 0 */
 } mvec_field;
 
+/* Something that moves, or has lately stopped. See docs/objects.md. */
+typedef struct mvec_object {
+    uint64_t id; /* from 1; no other object of the stream's epoch has it */
+    struct {
+        int32_t x, y, width, height;
+    } box;
+    float vx, vy;   /* pixels a second, the way that it goes */
+    float age;      /* seconds since it first appeared */
+    uint32_t zones; /* a bit for each zone that it is in; mvec_field_zone() names them */
+} mvec_object;
+
 /* See docs/events.md. Later releases add kinds, and members at the end. */
 typedef struct mvec_event {
-    const char *kind; /* "motion_start", "motion_end" or "cut" */
+    const char *kind; /* "motion_start", "motion_end", "cut" or "line_cross" */
     const char *stream;
-    const char *zone; /* NULL for a cut, which has zeros from `box` on */
+    const char *zone; /* NULL for a crossing; and for a cut, which has zeros from `box` on */
     uint64_t epoch, frame;
     double pts, time;
     int32_t width, height; /* of the frame */
@@ -189,6 +204,8 @@ typedef struct mvec_event {
     double duration;     /* of an end: seconds from the start until the last motion */
     int32_t interrupted; /* of an end: 1 if the video or the subscription stopped before the zone was quiet */
     int32_t replayed; /* of a start: 1 if it happened before you subscribed; you may have seen it already */
+    uint64_t object;  /* the id of the object, or 0 */
+    const char *line, *side; /* of a crossing: the line's name, and "left" or "right"; otherwise NULL */
 } mvec_event;
 
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
@@ -206,13 +223,18 @@ const char *mvec_message_error_code(const mvec_message *message);
 int mvec_message_field_count(const mvec_message *message);
 const mvec_field *mvec_message_field_at(const mvec_message *message, int index);
 
-/* cols x rows entries, in raster order. */
+/* cols x rows entries, in raster order. They are NULL only after mvec_subscribe_objects(). */
 const mvec_vector *mvec_field_vectors(const mvec_field *field);
 const uint32_t *mvec_field_sad(const mvec_field *field);
 /* From 0 for a guess to 255 for a sure vector; NULL unless the stream has confidence=yes. */
 const uint8_t *mvec_field_confidence(const mvec_field *field);
 /* Each block's SAD against its own mean; NULL without activity=yes. */
 const uint32_t *mvec_field_activity(const mvec_field *field);
+
+/* NULL unless the stream has objects=yes, or you subscribed to objects. `count` may then still be 0. */
+const mvec_object *mvec_field_objects(const mvec_field *field, int *count);
+/* The name of the zone that has the bit `1 << bit` in an object's `zones`, or NULL after the last. */
+const char *mvec_field_zone(const mvec_field *field, int bit);
 
 /* Makes a message from a copy of its bytes on the wire, prefix included. */
 int mvec_message_decode(const void *bytes, size_t size, mvec_message **message);

@@ -17,22 +17,27 @@ static json_t *with_streams(json_t *request, const char *const *streams) {
 }
 
 static int subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
-                     const char *content) {
+                     const char *content, json_t *vectors) {
     static const char *const names[] = {"auto", "latest", "lossless"};
     if ((size_t)delivery >= COUNT_OF(names))
         return FAIL(local_failure(), EINVAL, "unknown delivery %d", (int)delivery);
-    json_t *request =
-        json_pack("{ss ss ss*}", "request", "subscribe", "delivery", names[delivery], "content", content);
+    json_t *request = json_pack("{ss ss ss* so*}", "request", "subscribe", "delivery", names[delivery],
+                                "content", content, "vectors", vectors);
     return client_call(client, with_streams(request, streams), NULL);
 }
 
 int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
-    return subscribe(client, streams, delivery, NULL);
+    return subscribe(client, streams, delivery, NULL, NULL);
 }
 
 int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                           int with_fields) {
-    return subscribe(client, streams, delivery, with_fields ? "both" : "events");
+    return subscribe(client, streams, delivery, with_fields ? "both" : "events", NULL);
+}
+
+int mvec_subscribe_objects(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                           int with_events) {
+    return subscribe(client, streams, delivery, with_events ? "both" : "fields", json_false());
 }
 
 int mvec_unsubscribe(mvec_client *client, const char *const *streams) {

@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	%D%/ask.h \
 	%D%/client/subscriber_config.h \
 	%D%/settings.c %D%/settings.h
 

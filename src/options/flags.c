@@ -24,7 +24,8 @@ static const char *argument_of(const struct option_spec *spec) {
     static const char *const names[] = {
         [OPTION_SWITCH] = NULL,         [OPTION_NUMBER] = "N",          [OPTION_DECIMAL] = "N",
         [OPTION_TEXT] = "TEXT",         [OPTION_PATH] = "FILE",         [OPTION_SECRET] = "TEXT",
-        [OPTION_FFMPEG] = "NAME=VALUE", [OPTION_ZONE] = "NAME=CORNERS", [OPTION_MASK] = "NAME=CORNERS"};
+        [OPTION_FFMPEG] = "NAME=VALUE", [OPTION_ZONE] = "NAME=CORNERS", [OPTION_MASK] = "NAME=CORNERS",
+        [OPTION_LINE] = "NAME=POINTS"};
     return spec->choices ? spec->choices : names[spec->type];
 }
 

@@ -23,7 +23,8 @@ enum { MAX_RULE_PIXELS = 10000 };
 const struct option_spec option_specs[] = {
     {"method", AT(search.method), OPTION_WORD, .choices = "full|pyramid",
      .help = "the lowest SAD, or the true motion (pyramid)"},
-    {"block", AT(search.block), OPTION_NUMBER, .choices = "4|8|16|32", .help = "block size in pixels (16)"},
+    {"block", AT(search.block), OPTION_NUMBER, .choices = "4|8|16|32",
+     .help = "block size in pixels (16; 8 for objects or lines below 720p)"},
     {"range", AT(search.range), OPTION_NUMBER, .low = 1, .high = PYRAMID_MAX_RANGE,
      .help = "longest vector component, in pixels (full: 16; pyramid: 1/5 of the frame)"},
     {"subpel", AT(search.subpel), OPTION_NUMBER, .choices = "1|2|4",
@@ -40,9 +41,14 @@ const struct option_spec option_specs[] = {
      .help = "analyse at most N frames in each second of video (all)"},
     {"mount", AT(scene.mount), OPTION_WORD, .choices = "fixed|moving",
      .help = "whether the camera may pan, or only shake (fixed)"},
+    {"objects", AT(scene.objects), OPTION_SWITCH, .help = "also list the objects in each record"},
     {"zone", AT(scene.zones), OPTION_ZONE,
      .help = "where events count, as x,y fractions; as a key, zone.NAME (the whole frame)"},
     {"mask", AT(scene.masks), OPTION_MASK, .help = "where motion is ignored; as a key, mask.NAME"},
+    {"line", AT(scene.lines), OPTION_LINE,
+     .help = "count objects that cross between two x,y fractions; as a key, line.NAME"},
+    {"anchor", AT(scene.rules.anchor), OPTION_WORD, .choices = "any|center|bottom",
+     .help = "which part of an object must be in a zone (any)"},
     {"min_size", AT(scene.rules.min_size), OPTION_NUMBER, .low = 0, .high = MAX_RULE_PIXELS,
      .help = "the width or height in pixels that an object needs to start an event (0)"},
     {"min_speed", AT(scene.rules.min_speed), OPTION_NUMBER, .low = 0, .high = MAX_RULE_PIXELS,
@@ -138,7 +144,7 @@ bool option_key_matches(const char *key, const char *typed) {
     return !*typed;
 }
 
-/* An option for FFmpeg needs a name; a zone or mask that has none is called by its kind. */
+/* An option for FFmpeg needs a name; a zone, mask or line that has none is called by its kind. */
 static bool is_of_family(const struct option_spec *spec, const char *key) {
     const size_t length = strlen(spec->key);
     return !strncasecmp(key, spec->key, length) &&
@@ -176,25 +182,29 @@ static int set_rule(struct event_rules *rules, const char *key, const char *valu
     return nearest_refuse(&nearest, "key of a zone", error);
 }
 
-/* `key` is zone.NAME, zone.NAME.RULE, or mask.NAME. */
+/* `key` is zone.NAME, zone.NAME.RULE, mask.NAME or line.NAME. */
 static int set_polygon(struct scene_options *scene, const struct option_spec *spec, const char *key,
                        const char *value, struct error *error) {
     const char *named = strchr(key, '.') ? strchr(key, '.') + 1 : spec->key;
     const char *rule = spec->type == OPTION_ZONE ? strchr(named, '.') : NULL;
+    const bool is_line = spec->type == OPTION_LINE;
     char name[ZONE_NAME_BYTES + 2];
     snprintf(name, sizeof name, "%.*s", (int)(rule ? rule - named : ZONE_NAME_BYTES + 1), named);
     if (!rule && !strcasecmp(value, NO_POLYGON)) {
-        (spec->type == OPTION_ZONE ? zones_remove : zones_remove_mask)(scene, name);
+        (spec->type == OPTION_ZONE ? zones_remove
+         : is_line                 ? zones_remove_line
+                                   : zones_remove_mask)(scene, name);
         return 0;
     }
     struct zone *zone = NULL;
     struct polygon *polygon = NULL;
-    if ((spec->type == OPTION_ZONE ? zones_find(scene, name, &zone, error)
-                                   : zones_find_mask(scene, name, &polygon, error)) < 0)
+    if ((spec->type == OPTION_ZONE
+             ? zones_find(scene, name, &zone, error)
+             : (is_line ? zones_find_line : zones_find_mask)(scene, name, &polygon, error)) < 0)
         return -EINVAL;
     if (zone && rule)
         return set_rule(&zone->rules, rule + 1, value, error);
-    if (polygon_parse(zone ? &zone->polygon : polygon, value, error) < 0)
+    if ((is_line ? line_parse : polygon_parse)(zone ? &zone->polygon : polygon, value, error) < 0)
         return FAIL(error, EINVAL, "%s '%s': %s", spec->key, name, error->text);
     return 0;
 }
@@ -266,6 +276,7 @@ int options_set(struct stream_options *options, const char *key, const char *val
         return set_fingerprint(options, spec, value, error);
     if (spec->type >= OPTION_TEXT)
         return set_text(options, spec, value, error);
+    options->search.is_block_given |= spec->offset == AT(search.block);
     return set_number(spec, value, (char *)options + spec->offset, error);
 }
 
@@ -288,6 +299,10 @@ int options_check(const struct stream_options *options, struct error *error) {
         if (!zone->polygon.count)
             return FAIL(error, EINVAL, "zone '%s' has rules, but no corners", zone->polygon.name);
     return 0;
+}
+
+bool options_block_follows_frame(const struct stream_options *options) {
+    return !options->search.is_block_given && (options->scene.objects || options->scene.line_count);
 }
 
 int options_get(const struct stream_options *options, const struct option_spec *spec) {

@@ -26,6 +26,7 @@ struct search_options {
     int preset;        /* enum search_preset */
     int lambda;        /* the cost of a pixel of |dx| + |dy|, in units of SAD */
     int confidence, activity;
+    int is_block_given;
     int appearance, all_corners; /* no user sets these; they are what a stream's scene needs */
 };
 
@@ -79,6 +80,7 @@ enum option_type {
     /* Stored in the scene's options. */
     OPTION_ZONE,
     OPTION_MASK,
+    OPTION_LINE,
 };
 
 struct option_spec {
@@ -122,6 +124,9 @@ int options_set_pair(struct stream_options *options, const char *word, int place
 
 /* Call once all are set. Fails with -EINVAL for values that cannot go together. */
 int options_check(const struct stream_options *options, struct error *error);
+
+/* Objects are made of blocks, so where they matter, small frames get small blocks unless `block` is given. */
+bool options_block_follows_frame(const struct stream_options *options);
 
 int options_get(const struct stream_options *options, const struct option_spec *spec);
 int options_get_rule(const struct event_rules *rules, const struct option_spec *spec);

@@ -14,10 +14,11 @@ static int name_polygon(struct polygon *polygon, const char *name, struct error 
     char printable[ZONE_NAME_BYTES + 1];
     text_printable(printable, sizeof printable, name);
     if (!*name || strcmp(printable, name) != 0 || strpbrk(name, "./="))
-        return FAIL(error, EINVAL,
-                    "the name of a zone or mask is 1 to %d bytes of UTF-8, with no '.', '/', '=' or control "
-                    "character",
-                    ZONE_NAME_BYTES);
+        return FAIL(
+            error, EINVAL,
+            "the name of a zone, mask or line is 1 to %d bytes of UTF-8, with no '.', '/', '=' or control "
+            "character",
+            ZONE_NAME_BYTES);
     snprintf(polygon->name, sizeof polygon->name, "%s", name);
     return 0;
 }
@@ -30,22 +31,35 @@ int zones_find(struct scene_options *options, const char *name, struct zone **zo
         return FAIL(error, EINVAL, "a stream can have at most %d zones", MAX_ZONES);
     int status = name_polygon(&(*zone)->polygon, name, error);
     if (status == 0)
-        (*zone)->rules =
-            (struct event_rules){RULE_UNSET, RULE_UNSET, RULE_UNSET, RULE_UNSET, RULE_UNSET, RULE_UNSET};
+        (*zone)->rules = (struct event_rules){RULE_UNSET, RULE_UNSET, RULE_UNSET, RULE_UNSET,
+                                              RULE_UNSET, RULE_UNSET, RULE_UNSET};
     options->zone_count += status == 0;
+    return status;
+}
+
+/* `*found` is the first of `*count` on entry. */
+static int find_polygon(struct polygon **found, int *count, int most, const char *kinds, const char *name,
+                        struct error *error) {
+    for (const struct polygon *end = *found + *count; *found < end; ++*found)
+        if (!strcmp((*found)->name, name))
+            return 0;
+    if (*count == most)
+        return FAIL(error, EINVAL, "a stream can have at most %d %s", most, kinds);
+    int status = name_polygon(*found, name, error);
+    *count += status == 0;
     return status;
 }
 
 int zones_find_mask(struct scene_options *options, const char *name, struct polygon **mask,
                     struct error *error) {
-    for (*mask = options->masks; *mask < options->masks + options->mask_count; ++*mask)
-        if (!strcmp((*mask)->name, name))
-            return 0;
-    if (options->mask_count == MAX_MASKS)
-        return FAIL(error, EINVAL, "a stream can have at most %d masks", MAX_MASKS);
-    int status = name_polygon(*mask, name, error);
-    options->mask_count += status == 0;
-    return status;
+    *mask = options->masks;
+    return find_polygon(mask, &options->mask_count, MAX_MASKS, "masks", name, error);
+}
+
+int zones_find_line(struct scene_options *options, const char *name, struct polygon **line,
+                    struct error *error) {
+    *line = options->lines;
+    return find_polygon(line, &options->line_count, MAX_LINES, "lines", name, error);
 }
 
 /* Each item begins with its polygon. */
@@ -67,6 +81,10 @@ void zones_remove(struct scene_options *options, const char *name) {
 
 void zones_remove_mask(struct scene_options *options, const char *name) {
     remove_named(options->masks, sizeof *options->masks, &options->mask_count, name);
+}
+
+void zones_remove_line(struct scene_options *options, const char *name) {
+    remove_named(options->lines, sizeof *options->lines, &options->line_count, name);
 }
 
 static int64_t turn(const uint16_t *a, const uint16_t *b, const uint16_t *c) {
@@ -96,7 +114,7 @@ static int check_shape(const struct polygon *self, struct error *error) {
     return polygon_double_area(self) ? 0 : FAIL(error, EINVAL, "its corners lie on one line");
 }
 
-int polygon_parse(struct polygon *polygon, const char *text, struct error *error) {
+static int parse_corners(struct polygon *polygon, const char *text, struct error *error) {
     static const char separators[] = " \t,;()[]";
     memset(polygon->corners, 0, sizeof polygon->corners);
     int numbers = 0;
@@ -113,8 +131,21 @@ int polygon_parse(struct polygon *polygon, const char *text, struct error *error
         text = end;
     }
     polygon->count = numbers / 2;
-    return numbers % 2 ? FAIL(error, EINVAL, "its last corner has an x and no y")
-                       : check_shape(polygon, error);
+    return numbers % 2 ? FAIL(error, EINVAL, "its last corner has an x and no y") : 0;
+}
+
+int polygon_parse(struct polygon *polygon, const char *text, struct error *error) {
+    return parse_corners(polygon, text, error) < 0 ? -EINVAL : check_shape(polygon, error);
+}
+
+int line_parse(struct polygon *line, const char *text, struct error *error) {
+    if (parse_corners(line, text, error) < 0)
+        return -EINVAL;
+    if (line->count != 2)
+        return FAIL(error, EINVAL, "it needs exactly 2 points, as in 0.5,0 0.5,1");
+    return memcmp(line->corners[0], line->corners[1], sizeof line->corners[0])
+               ? 0
+               : FAIL(error, EINVAL, "its two points are the same");
 }
 
 int zones_in_force(const struct scene_options *options) {

@@ -15,9 +15,9 @@ static void release_memory(struct frame *self) {
     field_planes_free(&self->job.result);
 }
 
-static int resize(struct frame *self, struct backend *backend, int width, int height, struct error *error) {
+static int resize(struct frame *self, struct backend *backend, const struct search_options *options,
+                  int width, int height, struct error *error) {
     release_memory(self);
-    const struct search_options *options = &self->settings->search;
     self->job.options = *options;
     int status =
         field_planes_alloc(&self->job.result, blocks_in(width, height, options->block), options, error);
@@ -30,9 +30,11 @@ static int resize(struct frame *self, struct backend *backend, int width, int he
 
 int frame_load(struct frame *frame, struct backend *backend, const struct luma *luma, struct error *error) {
     const struct plane *plane = &luma->plane;
+    const struct search_options options =
+        analysis_settings_search(frame->settings, plane->width, plane->height);
     if (!frame->picture || frame->width != plane->width || frame->height != plane->height ||
-        memcmp(&frame->job.options, &frame->settings->search, sizeof frame->job.options) != 0) {
-        int status = resize(frame, backend, plane->width, plane->height, error);
+        memcmp(&frame->job.options, &options, sizeof options) != 0) {
+        int status = resize(frame, backend, &options, plane->width, plane->height, error);
         if (status < 0)
             return status;
     }
@@ -61,6 +63,9 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .cut = frame->facts.cut,
         .camera = frame->facts.camera,
         .planes = frame->job.result,
+        .objects = {frame->facts.objects, frame->facts.object_count, frame->settings->zone_names,
+                    frame->settings->zone_names_size},
+        .lists_objects = frame->settings->scene.objects,
         .segment = frame->segment,
         .clock = frame->stamp.clock,
         .ref_clock = frame->reference->stamp.clock,

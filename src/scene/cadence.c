@@ -16,6 +16,8 @@ enum {
      * a part in so many of what the picture's did, and so much for each block of the frame. */
     GAIN_RATIO = 16,
     STRAY_GAIN = APPEARANCE_VARIANCE_UNIT,
+    /* No refinement changes a block's mean by so much. */
+    GREAT_CHANGE = 16 * APPEARANCE_MEAN_UNIT,
     MEAN_PICTURES = 12,
 };
 
@@ -59,15 +61,18 @@ static int64_t measure_frame(struct cadence *self, const struct field *field) {
     return gain;
 }
 
-/* Noise, rain and objects that match poorly go on changing the same places, though no vector shows it. */
+/* Noise, rain and objects that match poorly go on changing the same places, though no vector shows it. A
+ * plain object that is fast changes as much in other places. */
 static bool change_has_paused(const struct cadence *self, size_t blocks) {
-    uint64_t before = 0, now = 0;
+    uint64_t before = 0, now = 0, elsewhere = 0;
     for (size_t i = 0; i < blocks; i++) {
         const uint32_t change = self->picture_change[i];
+        const uint32_t fresh = self->frame_change[i] > GREAT_CHANGE ? self->frame_change[i] : 0;
         before += change * change;
+        elsewhere += fresh * fresh;
         now += change * (self->frame_change[i] < change ? self->frame_change[i] : change);
     }
-    return CHANGE_RATIO * now <= before;
+    return CHANGE_RATIO * now <= before && (!self->picture_gain || 2 * elsewhere <= before);
 }
 
 /* Pictures are taken evenly, though their holds differ by a frame. A still one shows no pace. */

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "base/field.h"
+#include "scene/box.h"
 
 enum { MAX_SAMPLES = 1024 };
 
 /* At (x, y) pixels from the frame's centre, the vector is (zoom x - roll y + dx, roll x + zoom y + dy). */
 struct similarity {
     float dx, dy, zoom, roll;
-};
-
-struct point {
-    float x, y;
 };
 
 static inline struct point similarity_at(struct similarity map, float x, float y) {

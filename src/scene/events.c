@@ -58,10 +58,32 @@ static int find_zone(const struct scene_options *options, struct polygon polygon
     return zone;
 }
 
+static void keep_totals(struct line_totals *totals, const struct scene_options *options) {
+    const struct line_totals before = *totals;
+    *totals = (struct line_totals){.count = options->line_count};
+    for (int i = 0; i < totals->count; i++) {
+        memcpy(totals->lines[i].name, options->lines[i].name, sizeof totals->lines[i].name);
+        for (int j = 0; j < before.count; j++)
+            if (!strcmp(before.lines[j].name, totals->lines[i].name))
+                totals->lines[i] = before.lines[j];
+    }
+}
+
+static void cross(struct events *self, const struct crossing *crossing) {
+    struct event event = self->latest;
+    event.kind = EVENT_LINE_CROSS;
+    event.line = self->options->lines[crossing->line].name;
+    event.side = crossing->side;
+    event.object = crossing->object;
+    self->totals.lines[crossing->line].crossings[crossing->side]++;
+    add(self, event);
+}
+
 void events_configure(struct events *events, const struct scene_options *options) {
     const struct scene_options *before = events->options;
     struct active_event kept[MAX_ZONES] = {0};
     events->options = options;
+    keep_totals(&events->totals, options);
     for (int zone = 0; zone < MAX_ZONES; zone++) {
         struct active_event *active_event = &events->active_events[zone];
         const int place = active_event->open ? find_zone(options, zones_get(before, zone).polygon) : -1;
@@ -90,6 +112,8 @@ void events_feed(struct events *events, const struct field *field, const struct 
         const struct detection *detection = &facts->detections[zone];
         if (facts->between_pictures && active_event->in_view)
             continue;
+        if (detection->only_stirs && !active_event->open)
+            continue;
         if (detection->seen && !active_event->open)
             start(events, zone, detection, field->clock);
         active_event->in_view = detection->seen;
@@ -101,6 +125,8 @@ void events_feed(struct events *events, const struct field *field, const struct 
             end(events, active_event, false);
         }
     }
+    for (int i = 0; i < facts->crossing_count; i++)
+        cross(events, &facts->crossings[i]);
 }
 
 bool events_take(struct events *events, struct event *event) {

@@ -3,11 +3,11 @@
 
 #include "scene/scene.h"
 
-enum event_kind { EVENT_MOTION_START, EVENT_MOTION_END, EVENT_CUT };
+enum event_kind { EVENT_MOTION_START, EVENT_MOTION_END, EVENT_CUT, EVENT_LINE_CROSS };
 
 struct event {
     enum event_kind kind;
-    const char *stream, *zone; /* a cut has no zone */
+    const char *stream, *zone; /* a cut and a crossing have no zone */
     uint64_t epoch, frame;
     double pts, time;
     int width, height;
@@ -16,6 +16,19 @@ struct event {
     double duration;  /* from the start until then */
     bool interrupted; /* the video stopped before the zone was quiet */
     bool replayed;    /* of a start: it is being sent to a subscriber that came later */
+    /* Of a crossing. */
+    const char *line;
+    enum side side;
+};
+
+struct line_total {
+    char name[ZONE_NAME_BYTES + 1];
+    uint64_t crossings[SIDES]; /* to each side */
+};
+
+struct line_totals {
+    int count;
+    struct line_total lines[MAX_LINES];
 };
 
 struct active_event {
@@ -32,12 +45,14 @@ struct events {
     struct active_event active_events[MAX_ZONES];
     struct event latest; /* the latest field, as an event would name it */
     uint64_t segment;
-    struct event waiting[3 * MAX_ZONES + 1];
+    struct line_totals totals;
+    struct event waiting[3 * MAX_ZONES + MAX_CROSSINGS + 1];
     int taken, count;
 };
 
-/* Call it before the first field. Later, it ends the events of the zones that have been moved or removed. The
- * options must last until the next call, and until the events that it causes have been taken. */
+/* Call it before the first field. A line keeps its totals as long as it keeps its name. Later, it ends the
+ * events of the zones that have been moved or removed. The options must last until the next call, and until
+ * the events that it causes have been taken. */
 void events_configure(struct events *events, const struct scene_options *options);
 
 /* Take all events before the next field. */

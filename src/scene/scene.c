@@ -1,8 +1,10 @@
 #include "scene/scene.h"
 
 #include "scene/cut.h"
+#include "scene/ghosts.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A fixed camera strays by at most this share of the frame, and is back within about so many seconds. */
 static const float shake_reach = 0.025F;
@@ -13,6 +15,9 @@ static const float shake_seconds = 1;
 static const float share_at_rest = 0.04F;
 /* If this share is moving, the majority might be that. */
 static const float share_in_motion = 0.25F;
+
+/* A camera that moves so far between two pictures makes the background's model useless. */
+static const float least_camera_pixels = 1.5F;
 
 /* A picture that is held for longer may be a slide, and so a whole shot. */
 static const double shortest_slide_seconds = 0.25;
@@ -68,15 +73,23 @@ static struct similarity find_shake(struct scene *self, const struct field *fiel
     return strayed > 1 ? (struct similarity){0} : shake;
 }
 
+static int forget_objects(struct scene *self, const struct field *field, struct error *error) {
+    self->tracked_at = field->ref_clock;
+    const int status = background_reset(&self->background, field, error);
+    return status < 0 ? status : tracker_reset(&self->tracker, field, error);
+}
+
 static int begin(struct scene *self, const struct field *field, struct error *error) {
     self->drift = (struct point){0};
     self->run_of_cuts = 0;
     self->segment = field->segment;
     self->block = field->block;
     self->has_new_options = false;
-    int status = objects_reset(&self->objects, self->options, field, error);
+    int status = detector_reset(&self->detector, self->options, field, error);
     if (status == 0)
         status = cadence_reset(&self->cadence, field, error);
+    if (status == 0)
+        status = forget_objects(self, field, error);
     if (status < 0)
         tracks_free(&self->tracks);
     return status < 0 ? status : tracks_reset(&self->tracks, field->cols, field->rows, error);
@@ -96,14 +109,66 @@ static bool is_new_shot(struct scene *self, const struct field *field, bool unre
     return unrelated && !field->suspect && self->run_of_cuts <= LONGEST_RUN;
 }
 
-static void follow_motion(struct scene *self, const struct field *field, struct samples *samples,
-                          struct similarity background, struct detection *detections) {
+/* Returns the motion that is the camera's own. */
+static struct similarity follow_motion(struct scene *self, const struct field *field, struct samples *samples,
+                                       struct similarity majority) {
     const double step = cadence_period(&self->cadence);
     const bool fixed = self->options->mount == MOUNT_FIXED;
-    if (fixed)
-        background = find_shake(self, field, samples, background, step);
-    tracks_advance(&self->tracks, field, background, step, !fixed);
-    objects_find(&self->objects, &self->tracks, field, detections);
+    const struct similarity camera = fixed ? find_shake(self, field, samples, majority, step) : majority;
+    tracks_advance(&self->tracks, field, camera, step, !fixed);
+    return camera;
+}
+
+static void find_crossings(const struct scene *self, struct object *object, const struct field *field,
+                           struct scene_facts *facts) {
+    uint32_t crossed[SIDES] = {0};
+    lines_follow(self->options, object, field, crossed);
+    for (enum side side = 0; side < SIDES; side++)
+        for (; crossed[side] && facts->crossing_count < MAX_CROSSINGS; crossed[side] &= crossed[side] - 1)
+            facts->crossings[facts->crossing_count++] =
+                (struct crossing){__builtin_ctz(crossed[side]), side, detection_of(object, field)};
+}
+
+static bool is_in_motion(struct similarity camera, const struct field *field) {
+    const float reach = (float)max_int(field->width, field->height) / 2;
+    return hypotf(camera.dx, camera.dy) + reach * hypotf(camera.zoom, camera.roll) >= least_camera_pixels;
+}
+
+static void follow_objects(struct scene *self, const struct field *field, struct similarity camera,
+                           bool has_vectors, struct scene_facts *facts) {
+    const float step = (float)(field->clock - self->tracked_at);
+    const struct evidence evidence = {field, &self->tracks, &self->background, self->detector.map,
+                                      step,  has_vectors};
+    const float share = (float)(step / (field->clock - field->ref_clock));
+    self->tracked_at = field->clock;
+    background_compare(&self->background, field, step, is_in_motion(camera, field));
+    ghosts_absorb(&self->background, self->tracker.segmentation.queue);
+    tracker_update(&self->tracker, &evidence, (struct point){-camera.dx * share, -camera.dy * share});
+    detector_find(&self->detector, &evidence, &self->tracker, facts->detections);
+    tracker_cover(&self->tracker, field);
+    background_learn(&self->background, self->tracker.covers);
+    for (int i = 0; self->options->line_count && i < self->tracker.count; i++)
+        if (self->tracker.objects[i].unseen == 0)
+            find_crossings(self, &self->tracker.objects[i], field, facts);
+}
+
+static void list_objects(const struct scene *self, const struct field *field, struct scene_facts *facts) {
+    const struct object *const end = self->tracker.objects + self->tracker.count;
+    for (const struct object *object = self->tracker.objects;
+         object < end && facts->object_count < MAX_LISTED; object++) {
+        const struct detection seen = detection_of(object, field);
+        if (object_is_present(object))
+            facts->objects[facts->object_count++] =
+                (struct field_object){seen.id,
+                                      seen.x,
+                                      seen.y,
+                                      seen.width,
+                                      seen.height,
+                                      seen.velocity.x,
+                                      seen.velocity.y,
+                                      object->age + (float)(field->clock - self->tracked_at),
+                                      detector_zones_of(&self->detector, object, field)};
+    }
 }
 
 void scene_configure(struct scene *scene, const struct scene_options *options) {
@@ -118,7 +183,11 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
         begin(scene, field, error) < 0)
         return -ENOMEM;
     if (scene->has_new_options)
-        objects_configure(&scene->objects, scene->options, field);
+        detector_configure(&scene->detector, scene->options, field);
+    for (int i = 0; scene->has_new_options && i < scene->tracker.count; i++) {
+        memset(scene->tracker.objects[i].sides, 0, sizeof scene->tracker.objects[i].sides);
+        scene->tracker.objects[i].raised = 0;
+    }
     scene->has_new_options = false;
     struct cadence *cadence = &scene->cadence;
     const bool had_repeats = cadence->frames > 1 || cadence->repeats;
@@ -129,27 +198,38 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
     const bool is_new = cadence_advance(cadence, field, unrelated);
     facts->between_pictures = cadence_awaits_picture(cadence);
     facts->cut = is_new_shot(scene, field, unrelated);
-    if (unrelated) {
-        tracks_pass(&scene->tracks, cadence->interval);
-        return 0;
+    if (facts->cut) {
+        scene->tracker.count = 0;
+        background_adopt(&scene->background, field);
     }
     struct samples samples;
-    struct similarity background;
-    samples_take(&samples, field, scene->objects.map);
-    if (similarity_fit(&samples, &background))
-        facts->camera = similarity_as_camera(background);
-    if (!is_new)
-        return 0;
-    /* Before an object set out, stillness and repeats looked alike. Only its second step shows the pace. */
-    if (had_repeats)
-        tracks_retime_first_steps(&scene->tracks, cadence_period(cadence));
-    const struct field retimed = cadence_retime(cadence, field);
-    follow_motion(scene, &retimed, &samples, background, facts->detections);
+    struct similarity majority = {0};
+    struct similarity camera = {0};
+    if (unrelated) {
+        tracks_pass(&scene->tracks, cadence->interval);
+    } else {
+        samples_take(&samples, field, scene->detector.map);
+        if (similarity_fit(&samples, &majority))
+            facts->camera = similarity_as_camera(majority);
+    }
+    if (is_new && !unrelated) {
+        /* Before an object set out, stillness and repeats looked alike. Only its second step shows the pace.
+         */
+        if (had_repeats)
+            tracks_retime_first_steps(&scene->tracks, cadence_period(cadence));
+        const struct field retimed = cadence_retime(cadence, field);
+        camera = follow_motion(scene, &retimed, &samples, majority);
+    }
+    if (!facts->between_pictures && field->clock > scene->tracked_at)
+        follow_objects(scene, field, camera, is_new && !unrelated, facts);
+    list_objects(scene, field, facts);
     return 0;
 }
 
 void scene_free(struct scene *scene) {
     cadence_free(&scene->cadence);
     tracks_free(&scene->tracks);
-    objects_free(&scene->objects);
+    detector_free(&scene->detector);
+    background_free(&scene->background);
+    tracker_free(&scene->tracker);
 }

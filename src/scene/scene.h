@@ -3,13 +3,25 @@
 #pragma once
 
 #include "scene/cadence.h"
-#include "scene/objects.h"
+#include "scene/detector.h"
+#include "scene/lines.h"
+
+enum { MAX_LISTED = 64, MAX_CROSSINGS = 32 };
+
+struct crossing {
+    int line;
+    enum side side;
+    struct detection object;
+};
 
 struct scene_facts {
     struct camera_motion camera;
     bool cut;
     bool between_pictures; /* the frame is a repeat, and the next picture is not overdue */
     struct detection detections[MAX_ZONES];
+    int object_count, crossing_count;
+    struct field_object objects[MAX_LISTED];
+    struct crossing crossings[MAX_CROSSINGS];
 };
 
 /* Starts zeroed. */
@@ -19,7 +31,10 @@ struct scene {
     int block;
     struct cadence cadence;
     struct tracks tracks;
-    struct objects objects;
+    struct detector detector;
+    struct background background;
+    struct tracker tracker;
+    double tracked_at; /* the clock of the latest picture that the tracker has had */
     uint64_t segment, last_cut;
     int run_of_cuts;
     struct point drift; /* of a fixed camera from where it belongs, in pixels */

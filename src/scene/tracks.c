@@ -19,10 +19,6 @@ enum {
     SWAY_REACH = 3, /* blocks */
 };
 
-static inline float dot(struct point a, struct point b) {
-    return a.x * b.x + a.y * b.y;
-}
-
 void tracks_free(struct tracks *tracks) {
     free(tracks->grid);
     free(tracks->fresh);
@@ -76,7 +72,7 @@ static inline struct vector vector_at(const struct field *field, int index) {
 /* On a fixed mount, what stays put in a shaking picture is a caption. */
 static inline bool moves_itself(struct appearance block, struct point own, bool camera_moves, bool tracking) {
     const float least = camera_moves ? least_step_beside_camera : least_step;
-    return dot(own, own) >= least * least && (!camera_moves || is_unmistakable(block)) &&
+    return point_dot(own, own) >= least * least && (!camera_moves || is_unmistakable(block)) &&
            ((camera_moves && tracking) || beats_standing_still(block));
 }
 
@@ -88,10 +84,10 @@ struct advance {
 
 static inline bool continues(const struct advance *self, const struct track *track, struct point velocity) {
     const struct point change = {velocity.x - track->velocity.x, velocity.y - track->velocity.y};
-    const float along = dot(velocity, track->velocity);
+    const float along = point_dot(velocity, track->velocity);
     const float slack = 1 / self->step;
     return track->seen_at >= self->continuous_since && along > 0 &&
-           dot(change, change) <= along / 2 + slack * slack;
+           point_dot(change, change) <= along / 2 + slack * slack;
 }
 
 static void note_sway(struct tracks *tracks, int col, int row) {
@@ -107,8 +103,9 @@ static const struct track *find_origin(const struct advance *self, int col, int 
     const struct track *there = &tracks->grid[row * tracks->cols + col];
     if (continues(self, there, velocity))
         return there;
-    if (there->seen_at >= self->paused_since && dot(there->velocity, velocity) < 0) {
-        if (there->fields > 1 && dot(there->travel, there->travel) >= least_sway_pixels * least_sway_pixels)
+    if (there->seen_at >= self->paused_since && point_dot(there->velocity, velocity) < 0) {
+        if (there->fields > 1 &&
+            point_dot(there->travel, there->travel) >= least_sway_pixels * least_sway_pixels)
             note_sway(tracks, col, row);
         return NULL;
     }
@@ -169,7 +166,7 @@ void tracks_advance(struct tracks *tracks, const struct field *field, struct sim
             const struct point camera = similarity_at(background, x, y);
             const struct point own = {camera.x - (float)vector.dx / QUARTERS,
                                       camera.y - (float)vector.dy / QUARTERS};
-            const bool camera_moves = dot(camera, camera) >= least_step * least_step;
+            const bool camera_moves = point_dot(camera, camera) >= least_step * least_step;
             if (!moves_itself(field->planes.appearance[index], own, camera_moves, tracking) ||
                 (camera_moves && is_new_in_view(field, col, row, camera)))
                 continue;

@@ -32,6 +32,13 @@ static inline bool beats_standing_still(struct appearance block) {
            3 * block.residual <= (block.is_overlooked ? 1 : 2) * block.rest_residual;
 }
 
+/* A block on an object's edge is part background, matches poorly, and reads too slow. */
+static inline float match_weight(struct appearance block) {
+    enum { MAX_WEIGHT = 100 };
+    const float match = (float)(block.variance + 1) / (float)(block.residual + APPEARANCE_VARIANCE_UNIT);
+    return match < MAX_WEIGHT ? match * match : MAX_WEIGHT * MAX_WEIGHT;
+}
+
 /* Starts zeroed. Forgets all that it knew. */
 int tracks_reset(struct tracks *tracks, int cols, int rows, struct error *error);
 

@@ -3,7 +3,6 @@
 #include "scene/camera_motion.h"
 
 #include <math.h>
-#include <string.h>
 
 static struct point corner_of(const struct polygon *polygon, int i, const struct field *field) {
     const uint16_t *corner = polygon->corners[i % polygon->count];
@@ -63,9 +62,10 @@ static void draw(uint32_t *map, uint32_t bit, const struct polygon *polygon, con
 }
 
 void zone_map_draw(uint32_t *map, const struct scene_options *options, const struct field *field) {
-    const uint32_t this_mask = BLOCK_IS_MASKED << 1;
+    const uint32_t this_mask = 2U << EVERYWHERE;
     const size_t blocks = field_blocks(field);
-    memset(map, 0, blocks * sizeof *map);
+    for (size_t block = 0; block < blocks; block++)
+        map[block] = 1U << EVERYWHERE;
     for (int i = 0; i < zones_in_force(options); i++) {
         const struct zone zone = zones_get(options, i);
         draw(map, 1U << i, &zone.polygon, field);

@@ -4,8 +4,9 @@
 #include "base/field.h"
 #include "options/zones.h"
 
-/* A bit for each zone, and none in a mask; or this. */
-enum { BLOCK_IS_MASKED = 1 << MAX_ZONES };
+/* A block has a bit for each of its zones, and one for a further zone that is everywhere. A mask clears them
+ * all. */
+enum { EVERYWHERE = MAX_ZONES, BLOCK_IS_MASKED = 0 };
 
 /* Fills in an entry for each block of the field. */
 void zone_map_draw(uint32_t *map, const struct scene_options *options, const struct field *field);

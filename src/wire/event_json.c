@@ -5,8 +5,10 @@
 #include <math.h>
 
 json_t *wire_event_to_json(const struct event *event) {
-    static const char *const names[] = {
-        [EVENT_MOTION_START] = "motion_start", [EVENT_MOTION_END] = "motion_end", [EVENT_CUT] = "cut"};
+    static const char *const names[] = {[EVENT_MOTION_START] = "motion_start",
+                                        [EVENT_MOTION_END] = "motion_end",
+                                        [EVENT_CUT] = "cut",
+                                        [EVENT_LINE_CROSS] = "line_cross"};
     json_t *notice =
         json_pack("{ss ss ss sI sI ss? so so si si}", "notice", "event", "event", names[event->kind],
                   "stream", event->stream, "epoch", (json_int_t)event->epoch, "frame",
@@ -18,9 +20,14 @@ json_t *wire_event_to_json(const struct event *event) {
     int status = 0;
     if (event->kind != EVENT_CUT)
         status |= json_object_update_new(
-            notice, json_pack("{s{si si si si} so sI}", "box", "x", object->x, "y", object->y, "width",
-                              object->width, "height", object->height, "speed", wire_rounded(hypot(x, y), 10),
-                              "direction", (json_int_t)(lround(atan2(y, x) * 180 / M_PI) + 360) % 360));
+            notice, json_pack("{so? s{si si si si} so sI}", "object",
+                              object->id ? json_integer((json_int_t)object->id) : NULL, "box", "x", object->x,
+                              "y", object->y, "width", object->width, "height", object->height, "speed",
+                              wire_rounded(hypot(x, y), 10), "direction",
+                              (json_int_t)(lround(atan2(y, x) * 180 / M_PI) + 360) % 360));
+    if (event->kind == EVENT_LINE_CROSS)
+        status |= json_object_update_new(
+            notice, json_pack("{ss ss}", "line", event->line, "side", side_name(event->side)));
     if (event->kind == EVENT_MOTION_START)
         status |= json_object_set_new(notice, "replayed", json_boolean(event->replayed));
     if (event->kind == EVENT_MOTION_END)

@@ -61,12 +61,21 @@ struct tagged_plane {
     size_t size;
 };
 
-enum { MAX_PLANES = 5 };
+enum { MAX_PLANES = 7, OBJECT_BYTES = 40 };
+
+_Static_assert(sizeof(struct field_object) == OBJECT_BYTES, "objects are used where they lie");
 
 static int list_planes(const struct field *field, struct tagged_plane *planes) {
     size_t blocks = field_blocks(field);
     int count = 0;
     planes[count++] = (struct tagged_plane){"NAME", field->stream, strlen(field->stream) + 1};
+    const struct field_objects *objects = &field->objects;
+    if (objects->list && (field->lists_objects || !field->planes.vectors)) {
+        planes[count++] = (struct tagged_plane){"OBJS", objects->list, (size_t)objects->count * OBJECT_BYTES};
+        planes[count++] = (struct tagged_plane){"ZONS", objects->zone_names, objects->zone_names_size};
+    }
+    if (!field->planes.vectors)
+        return count;
     planes[count++] = (struct tagged_plane){"VECS", field->planes.vectors, blocks * sizeof(struct vector)};
     planes[count++] = (struct tagged_plane){"SADS", field->planes.sad, blocks * sizeof(uint32_t)};
     if (field->planes.confidence)
@@ -135,6 +144,17 @@ static bool adopt_plane(struct field *field, const uint8_t *tag, void *data, siz
         field->planes.activity = data;
         return size == field_blocks(field) * sizeof(uint32_t);
     }
+    if (!memcmp(tag, "OBJS", TAG_BYTES)) {
+        field->lists_objects = true;
+        field->objects.list = data;
+        field->objects.count = (int)(size / OBJECT_BYTES);
+        return size % OBJECT_BYTES == 0;
+    }
+    if (!memcmp(tag, "ZONS", TAG_BYTES)) {
+        field->objects.zone_names = data;
+        field->objects.zone_names_size = size;
+        return size && field->objects.zone_names[size - 1] == '\0';
+    }
     return true;
 }
 
@@ -157,7 +177,11 @@ int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct er
             return FAIL(error, EPROTO, "a field's plane has the wrong size");
         offset += align_up(plane_size, ALIGNMENT);
     }
-    if (!field->stream || !field->planes.vectors || !field->planes.sad)
+    const bool has_only_objects = field->objects.list && !field->planes.vectors && !field->planes.sad &&
+                                  !field->planes.confidence && !field->planes.activity;
+    if (!field->objects.list != !field->objects.zone_names)
+        return FAIL(error, EPROTO, "a field has only one of its objects and their zones");
+    if (!field->stream || (!has_only_objects && (!field->planes.vectors || !field->planes.sad)))
         return FAIL(error, EPROTO, "a field lacks its name, vectors or SAD");
     return 0;
 }

@@ -4,6 +4,15 @@
 #include "base/error.h"
 #include "base/field.h"
 
+enum field_form { FORM_VECTORS, FORM_OBJECTS, FIELD_FORMS };
+
+/* The latter form has the objects and no planes. */
+static inline struct field wire_field_in_form(struct field field, enum field_form form) {
+    if (form == FORM_OBJECTS)
+        field.planes = (struct field_planes){0};
+    return field;
+}
+
 size_t wire_field_size(const struct field *field);
 
 /* `body` has room for wire_field_size(). */

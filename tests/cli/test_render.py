@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import figures
 import footage
 import scenes
 import yard
-from programs import BUILD, PATIENCE, configured, ffmpeg, mvec, wait_for
+from programs import BUILD, PATIENCE, configured, estimate, ffmpeg, mvec, wait_for
 from terminal import Terminal
 
 
@@ -161,3 +162,14 @@ def test_an_interrupt_finishes_a_webcams_file():
     wait_for(Path("out.mp4").exists)
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE) == 0 and len(frames_of("out.mp4")) > 100
+
+
+def test_objects_and_lines_are_drawn_if_asked_for():
+    walk = figures.two_abreast()
+    box = estimate("--objects", walk)[34]["objects"][0]["box"]
+    foot, across = box["y"] + box["height"], slice(box["x"] + 8, box["x"] + box["width"] - 8)
+    for options, is_drawn in ([], False), (["--objects", "--line=door=0.25,0 0.25,1"], True):
+        mvec("render", "--frame=35", "--min-speed=1000", *options, walk, "-o", "out.png")
+        picture = frames_of("out.png")[0]
+        colourful = (np.ptp(picture, axis=-1) > 40) & ~is_yellow(picture)
+        assert (colourful[foot - 1:foot + 1, across].any(0).mean() > 0.5) == colourful[200:260, 119:121].any(1).all() == is_drawn

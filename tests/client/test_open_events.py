@@ -9,18 +9,14 @@ import time
 import pytest
 
 import scenes
-from programs import BUILD, PATIENCE, SOURCE, configured, records
+from programs import BUILD, PATIENCE, compile_client, records
 
 LOST = {"status": -errno.ECONNRESET, "code": ""}
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("client") / "print_events"
-    subprocess.run([*configured("CC").split(), *configured("SANITIZE").split(), "-I", SOURCE / "src/client",
-                    SOURCE / "tests/client/print_events.c", "-o", path, "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs",
-                    "-lmvec-client"], check=True)
-    return path
+    return compile_client("print_events", tmp_path_factory.mktemp("client"))
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import figures
 import footage
 from programs import BULKY, PATIENCE, SOURCE, is_emulated, mock_gpus, mvec, run, wait_for
 from protocol_client import Client
@@ -66,6 +67,14 @@ def test_an_overload_and_lost_fields_are_counted(daemon, keep, long_clip):
     Client().request("add", name="cam", url=camera.url, options={"range": 64, "max_delay": 60})
     wait_for(lambda: scrape(server)["mvecd_overloaded_streams", "search"] == 1)
     server.may_stop_early = True  # each search is long
+
+
+def test_crossings_are_counted_under_names_that_stay_text(daemon):
+    stream, line = '"' * 128, "\\" * 63
+    server = daemon("--metrics=0", f"--line={line}=0.5,0 0.5,1", f"{stream}={figures.two_abreast()}")
+    mvec("watch", "--events")
+    assert [scrape(server)["mvecd_line_crossings_total", stream, line, side] for side in ("left", "right")] == [2, 0]
+    promtool("check", "metrics", input=fetch(server)[1])
 
 
 def test_nothing_listens_unless_asked(daemon):

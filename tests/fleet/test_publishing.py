@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import figures
 import footage
 import scenes
 from fleets import Fleet, reserve_port
@@ -325,3 +326,17 @@ def test_a_stalled_server_costs_local_clients_nothing_and_the_loss_is_counted(fl
     local.close()
     # The fields that were on their way may come first.
     wait_for(lambda: records(fleet.mvec("watch", "--json", "--count=1").stdout)[0]["frame"] > frames[-1])
+
+
+def test_objects_go_without_vectors_and_crossings_in_one_frame_are_all_stored(fleet):
+    walk, client = figures.two_abreast(), fleet.client()
+    fleet.join("a")
+    with_vectors = client.subscribe("mvec.fields.>")
+    fleet.mvec("add", "yard", walk, "objects=yes")
+    found = records(fleet.mvec("watch", "--objects", "--json", "yard").stdout)
+    assert [record["objects"] for record in found] == [record["objects"] for record in estimate("--objects", walk)]
+    assert "dx" not in found[0] and with_vectors.empty()
+    fleet.mvec("add", "gate", walk, "line.door=0.5,0 0.5,1", "line.same=0.5,0 0.5,1")
+    crossings = [event for event in records(fleet.mvec("watch", "--events", "--json", "gate").stdout) if "line" in event]
+    assert sorted((event["line"], event["object"]) for event in crossings) == [("door", 1), ("door", 2), ("same", 1), ("same", 2)]
+    assert len({event["frame"] for event in crossings}) == 1

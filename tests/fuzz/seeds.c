@@ -84,6 +84,7 @@ static struct field make_field(bool confidence, bool activity) {
     static struct vector vectors[] = {{4, -8}, {0, 1}};
     static uint32_t sums[] = {700, 9};
     static uint8_t ratings[] = {255, 3};
+    static const struct field_object objects[] = {{7, 1, 2, 8, 6, -24.5F, 1, 2.4F, 2}};
     return (struct field){
         .stream = "yard",
         .epoch = 7,
@@ -98,7 +99,9 @@ static struct field make_field(bool confidence, bool activity) {
         .rows = 1,
         .cut = activity,
         .camera = CAMERA_MOTION_UNKNOWN,
-        .planes = {vectors, sums, confidence ? ratings : NULL, activity ? sums : NULL, NULL}};
+        .planes = {vectors, sums, confidence ? ratings : NULL, activity ? sums : NULL, NULL},
+        .objects = {objects, 1, "gate\0yard", sizeof "gate\0yard"},
+        .lists_objects = activity};
 }
 
 static void put_field(struct field field) {
@@ -134,6 +137,8 @@ static void seed_wire(void) {
         put_field(make_field(i & 1, i & 2));
         save_message(fields[i]);
     }
+    put_field(wire_field_in_form(make_field(false, false), FORM_OBJECTS));
+    save_message("field-objects");
     const struct field plain = make_field(false, false), full = make_field(true, true);
     put_head(WIRE_PARCEL, json_pack("{si si s{}}", "id", 1, "tag", 2, "result"),
              (size_t)2 * WIRE_PREFIX_BYTES + wire_field_size(&plain) + wire_field_size(&full));

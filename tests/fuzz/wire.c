@@ -30,8 +30,9 @@ static void check_field(mvec_message *message) {
 static void check_parcel(const mvec_message *message) {
     for (int i = 0; i < mvec_message_field_count(message); i++) {
         const mvec_field *field = mvec_message_field_at(message, i);
-        const uint32_t *end = mvec_field_sad(field) + (size_t)field->cols * (size_t)field->rows;
-        if ((const uint8_t *)end > message->body + message->prefix.size)
+        const uint32_t *sad = mvec_field_sad(field);
+        if (sad && (const uint8_t *)(sad + (size_t)field->cols * (size_t)field->rows) >
+                       message->body + message->prefix.size)
             abort();
     }
 }

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import figures
 import scenes
 import yard
 from programs import BULKY, SOURCE, estimate, needs, wait_for
@@ -174,3 +175,15 @@ def test_a_name_that_is_not_utf8_is_refused_and_the_client_goes_on(daemon):
         with pytest.raises(mvec.Error, match="must be UTF-8"):
             client.add("yard", Path(os.fsdecode(b"caf\xe9.mp4")))
         assert client.status()["streams"] == []
+
+
+def test_objects_and_crossings_are_those_of_the_command(daemon):
+    walk, options = figures.two_abreast(), ("--objects", "--line=door=0.5,0 0.5,1", "--zone=żółw=0.5,0 1,0 1,1 0.5,1")
+    daemon(*options, f"a={walk}", f"b={walk}", f"c={walk}")
+    found = list(mvec.objects("a"))
+    assert [list(frame) for frame in found] == [field.objects for field in mvec.fields("b")] and len(found[-1]) == 2
+    for each, wanted in zip(found[-1], estimate(*options, walk)[-1]["objects"], strict=True):
+        assert (each.id, each.box._asdict(), each.zones) == (wanted["id"], wanted["box"], ("żółw",))
+        assert (each.vx, each.vy, each.age) == pytest.approx((wanted["vx"], wanted["vy"], wanted["age"]), abs=0.06)
+    assert sorted((event.line, event.side, event.object) for event in mvec.events("c") if event.line) == [
+        ("door", "left", 1), ("door", "left", 2)]

@@ -198,4 +198,4 @@ def test_corners_may_be_typed_in_many_ways(daemon, tmp_path, corners):
     daemon("--config", "mvecd.conf")
     assert json.loads(mvec("status", "--json").stdout)["streams"][0]["options"]["zone"] == {"Front door": {
         "corners": [[0, 0], [0.5, 0], [0.5, 1]], "min_size": 20, "min_speed": 0, "min_travel": None, "min_duration": 0.3,
-        "direction": "any", "quiet_time": 5}}
+        "anchor": "any", "direction": "any", "quiet_time": 5}}

@@ -105,7 +105,9 @@ def test_real_people_and_cars(name):
     ffmpeg("-i", yard.frozen(corpus(name), 4, 3, "clip.mp4"), "-vf", "fps=5", "-preset", "veryfast", "plain.mp4")
     wanted = events("plain.mp4")
     assert [event["event"] for event in wanted] == ["motion_start", "motion_end"]
-    assert_alike(events(yard.repeated("plain.mp4")), wanted, 0.21)
+    found = events(yard.repeated("plain.mp4"))
+    assert_alike(found[:1], wanted[:1], 0.21)
+    assert_alike(found, wanted, 0.51)  # what is too slow for vectors counts as moving for half a second more
 
 
 def test_a_clock_in_a_still_picture_neither_starts_nor_prolongs_an_event():

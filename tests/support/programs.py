@@ -60,6 +60,14 @@ def configured(variable):
     return re.search(f"^{variable} = ?(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
 
 
+def compile_client(name, folder):
+    """Builds tests/client/NAME.c against libmvec."""
+    subprocess.run([*configured("CC").split(), *configured("SANITIZE").split(), "-I", SOURCE / "src/client",
+                    SOURCE / f"tests/client/{name}.c", "-o", folder / name, "-L", BUILD / ".libs", f"-Wl,-rpath,{BUILD}/.libs",
+                    "-lmvec-client"], check=True)
+    return folder / name
+
+
 def is_emulated():
     """Whether the programs were built for another kind of CPU, and so run under qemu-user."""
     return configured("host_cpu") != configured("build_cpu")

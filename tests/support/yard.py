@@ -129,6 +129,29 @@ def leaves(picture, reach=4):
         yield pasted(picture, sample(foliage, x + swing, y + 0.3 * reach * np.sin(1.4 * pace * i - phase)), width // 16, 0)
 
 
+def water(picture):
+    """Ripples bend what a pond reflects, and glints come and go on it."""
+    height, width = picture.shape
+    y, x = np.ogrid[:height // 2, :width]
+    mirrored = 0.6 * picture[height // 2 - 1::-1] + 20
+    phase = 12 * blotches(mirrored.shape, 60, 3)
+    for i in range(COUNT):
+        ripple = np.sin(y / 3 + phase - 0.3 * i) + np.sin(x / 17 + y / 5 - phase + 0.22 * i)
+        glints = 90 * np.maximum(0, ripple - 1.3) * blotches(mirrored.shape, 9, i // 4)
+        yield pasted(picture, sample(mirrored, x + 2.5 * ripple, y + 1.5 * ripple) + 8 * ripple + glints, 0, height // 2)
+
+
+def flag(picture):
+    """Folds run from the pole to the free end, which flaps the most."""
+    y, x = np.ogrid[:picture.shape[0], :picture.shape[1]]
+    for i in range(COUNT):
+        along = (x - 200) / (120 + 5 * np.sin(0.21 * i))
+        fold = 9 * along - 0.55 * i + 1.5 * np.sin(0.13 * i) + y / 50
+        down = y - 40 - 10 * along * np.sin(fold) - 6 * along * np.sin(0.09 * i)
+        cloth = np.where(down % 24 < 12, 220, 80) * (0.8 + 0.2 * np.cos(fold))
+        yield np.where((along >= 0) & (along < 1) & (down >= 0) & (down < 72), cloth, picture)
+
+
 def still(picture):
     return (picture for _ in range(COUNT))
 

@@ -54,6 +54,27 @@ TEST(a_field_survives_the_wire) {
     expect_sample(encode_sample(0), wire_field_size(&sample));
 }
 
+TEST(objects_survive_the_wire_in_both_forms) {
+    static const struct field_object objects[] = {{7, 1, 2, 8, 6, -24.5F, 1, 2.4F, 2}, {.id = 9}};
+    struct field sent = sample;
+    sent.objects = (struct field_objects){objects, 2, "gate\0yard", sizeof "gate\0yard"};
+    sent.lists_objects = true;
+    for (enum field_form form = 0; form < FIELD_FORMS; form++) {
+        const struct field shaped = wire_field_in_form(sent, form);
+        uint8_t *body = calloc(1, wire_field_size(&shaped));
+        assert_non_null(body);
+        wire_field_encode(&shaped, body);
+        struct field field;
+        struct error error;
+        assert_int_equal(wire_field_decode(body, wire_field_size(&shaped), &field, &error), 0);
+        assert_int_equal(field.objects.count, 2);
+        assert_memory_equal(field.objects.list, objects, sizeof objects);
+        assert_memory_equal(field.objects.zone_names, "gate\0yard", sent.objects.zone_names_size);
+        assert_int_equal(field.planes.vectors != NULL, form == FORM_VECTORS);
+        free(body);
+    }
+}
+
 TEST(a_longer_header_and_unknown_planes_are_skipped) {
     size_t size = wire_field_size(&sample);
     uint8_t *body = encode_sample(24);
@@ -105,6 +126,7 @@ TEST(a_damaged_field_never_points_outside_its_message) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_field_survives_the_wire),
+        cmocka_unit_test(objects_survive_the_wire_in_both_forms),
         cmocka_unit_test(a_longer_header_and_unknown_planes_are_skipped),
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(a_damaged_field_never_points_outside_its_message),

@@ -46,7 +46,7 @@ static int output_field(struct output *self, const mvec_field *field) {
         print_csv(stdout, field, !self->printed);
     else
         print_summary(stdout, field);
-    if (self->arrows)
+    if (self->arrows && mvec_field_vectors(field))
         print_arrows(stdout, field);
     return finish_record(self, status);
 }

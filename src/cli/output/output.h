@@ -15,7 +15,7 @@ struct output {
 };
 
 #define OUTPUT_FLAGS(output)                                                                                 \
-    {"events", NULL, "print the starts and ends of motion, and cuts, in place of fields",                    \
+    {"events", NULL, "print the starts and ends of motion, crossings and cuts, in place of fields",          \
      &(output)->events},                                                                                     \
         {"json", NULL, "print each field or event as a line of JSON", &(output)->json},                      \
         {"arrows", NULL, "draw each field with arrows, the way objects move", &(output)->arrows}, {          \

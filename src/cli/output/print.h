@@ -10,7 +10,7 @@
 /* The record of docs/usage.md, on one line. Fails only for want of memory. */
 int print_json(FILE *out, const mvec_field *field);
 
-/* One line for people. */
+/* For people: one line, and one more for each object. */
 void print_summary(FILE *out, const mvec_field *field);
 
 /* A picture that fits a terminal. */

@@ -25,11 +25,17 @@ void print_event_summary(FILE *out, const json_t *event) {
         fprintf(out, "  %.2f s", number_of(event, "pts"));
     fprintf(out, "  %s", text_of(event, "event"));
     const json_t *box = json_object_get(event, "box");
+    if (*text_of(event, "line"))
+        fprintf(out, " of %s to its %s", text_of(event, "line"), text_of(event, "side"));
+    else if (box)
+        fprintf(out, " in %s", text_of(event, "zone"));
     if (box)
-        fprintf(out, " in %s  %.0fx%.0f at (%.0f, %.0f)  going %s at %.0f px/s", text_of(event, "zone"),
-                number_of(box, "width"), number_of(box, "height"), number_of(box, "x"), number_of(box, "y"),
+        fprintf(out, "  %.0fx%.0f at (%.0f, %.0f)  going %s at %.0f px/s", number_of(box, "width"),
+                number_of(box, "height"), number_of(box, "x"), number_of(box, "y"),
                 ways[(unsigned long)lround(number_of(event, "direction") / 45) % 8],
                 number_of(event, "speed"));
+    if (json_is_number(json_object_get(event, "object")))
+        fprintf(out, "  object %.0f", number_of(event, "object"));
     if (json_object_get(event, "duration"))
         fprintf(out, "  for %.1f s", number_of(event, "duration"));
     if (json_is_true(json_object_get(event, "replayed")))

@@ -65,6 +65,26 @@ static json_t *camera_of(const mvec_field *field) {
                      "angle", wire_rounded(field->camera.angle, 1e4));
 }
 
+static json_t *object_to_json(const mvec_object *object, const mvec_field *field) {
+    json_t *zones = json_array();
+    for (int bit = 0; bit < 32; bit++)
+        if (object->zones >> bit & 1)
+            json_array_append_new(zones, json_string(mvec_field_zone(field, bit)));
+    return json_pack("{sI s{si si si si} so so so so}", "id", (json_int_t)object->id, "box", "x",
+                     object->box.x, "y", object->box.y, "width", object->box.width, "height",
+                     object->box.height, "vx", wire_rounded(object->vx, 10), "vy",
+                     wire_rounded(object->vy, 10), "age", wire_rounded(object->age, 1e3), "zones", zones);
+}
+
+static int add_objects(json_t *head, const mvec_field *field) {
+    int count = 0;
+    const mvec_object *objects = mvec_field_objects(field, &count);
+    int status = objects ? json_object_set_new(head, "objects", json_array()) : 0;
+    for (int i = 0; status == 0 && i < count; i++)
+        status = json_array_append_new(json_object_get(head, "objects"), object_to_json(&objects[i], field));
+    return status;
+}
+
 int print_json(FILE *out, const mvec_field *field) {
     json_t *head = json_pack(
         "{ss sI sI sI so so so so so sI sb si si si si si si sb so}", "stream", field->stream, "epoch",
@@ -75,13 +95,15 @@ int print_json(FILE *out, const mvec_field *field) {
         "rotation", field->rotation, "block", field->block, "cols", field->cols, "rows", field->rows, "cut",
         field->cut, "camera", camera_of(field));
     char *buffer = malloc((size_t)field->cols * (size_t)field->rows * MAX_ENTRY_BYTES);
-    int status = head && buffer ? 0 : -ENOMEM;
+    int status = head && buffer && add_objects(head, field) == 0 ? 0 : -ENOMEM;
     if (status == 0) {
         fputc('{', out);
         json_dumpf(head, out, JSON_EMBED | WIRE_PRECISION);
-        print_array(out, "dx", DX, field, buffer);
-        print_array(out, "dy", DY, field, buffer);
-        print_array(out, "sad", SAD, field, buffer);
+        if (mvec_field_vectors(field)) {
+            print_array(out, "dx", DX, field, buffer);
+            print_array(out, "dy", DY, field, buffer);
+            print_array(out, "sad", SAD, field, buffer);
+        }
         if (mvec_field_confidence(field))
             print_array(out, "confidence", CONFIDENCE, field, buffer);
         if (mvec_field_activity(field))

@@ -32,16 +32,37 @@ static struct motion measure(const mvec_field *field, int left, int top, int col
     return motion;
 }
 
+static void print_motion(FILE *out, const mvec_field *field) {
+    const struct motion motion = measure(field, 0, 0, field->cols, field->rows);
+    fprintf(out, "  %3.0f%% of blocks move", 100.0 * motion.moving / motion.blocks);
+    if (motion.moving)
+        fprintf(out, "  mean vector (%+.2f, %+.2f)  longest %.1f px", motion.dx, motion.dy, motion.longest);
+}
+
+static void print_object(FILE *out, const mvec_object *object, const mvec_field *field) {
+    fprintf(out, "  object %llu  %dx%d at (%d, %d)  velocity (%+.0f, %+.0f) px/s  age %.1f s",
+            (unsigned long long)object->id, object->box.width, object->box.height, object->box.x,
+            object->box.y, object->vx, object->vy, object->age);
+    for (int bit = 0, shown = 0; mvec_field_zone(field, bit); bit++)
+        if (bit < 32 && object->zones >> bit & 1)
+            fprintf(out, "%s%s", shown++ ? ", " : "  in ", mvec_field_zone(field, bit));
+    fputc('\n', out);
+}
+
 void print_summary(FILE *out, const mvec_field *field) {
-    struct motion motion = measure(field, 0, 0, field->cols, field->rows);
+    int count = 0;
+    const mvec_object *objects = mvec_field_objects(field, &count);
     fprintf(out, "%s  frame %llu", field->stream, (unsigned long long)field->frame);
     if (!isnan(field->pts))
         fprintf(out, "  %.2f s", field->pts);
-    fprintf(out, "  %dx%d  %3.0f%% of blocks move", field->width, field->height,
-            100.0 * motion.moving / motion.blocks);
-    if (motion.moving)
-        fprintf(out, "  mean vector (%+.2f, %+.2f)  longest %.1f px", motion.dx, motion.dy, motion.longest);
+    fprintf(out, "  %dx%d", field->width, field->height);
+    if (mvec_field_vectors(field))
+        print_motion(out, field);
+    if (objects)
+        fprintf(out, "  %d object%s", count, count == 1 ? "" : "s");
     fputs(field->suspect ? "  (suspect)\n" : field->cut ? "  (cut)\n" : "\n", out);
+    for (int i = 0; objects && i < count; i++)
+        print_object(out, &objects[i], field);
 }
 
 /* A vector points back to where the object was, so the arrow is its opposite. */

@@ -60,6 +60,18 @@ static void write_remark(const json_t *stream, struct error *remark) {
                      number_of(stream, "fields_lost"));
 }
 
+static void print_totals(const struct table *self, const json_t *stream) {
+    const char *name = NULL;
+    json_t *totals = NULL;
+    json_object_foreach(json_object_get(stream, "lines"), name, totals)
+        fprintf(self->out, "%-*s  line %s: %lld to its left, %lld to its right\n", self->name_width, "", name,
+                number_of(totals, "left"), number_of(totals, "right"));
+}
+
+static int height_of(const json_t *stream, const struct error *remark) {
+    return 1 + (*remark->text != '\0') + (int)json_object_size(json_object_get(stream, "lines"));
+}
+
 static void print_figure(FILE *out, double figure) {
     if (figure < 0)
         fprintf(out, "%7s  ", "-");
@@ -70,7 +82,7 @@ static void print_figure(FILE *out, double figure) {
 static void print_stream(struct table *self, const json_t *stream) {
     struct error remark = {""};
     write_remark(stream, &remark);
-    self->lines_left -= *remark.text ? 2 : 1;
+    self->lines_left -= height_of(stream, &remark);
     if (self->lines_left < 0)
         return;
     self->shown++;
@@ -93,6 +105,7 @@ static void print_stream(struct table *self, const json_t *stream) {
     fprintf(self->out, "%10lld  %s\n", number_of(stream, "reconnections"), text_of(stream, "url"));
     if (*remark.text)
         fprintf(self->out, "%-*s  %s\n", self->name_width, "", remark.text);
+    print_totals(self, stream);
 }
 
 static void print_streams(struct table *self, const json_t *streams) {
@@ -102,7 +115,7 @@ static void print_streams(struct table *self, const json_t *streams) {
     json_array_foreach(streams, i, stream) {
         struct error remark = {""};
         write_remark(stream, &remark);
-        lines += *remark.text ? 2 : 1;
+        lines += height_of(stream, &remark);
         self->name_width = max_int(self->name_width, (int)strlen(text_of(stream, "name")));
     }
     fprintf(self->out, "\n%-*s  %-10s  ", self->name_width, "NAME", "STATE");

@@ -8,7 +8,7 @@ struct colour {
 };
 
 static const struct colour calm = {0.3, 0.85, 1}, alarm = {1, 0.25, 0.2}, arrow = {1, 0.92, 0.2},
-                           dark = {0, 0, 0}, light = {1, 1, 1};
+                           tripwire = {0.45, 1, 0.45}, dark = {0, 0, 0}, light = {1, 1, 1};
 
 static void dip(cairo_t *pen, struct colour colour, double opacity) {
     cairo_set_source_rgba(pen, colour.red, colour.green, colour.blue, opacity);
@@ -128,6 +128,43 @@ void overlay_mask(cairo_t *pen, const struct polygon *mask, const struct field *
     cairo_fill(pen);
 }
 
+/* Each total stands on the side that its objects went to. */
+void overlay_line(cairo_t *pen, const struct polygon *line, const struct line_total *total,
+                  const struct field *field) {
+    const double unit = unit_of(field);
+    const struct point from = line_end(line, 0, field);
+    const struct point to = line_end(line, 1, field);
+    const struct point middle = point_towards(from, to, 0.5F);
+    const struct point rightward = line_rightward(from, to);
+    cairo_move_to(pen, from.x, from.y);
+    cairo_line_to(pen, to.x, to.y);
+    stroke(pen, tripwire, 2 * unit);
+    label(pen, line->name, from.x, from.y, tripwire, unit);
+    for (enum side side = 0; side < SIDES; side++) {
+        const double reach = (side == SIDE_RIGHT ? 40 : -40) * unit;
+        char text[32];
+        snprintf(text, sizeof text, "%s %llu", side_name(side), (unsigned long long)total->crossings[side]);
+        label(pen, text, middle.x + reach * rightward.x - 25 * unit,
+              middle.y + reach * rightward.y + 9 * unit, tripwire, unit);
+    }
+}
+
+/* Ids that follow each other get hues that are far apart. */
+void overlay_objects(cairo_t *pen, const struct field *field) {
+    const double golden_angle = 2.39996;
+    const double unit = unit_of(field);
+    for (int i = 0; i < field->objects.count; i++) {
+        const struct field_object *object = &field->objects.list[i];
+        const struct colour hue = hue_of(golden_angle * (double)object->id);
+        const struct colour pale = {(1 + hue.red) / 2, (1 + hue.green) / 2, (1 + hue.blue) / 2};
+        char text[32];
+        snprintf(text, sizeof text, "%llu", (unsigned long long)object->id);
+        cairo_rectangle(pen, object->x, object->y, object->width, object->height);
+        stroke(pen, pale, 1.6 * unit);
+        label(pen, text, object->x, object->y, pale, unit);
+    }
+}
+
 void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct active_event *active_event,
                   const struct field *field) {
     const double unit = unit_of(field);
@@ -143,7 +180,7 @@ void overlay_zone(cairo_t *pen, const struct polygon *zone, const struct active_
              active_event ? "motion" : "");
     if (*text)
         label(pen, text, x, y, active_event ? alarm : calm, unit);
-    if (!active_event || active_event->seen_at != field->clock)
+    if (!active_event || active_event->seen_at != field->clock || field->lists_objects)
         return;
     const struct detection *object = &active_event->latest;
     cairo_rectangle(pen, object->x, object->y, object->width, object->height);

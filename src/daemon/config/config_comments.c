@@ -49,7 +49,7 @@ bool config_comment_is_doubtful(const char *key, const char *value, const char *
         return whole_exists || may_continue_path(value, comment);
     if (!option || option->type < OPTION_TEXT)
         return false;
-    if (option->type == OPTION_ZONE || option->type == OPTION_MASK) /* ';' also parts corners */
+    if (option->type >= OPTION_ZONE) /* ';' also parts corners */
         return strchr(value, ',') && strchr(comment, ',') &&
                !comment[strspn(comment, "0123456789.,;()[] \t")];
     return option->type == OPTION_SECRET || (option->type == OPTION_FFMPEG && av_stristr(key, "pass")) ||

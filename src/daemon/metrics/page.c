@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <libavutil/bprint.h>
 
-/* Enough for a name or a device's description, were every byte of it escaped. */
+/* Enough for a stream's and a line's names, or a device's description, were every byte escaped. */
 enum { LABELS_BYTES = 512 };
 
 struct labels {
@@ -107,6 +107,20 @@ static void write_streams(FILE *out, const struct snapshot *snapshot) {
         write_head(out, metric->name, types[metric->kind], metric->help);
         for (int stream = 0; stream < snapshot->stream_count; stream++)
             write_stream(out, metric, &snapshot->streams[stream]);
+    }
+}
+
+static void write_crossings(FILE *out, const struct snapshot *snapshot) {
+    static const char name[] = "mvecd_line_crossings_total";
+    write_head(out, name, "counter", "Objects that have crossed the line to that side.");
+    for (int i = 0; i < snapshot->stream_count; i++) {
+        const struct line_totals *totals = &snapshot->streams[i].lines;
+        const struct labels stream = with_label(NULL, "stream", snapshot->streams[i].name);
+        for (const struct line_total *line = totals->lines; line < totals->lines + totals->count; line++) {
+            const struct labels labels = with_label(&stream, "line", line->name);
+            for (enum side side = 0; side < SIDES; side++)
+                write_count(out, name, with_label(&labels, "side", side_name(side)), line->crossings[side]);
+        }
     }
 }
 
@@ -214,4 +228,5 @@ void metrics_page_write(FILE *out, const struct snapshot *snapshot, double start
     write_engines(out, snapshot);
     write_overload(out, snapshot);
     write_streams(out, snapshot);
+    write_crossings(out, snapshot);
 }

@@ -74,8 +74,8 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[ssssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
-                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set",
+    return json_pack("{si ss s[sssssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+                     "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set", "objects",
                      "may_manage", call->client->account->may_manage, "limits",
                      describe_limits(call->client->account));
 }
@@ -125,7 +125,11 @@ static json_t *subscribe(struct call *call) {
         return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless");
     if (content < 0)
         return REFUSE(call, "bad_value", "content must be fields|events|both");
-    const struct terms terms = {(enum delivery)delivery, (enum content)content};
+    const json_t *vectors = call_value(call, "vectors");
+    if (vectors && !json_is_boolean(vectors))
+        return REFUSE(call, "bad_value", "vectors must be true or false");
+    const struct terms terms = {(enum delivery)delivery, (enum content)content,
+                                json_is_false(vectors) ? FORM_OBJECTS : FORM_VECTORS};
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all)
@@ -228,7 +232,7 @@ static const struct handler {
     const char *keys[6];
 } handlers[] = {
     {"hello", hello, FOR_ALL, {"version"}},
-    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content"}},
+    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content", "vectors"}},
     {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
     {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
     {"remove", remove_stream, FOR_MANAGERS, {"name"}},

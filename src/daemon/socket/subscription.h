@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/socket/connection.h"
+#include "wire/field_codec.h"
 
 enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS };
 
@@ -10,6 +11,7 @@ enum content { CONTENT_FIELDS, CONTENT_EVENTS, CONTENT_BOTH };
 struct terms {
     enum delivery delivery;
     enum content content;
+    enum field_form form;
 };
 
 LIST_HEAD(subscription_list, subscription);

@@ -30,18 +30,19 @@ struct fleet_member {
 
 static struct demand sink_demand(struct fleet_sink *sink, const char *stream, double since) {
     struct fleet_member *self = (struct fleet_member *)sink;
-    const enum ask ask = field_sender_ask(&self->fields, stream);
-    return (struct demand){.asked = ask != ASK_NOTHING &&
-                                    field_sender_is_asked_since(&self->fields, stream, since),
-                           .for_fields = ask == ASK_FIELDS,
-                           .busy = ask == ASK_FIELDS && field_sender_is_busy(&self->fields)};
+    const unsigned asks = field_sender_asks(&self->fields, stream);
+    const bool for_vectors = asks >> ASK_FIELDS & 1;
+    const bool for_objects = asks >> ASK_OBJECTS & 1;
+    return (struct demand){.asked = asks && field_sender_is_asked_since(&self->fields, stream, since),
+                           .for_form = {[FORM_VECTORS] = for_vectors, [FORM_OBJECTS] = for_objects},
+                           .busy = (for_vectors || for_objects) && field_sender_is_busy(&self->fields)};
 }
 
 static void sink_field(struct fleet_sink *sink, const struct field *field, uint64_t sequence,
-                       const struct packet *packet, bool live) {
+                       enum field_form form, const struct packet *packet, bool live) {
     struct fleet_member *self = (struct fleet_member *)sink;
-    field_sender_send(&self->fields, field->stream, (struct chunk_label){field->epoch, sequence},
-                      packet->bytes, packet->size, live);
+    field_sender_send(&self->fields, form == FORM_OBJECTS ? ASK_OBJECTS : ASK_FIELDS, field->stream,
+                      (struct chunk_label){field->epoch, sequence}, packet->bytes, packet->size, live);
 }
 
 static void sink_event(struct fleet_sink *sink, const struct event *event) {
@@ -90,7 +91,7 @@ void fleet_member_restart(struct fleet_member *member, const char *name, uint64_
 static void repeat_ends(struct fleet_member *self) {
     for (int i = 0; !self->events.count && i < stream_table_count(self->streams); i++) {
         const struct served_stream *served = stream_table_at(self->streams, i);
-        json_t *notice = field_sender_ask(&self->fields, served_stream_name(served))
+        json_t *notice = field_sender_asks(&self->fields, served_stream_name(served))
                              ? served_stream_describe_end(served)
                              : NULL;
         if (notice)

@@ -53,10 +53,10 @@ static json_t *zones_to_json(const struct scene_options *scene) {
     return all;
 }
 
-static json_t *masks_to_json(const struct scene_options *scene) {
+static json_t *polygons_to_json(const struct polygon *polygons, int count) {
     json_t *all = json_object();
-    for (int i = 0; i < scene->mask_count; i++)
-        json_object_set_new(all, scene->masks[i].name, polygon_to_json(&scene->masks[i]));
+    for (int i = 0; i < count; i++)
+        json_object_set_new(all, polygons[i].name, polygon_to_json(&polygons[i]));
     return all;
 }
 
@@ -64,7 +64,9 @@ static json_t *option_to_json(const struct stream_options *options, const struct
     if (spec->type == OPTION_ZONE)
         return zones_to_json(&options->scene);
     if (spec->type == OPTION_MASK)
-        return masks_to_json(&options->scene);
+        return polygons_to_json(options->scene.masks, options->scene.mask_count);
+    if (spec->type == OPTION_LINE)
+        return polygons_to_json(options->scene.lines, options->scene.line_count);
     return spec->type >= OPTION_TEXT ? text_to_json(spec, options_get_text(options, spec))
                                      : number_to_json(spec, options_get(options, spec));
 }
@@ -73,6 +75,8 @@ json_t *options_to_json(const struct stream_options *options) {
     json_t *all = json_object();
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
         json_object_set_new(all, spec->key, option_to_json(options, spec));
+    if (options_block_follows_frame(options))
+        json_object_set_new(all, "block", json_null());
     return all;
 }
 

@@ -42,7 +42,7 @@ struct served_stream {
 };
 
 struct subscriber_counts {
-    int subscribers, lossless, holding_up, taking_fields;
+    int subscribers, lossless, holding_up, taking[FIELD_FORMS];
     struct demand of_sink;
 };
 
@@ -59,7 +59,7 @@ static struct subscriber_counts count_subscribers(const struct served_stream *se
     LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher) {
         counts.subscribers++;
         counts.lossless += subscription_is_lossless(subscription, live);
-        counts.taking_fields += subscription->terms.content != CONTENT_EVENTS;
+        counts.taking[subscription->terms.form] += subscription->terms.content != CONTENT_EVENTS;
         counts.holding_up += holds_up(subscription, live);
     }
     return counts;
@@ -136,16 +136,21 @@ static bool deliver_field(struct served_stream *self) {
     if (!ready || counts.holding_up || (!live && !counts.subscribers && counts.of_sink.busy))
         return false;
 
-    struct packet *packet =
-        counts.taking_fields || counts.of_sink.for_fields ? packet_from_field(&field) : NULL;
     count_field(self, &field);
-    if (packet && counts.of_sink.for_fields)
-        self->sink->field(self->sink, &field, self->fields, packet, live);
+    struct packet *packets[FIELD_FORMS] = {0};
+    for (enum field_form form = 0; form < FIELD_FORMS; form++) {
+        const struct field shaped = wire_field_in_form(field, form);
+        if (counts.taking[form] || counts.of_sink.for_form[form])
+            packets[form] = packet_from_field(&shaped);
+        if (packets[form] && counts.of_sink.for_form[form])
+            self->sink->field(self->sink, &field, self->fields, form, packets[form], live);
+    }
     stream_pop(self->stream);
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
-        subscription_push(subscription, packet, live);
-    packet_release(packet);
+        subscription_push(subscription, packets[subscription->terms.form], live);
+    for (enum field_form form = 0; form < FIELD_FORMS; form++)
+        packet_release(packets[form]);
     deliver_events(self);
     return true;
 }
@@ -355,6 +360,7 @@ struct served_stream_stats served_stream_stats(const struct served_stream *serve
         .subscribers = (uint64_t)count_subscribers(served, status.live).subscribers,
         .latency = served->latency,
         .search_latency = served->search_latency,
+        .lines = *stream_line_totals(served->stream),
     };
     memcpy(stats.name, served->name, sizeof stats.name);
     return stats;
@@ -369,6 +375,7 @@ void served_stream_view(const struct served_stream *served, struct stream_view *
     view->state = state_of(served, &view->status);
     view->gpu = served->backend->gpu ? served->backend->ordinal : -1;
     view->subscribers = count_subscribers(served, view->status.live).subscribers;
+    view->lines = *stream_line_totals(served->stream);
     view->fields = served->fields;
     view->fields_lost = served->publisher.lost;
 }

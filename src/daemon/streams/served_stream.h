@@ -34,6 +34,7 @@ struct served_stream_stats {
         subscribers;
     uint64_t bytes, bits_per_second, packets, packets_lost;
     struct histogram latency, search_latency; /* seconds from a frame's arrival, and from the decoder */
+    struct line_totals lines;
 };
 
 struct served_stream_config {

@@ -55,12 +55,22 @@ static json_t *describe_worker(const struct reader_health *health) {
                      (json_int_t)health->faults, "last_fault", text_or_null(health->fault));
 }
 
+static json_t *describe_lines(const struct line_totals *totals) {
+    json_t *all = json_object();
+    for (const struct line_total *line = totals->lines; line < totals->lines + totals->count; line++)
+        json_object_set_new(all, line->name,
+                            json_pack("{sI sI}", side_name(SIDE_LEFT), (json_int_t)line->crossings[SIDE_LEFT],
+                                      side_name(SIDE_RIGHT), (json_int_t)line->crossings[SIDE_RIGHT]));
+    return all;
+}
+
 json_t *stream_view_to_json(struct stream_view *view, bool with_options) {
     json_t *described = describe_state(view);
     json_object_update_new(described, describe_traffic(view));
     json_object_update_new(described, describe_load(view));
     json_object_update_new(described, describe_video(view));
     json_object_update_new(described, describe_worker(&view->details.health));
+    json_object_set_new(described, "lines", describe_lines(&view->lines));
     if (with_options)
         json_object_set(described, "options", view->options);
     json_decref(view->url);

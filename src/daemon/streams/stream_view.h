@@ -12,6 +12,7 @@ struct stream_view {
     int gpu; /* or -1 */
     int subscribers;
     uint64_t fields, fields_lost;
+    struct line_totals lines;
     struct stream_status status;
     struct stream_details details;
 };

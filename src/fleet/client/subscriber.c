@@ -8,6 +8,10 @@
 
 enum { POLL_MS = 100, ASKING_SECONDS = 1, CHECKING_SECONDS = 5 };
 
+static bool takes_events(const struct fleet_subscriber *self) {
+    return self->config.ask == ASK_EVENTS;
+}
+
 static int take_event(struct consumer *consumer, natsMsg *message, uint64_t sequence, double time) {
     (void)sequence;
     struct fleet_subscriber *self = (struct fleet_subscriber *)consumer;
@@ -37,15 +41,15 @@ static int subscribe_to(struct fleet_subscriber *self, const char *kind, struct 
 static int subscribe(struct fleet_subscriber *self, struct error *error) {
     message_queue_unsubscribe_all(&self->queue);
     int status = subscribe_to(self, "ends", error);
-    if (status == 0 && !self->config.events)
-        status = subscribe_to(self, "fields", error);
+    if (status == 0 && !takes_events(self))
+        status = subscribe_to(self, ask_name(self->config.ask), error);
     if (status < 0)
         message_queue_unsubscribe_all(&self->queue);
     return status;
 }
 
 static int ask(struct fleet_subscriber *self, struct error *error) {
-    const char *wish = self->config.events ? "events" : "fields";
+    const char *wish = ask_name(self->config.ask);
     const char *const *name = self->config.names ? self->config.names : (const char *const[]){NULL, NULL};
     natsStatus status = NATS_OK;
     do
@@ -79,7 +83,7 @@ static int start_streams(struct fleet_subscriber *self, const json_t *status, st
     for (size_t i = 0; !self->config.names && i < json_array_size(streams); i++)
         stream_tracker_start(&self->tracker, member_text(json_array_get(streams, i), "name"),
                              member_number(json_array_get(streams, i), "epoch"));
-    json_t *ongoing = result == 0 && self->config.events ? self->status.ongoing : NULL;
+    json_t *ongoing = result == 0 && takes_events(self) ? self->status.ongoing : NULL;
     for (void *at = json_object_iter(ongoing); at; at = json_object_iter_next(ongoing, at)) {
         json_t *start = json_object_iter_value(at);
         json_object_set_new(start, "replayed", json_true());
@@ -114,7 +118,7 @@ int fleet_subscriber_open(struct fleet_subscriber *subscriber, const struct flee
     fleet_status_open(&subscriber->status, &subscriber->conn);
     json_t *fleet = NULL;
     int status = fleet_client_open(&subscriber->conn, config->settings, error);
-    if (status == 0 && config->events)
+    if (status == 0 && takes_events(subscriber))
         status = fleet_client_retry(&subscriber->conn, skip_old_events, &subscriber->events, error);
     if (status == 0)
         status = subscribe(subscriber, error); /* first, so that no removal is missed */
@@ -128,7 +132,7 @@ int fleet_subscriber_open(struct fleet_subscriber *subscriber, const struct flee
 }
 
 static int catch_up_with_events(struct fleet_subscriber *self, struct error *error) {
-    int status = self->config.events ? consumer_catch_up(&self->events, error) : 0;
+    int status = takes_events(self) ? consumer_catch_up(&self->events, error) : 0;
     if (status == -ESTALE || status == -ENOENT) {
         self->replayed_until = self->events.time;
         consumer_rewind(&self->events);
@@ -184,15 +188,15 @@ static void take_end(struct fleet_subscriber *self, const char *name, natsMsg *m
     struct error unused;
     if (stream_tracker_would_end(&self->tracker, name, notice) &&
         (catch_up_with_events(self, &unused) == 0 || !json_object_get(notice, "fields")))
-        stream_tracker_take_end(&self->tracker, name, notice, !self->config.events);
+        stream_tracker_take_end(&self->tracker, name, notice, !takes_events(self));
     json_decref(notice);
 }
 
 int fleet_subscriber_poll(struct fleet_subscriber *subscriber, struct error *error) {
     if (clock_monotonic() - subscriber->asked_at >= ASKING_SECONDS && refresh(subscriber, error) < 0)
         return -EACCES;
-    natsMsg *message = message_queue_take(&subscriber->queue, subscriber->config.events ? 0 : POLL_MS);
-    if (subscriber->config.events)
+    natsMsg *message = message_queue_take(&subscriber->queue, takes_events(subscriber) ? 0 : POLL_MS);
+    if (takes_events(subscriber))
         consumer_poll(&subscriber->events, message ? 0 : POLL_MS);
     char name[MAX_NAME_BYTES + 1];
     const char *subject = natsMsg_GetSubject(message);

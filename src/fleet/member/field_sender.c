@@ -32,7 +32,7 @@ struct outgoing {
 };
 
 struct asks {
-    double until[ASK_FIELDS + 1];
+    double until[ASKS];
 };
 
 static bool is_asked(const struct field_sender *self, enum ask ask, const char *stream, double now) {
@@ -54,7 +54,9 @@ static void on_ask(natsConnection *nats, natsSubscription *subscription, natsMsg
     const bool is_valid = strchr(subject, '.') == strrchr(subject, '.') || subject_name(subject, stream);
     const double now = clock_monotonic();
     const char *wish = natsMsg_GetData(message);
-    const enum ask ask = wish && av_strstart(wish, "events", NULL) ? ASK_EVENTS : ASK_FIELDS;
+    enum ask ask = ASK_EVENTS;
+    while (ask < ASK_FIELDS && !(wish && av_strstart(wish, ask_name(ask), NULL)))
+        ask++;
     pthread_mutex_lock(&self->thread.lock);
     const bool is_new = !is_asked(self, ask, stream, now);
     struct asks *asks = is_valid && (!is_new || self->asks.count < MAX_ASKS)
@@ -115,7 +117,7 @@ static void forget_old_asks(struct field_sender *self, double now) {
     pthread_mutex_lock(&self->thread.lock);
     for (size_t i = self->asks.count; i--;) {
         const struct asks *asks = self->asks.entries[i].item;
-        if (fmax(asks->until[ASK_EVENTS], asks->until[ASK_FIELDS]) <= now)
+        if (fmax(asks->until[ASK_EVENTS], fmax(asks->until[ASK_OBJECTS], asks->until[ASK_FIELDS])) <= now)
             name_map_remove_at(&self->asks, i);
     }
     pthread_mutex_unlock(&self->thread.lock);
@@ -179,23 +181,23 @@ int field_sender_start(struct field_sender *sender, const struct fleet_thread_co
 }
 
 /* Under the lock. */
-static enum ask ask_outlasting(const struct field_sender *self, const char *stream, double time) {
-    enum ask ask = ASK_FIELDS;
-    while (ask && !is_asked(self, ask, "", time) && !is_asked(self, ask, stream, time))
-        ask--;
-    return ask;
+static unsigned asks_outlasting(const struct field_sender *self, const char *stream, double time) {
+    unsigned asks = 0;
+    for (enum ask ask = 0; ask < ASKS; ask++)
+        asks |= (unsigned)(is_asked(self, ask, "", time) || is_asked(self, ask, stream, time)) << ask;
+    return asks;
 }
 
-enum ask field_sender_ask(struct field_sender *sender, const char *stream) {
+unsigned field_sender_asks(struct field_sender *sender, const char *stream) {
     pthread_mutex_lock(&sender->thread.lock);
-    const enum ask ask = ask_outlasting(sender, stream, clock_monotonic());
+    const unsigned asks = asks_outlasting(sender, stream, clock_monotonic());
     pthread_mutex_unlock(&sender->thread.lock);
-    return ask;
+    return asks;
 }
 
 bool field_sender_is_asked_since(struct field_sender *sender, const char *stream, double since) {
     pthread_mutex_lock(&sender->thread.lock);
-    const bool is_fresh = ask_outlasting(sender, stream, since + ASK_SECONDS) != ASK_NOTHING;
+    const bool is_fresh = asks_outlasting(sender, stream, since + ASK_SECONDS);
     sender->awaits_ask |= !is_fresh;
     pthread_mutex_unlock(&sender->thread.lock);
     return is_fresh;
@@ -228,11 +230,11 @@ static void enqueue(struct field_sender *self, const struct outgoing *head, cons
     fleet_thread_wake(&self->thread);
 }
 
-void field_sender_send(struct field_sender *sender, const char *stream, struct chunk_label label,
-                       const uint8_t *bytes, size_t size, bool live) {
+void field_sender_send(struct field_sender *sender, enum ask ask, const char *stream,
+                       struct chunk_label label, const uint8_t *bytes, size_t size, bool live) {
     enqueue(sender,
             &(struct outgoing){.kind = FIELD,
-                               .subject = subject_of(sender->thread.config.settings, "fields", stream),
+                               .subject = subject_of(sender->thread.config.settings, ask_name(ask), stream),
                                .label = label,
                                .stale_at = live ? clock_monotonic() + STALE_SECONDS : INFINITY,
                                .size = size},

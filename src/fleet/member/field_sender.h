@@ -3,14 +3,12 @@
 #pragma once
 
 #include "base/name_map.h"
+#include "fleet/ask.h"
 #include "fleet/member/thread.h"
 #include "fleet/nats/chunks.h"
 #include "fleet/nats/subject.h"
 
 #include <sys/queue.h>
-
-/* Each is more than the one before. */
-enum ask { ASK_NOTHING, ASK_EVENTS, ASK_FIELDS };
 
 struct field_sender {
     struct fleet_thread thread; /* first, so that it leads back here */
@@ -32,7 +30,8 @@ struct field_sender {
 int field_sender_start(struct field_sender *sender, const struct fleet_thread_config *config,
                        const char *daemon_id, struct error *error);
 
-enum ask field_sender_ask(struct field_sender *sender, const char *stream);
+/* A bit for each enum ask. */
+unsigned field_sender_asks(struct field_sender *sender, const char *stream);
 
 /* By the monotonic clock. If it is not, the next ask counts as news. */
 bool field_sender_is_asked_since(struct field_sender *sender, const char *stream, double since);
@@ -41,8 +40,8 @@ bool field_sender_is_asked_since(struct field_sender *sender, const char *stream
 bool field_sender_is_busy(struct field_sender *sender);
 
 /* Copies the field's message. Where NATS does not keep up, the oldest are lost, and counted. */
-void field_sender_send(struct field_sender *sender, const char *stream, struct chunk_label label,
-                       const uint8_t *bytes, size_t size, bool live);
+void field_sender_send(struct field_sender *sender, enum ask ask, const char *stream,
+                       struct chunk_label label, const uint8_t *bytes, size_t size, bool live);
 
 /* Consumes the notice, and sends it after the fields. */
 void field_sender_send_end(struct field_sender *sender, const char *stream, json_t *notice);

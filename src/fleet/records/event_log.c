@@ -7,6 +7,8 @@
 #include "wire/number_json.h"
 #include "wire/open_events.h"
 
+#include <libavutil/avstring.h>
+
 #define ID_HEADER "Nats-Msg-Id"
 #define OPEN_HEADER "Mvec-Open"
 #define FENCE_HEADER "Mvec-Fence"
@@ -31,9 +33,12 @@ static const char *header_of(natsMsg *message, const char *name) {
 
 static struct event_id identify(const struct tail *self, const char *kind, const json_t *start) {
     struct event_id id;
+    const char *line = member_text(start, "line");
     snprintf(id.text, sizeof id.text, "%s%s.%" PRIu64 ".%" PRIu64, subject_key(kind, self->stream).text,
-             subject_key("", member_text_or_empty(start, "zone")).text, member_number(start, "epoch"),
-             member_number(start, "frame"));
+             subject_key("", line ? line : member_text_or_empty(start, "zone")).text,
+             member_number(start, "epoch"), member_number(start, "frame"));
+    if (line) /* several objects may cross it in one frame */
+        av_strlcatf(id.text, sizeof id.text, ".%" PRIu64, member_number(start, "object"));
     return id;
 }
 

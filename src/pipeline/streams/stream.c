@@ -370,6 +370,7 @@ int stream_start(struct engine *engine, const struct stream_config *config, stru
     self->status = (struct stream_status){.epoch = config->epoch ? config->epoch : next_epoch(),
                                           .progress = NAN,
                                           .live = access_is_live(self->spec.url)};
+    events_configure(&self->events, &self->spec.options.scene); /* lines have totals before the first field */
     self->queue = frame_queue_create(engine, &self->spec.options, config->notify, config->context);
     self->reader = create_reader(self);
     int code = self->name && self->queue && self->reader
@@ -421,6 +422,10 @@ bool stream_take_event(struct stream *stream, struct event *event) {
 
 const struct active_event *stream_active_event(const struct stream *stream, int zone) {
     return events_ongoing(&stream->events, zone);
+}
+
+const struct line_totals *stream_line_totals(const struct stream *stream) {
+    return &stream->events.totals;
 }
 
 static bool is_recent(double time) {

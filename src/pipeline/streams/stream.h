@@ -76,6 +76,9 @@ bool stream_take_event(struct stream *stream, struct event *event);
 /* What is going on in a zone, counted from 0 up to MAX_ZONES, or NULL. */
 const struct active_event *stream_active_event(const struct stream *stream, int zone);
 
+/* Of this epoch, as far as the fields have been popped. */
+const struct line_totals *stream_line_totals(const struct stream *stream);
+
 struct stream_status stream_status(struct stream *stream);
 struct stream_status stream_status_in_detail(struct stream *stream, struct stream_details *details);
 

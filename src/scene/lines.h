@@ -1,0 +1,26 @@
+/* Finds the objects that cross a stream's lines. Any thread. */
+#pragma once
+
+#include "base/field.h"
+#include "scene/object.h"
+
+/* For someone who looks along the line from its first point to its second. */
+enum side { SIDE_LEFT, SIDE_RIGHT, SIDES };
+
+static inline const char *side_name(enum side side) {
+    return side == SIDE_LEFT ? "left" : "right";
+}
+
+/* Its first point is 0, and its second 1. */
+struct point line_end(const struct polygon *line, int end, const struct field *field);
+
+/* Of length 1. */
+struct point line_rightward(struct point from, struct point to);
+
+/* The point of the box that stands for the object. The bottom is that of the picture as it is displayed. */
+struct point anchor_point(struct box box, enum anchor anchor, const struct field *field);
+
+/* Call it for each picture in which the object is seen. It sets a bit for each line that the object has now
+ * crossed, under the side that it went to. */
+void lines_follow(const struct scene_options *options, struct object *object, const struct field *field,
+                  uint32_t crossed[SIDES]);
