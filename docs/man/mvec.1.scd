@@ -67,8 +67,12 @@ mvec - motion vectors from video, and the client of mvecd
 	The certificates for TLS to NATS, as in the same section.
 
 *--events*
-	For *estimate* and *watch*: print the starts and ends of motion, and cuts,
-	instead of motion fields.
+	For *estimate* and *watch*: print the starts and ends of motion, crossings
+	of lines and cuts, instead of motion fields.
+
+*--objects*
+	For *watch*: print the objects of each motion field, and not its vectors.
+	For *estimate* and *render* it is the stream option, which adds the objects.
 
 *--json*
 	Print a line of JSON for each motion field or event, for the status, or

@@ -102,7 +102,8 @@ from *[defaults]*. Defaults are in brackets.
 	lowest sum of absolute differences (pyramid).
 
 *block* = 4|8|16|32
-	The side of a block, in pixels (16).
+	The side of a block, in pixels (16; 8 for a stream with *objects* or a
+	*line* whose frames are smaller than 720p).
 
 *range* = _PIXELS_
 	The largest horizontal or vertical displacement that is searched: up to 64
@@ -135,6 +136,13 @@ from *[defaults]*. Defaults are in brackets.
 	in a mask is ignored. Corners are fractions of the frame, measured from its
 	top left. The value *none* removes a zone or mask.
 
+*line.*_NAME_ = _X_,_Y_ _X_,_Y_
+	Count the objects that cross this line, and report each in an event. The
+	value *none* removes it.
+
+*objects* = yes|no
+	Also list the objects that move in each motion field (no).
+
 *mount* = fixed|moving
 	With *fixed*, only the camera's shake is discounted. With *moving*, its
 	pans are too (fixed).
@@ -151,6 +159,10 @@ The following keys may also be set for one zone, as in *zone.gate.min_size*.
 
 *direction* = any|right|down|left|up
 	The direction in which an object must move (any).
+
+*anchor* = any|center|bottom
+	The part of an object that must be in a zone (any). With *bottom* for the
+	whole stream, that is also what must cross a line, instead of the centre.
 
 *quiet_time* = _SECONDS_
 	How long a zone must be without motion before its event ends (2).
