@@ -134,7 +134,10 @@ def parse_field(body: bytes | memoryview) -> Field:
                           None if flags & CUT_UNKNOWN else bool(flags & CUT),
                           None if values[15] is None else Camera(*values[15:]),
                           plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
-    return Field(*members, objects=parse_objects(planes[b"OBJS"], planes[b"ZONS"]) if b"OBJS" in planes else None)
+    field = Field(*members)
+    if b"OBJS" in planes:
+        field.objects = parse_objects(planes[b"OBJS"], planes[b"ZONS"])
+    return field
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,8 +10,10 @@ libcore_la_SOURCES += \
 	%D%/evidence.h \
 	%D%/ghosts.c %D%/ghosts.h \
 	%D%/lines.c %D%/lines.h \
+	%D%/merging.c %D%/merging.h \
 	%D%/object.h \
 	%D%/overlap.c %D%/overlap.h \
+	%D%/parting.c %D%/parting.h \
 	%D%/rain.c %D%/rain.h \
 	%D%/region.c %D%/region.h \
 	%D%/scene.c %D%/scene.h \

@@ -1,5 +1,7 @@
 #include "scene/lines.h"
 
+#include <string.h>
+
 struct point anchor_point(struct box box, enum anchor anchor, const struct field *field) {
     const struct point centre = box_centre(box);
     if (anchor != ANCHOR_BOTTOM)
@@ -17,6 +19,21 @@ struct point line_end(const struct polygon *line, int end, const struct field *f
 struct point line_rightward(struct point from, struct point to) {
     const struct point along = point_minus(to, from);
     return point_times((struct point){-along.y, along.x}, 1 / point_length(along));
+}
+
+void lines_carry_over(const struct scene_options *before, const struct scene_options *options,
+                      struct object *object) {
+    const struct object old = *object;
+    memset(object->sides, 0, sizeof object->sides);
+    object->passed = 0;
+    for (int i = 0; i < options->line_count && options->rules.anchor == before->rules.anchor; i++) {
+        for (int j = 0; j < before->line_count; j++) {
+            if (memcmp(&options->lines[i], &before->lines[j], sizeof options->lines[i]) != 0)
+                continue;
+            object->sides[i] = old.sides[j];
+            object->passed |= (old.passed >> j & 1) << i;
+        }
+    }
 }
 
 /* An object has crossed once it is clear of the line by this share of its box, so one that dithers on the

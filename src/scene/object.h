@@ -21,6 +21,10 @@ struct object {
     /* Seconds in which it has gone along with an older object that it touches; has done so above or below
      * that one; and has been in pieces that lie side by side. */
     float joined, stacked, parted;
+    float area_alone;   /* when it last had an id and touched no other, or 0 */
+    float first_gap;    /* the x between the pieces when they were first seen */
+    float since_parted; /* seconds */
+    bool is_parting;    /* they are two objects */
 
     bool stirs;       /* a tenth of its blocks moved or jumped in the latest picture */
     bool is_changing; /* so many have changed at all in the last moment */
@@ -37,11 +41,6 @@ struct object {
 /* Patches of foliage make a box that is mostly empty. */
 static inline bool object_is_solid(const struct object *object) {
     return 3 * object->area >= box_area(object->box);
-}
-
-/* For longer than a limb or a post accounts for. */
-static inline bool object_is_parting(const struct object *object) {
-    return object->parted > 0.3F;
 }
 
 /* As a car does in the distance, and the remains of an object that has gone. */

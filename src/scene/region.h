@@ -14,6 +14,7 @@ struct region {
     int neighbour;        /* the oldest other object that it touches, or NOBODY */
     bool is_attached;     /* the background does not show between it and those others */
     bool in_pieces;       /* that lie side by side */
+    float gap;            /* the x between them */
 
     struct box edge_strengths; /* of the strongest block in each outermost row and column */
     float weights;             /* of its vectors */

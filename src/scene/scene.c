@@ -4,7 +4,6 @@
 #include "scene/ghosts.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A fixed camera strays by at most this share of the frame, and is back within about so many seconds. */
 static const float shake_reach = 0.025F;
@@ -124,7 +123,7 @@ static void find_crossings(const struct scene *self, struct object *object, cons
     uint32_t crossed[SIDES] = {0};
     lines_follow(self->options, object, field, crossed);
     for (enum side side = 0; side < SIDES; side++)
-        for (; crossed[side] && facts->crossing_count < MAX_CROSSINGS; crossed[side] &= crossed[side] - 1)
+        for (; crossed[side]; crossed[side] &= crossed[side] - 1)
             facts->crossings[facts->crossing_count++] =
                 (struct crossing){__builtin_ctz(crossed[side]), side, detection_of(object, field)};
 }
@@ -147,7 +146,9 @@ static void follow_objects(struct scene *self, const struct field *field, struct
     detector_find(&self->detector, &evidence, &self->tracker, facts->detections);
     tracker_cover(&self->tracker, field);
     background_learn(&self->background, self->tracker.covers);
-    for (int i = 0; self->options->line_count && i < self->tracker.count; i++)
+    /* An object whose crossings might not fit waits for the next picture. */
+    const int lines = self->options->line_count;
+    for (int i = 0; lines && i < self->tracker.count && facts->crossing_count + lines <= MAX_CROSSINGS; i++)
         if (self->tracker.objects[i].unseen == 0)
             find_crossings(self, &self->tracker.objects[i], field, facts);
 }
@@ -172,6 +173,10 @@ static void list_objects(const struct scene *self, const struct field *field, st
 }
 
 void scene_configure(struct scene *scene, const struct scene_options *options) {
+    for (int i = 0; i < scene->tracker.count; i++) {
+        lines_carry_over(scene->options, options, &scene->tracker.objects[i]);
+        scene->tracker.objects[i].raised = 0;
+    }
     scene->options = options;
     scene->has_new_options = true;
 }
@@ -184,10 +189,6 @@ int scene_analyse(struct scene *scene, const struct field *field, struct scene_f
         return -ENOMEM;
     if (scene->has_new_options)
         detector_configure(&scene->detector, scene->options, field);
-    for (int i = 0; scene->has_new_options && i < scene->tracker.count; i++) {
-        memset(scene->tracker.objects[i].sides, 0, sizeof scene->tracker.objects[i].sides);
-        scene->tracker.objects[i].raised = 0;
-    }
     scene->has_new_options = false;
     struct cadence *cadence = &scene->cadence;
     const bool had_repeats = cadence->frames > 1 || cadence->repeats;

@@ -1,5 +1,6 @@
 #include "scene/segmentation.h"
 
+#include "scene/parting.h"
 #include "scene/zone_map.h"
 
 #include <stdlib.h>
@@ -11,11 +12,6 @@ enum { UNLABELLED = -1 };
  * than the object. */
 static const float fringe_share = 0.25F;
 static const float faint_share = 0.2F;
-/* An object that is at most this wide for its height is two, if a column of it is so much weaker than those
- * on both sides. */
-static const float widest_upright = 1.2F;
-static const float waist_share = 0.4F;
-
 struct pass {
     struct segmentation *self;
     const struct evidence *evidence;
@@ -123,12 +119,6 @@ static inline float disagreement(const struct pass *pass, const struct object *o
                              point_dot(object->velocity, object->velocity) + slack * slack));
 }
 
-/* An object that is coming into view seems slower than it is, so only the direction counts. */
-static inline bool goes_against(const struct pass *pass, const struct object *object, int index) {
-    const struct track *track = evidence_track(pass->evidence, index);
-    return track && object->id && point_dot(track->velocity, object->velocity) < 0;
-}
-
 /* A block goes to the object whose middle it is nearest to, for its size, and whose motion it has. Objects
  * that are confirmed, and were seen last, come first. */
 static void claim(const struct pass *pass, int owner) {
@@ -158,60 +148,21 @@ static void claim(const struct pass *pass, int owner) {
     }
 }
 
-/* Of the blobs that it has blocks in, an object keeps the one with the most, and those that lie mostly in its
- * box, as behind a post. */
-static void give_up_strays(const struct pass *pass) {
-    struct segmentation *self = pass->self;
-    struct piece {
-        int blocks, blob;
-        float left, right;
-    } largest[MAX_FOLLOWED] = {{0}};
-    for (int round = 0; round < 2; round++) {
-        for (int first = 0, end = 0; first < self->foreground_count; first = end) {
-            const int blob = self->blobs[self->foreground[first]];
-            struct piece pieces[MAX_FOLLOWED];
-            memset(pieces, 0, (size_t)pass->count * sizeof *pieces);
-            for (; end < self->foreground_count && self->blobs[self->foreground[end]] == blob; end++) {
-                const int owner = self->owners[self->foreground[end]];
-                if (owner == NOBODY)
-                    continue;
-                const float x = centre_of_block(pass->field, self->foreground[end]).x;
-                struct piece *piece = &pieces[owner];
-                *piece =
-                    (struct piece){piece->blocks + 1, blob, piece->blocks ? min_float(piece->left, x) : x,
-                                   max_float(piece->right, x)};
-                if (!round && piece->blocks > largest[owner].blocks)
-                    largest[owner] = *piece;
-            }
-            for (int i = first; round && i < end; i++) {
-                const int owner = self->owners[self->foreground[i]];
-                if (owner == NOBODY || largest[owner].blob == blob)
-                    continue;
-                const float middle = (pieces[owner].left + pieces[owner].right) / 2;
-                const bool is_beside = middle > largest[owner].right || middle < largest[owner].left;
-                const bool is_stray = 2 * pieces[owner].blocks <= end - first;
-                self->regions[owner].in_pieces |= is_beside && !is_stray;
-                if (is_stray || (is_beside && object_is_parting(&pass->objects[owner])))
-                    self->owners[self->foreground[i]] = NOBODY;
-            }
-        }
-    }
-}
-
-/* Spreads the owners of the first `count` blocks in the queue over the foreground that has none. */
-static void spread(const struct pass *pass, int count) {
+/* Spreads the owners of the first `count` blocks in the queue over the foreground that has none. Returns the
+ * new count. */
+static int spread(const struct pass *pass, int count) {
     struct segmentation *self = pass->self;
     for (int next = 0, neighbours[8]; next < count; next++) {
         const int owner = self->owners[self->queue[next]];
         for (int i = list_neighbours(pass->field, self->queue[next], neighbours) - 1; i >= 0; i--) {
             const int index = neighbours[i];
-            if (!self->blobs[index] || self->owners[index] != NOBODY ||
-                (owner < pass->count && goes_against(pass, &pass->objects[owner], index)))
+            if (!self->blobs[index] || self->owners[index] != NOBODY)
                 continue;
             self->owners[index] = (uint8_t)owner;
             self->queue[count++] = index;
         }
     }
+    return count;
 }
 
 static void grow_the_known(const struct pass *pass) {
@@ -223,64 +174,9 @@ static void grow_the_known(const struct pass *pass) {
     spread(pass, count);
 }
 
-/* The sums of an object's differences from the background, down each of its columns. */
-enum { PROFILE_COLUMNS = 32 };
-
-struct profile {
-    int first; /* column */
-    float sums[PROFILE_COLUMNS];
-};
-
-static float highest(const float *sums, int count) {
-    float peak = 0;
-    for (int i = 0; i < count; i++)
-        peak = max_float(peak, sums[i]);
-    return peak;
-}
-
-/* The column where the background shows between two that go side by side, or 0. */
-static int find_waist(const struct profile *profile, int reach) {
-    int waist = 0;
-    float deepest = waist_share;
-    for (int i = 1; i < PROFILE_COLUMNS - 1; i++) {
-        const int before = min_int(i, reach);
-        const float sides =
-            min_float(highest(profile->sums + i - before, before),
-                      highest(profile->sums + i + 1, min_int(reach, PROFILE_COLUMNS - i - 1)));
-        if (profile->sums[i] < deepest * sides && 2 * sides >= highest(profile->sums, PROFILE_COLUMNS)) {
-            deepest = profile->sums[i] / sides;
-            waist = profile->first + i;
-        }
-    }
-    return waist;
-}
-
-/* Only upright things, such as people, are told apart in this way. */
-static void part_at_waist(const struct pass *pass, int owner) {
-    struct segmentation *self = pass->self;
-    const struct object *object = &pass->objects[owner];
-    const int cols = pass->field->cols;
-    const float block = (float)pass->field->block;
-    const struct point size = box_size(object->box);
-    if (!object->id || size.x > widest_upright * size.y || size.x > (PROFILE_COLUMNS - 4) * block)
-        return;
-    struct profile profile = {.first = (int)(box_centre(object->box).x / block) - PROFILE_COLUMNS / 2};
-    for (int i = 0; i < self->foreground_count; i++) {
-        const int index = self->foreground[i];
-        if (self->owners[index] == owner)
-            profile.sums[clamp_int(index % cols - profile.first, 0, PROFILE_COLUMNS - 1)] +=
-                evidence_difference(pass->evidence, index);
-    }
-    const int waist = find_waist(&profile, max_int(2, (int)(size.y / block / 4)));
-    self->regions[owner].in_pieces |= waist > 0;
-    for (int i = 0; waist && object_is_parting(object) && i < self->foreground_count; i++) {
-        const int index = self->foreground[i];
-        if (self->owners[index] == owner && index % cols > waist)
-            self->owners[index] = NOBODY;
-    }
-}
-
+/* The last places are kept from specks, of which there may be any number. */
 static void find_the_new(const struct pass *pass) {
+    enum { RESERVED = 32, SPECK_BLOCKS = 6 };
     struct segmentation *self = pass->self;
     for (int i = 0; i < self->foreground_count && self->region_count < MAX_FOLLOWED; i++) {
         const int seed = self->foreground[i];
@@ -289,7 +185,11 @@ static void find_the_new(const struct pass *pass) {
         self->regions[self->region_count] = (struct region){.neighbour = NOBODY};
         self->owners[seed] = (uint8_t)self->region_count++;
         self->queue[0] = seed;
-        spread(pass, 1);
+        int blocks = spread(pass, 1);
+        if (self->region_count <= MAX_FOLLOWED - RESERVED || blocks > SPECK_BLOCKS)
+            continue;
+        for (self->region_count--; blocks; blocks--)
+            self->owners[self->queue[blocks - 1]] = NOBODY;
     }
 }
 
@@ -334,10 +234,10 @@ void segmentation_run(struct segmentation *segmentation, const struct evidence *
     find_blobs(&pass);
     for (int i = 0; i < count; i++)
         claim(&pass, i);
-    give_up_strays(&pass);
+    parting_by_blobs(segmentation, evidence->field, objects, count);
     grow_the_known(&pass);
     for (int i = 0; i < count; i++)
-        part_at_waist(&pass, i);
+        parting_at_waist(segmentation, evidence, &objects[i], i);
     find_the_new(&pass);
     measure(&pass);
 }

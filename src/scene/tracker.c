@@ -1,5 +1,7 @@
 #include "scene/tracker.h"
 
+#include "scene/merging.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,8 +9,8 @@
  * second. */
 static const float coasting_seconds = 0.5F;
 static const float hidden_seconds = 2.5F;
-/* An object that has stood for this long becomes part of the background. */
-static const float standing_seconds = 15;
+/* An object that has stood for longer than at a red light becomes part of the background. */
+static const float standing_seconds = 90;
 /* A walker is at least this fast, in pixels a second. */
 static const float slowest_speed = 5;
 
@@ -54,6 +56,7 @@ static void predict(struct object *object, float step, struct point camera_shift
     object->unseen += step;
     object->without_vectors += step;
     object->since_raised += step;
+    object->since_parted += step;
 }
 
 static struct object make_object(const struct region *region, const struct field *field) {
@@ -63,6 +66,7 @@ static struct object make_object(const struct region *region, const struct field
                            .contrast = region->contrast,
                            .zones = region->zones,
                            .pictures = 1,
+                           .since_parted = INFINITY,
                            .travel = travel_begin(region->box)};
 }
 
@@ -104,15 +108,27 @@ static void correct_velocity(struct object *object, const struct region *region,
                            : (struct point){0};
 }
 
+/* A gap between limbs soon closes, and that of a post stays where it is. */
+static void note_pieces(struct object *object, bool in_pieces, float gap, const struct evidence *evidence) {
+    const float limb_seconds = 0.3F;
+    object->first_gap = object->parted > 0 ? object->first_gap : gap;
+    const float travel = fabsf(object->velocity.x) * object->parted;
+    const bool stays = travel > (float)evidence->field->block && 3 * fabsf(gap - object->first_gap) < travel;
+    object->parted = in_pieces ? object->parted + evidence->step : 0;
+    object->is_parting = object->parted > limb_seconds && !stays;
+}
+
 static void correct(struct object *object, const struct region *region, const struct evidence *evidence) {
     const float step = evidence->step;
     const struct lags lags = !object->id                   ? lags_unconfirmed
                              : region->neighbour != NOBODY ? lags_crowded
                                                            : lags_alone;
     /* The other piece has just been given up, and the box must not cover it still. */
-    const bool has_parted = region->in_pieces && object_is_parting(object);
-    if (has_parted)
+    const bool has_parted = region->in_pieces && object->is_parting;
+    if (has_parted) {
         object->box = region->box;
+        object->since_parted = 0;
+    }
     correct_velocity(object, region, correct_box(object, region, lags, step), step);
     const float share = has_parted ? 1 : share_of(step, lags.growing);
     object->area += share * (region_area(region, evidence->field) - object->area);
@@ -124,7 +140,9 @@ static void correct(struct object *object, const struct region *region, const st
     object->stirs = 10 * region->stirring >= region->blocks;
     object->zones = region->zones;
     object->is_attached = region->is_attached;
-    object->parted = region->in_pieces && !has_parted ? object->parted + step : 0;
+    note_pieces(object, region->in_pieces && !has_parted, region->gap, evidence);
+    if (object->id && region->neighbour == NOBODY)
+        object->area_alone = object->area;
     object->unseen = 0;
     object->pictures += object->pictures < INT32_MAX;
     travel_follow(&object->travel, object->box, region->box, object->age, evidence->field);
@@ -171,28 +189,6 @@ static void find_again(struct tracker *self, const struct field *field) {
     }
 }
 
-static bool go_together(const struct object *a, const struct object *b, const struct field *field) {
-    const struct point apart = point_minus(a->velocity, b->velocity);
-    const float slack = (float)field->block / 2;
-    return point_dot(apart, apart) <= point_dot(a->velocity, b->velocity) / 2 + slack * slack;
-}
-
-/* Two that touch and move alike are parts of one, if one is above the other or no background shows between
- * them. An object with an id must do so for most of its life, or stay above or below the other for a while.
- */
-static bool is_part_of(struct object *object, const struct object *older, const struct evidence *evidence) {
-    const float most = 0.7F;
-    const float stacked_seconds = 0.8F;
-    const struct point shared = box_size(box_overlap(object->box, older->box));
-    const bool is_in_line = shared.x >= most * fminf(box_size(object->box).x, box_size(older->box).x);
-    const bool together = go_together(object, older, evidence->field) && (is_in_line || object->is_attached);
-    if (!object->id)
-        return object->pictures > 1 && together;
-    object->joined += together ? evidence->step : 0;
-    object->stacked = fmaxf(0, object->stacked + (together && is_in_line ? 2.F : 0) * evidence->step);
-    return object->joined >= most * object->age || object->stacked >= stacked_seconds;
-}
-
 /* Only a real object may stand for long. Anything else gets the time that the slowest needs for a block. */
 static float patience_with(const struct object *object, const struct field *field) {
     const float block = (float)field->block;
@@ -212,29 +208,6 @@ static bool is_gone(const struct object *object, const struct evidence *evidence
            object->travel.stopped > patience_with(object, field);
 }
 
-/* A speck that was there first does not lend its past to the whole. */
-static void merge(struct object *whole, const struct object *part) {
-    const struct object a = *whole;
-    if (!a.id && part->area > a.area)
-        *whole = *part;
-    whole->box = box_union(a.box, part->box);
-    whole->travel.creep.swept = box_union(a.travel.creep.swept, part->travel.creep.swept);
-    whole->raised = a.raised | part->raised;
-}
-
-/* A speck beside a far larger object is a limb of it, or a trail that the encoder left. Returns that object
- * among the first `count`, or NOBODY. */
-static int find_host(const struct tracker *self, const struct object *speck, int count,
-                     const struct field *field) {
-    for (int i = 0; !speck->id && i < count; i++) {
-        const struct object *host = &self->objects[i];
-        if (host->id && host->unseen == 0 && host->area >= 6 * speck->area &&
-            box_contains(box_grown(host->box, 3 * (float)field->block), box_centre(speck->box)))
-            return i;
-    }
-    return NOBODY;
-}
-
 /* Drops the objects that are gone or are parts of others. */
 static void prune(struct tracker *self, const struct evidence *evidence, const int *neighbours) {
     uint8_t moved[MAX_FOLLOWED];
@@ -242,13 +215,9 @@ static void prune(struct tracker *self, const struct evidence *evidence, const i
     for (int i = 0; i < self->count; i++) {
         struct object *object = &self->objects[i];
         const int older = neighbours[i] < i ? moved[neighbours[i]] : NOBODY;
-        const int host = find_host(self, object, kept, evidence->field);
-        if (older != NOBODY && (self->objects[older].id || !object->id) &&
-            is_part_of(object, &self->objects[older], evidence)) {
-            merge(&self->objects[older], object);
-            moved[i] = (uint8_t)older;
-        } else if (host != NOBODY) {
-            moved[i] = (uint8_t)host;
+        const int whole = merging_try(object, self->objects, kept, older, evidence);
+        if (whole != NOBODY) {
+            moved[i] = (uint8_t)whole;
         } else if (is_gone(object, evidence)) {
             moved[i] = NOBODY;
         } else {

@@ -45,6 +45,17 @@ def test_the_library_gives_objects_and_crossings(daemon, walk, tmp_path):
         for record in estimate(*OPTIONS, walk) for each in record["objects"]]
 
 
+def test_a_change_of_options_keeps_the_crossing_of_someone_on_the_line(daemon):
+    """He stands just past it for so long that the daemon cannot have read to the end of that."""
+    clip = figures.film([figures.Figure([(0, -60, 100), (2, 200, 100), (3, 222, 100), (17, 222, 100), (18, 360, 100)])], 18)
+    server = daemon("--line=door=0.5,0 0.5,1", f"yard={clip}")
+    mvec("watch", "--count=40")
+    mvec("set", "yard", "quiet_time=3")
+    assert server.stream("yard")["lines"]["door"]["left"] == 0
+    mvec("watch", "--events")
+    assert server.stream("yard")["lines"]["door"] == {"left": 1, "right": 0}
+
+
 def test_totals_are_in_status_and_outlast_a_change_of_other_lines(daemon, walk):
     server = daemon(*OPTIONS, "--loop", f"yard={walk}")
     stream = server.stream("yard")

@@ -102,6 +102,31 @@ def test_a_line_counts_each_crossing_once_however_it_dithers():
     assert "line_cross of door to its left  " in mvec("estimate", "--events", MIDDLE, clip).stdout
 
 
+@pytest.mark.parametrize("scene, wanted", [
+    ([Figure([(0, -200, 100), (6, 400, 100)], (180, 80)), Figure([(0, 150, 0)], (20, 272), 200, 0.2)], ["left"]),
+    ([Figure([(0, -60, 100), (3, 250, 100), (6, -60, 100)])], ["left", "right"]),
+    ([Figure([(0, -100, 60), (6, 400, 60)], (90, 40)), Figure([(0, -100, 200), (2, 67, 108), (6, 400, 108)], (90, 40), 210)],
+     ["left", "left"]),
+    ([Figure([(0, -140, 100), (2, 60, 100), (22, 60, 100), (25, 360, 100)], (120, 50), grain=0)], ["left"]),
+], ids=["a lorry behind a post", "a sharp turn", "two that close up", "a wait at a red light"])
+def test_each_is_counted_once(scene, wanted):
+    assert [event["side"] for event in crossings(figures.film(scene, scene[0].stops[-1][0]), MIDDLE)] == wanted
+
+
+def test_many_specks_do_not_crowd_out_a_walker():
+    y, x = np.ogrid[:360, :640]
+    specks, phases = (x % 32 < 8) & (y % 24 < 8) & (y < 220), 6.3 * yard.blotches((360, 640), 32, 1)
+    backgrounds = (160 + 80 * specks * np.sin(phases + 1.3 * i) for i in range(40))
+    clip = yard.film("clip.mp4", figures.staged(backgrounds, [Figure([(0, -60, 255), (4, 440, 255)])], RATE), rate=RATE)
+    assert len(crossings(clip, MIDDLE)) == 1
+
+
+def test_no_crossing_is_lost_when_many_come_at_once():
+    five = [Figure([(0, -60, top), (3, 330, top)], (40, 24)) for top in range(8, 260, 56)]
+    lines = [f"--line={i}=0.5,0 0.5,1" for i in range(8)]
+    assert len(crossings(figures.film(five, 3, picture=np.full((272, 480), 160.0)), *lines)) == 40
+
+
 @pytest.mark.parametrize("points, cause", [("0,0", "exactly 2 points"), ("0,0 1,0 1,1", "exactly 2 points"),
                                            ("0.5,0.5 0.5,0.5", "two points are the same"), ("0,0 640,0", "not a fraction")])
 def test_a_bad_line_is_named(points, cause):

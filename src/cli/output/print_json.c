@@ -79,7 +79,9 @@ static json_t *object_to_json(const mvec_object *object, const mvec_field *field
 static int add_objects(json_t *head, const mvec_field *field) {
     int count = 0;
     const mvec_object *objects = mvec_field_objects(field, &count);
-    int status = objects ? json_object_set_new(head, "objects", json_array()) : 0;
+    if (!objects)
+        return 0;
+    int status = json_object_set_new(head, "objects", json_array());
     for (int i = 0; status == 0 && i < count; i++)
         status = json_array_append_new(json_object_get(head, "objects"), object_to_json(&objects[i], field));
     return status;

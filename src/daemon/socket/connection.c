@@ -143,7 +143,7 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
 
 static void write_later(struct connection *self, uv_buf_t *buffers, size_t written) {
     unsigned count = self->writing_count;
-    for (; written >= buffers->len; count--)
+    for (; count > 1 && written >= buffers->len; count--)
         written -= buffers++->len;
     *buffers = (uv_buf_t){buffers->base + written, buffers->len - written};
     if (uv_write(&self->write, stream_of(self), buffers, count, on_written) < 0) {
