@@ -141,8 +141,7 @@ static size_t gather(struct connection *self, uv_buf_t *buffers) {
     return bytes;
 }
 
-static void write_later(struct connection *self, uv_buf_t *buffers, size_t written) {
-    unsigned count = self->writing_count;
+static void write_later(struct connection *self, uv_buf_t *buffers, unsigned count, size_t written) {
     for (; count > 1 && written >= buffers->len; count--)
         written -= buffers++->len;
     *buffers = (uv_buf_t){buffers->base + written, buffers->len - written};
@@ -152,11 +151,12 @@ static void write_later(struct connection *self, uv_buf_t *buffers, size_t writt
     }
 }
 
-static void finish_write(struct connection *self, uv_buf_t *buffers, size_t written, size_t bytes) {
+static void finish_write(struct connection *self, uv_buf_t *buffers, unsigned count, size_t written,
+                         size_t bytes) {
     if (written == bytes)
         release_written(self);
     else
-        write_later(self, buffers, written);
+        write_later(self, buffers, count, written);
 }
 
 /* libuv cannot wait to pass a descriptor. If the socket is full it waits to write some padding instead, after
@@ -174,7 +174,7 @@ static void write_carrier(struct connection *self) {
         return;
     }
     add_to_write(self, packet);
-    finish_write(self, &(uv_buf_t){(char *)packet->bytes, packet->size}, written > 0 ? (size_t)written : 0,
+    finish_write(self, &(uv_buf_t){(char *)packet->bytes, packet->size}, 1, written > 0 ? (size_t)written : 0,
                  packet->size);
 }
 
@@ -187,7 +187,7 @@ static void flush(struct connection *self) {
         if (bytes) {
             /* A failure shows again in the later write. */
             int written = uv_try_write(stream_of(self), buffers, self->writing_count);
-            finish_write(self, buffers, (size_t)max_int(0, written), bytes);
+            finish_write(self, buffers, self->writing_count, (size_t)max_int(0, written), bytes);
         } else if (self->carrier) {
             write_carrier(self);
         } else {
