@@ -29,7 +29,8 @@ def velocity_of(event):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("scene", yard.HARMLESS)
+@pytest.mark.parametrize("scene", [pytest.param(name, marks=[pytest.mark.slow] * ("shake" in name or "noise" in name))
+                                   for name in yard.HARMLESS])
 def test_what_goes_nowhere_is_no_event(scene):
     assert events(yard.HARMLESS[scene]("scene.ts", yard.background())) == []
 
@@ -76,6 +77,7 @@ def test_a_lost_packet_does_not_hide_a_walker():
     assert_one_episode(events("clip.ts"), 5, 90)
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("weather", ["night", "shake", "rain"])
 def test_a_walker_is_seen_in_bad_conditions(weather):

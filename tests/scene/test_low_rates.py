@@ -24,6 +24,7 @@ def passing_cars():
         yield road
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("rate", RATES)
 def test_cars_on_a_bare_road_are_no_cuts(rate):
@@ -69,6 +70,7 @@ def test_real_cars_are_no_cuts_and_real_cuts_are_found(rate):
         bool(np.ptp(np.searchsorted(yard.BIKES_CUTS, [record["ref"], record["frame"]], "right"))) for record in found]
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("rate", [4, 8])
 def test_rolling_bands_of_light_are_no_event(rate):

@@ -70,6 +70,7 @@ def test_one_that_was_there_from_the_start_leaves_no_ghost():
     assert [len(record["objects"]) for record in found[40:]] == [1] * 19
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("scene", ["light_switch", "exposure", "shake"])
 def test_light_and_shake_make_no_object(scene):
@@ -134,9 +135,9 @@ def test_a_bad_line_is_named(points, cause):
     assert "line 'door'" in error and cause in error
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
-@pytest.mark.parametrize("rate, speed", [(1, 5), (1, 80), (2, 80), (5, 5), (25, 5), pytest.param(60, 5, marks=pytest.mark.slow),
-                                         (60, 80)])
+@pytest.mark.parametrize("rate, speed", [(1, 5), (1, 80), (2, 80), (5, 5), (25, 5), (60, 5), (60, 80)])
 def test_a_walker_is_one_event_at_any_rate_and_speed(rate, speed):
     seconds = 8 if speed == 5 else 4
     clip = figures.film([Figure([(0, 20, 100), (seconds, 20 + speed * seconds, 100)])], seconds, rate,

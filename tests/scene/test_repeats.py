@@ -28,6 +28,7 @@ def assert_alike(found, wanted, seconds=0.1):
     assert [event["pts"] for event in found] == pytest.approx([event["pts"] for event in wanted], abs=seconds)
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("rate", [2, 5, 10, 12.5, 15, 20, 24])
 def test_a_walker_has_the_same_event(rate):
@@ -39,6 +40,7 @@ def test_a_walker_has_the_same_event(rate):
     assert end["duration"] == pytest.approx(wanted[1]["duration"], abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.sweep
 @pytest.mark.parametrize("option", ["--max-fps=15", "--max-fps=10", "--max-fps=7", "--distance=3", "--block=8", "--mount=moving"])
 def test_other_options_keep_the_event(option):
