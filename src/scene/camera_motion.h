@@ -34,3 +34,9 @@ struct camera_motion similarity_as_camera(struct similarity map);
 static inline float block_centre(int place, int block, int side) {
     return (float)(place * block + min_int((place + 1) * block, side) - side) / 2;
 }
+
+/* The direction that is down once the picture has been turned for display. */
+static inline struct point displayed_down(const struct field *field) {
+    const double turn = field->rotation * M_PI / 180;
+    return (struct point){(float)sin(turn), (float)cos(turn)};
+}

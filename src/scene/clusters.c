@@ -43,10 +43,6 @@ int clusters_reset(struct clusters *clusters, const struct field *field, struct 
     return clusters->stack && clusters->loose ? 0 : FAIL_NO_MEMORY(error);
 }
 
-static inline float squared(struct point point) {
-    return point.x * point.x + point.y * point.y;
-}
-
 /* Chance matches, as between streaks of rain, make tracks that are mostly gaps. */
 static inline bool is_dense(const struct tracks *tracks, const struct track *track) {
     return (float)track->fields * tracks->step >= 0.6F * track->seconds;
@@ -54,12 +50,12 @@ static inline bool is_dense(const struct tracks *tracks, const struct track *tra
 
 /* Where things sway, vectors find long ways by chance. What passes in front of them also hides them. */
 static inline void add_reach(const struct zone_rules *all, const struct evidence *evidence, int index,
-                             struct reach *reach) {
+                             bool sways, struct reach *reach) {
     const struct tracks *tracks = evidence->tracks;
     const struct track *track = &tracks->grid[index];
-    const bool is_restless = evidence_sways(evidence, index);
-    if (track->fields < MIN_FIELDS || (is_restless && !background_may_be_hidden(evidence->background, index)))
+    if (track->fields < MIN_FIELDS || (sways && !background_may_be_hidden(evidence->background, index)))
         return;
+    const float travel_squared = point_dot(track->travel, track->travel);
     /* A zone with an anchor may lie under any part of an object. */
     uint32_t zones = (evidence->zone_map[index] | all->anchored) & ~reach->far;
     for (; zones; zones &= zones - 1) {
@@ -67,10 +63,9 @@ static inline void add_reach(const struct zone_rules *all, const struct evidence
         const float least = (float)(rules->min_travel * rules->min_travel);
         if (track->seconds * DECIMAL_UNIT + 0.5F < (float)rules->min_duration)
             continue;
-        if (squared(track->travel) >= least * FAR_FACTOR * FAR_FACTOR)
+        if (travel_squared >= least * FAR_FACTOR * FAR_FACTOR)
             reach->far |= zones & -zones;
-        else if (squared(track->travel) >= least && is_dense(tracks, track) && !evidence->field->suspect &&
-                 !is_restless)
+        else if (travel_squared >= least && is_dense(tracks, track) && !evidence->field->suspect && !sways)
             reach->enough |= zones & -zones;
     }
 }
@@ -80,10 +75,10 @@ static inline void add_reach(const struct zone_rules *all, const struct evidence
 static bool has_come_far_enough(const struct survey *survey, int zone, const struct event_rules *rules) {
     const float share = 0.95F;
     const float pace = 0.85F;
-    const float travel = sqrtf(squared(survey->mean.travel));
+    const float travel = point_length(survey->mean.travel);
     return survey->reach.far >> zone & 1 ||
            (survey->reach.enough >> zone & 1 && travel >= share * (float)rules->min_travel &&
-            sqrtf(squared(survey->mean.velocity)) * survey->mean.seconds >= pace * travel);
+            point_length(survey->mean.velocity) * survey->mean.seconds >= pace * travel);
 }
 
 static inline void add_weighted(struct track *sum, const struct track *track, float weight) {
@@ -95,7 +90,8 @@ static inline void add_weighted(struct track *sum, const struct track *track, fl
 }
 
 static inline bool move_alike(struct point a, struct point b) {
-    return squared((struct point){a.x - b.x, a.y - b.y}) <= a.x * b.x + a.y * b.y;
+    const struct point apart = point_minus(a, b);
+    return point_dot(apart, apart) <= point_dot(a, b);
 }
 
 /* Between pictures that are far apart, a band of light goes far enough to move the blocks whose detail it
@@ -134,7 +130,8 @@ static struct survey join(struct clusters *self, const struct evidence *evidence
         const struct point velocity = tracks->grid[index].velocity;
         survey.blocks++;
         survey.hidden += background_may_be_hidden(evidence->background, index);
-        survey.swaying += evidence_sways(evidence, index);
+        const bool sways = evidence_sways(evidence, index);
+        survey.swaying += sways;
         survey.left = min_int(survey.left, col);
         survey.right = max_int(survey.right, col);
         survey.top = min_int(survey.top, row);
@@ -145,15 +142,14 @@ static struct survey join(struct clusters *self, const struct evidence *evidence
         weights += weight;
         opacity_add(&survey.opacity, block);
         survey.outline += outline_in(block, field->planes.vectors[index]);
-        add_reach(rules, evidence, index, &survey.reach);
+        add_reach(rules, evidence, index, sways, &survey.reach);
         survey.zones |= evidence->zone_map[index];
-        for (int y = max_int(row - 1, 0); y <= min_int(row + 1, tracks->rows - 1); y++) {
-            for (int other = y * cols + max_int(col - 1, 0); other <= y * cols + min_int(col + 1, cols - 1);
-                 other++) {
-                if (self->loose[other] && move_alike(velocity, tracks->grid[other].velocity)) {
-                    self->loose[other] = false;
-                    self->stack[depth++] = other;
-                }
+        int neighbours[8];
+        for (int i = 0, count = list_neighbours(field, index, neighbours); i < count; i++) {
+            const int other = neighbours[i];
+            if (self->loose[other] && move_alike(velocity, tracks->grid[other].velocity)) {
+                self->loose[other] = false;
+                self->stack[depth++] = other;
             }
         }
     }
@@ -198,7 +194,7 @@ bool clusters_take(struct clusters *clusters, const struct evidence *evidence, c
         const int seed = tracks->moving[clusters->next++];
         struct reach reach = {0};
         if (clusters->loose[seed])
-            add_reach(rules, evidence, seed, &reach);
+            add_reach(rules, evidence, seed, evidence_sways(evidence, seed), &reach);
         if (!reach.enough && !reach.far)
             continue;
         const struct survey survey = join(clusters, evidence, rules, seed);

@@ -187,9 +187,7 @@ static void judge_way(struct pass *pass, struct object *object, bool amid_swayin
 
 static void judge_creep(struct pass *pass, struct object *object) {
     const struct creep *creep = &object->travel.creep;
-    if (object->is_changing && creep->strides > 1 &&
-
-        creep->reach <= fastest_creep * object->age &&
+    if (object->is_changing && creep->strides > 1 && creep->reach <= fastest_creep * object->age &&
         slowest_creep * creep->since_stride <= (float)pass->evidence->field->block)
         offer_box(pass, object, point_times(creep->shift, 1 / object->age), creep->reach, object->age, 1);
 }

@@ -1,19 +1,17 @@
 #include "scene/lines.h"
 
+#include "scene/camera_motion.h"
+#include "scene/zone_map.h"
+
 #include <string.h>
 
 struct point anchor_point(struct box box, enum anchor anchor, const struct field *field) {
     const struct point centre = box_centre(box);
     if (anchor != ANCHOR_BOTTOM)
         return centre;
-    const float turn = (float)(field->rotation * M_PI / 180);
+    const struct point down = displayed_down(field);
     const struct point size = box_size(box);
-    return (struct point){centre.x + sinf(turn) * size.x / 2, centre.y + cosf(turn) * size.y / 2};
-}
-
-struct point line_end(const struct polygon *line, int end, const struct field *field) {
-    return (struct point){(float)(line->corners[end][0] * field->width) / POLYGON_UNIT,
-                          (float)(line->corners[end][1] * field->height) / POLYGON_UNIT};
+    return (struct point){centre.x + down.x * size.x / 2, centre.y + down.y * size.y / 2};
 }
 
 struct point line_rightward(struct point from, struct point to) {
@@ -45,8 +43,8 @@ void lines_follow(const struct scene_options *options, struct object *object, co
     const struct point now = anchor_point(object->box, (enum anchor)options->rules.anchor, field);
     const struct point size = box_size(object->box);
     for (int i = 0; i < options->line_count; i++) {
-        const struct point from = line_end(&options->lines[i], 0, field);
-        const struct point to = line_end(&options->lines[i], 1, field);
+        const struct point from = polygon_corner(&options->lines[i], 0, field);
+        const struct point to = polygon_corner(&options->lines[i], 1, field);
         const struct point along = point_minus(to, from);
         const struct point rightward = line_rightward(from, to);
         const float distance = point_dot(point_minus(now, from), rightward);

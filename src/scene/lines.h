@@ -11,9 +11,6 @@ static inline const char *side_name(enum side side) {
     return side == SIDE_LEFT ? "left" : "right";
 }
 
-/* Its first point is 0, and its second 1. */
-struct point line_end(const struct polygon *line, int end, const struct field *field);
-
 /* Of length 1. */
 struct point line_rightward(struct point from, struct point to);
 

@@ -22,8 +22,7 @@ static inline bool is_thin(struct opacity opacity) {
 }
 
 void rain_observe(struct rain *rain, const struct tracks *tracks, const struct field *field) {
-    const double turn = field->rotation * M_PI / 180;
-    rain->down = (struct point){(float)sin(turn), (float)cos(turn)};
+    rain->down = displayed_down(field);
     rain->least_speed = (float)(LEAST_FALL_PIXELS / (field->clock - field->ref_clock));
     int streaks = 0;
     for (int i = 0; i < tracks->moving_count && streaks < LEAST_STREAKS; i++) {

@@ -157,18 +157,19 @@ static void list_objects(const struct scene *self, const struct field *field, st
     const struct object *const end = self->tracker.objects + self->tracker.count;
     for (const struct object *object = self->tracker.objects;
          object < end && facts->object_count < MAX_LISTED; object++) {
+        if (!object_is_present(object))
+            continue;
         const struct detection seen = detection_of(object, field);
-        if (object_is_present(object))
-            facts->objects[facts->object_count++] =
-                (struct field_object){seen.id,
-                                      seen.x,
-                                      seen.y,
-                                      seen.width,
-                                      seen.height,
-                                      seen.velocity.x,
-                                      seen.velocity.y,
-                                      object->age + (float)(field->clock - self->tracked_at),
-                                      detector_zones_of(&self->detector, object, field)};
+        facts->objects[facts->object_count++] =
+            (struct field_object){seen.id,
+                                  seen.x,
+                                  seen.y,
+                                  seen.width,
+                                  seen.height,
+                                  seen.velocity.x,
+                                  seen.velocity.y,
+                                  object->age + (float)(field->clock - self->tracked_at),
+                                  detector_zones_of(&self->detector, object, field)};
     }
 }
 

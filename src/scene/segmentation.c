@@ -12,6 +12,7 @@ enum { UNLABELLED = -1 };
  * than the object. */
 static const float fringe_share = 0.25F;
 static const float faint_share = 0.2F;
+
 struct pass {
     struct segmentation *self;
     const struct evidence *evidence;

@@ -22,7 +22,7 @@ void tracker_update(struct tracker *tracker, const struct evidence *evidence, st
 /* The object that has that block in the latest picture, or NULL. */
 struct object *tracker_owner(struct tracker *tracker, int block);
 
-/* For an object that its vectors show to be real. */
+/* For an object that has gone somewhere. */
 void tracker_confirm(struct tracker *tracker, struct object *object);
 
 /* Marks what the background must not learn. Call it once the objects have been confirmed. */

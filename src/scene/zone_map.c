@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static struct point corner_of(const struct polygon *polygon, int i, const struct field *field) {
+struct point polygon_corner(const struct polygon *polygon, int i, const struct field *field) {
     const uint16_t *corner = polygon->corners[i % polygon->count];
     return (struct point){(float)(corner[0] * field->width) / POLYGON_UNIT,
                           (float)(corner[1] * field->height) / POLYGON_UNIT};
@@ -15,8 +15,8 @@ static void fill(uint32_t *map, uint32_t bit, const struct polygon *polygon, con
     for (int row = 0; row < field->rows; row++) {
         const float y = block_centre(row, field->block, field->height) + (float)field->height / 2;
         for (int i = 0; i < polygon->count; i++) {
-            const struct point a = corner_of(polygon, i, field);
-            const struct point b = corner_of(polygon, i + 1, field);
+            const struct point a = polygon_corner(polygon, i, field);
+            const struct point b = polygon_corner(polygon, i + 1, field);
             if ((a.y <= y) == (b.y <= y))
                 continue;
             const float x = a.x + (y - a.y) * (b.x - a.x) / (b.y - a.y) - (float)field->width / 2;
@@ -27,8 +27,8 @@ static void fill(uint32_t *map, uint32_t bit, const struct polygon *polygon, con
 }
 
 static float side_length(const struct polygon *polygon, int i, const struct field *field) {
-    const struct point a = corner_of(polygon, i, field);
-    const struct point b = corner_of(polygon, i + 1, field);
+    const struct point a = polygon_corner(polygon, i, field);
+    const struct point b = polygon_corner(polygon, i + 1, field);
     return hypotf(b.x - a.x, b.y - a.y);
 }
 
@@ -42,8 +42,8 @@ static bool is_thinner_than_a_block(const struct polygon *polygon, const struct 
 
 static void trace(uint32_t *map, uint32_t bit, const struct polygon *polygon, const struct field *field) {
     for (int i = 0; i < polygon->count; i++) {
-        const struct point a = corner_of(polygon, i, field);
-        const struct point b = corner_of(polygon, i + 1, field);
+        const struct point a = polygon_corner(polygon, i, field);
+        const struct point b = polygon_corner(polygon, i + 1, field);
         const int steps = (int)side_length(polygon, i, field) + 1;
         for (int step = 0; step < steps; step++) {
             const float along = (float)step / (float)steps;

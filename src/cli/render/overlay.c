@@ -132,8 +132,8 @@ void overlay_mask(cairo_t *pen, const struct polygon *mask, const struct field *
 void overlay_line(cairo_t *pen, const struct polygon *line, const struct line_total *total,
                   const struct field *field) {
     const double unit = unit_of(field);
-    const struct point from = line_end(line, 0, field);
-    const struct point to = line_end(line, 1, field);
+    const struct point from = polygon_corner(line, 0, field);
+    const struct point to = polygon_corner(line, 1, field);
     const struct point middle = point_towards(from, to, 0.5F);
     const struct point rightward = line_rightward(from, to);
     cairo_move_to(pen, from.x, from.y);

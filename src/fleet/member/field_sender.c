@@ -35,9 +35,12 @@ struct asks {
     double until[ASKS];
 };
 
-static bool is_asked(const struct field_sender *self, enum ask ask, const char *stream, double now) {
-    const struct asks *asks = name_map_find(&self->asks, stream);
-    return asks && asks->until[ask] > now;
+/* A bit for each enum ask. `asks` may be NULL. */
+static unsigned asks_in_force(const struct asks *asks, double time) {
+    unsigned bits = 0;
+    for (enum ask ask = 0; asks && ask < ASKS; ask++)
+        bits |= (unsigned)(asks->until[ask] > time) << ask;
+    return bits;
 }
 
 static void tell_owner(struct field_sender *self) {
@@ -58,7 +61,7 @@ static void on_ask(natsConnection *nats, natsSubscription *subscription, natsMsg
     while (ask < ASK_FIELDS && !(wish && av_strstart(wish, ask_name(ask), NULL)))
         ask++;
     pthread_mutex_lock(&self->thread.lock);
-    const bool is_new = !is_asked(self, ask, stream, now);
+    const bool is_new = !(asks_in_force(name_map_find(&self->asks, stream), now) >> ask & 1);
     struct asks *asks = is_valid && (!is_new || self->asks.count < MAX_ASKS)
                             ? name_map_ensure(&self->asks, stream, sizeof *asks)
                             : NULL;
@@ -116,8 +119,7 @@ static int stay_subscribed(struct field_sender *self, struct error *error) {
 static void forget_old_asks(struct field_sender *self, double now) {
     pthread_mutex_lock(&self->thread.lock);
     for (size_t i = self->asks.count; i--;) {
-        const struct asks *asks = self->asks.entries[i].item;
-        if (fmax(asks->until[ASK_EVENTS], fmax(asks->until[ASK_OBJECTS], asks->until[ASK_FIELDS])) <= now)
+        if (!asks_in_force(self->asks.entries[i].item, now))
             name_map_remove_at(&self->asks, i);
     }
     pthread_mutex_unlock(&self->thread.lock);
@@ -182,10 +184,8 @@ int field_sender_start(struct field_sender *sender, const struct fleet_thread_co
 
 /* Under the lock. */
 static unsigned asks_outlasting(const struct field_sender *self, const char *stream, double time) {
-    unsigned asks = 0;
-    for (enum ask ask = 0; ask < ASKS; ask++)
-        asks |= (unsigned)(is_asked(self, ask, "", time) || is_asked(self, ask, stream, time)) << ask;
-    return asks;
+    return asks_in_force(name_map_find(&self->asks, ""), time) |
+           asks_in_force(name_map_find(&self->asks, stream), time);
 }
 
 unsigned field_sender_asks(struct field_sender *sender, const char *stream) {
