@@ -72,6 +72,7 @@ AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
   [SANITIZE="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZE])
+AM_CONDITIONAL([SANITIZE_THREADS], [test "$enable_sanitizers" = thread])
 
 AC_ARG_WITH([systemdsystemunitdir],
   [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where the units go (PREFIX/lib/systemd/system)])],

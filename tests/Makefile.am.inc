@@ -78,6 +78,10 @@ endif
 
 include tests/fuzz/Makefile.am.inc
 
+if SANITIZE_THREADS
+mvecd_SOURCES += tests/support/visible_close.c
+endif
+
 AM_TESTS_ENVIRONMENT = export MVEC_BUILD='$(abs_builddir)' TSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/tsan.supp' \
 	LSAN_OPTIONS='suppressions=$(abs_srcdir)/tests/lsan.supp:print_suppressions=0';
 
