@@ -44,8 +44,23 @@ AC_ARG_WITH([cairo], [AS_HELP_STRING([--without-cairo], [leave out mvec render (
 have_cairo=no
 AS_IF([test "$with_cairo" != no], [PKG_CHECK_MODULES([CAIRO], [cairo], [have_cairo=yes],
   [AS_IF([test "$with_cairo" = yes], [AC_MSG_ERROR([mvec render needs cairo])])])])
-AS_IF([test "$have_cairo" = yes], [AC_DEFINE([HAVE_CAIRO], [1], [Whether mvec render is built.])])
+AS_IF([test "$have_cairo" = yes], [cairo_value=1], [cairo_value=0])
+AC_DEFINE_UNQUOTED([HAVE_CAIRO], [$cairo_value], [1 if mvec can draw, and otherwise 0.])
 AM_CONDITIONAL([HAVE_CAIRO], [test "$have_cairo" = yes])
+
+AC_ARG_WITH([sqlite], [AS_HELP_STRING([--without-sqlite], [leave out mvec web (built if SQLite and libmicrohttpd are there)])])
+have_web=no
+AS_IF([test "$with_sqlite" != no && test "$have_metrics" = yes], [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35], [have_web=yes], [:])])
+AS_IF([test "$with_sqlite$have_web" = yesno], [AC_MSG_ERROR([mvec web needs SQLite 3.35 or later, and libmicrohttpd])])
+AS_IF([test "$have_web" = yes], [AC_DEFINE([HAVE_WEB], [1], [Whether mvec web and mvec history are built.])])
+AM_CONDITIONAL([HAVE_WEB], [test "$have_web" = yes])
+
+AC_ARG_WITH([mosquitto], [AS_HELP_STRING([--without-mosquitto], [leave out mvec mqtt (built if libmosquitto is there)])])
+have_mqtt=no
+AS_IF([test "$with_mosquitto" != no], [PKG_CHECK_MODULES([MOSQUITTO], [libmosquitto >= 2.0], [have_mqtt=yes],
+  [AS_IF([test "$with_mosquitto" = yes], [AC_MSG_ERROR([mvec mqtt needs libmosquitto 2.0 or later])])])])
+AS_IF([test "$have_mqtt" = yes], [AC_DEFINE([HAVE_MQTT], [1], [Whether mvec mqtt is built.])])
+AM_CONDITIONAL([HAVE_MQTT], [test "$have_mqtt" = yes])
 
 AC_ARG_WITH([nats], [AS_HELP_STRING([--with-nats], [let daemons form a fleet, with libnats (no)])], [], [with_nats=no])
 AS_IF([test "$with_nats" != no], [nats_value=1; PKG_CHECK_MODULES([NATS], [libnats >= 3.4])], [nats_value=0])
@@ -95,6 +110,8 @@ AC_MSG_NOTICE([
   mvec-x265      $have_x265
   metrics        $have_metrics (libmicrohttpd)
   mvec render    $have_cairo (cairo)
+  mvec web       $have_web (libmicrohttpd and SQLite)
+  mvec mqtt      $have_mqtt (libmosquitto)
   fleet          $with_nats (libnats; --with-nats)
   man pages      $SCDOC
   sanitizers     $enable_sanitizers

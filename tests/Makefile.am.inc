@@ -1,5 +1,5 @@
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py)) \
-	tests/client/print_events.c tests/client/print_objects.c \
+	tests/client/print_events.c tests/client/print_objects.c tests/client/save_pictures.c \
 	tests/daemon/alerts_test.yml tests/lsan.supp tests/pytest.ini tests/support/boot \
 	tests/support/mock_driver.c tests/support/mock_webcam.c tests/support/old_driver.c tests/support/slow_nats.c \
 	tests/support/faulty_decoder.c tests/support/small_buffers.c tests/support/stalled_disk.c tests/tsan.supp

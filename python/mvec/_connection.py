@@ -7,10 +7,10 @@ import socket
 import struct
 from typing import Any
 
-from ._records import Field, aligned, parse_field
+from ._records import Field, Picture, aligned, parse_field
 
 PREFIX = struct.Struct("<II")
-JSON, FIELD, PARCEL = 1, 2, 3
+JSON, FIELD, PARCEL, PICTURE = 1, 2, 3, 4
 MAX_MESSAGE_BYTES = 128 << 20
 REPLY_SECONDS = 30
 
@@ -57,14 +57,19 @@ def connect(address: Address) -> socket.socket:
 
 def parse_parcel(body: bytes) -> dict[str, Any]:
     end = body.index(0)
+    message: dict[str, Any] = json.loads(body[:end])
     offset, fields = aligned(end + 1), []
     while offset < len(body):
         size, kind = PREFIX.unpack_from(body, offset)
         offset += PREFIX.size
         if kind == FIELD:
             fields.append(parse_field(memoryview(body)[offset:offset + size]))
+        if kind == PICTURE:
+            key = "result" if "result" in message else "picture"
+            facts = message[key]
+            return {**message, key: Picture(body[offset:offset + size], *(facts[name] for name in Picture._fields[1:]))}
         offset += aligned(size)
-    return {**json.loads(body[:end]), "result": fields}
+    return {**message, "result": fields}
 
 
 class Connection:

@@ -42,6 +42,23 @@ class Object(NamedTuple):
     zones: tuple[str, ...]
 
 
+class Picture(NamedTuple):
+    """A frame in colour, the way up that it was decoded."""
+    data: bytes
+    """A JPEG or PNG file."""
+    format: str
+    epoch: int
+    frame: int
+    width: int
+    height: int
+    rotation: int
+    """Degrees clockwise to turn it for display."""
+    pixel_aspect: float
+
+    def __repr__(self) -> str:
+        return f"<Picture of frame {self.frame}: {self.width}x{self.height}, {len(self.data)} bytes of {self.format}>"
+
+
 @dataclasses.dataclass
 class Objects:
     """The objects in one frame. It can be iterated."""
@@ -166,6 +183,10 @@ class Event:
     line: str | None = None
     side: str | None = None
     """Where a crossing went: "left" or "right", for someone who looks from the line's first point to its second."""
+    picture: Picture | None = None
+    """Of the frame that decided the event, if pictures were asked for."""
+    picture_error: str | None = None
+    """Why the daemon could not send it."""
 
 
 def parse_event(notice: dict[str, Any]) -> Event:

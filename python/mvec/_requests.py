@@ -1,13 +1,13 @@
 """Managing the daemon, and having it search frames of your own. One thread at a time may use each object."""
 import os
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._connection import Address, Connection
-from ._records import Field
+from ._records import Field, Picture
 
 Option = str | int | float | bool | os.PathLike[str]
 Self = TypeVar("Self", bound="Session")
@@ -38,6 +38,10 @@ class Client(Session):
     def set(self, name: str, /, **options: Option) -> dict[str, Any]:
         """Changes a stream's options. Give a key that has a dot as in set("yard", **{"zone.gate": "0,0 1,0 1,1"})."""
         return dict(self._connection.request("set", name=name, options=options))
+
+    def snapshot(self, name: str, format: Literal["jpeg", "png"] = "jpeg", max_width: int | None = None) -> Picture:
+        picture: Picture = self._connection.request("snapshot", name=name, format=format, max_width=max_width)
+        return picture
 
     def reload(self) -> dict[str, list[str]]:
         return dict(self._connection.request("reload"))

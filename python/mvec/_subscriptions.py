@@ -32,7 +32,7 @@ def until_streams_end(connection: Connection) -> Generator[Message, None, None]:
 
 
 def messages(socket: Address, reconnect: bool, streams: tuple[str, ...],
-             **keys: str | bool) -> Generator[Message | None, None, None]:
+             **keys: str | bool | None) -> Generator[Message | None, None, None]:
     """Subscribes with those keys, and gives what arrives. Gives None each time that the connection is lost."""
     subscribed = False
     while True:
@@ -92,7 +92,7 @@ def with_every_end(source: Iterable[Message | None]) -> Generator[Event, None, N
             now = time.time()
             for start in starts.values():
                 yield dataclasses.replace(start, event="motion_end", time=now, duration=max(0.0, now - start.time),
-                                          reason="interrupted", replayed=False)
+                                          reason="interrupted", replayed=False, picture=None, picture_error=None)
             starts.clear()
         elif isinstance(message, dict) and message.get("notice") == "event":
             event = parse_event(message)
@@ -103,6 +103,7 @@ def with_every_end(source: Iterable[Message | None]) -> Generator[Event, None, N
             yield event
 
 
-def events(*streams: str, reconnect: bool = False, socket: Address = None) -> Generator[Event, None, None]:
+def events(*streams: str, pictures: bool = False, reconnect: bool = False,
+           socket: Address = None) -> Generator[Event, None, None]:
     """As fields(), for events. Every start gets its end, even if the daemon dies."""
-    return with_every_end(messages(socket, reconnect, streams, content="events"))
+    return with_every_end(messages(socket, reconnect, streams, content="events", pictures=pictures or None))

@@ -15,4 +15,5 @@ libcore_la_SOURCES += \
 	%D%/standard_descriptors.h \
 	%D%/stream_name.h \
 	%D%/text.c %D%/text.h \
-	%D%/text_file.c %D%/text_file.h
+	%D%/text_file.c %D%/text_file.h \
+	%D%/whole_file.c %D%/whole_file.h

@@ -1,11 +1,14 @@
 mvec_SOURCES += \
 	%D%/add.c \
 	%D%/commands.h \
+	%D%/daemon_json.c %D%/daemon_json.h \
 	%D%/estimate.c \
+	%D%/event_command.c %D%/event_command.h \
 	%D%/fleet_commands.h \
 	%D%/interrupt.c %D%/interrupt.h \
 	%D%/local_run.c %D%/local_run.h \
 	%D%/main.c \
+	%D%/motion_picture.c %D%/motion_picture.h \
 	%D%/output/flo.c %D%/output/flo.h \
 	%D%/output/output.c %D%/output/output.h \
 	%D%/output/print.h \
@@ -19,7 +22,9 @@ mvec_SOURCES += \
 	%D%/probe/advice.c %D%/probe/findings.h %D%/probe/measure.c %D%/probe/report.c \
 	%D%/reload.c \
 	%D%/remove.c \
+	%D%/render/snapshot_overlay.h \
 	%D%/set.c \
+	%D%/snapshot.c \
 	%D%/status.c \
 	%D%/target.c %D%/target.h \
 	%D%/watch.c
@@ -30,6 +35,7 @@ mvec_SOURCES += \
 	%D%/render/canvas.c %D%/render/canvas.h \
 	%D%/render/overlay.c %D%/render/overlay.h \
 	%D%/render/overwrite.c %D%/render/overwrite.h \
+	%D%/render/snapshot_overlay.c \
 	%D%/render/video_writer.c %D%/render/video_writer.h
 endif
 

@@ -20,6 +20,10 @@ int command_remove(int argc, char **argv);
 int command_set(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_snapshot(int argc, char **argv);
+int command_web(int argc, char **argv);
+int command_history(int argc, char **argv);
+int command_mqtt(int argc, char **argv);
 
 /* Whether the daemon refused the latest request for an option that the user typed. */
 static inline bool command_was_misused(void) {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#ifndef HAVE_CAIRO
+#if !HAVE_CAIRO
 int command_render(int argc, char **argv) {
     (void)argc, (void)argv;
     log_error("this mvec cannot draw, as it was built without cairo");
@@ -29,6 +29,7 @@ static const struct command {
     {"set", command_set, "change a stream's options while it runs"},
     {"reload", command_reload, "have the daemon read its config again"},
     {"status", command_status, "list the daemon's streams"},
+    {"snapshot", command_snapshot, "save a stream's current picture"},
 };
 
 static void print_help(void) {

@@ -42,35 +42,18 @@ static void release(struct kept_frame *frame) {
     free(frame);
 }
 
-/* A webcam's frame is the driver's memory, of which there is little, and which goes when the device is
- * closed. */
-static AVFrame *copy_of(const struct source_frame *source) {
-    const AVFrame *original = source->picture;
-    AVFrame *copy = av_frame_alloc();
-    if (!copy)
-        return NULL;
-    copy->format = original->format;
-    copy->width = original->width;
-    copy->height = original->height;
-    copy->colorspace = original->colorspace;
-    copy->color_range = original->color_range;
-    copy->sample_aspect_ratio = av_d2q(source->pixel_aspect, UINT16_MAX);
-    if (av_frame_get_buffer(copy, 0) < 0 || av_frame_copy(copy, original) < 0)
-        av_frame_free(&copy);
-    return copy;
-}
-
 static int keep_frame(void *run, uint64_t number, double clock, const struct source_frame *source) {
     struct render *self = run;
     if (number < (uint64_t)self->first)
         return 0;
     struct kept_frame *frame = malloc(sizeof *frame);
     if (frame)
-        *frame = (struct kept_frame){copy_of(source), number, clock, source->rotation, {0}};
+        *frame = (struct kept_frame){picture_copy(source->picture), number, clock, source->rotation, {0}};
     if (!frame || !frame->picture) {
         release(frame);
         return -ENOMEM;
     }
+    frame->picture->sample_aspect_ratio = av_d2q(source->pixel_aspect, UINT16_MAX);
     pthread_mutex_lock(&self->lock);
     STAILQ_INSERT_TAIL(&self->kept, frame, link);
     pthread_mutex_unlock(&self->lock);

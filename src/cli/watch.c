@@ -1,9 +1,12 @@
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/daemon_json.h"
+#include "cli/event_command.h"
 #include "cli/fleet_commands.h"
 #include "cli/interrupt.h"
 #include "cli/output/output.h"
 #include "cli/target.h"
+#include "wire/json_members.h"
 #include "wire/open_events.h"
 
 #include <limits.h>
@@ -19,7 +22,8 @@ struct watch {
     struct target target;
     const char *const *names; /* NULL for all */
     struct output output;
-    const char *objects;
+    const char *objects, *exec;
+    struct event_command *command;  /* NULL without --exec */
     struct open_events open_events; /* of those that were printed */
     int open_streams;
     bool has_waited, done, failed;
@@ -28,6 +32,11 @@ struct watch {
 static void track_event(struct watch *self, const mvec_message *message) {
     json_t *event = output_parse_event(message);
     open_events_update(&self->open_events, event);
+    if (self->command && json_object_get(event, "picture_error"))
+        log_warning("%s: a %s has no picture: %s", mvec_message_stream(message),
+                    member_text_or_empty(event, "event"), member_text_or_empty(event, "picture_error"));
+    if (self->command)
+        event_command_add(self->command, event, mvec_message_picture(message));
     json_decref(event);
 }
 
@@ -35,6 +44,8 @@ static void track_event(struct watch *self, const mvec_message *message) {
 static void end_open_events(struct watch *self) {
     for (json_t *end = NULL; (end = open_events_interrupt(&self->open_events, NULL, clock_unix()));) {
         output_event(&self->output, end);
+        if (self->command)
+            event_command_add(self->command, end, NULL);
         json_decref(end);
     }
 }
@@ -92,9 +103,10 @@ static int watch_daemon(struct watch *self) {
     mvec_client *client = NULL;
     int status = mvec_connect(self->target.socket, &client);
     if (status == 0)
-        status = self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
-                 : self->objects     ? mvec_subscribe_objects(client, self->names, MVEC_AUTO, false)
-                                     : mvec_subscribe(client, self->names, MVEC_AUTO);
+        status = self->command         ? daemon_subscribe_with_pictures(client, self->names, MVEC_AUTO)
+                 : self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
+                 : self->objects       ? mvec_subscribe_objects(client, self->names, MVEC_AUTO, false)
+                                       : mvec_subscribe(client, self->names, MVEC_AUTO);
     double heard_at = clock_monotonic();
     for (bool first = true; status >= 0 && !self->done && !interrupt_has_come(); first = false) {
         mvec_message *message = NULL;
@@ -156,10 +168,13 @@ int command_watch(int argc, char **argv) {
         .about = "Prints the motion in the named streams, or in all, until they end. A file loses no field;\n"
                  "a live stream skips ahead if the output is not read in time, and so does any through NATS.",
         .max_operands = INT_MAX,
-        .flags = (const struct flag[]){OUTPUT_FLAGS(&watch.output),
-                                       {"objects", NULL, "print each field's objects, and not its vectors",
-                                        &watch.objects},
-                                       {0}},
+        .flags =
+            (const struct flag[]){
+                OUTPUT_FLAGS(&watch.output),
+                {"objects", NULL, "print each field's objects, and not its vectors", &watch.objects},
+                {"exec", "COMMAND",
+                 "with --events, run this in a shell for each, with $MVEC_PICTURE and more", &watch.exec},
+                {0}},
     };
     if (!target_parse(&watch.target, &line, argc, argv))
         return line.exit_status;
@@ -168,10 +183,18 @@ int command_watch(int argc, char **argv) {
         return flags_refuse(line.command, error.text);
     if (watch.objects && (watch.output.events || watch.output.arrows))
         return flags_refuse(line.command, "choose one of --objects, --events and --arrows");
+    if (watch.exec && !watch.output.events)
+        return flags_refuse(line.command, "--exec needs --events");
+    if (watch.exec && event_command_start(watch.exec, &watch.command, &error) < 0) {
+        log_error("%s", error.text);
+        return EXIT_FAILURE;
+    }
     watch.names = line.word_count ? (const char *const *)line.words : NULL;
     if (watch.output.events)
         interrupt_heed(NULL);
     const int exit_status = watch.target.is_fleet ? watch_fleet(&watch) : watch_daemon(&watch);
     open_events_clear(&watch.open_events);
+    if (watch.command && !event_command_finish(watch.command))
+        watch.failed = true;
     return watch.failed ? EXIT_FAILURE : exit_status;
 }

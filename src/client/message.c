@@ -98,6 +98,19 @@ static int add_enclosed(mvec_message *self, uint8_t *body, size_t size) {
     return parse_field(body, size, &self->enclosed[self->enclosed_count++]);
 }
 
+static void add_picture(mvec_message *self, const uint8_t *file, size_t size) {
+    const json_t *result = json_object_get(self->json, "result");
+    const json_t *facts = result ? result : json_object_get(self->json, "picture");
+    self->picture = (mvec_picture){file,
+                                   size,
+                                   member_number(facts, "epoch"),
+                                   member_number(facts, "frame"),
+                                   (int32_t)member_number(facts, "width"),
+                                   (int32_t)member_number(facts, "height"),
+                                   (int32_t)member_number(facts, "rotation"),
+                                   json_number_value(json_object_get(facts, "pixel_aspect"))};
+}
+
 /* The daemon's data is whole messages, each padded to the alignment. */
 static int parse_parcel(mvec_message *self) {
     const size_t text_size = strlen((const char *)self->body);
@@ -108,10 +121,13 @@ static int parse_parcel(mvec_message *self) {
         offset += WIRE_PREFIX_BYTES;
         if (inner.kind == WIRE_FIELD && inner.size <= self->prefix.size - offset)
             status = add_enclosed(self, self->body + offset, inner.size);
+        if (inner.kind == WIRE_PICTURE && inner.size <= self->prefix.size - offset)
+            add_picture(self, self->body + offset, inner.size);
         offset += align_up(inner.size, WIRE_ALIGNMENT);
     }
     if (status == 0 && offset != self->prefix.size)
         return FAIL(local_failure(), EPROTO, "a parcel's contents do not add up to its size");
+    parse_event(self);
     return status;
 }
 
@@ -199,6 +215,10 @@ const mvec_field *mvec_message_field(const mvec_message *message) {
 
 const mvec_event *mvec_message_event(const mvec_message *message) {
     return message->event.kind ? &message->event : NULL;
+}
+
+const mvec_picture *mvec_message_picture(const mvec_message *message) {
+    return message->picture.data ? &message->picture : NULL;
 }
 
 uint64_t mvec_message_lost(const mvec_message *message) {

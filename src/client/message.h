@@ -19,7 +19,8 @@ struct mvec_message {
     struct message_field field;
     struct message_field *enclosed; /* in a parcel */
     int enclosed_count;
-    mvec_event event; /* its kind is NULL in any other message */
+    mvec_event event;     /* its kind is NULL in any other message */
+    mvec_picture picture; /* its data is NULL if there is none */
     json_t *json;
     int descriptor; /* that came with it, or -1 */
     struct wire_prefix prefix;

@@ -56,9 +56,10 @@ void mvec_close(mvec_client *client);
  * and the connection stays usable. */
 
 enum mvec_delivery {
-    MVEC_AUTO,    /* lossless on files; on live streams latest, once you are 32 fields behind */
-    MVEC_LATEST,  /* if you fall behind, you get the newest field, and an MVEC_GAP counts the others */
-    MVEC_LOSSLESS /* a file waits for you; if you hold others up, or a camera outruns you, you are cut off */
+    MVEC_AUTO,     /* lossless on files; on live streams latest, once you are 32 fields behind */
+    MVEC_LATEST,   /* if you fall behind, you get the newest field, and an MVEC_GAP counts the others */
+    MVEC_LOSSLESS, /* a file waits for you; if you hold others up, or a camera outruns you, you are cut off */
+    MVEC_PASSIVE   /* as MVEC_LATEST, but a file plays only while it has another kind of subscriber */
 };
 
 /* `streams` ends with NULL. A NULL list means all streams, including those added later. */
@@ -77,6 +78,19 @@ int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum 
 /* The same for fields that have their objects and no vectors, with or without the events. */
 int mvec_subscribe_objects(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                            int with_events);
+
+/* As mvec_subscribe_events(), with the picture of the frame that decided each event; see
+ * mvec_message_picture(). Without the right to see pictures, it fails with the code "forbidden". */
+int mvec_subscribe_pictures(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                            int with_fields);
+
+enum mvec_picture_format { MVEC_JPEG, MVEC_PNG };
+
+/* Gives a message to free, whose mvec_message_picture() is the stream's newest frame. `max_width` is 0 for
+ * the full size. `frame` is -1, or a frame to prefer if the daemon still has it. If the stream has no frame
+ * to show, it fails with the code "no_picture". */
+int mvec_snapshot(mvec_client *client, const char *stream, enum mvec_picture_format format, int max_width,
+                  int64_t frame, mvec_message **message);
 
 int mvec_unsubscribe(mvec_client *client, const char *const *streams);
 
@@ -208,11 +222,23 @@ typedef struct mvec_event {
     const char *line, *side; /* of a crossing: the line's name, and "left" or "right"; otherwise NULL */
 } mvec_event;
 
+/* A frame in colour, the way up that it was decoded. Later releases add members at the end. */
+typedef struct mvec_picture {
+    const uint8_t *data; /* a JPEG or PNG file */
+    size_t size;
+    uint64_t epoch, frame;
+    int32_t width, height;
+    int32_t rotation;    /* degrees clockwise to turn it for display */
+    double pixel_aspect; /* a pixel's width over its height, as it is displayed */
+} mvec_picture;
+
 /* What these return lasts until the message is freed. They give NULL or 0 where they do not apply. */
 enum mvec_message_type mvec_message_type(const mvec_message *message);
 const char *mvec_message_stream(const mvec_message *message);
 const mvec_field *mvec_message_field(const mvec_message *message);
 const mvec_event *mvec_message_event(const mvec_message *message);
+/* Of a snapshot, or of an event. If an event has none, "picture_error" in its JSON says why. */
+const mvec_picture *mvec_message_picture(const mvec_message *message);
 uint64_t mvec_message_lost(const mvec_message *message);     /* of an MVEC_GAP */
 const char *mvec_message_error(const mvec_message *message); /* of an MVEC_END or MVEC_REPLY that failed */
 const char *mvec_message_json(const mvec_message *message);  /* of anything but a field */

@@ -3,6 +3,8 @@
 #include "client/failure.h"
 #include "client/request_json.h"
 
+#include <stdbool.h>
+
 static json_t *with_streams(json_t *request, const char *const *streams) {
     if (!streams)
         return request;
@@ -17,27 +19,50 @@ static json_t *with_streams(json_t *request, const char *const *streams) {
 }
 
 static int subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
-                     const char *content, json_t *vectors) {
-    static const char *const names[] = {"auto", "latest", "lossless"};
+                     const char *content, const char *switch_key, bool is_on) {
+    static const char *const names[] = {"auto", "latest", "lossless", "passive"};
     if ((size_t)delivery >= COUNT_OF(names))
         return FAIL(local_failure(), EINVAL, "unknown delivery %d", (int)delivery);
-    json_t *request = json_pack("{ss ss ss* so*}", "request", "subscribe", "delivery", names[delivery],
-                                "content", content, "vectors", vectors);
+    json_t *request =
+        json_pack("{ss ss ss*}", "request", "subscribe", "delivery", names[delivery], "content", content);
+    if (switch_key)
+        request = request_with(request, switch_key, json_boolean(is_on));
     return client_call(client, with_streams(request, streams), NULL);
 }
 
 int mvec_subscribe(mvec_client *client, const char *const *streams, enum mvec_delivery delivery) {
-    return subscribe(client, streams, delivery, NULL, NULL);
+    return subscribe(client, streams, delivery, NULL, NULL, false);
 }
 
 int mvec_subscribe_events(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                           int with_fields) {
-    return subscribe(client, streams, delivery, with_fields ? "both" : "events", NULL);
+    return subscribe(client, streams, delivery, with_fields ? "both" : "events", NULL, false);
 }
 
 int mvec_subscribe_objects(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
                            int with_events) {
-    return subscribe(client, streams, delivery, with_events ? "both" : "fields", json_false());
+    return subscribe(client, streams, delivery, with_events ? "both" : "fields", "vectors", false);
+}
+
+int mvec_subscribe_pictures(mvec_client *client, const char *const *streams, enum mvec_delivery delivery,
+                            int with_fields) {
+    return subscribe(client, streams, delivery, with_fields ? "both" : "events", "pictures", true);
+}
+
+int mvec_snapshot(mvec_client *client, const char *stream, enum mvec_picture_format format, int max_width,
+                  int64_t frame, mvec_message **message) {
+    json_t *request = json_pack("{ss ss ss so* so*}", "request", "snapshot", "name", stream, "format",
+                                format == MVEC_PNG ? "png" : "jpeg", "max_width",
+                                max_width ? json_integer(max_width) : NULL, "frame",
+                                frame < 0 ? NULL : json_integer(frame));
+    int status = client_ask(client, request, message);
+    if (status == 0 && !mvec_message_picture(*message))
+        status = FAIL(local_failure(), EPROTO, "the daemon's reply has no picture");
+    if (status < 0) {
+        mvec_message_free(*message);
+        *message = NULL;
+    }
+    return status;
 }
 
 int mvec_unsubscribe(mvec_client *client, const char *const *streams) {

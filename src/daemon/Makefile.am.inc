@@ -35,6 +35,8 @@ mvecd_SOURCES += \
 	%D%/streams/fleet_member.h \
 	%D%/streams/fleet_sink.h \
 	%D%/streams/options_json.c %D%/streams/options_json.h \
+	%D%/streams/picture_fetch.c %D%/streams/picture_fetch.h \
+	%D%/streams/picture_queue.c %D%/streams/picture_queue.h \
 	%D%/streams/reconcile.c %D%/streams/reconcile.h \
 	%D%/streams/served_stream.c %D%/streams/served_stream.h \
 	%D%/streams/stream_edits.c %D%/streams/stream_edits.h \

@@ -30,6 +30,9 @@ enum {
     HOLD_UP_SECONDS = 5,
     /* What a client may owe where nothing can be dropped or held back. */
     BACKLOG_BYTES = 64 * 1024 * 1024,
+    /* A client that has more than this unread gets its events without their pictures. */
+    PICTURE_BACKLOG_BYTES = 32 * 1024 * 1024,
+    PICTURE_SECONDS = 10,
 
     /* Encoders' contexts, with their slots and shared memory: for one client, and for all. */
     MAX_CLIENT_CONTEXTS = 16,

@@ -264,7 +264,7 @@ int server_run(const struct server_config *config, struct error *error) {
         return FAIL_NO_MEMORY(error);
     }
     self.services = (struct services){self.streams, &self.reconciler, &self.contexts, &self.reporter};
-    client_table_open(&self.clients, &self.loop, &self.services, config->settings->admin_group);
+    client_table_open(&self.clients, &self.loop, &self.services, config->settings->groups);
     self.loop.data = &self;
     start_handles(&self);
     status = start(&self, config, error);

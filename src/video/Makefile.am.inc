@@ -47,6 +47,7 @@ libcore_la_SOURCES += \
 	%D%/input/rtsp/track.c %D%/input/rtsp/track.h \
 	%D%/input/video_stream.c %D%/input/video_stream.h \
 	%D%/input/webcams.c %D%/input/webcams.h \
+	%D%/picture_file.c %D%/picture_file.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/redaction.c %D%/redaction.h \
 	%D%/source.c %D%/source.h \

@@ -75,8 +75,8 @@ static void local_destroy(struct reader *reader) {
 }
 
 struct reader *reader_create_local(const struct reader_config *config) {
-    static const struct reader_ops ops = {local_open,   local_read,   local_close,  local_finish,
-                                          local_cancel, local_health, local_destroy};
+    static const struct reader_ops ops = {local_open,   local_read,   local_close, local_finish,
+                                          local_cancel, local_health, NULL,        local_destroy};
     struct local_reader *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;

@@ -2,6 +2,7 @@
  * belong to one thread, except where it says otherwise. */
 #pragma once
 
+#include "video/picture_file.h"
 #include "video/source.h"
 
 /* What it points to must outlast the reader. */
@@ -29,6 +30,25 @@ struct reader_health {
     char fault[160]; /* the latest of them */
 };
 
+#define NEWEST_FRAME UINT64_MAX
+
+struct picture_ask {
+    uint64_t frame; /* as a field numbers it, or NEWEST_FRAME */
+    bool is_exact;  /* otherwise the newest frame stands in for one that is gone */
+    enum picture_format format;
+    int max_width; /* 0 for no limit */
+};
+
+enum { MAX_WANTED_FRAMES = 256 };
+
+/* The frames whose pictures may still be asked for. */
+struct wanted_frames {
+    bool is_on; /* otherwise there are none */
+    uint32_t count;
+    uint64_t from; /* this and all later ones, besides those that are listed */
+    uint64_t numbers[MAX_WANTED_FRAMES];
+};
+
 /* The calls fail with these when a worker has ended: through this input, or through some other cause. */
 enum { READER_AT_FAULT = ENOTRECOVERABLE, READER_INTERRUPTED = EOWNERDEAD };
 
@@ -37,6 +57,7 @@ struct reader {
     const struct reader_ops *ops;
     struct reader_facts facts;
     const struct input_traffic *traffic; /* any thread */
+    struct wanted_frames wanted;         /* the caller sets it before each read() */
 };
 
 struct reader_ops {
@@ -51,6 +72,9 @@ struct reader_ops {
     void (*cancel)(struct reader *reader);
     /* Any thread. */
     struct reader_health (*health)(struct reader *reader);
+    /* Any thread. Returns a socket on which a `picture_report` and the file will come. It is NULL in a reader
+     * whose frames have a `picture`. */
+    int (*ask_picture)(struct reader *reader, const struct picture_ask *ask, struct error *error);
     void (*destroy)(struct reader *reader);
 };
 

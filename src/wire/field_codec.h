@@ -4,12 +4,13 @@
 #include "base/error.h"
 #include "base/field.h"
 
-enum field_form { FORM_VECTORS, FORM_OBJECTS, FIELD_FORMS };
+enum field_form { FORM_VECTORS, FORM_OBJECTS, FORM_BOTH, FIELD_FORMS };
 
-/* The latter form has the objects and no planes. */
+/* The first form has the objects only if the stream's options say so, and the second has no planes. */
 static inline struct field wire_field_in_form(struct field field, enum field_form form) {
     if (form == FORM_OBJECTS)
         field.planes = (struct field_planes){0};
+    field.lists_objects |= form == FORM_BOTH;
     return field;
 }
 

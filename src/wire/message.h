@@ -17,7 +17,7 @@ enum {
 };
 
 /* A parcel is JSON, at least one zero, and then aligned data. */
-enum wire_kind { WIRE_PADDING = 0, WIRE_JSON = 1, WIRE_FIELD = 2, WIRE_PARCEL = 3 };
+enum wire_kind { WIRE_PADDING = 0, WIRE_JSON = 1, WIRE_FIELD = 2, WIRE_PARCEL = 3, WIRE_PICTURE = 4 };
 
 struct wire_prefix {
     uint32_t size; /* of the body */

@@ -64,6 +64,8 @@ json_t *open_events_interrupt_start(struct open_events *events, json_t *start, d
     const double began = json_number_value(json_object_get(start, "time"));
     const double duration = began >= 0 && began < now ? now - began : 0;
     json_object_del(end, "replayed");
+    json_object_del(end, "picture");
+    json_object_del(end, "picture_error");
     json_object_update_new(end, json_pack("{ss so so ss}", "event", "motion_end", "time", rounded(now, 1e6),
                                           "duration", rounded(duration, 1e3), "reason", "interrupted"));
     return end;

@@ -7,6 +7,8 @@ libcore_la_SOURCES += \
 	%D%/frame_buffer.c %D%/frame_buffer.h \
 	%D%/main.c %D%/main.h \
 	%D%/message.c %D%/message.h \
+	%D%/picture_sender.c %D%/picture_sender.h \
+	%D%/picture_store.c %D%/picture_store.h \
 	%D%/pool.c %D%/pool.h \
 	%D%/process.c %D%/process.h \
 	%D%/remote_reader.c %D%/remote_reader.h \

@@ -12,9 +12,9 @@
 enum { LONGEST_TURN_MS = 250 };
 enum { LEAVING_MS = 2000 };
 
-void channel_init(struct channel *channel, const char *name, struct reader_facts *facts) {
+void channel_init(struct channel *channel, const char *name, struct reader *reader) {
     channel->name = name;
-    channel->facts = facts;
+    channel->reader = reader;
     channel->socket = -1;
     pthread_mutex_init(&channel->lock, NULL);
 }
@@ -40,8 +40,14 @@ void channel_send(struct channel *channel, const void *order, size_t size) {
         shutdown(channel->socket, SHUT_RDWR);
 }
 
-static void send_order(struct channel *self, uint32_t kind) {
-    channel_send(self, &kind, sizeof kind);
+void channel_send_with_wanted(struct channel *channel, enum order_kind kind) {
+    const struct wanted_frames *wanted = &channel->reader->wanted;
+    const size_t size = offsetof(struct wanted_frames, numbers) + wanted->count * sizeof *wanted->numbers;
+    struct frames_order order;
+    memset(&order, 0, offsetof(struct frames_order, wanted));
+    order.kind = kind;
+    memcpy(&order.wanted, wanted, size);
+    channel_send(channel, &order, offsetof(struct frames_order, wanted) + size);
 }
 
 static bool has_report(const struct channel *self, int milliseconds) {
@@ -71,7 +77,7 @@ static int take_report(struct channel *self, struct report *report) {
 /* Any report ends the turn. It is rare for that to be a line for the log. */
 static void grant_turn(struct channel *self) {
     decode_scheduler_enter(&self->turn);
-    send_order(self, ORDER_TURN);
+    channel_send(self, &(uint32_t){ORDER_TURN}, sizeof(uint32_t));
     has_report(self, LONGEST_TURN_MS);
     decode_scheduler_leave(&self->turn);
 }
@@ -92,7 +98,7 @@ static int grant_buffer(struct channel *self, struct frame_layout layout, struct
 static int handle(struct channel *self, struct report *report, struct error *error) {
     switch (report->kind) {
     case REPORT_FACTS:
-        *self->facts = report->facts;
+        self->reader->facts = report->facts;
         return 0;
     case REPORT_LOG:
         log_about(self->name, LOG_LEVEL_DEBUG, "%s", report->log);
@@ -117,7 +123,7 @@ static int handle(struct channel *self, struct report *report, struct error *err
 
 int channel_receive(struct channel *channel, struct report *report, struct error *error) {
     if (channel->holds_slot)
-        send_order(channel, ORDER_RELEASE);
+        channel_send_with_wanted(channel, ORDER_RELEASE);
     channel->holds_slot = false;
     int status = 0;
     while (status == 0 && (status = channel->cancelled ? -CHANNEL_CLOSED : take_report(channel, report)) == 0)

@@ -12,8 +12,8 @@
 enum { CHANNEL_CLOSED = EPIPE, CHANNEL_NONSENSE = EPROTO, CHANNEL_SILENT = ETIMEDOUT };
 
 struct channel {
-    const char *name; /* of the stream */
-    struct reader_facts *facts;
+    const char *name;             /* of the stream */
+    struct reader *reader;        /* its facts are filled in, and its wanted frames passed on */
     struct input_traffic traffic; /* of all its workers; any thread */
     atomic_bool cancelled;
     atomic_bool has_heard; /* from the present worker; until then it has no camera to take leave of */
@@ -29,13 +29,16 @@ struct channel {
     struct decode_turn turn;
 };
 
-void channel_init(struct channel *channel, const char *name, struct reader_facts *facts);
+void channel_init(struct channel *channel, const char *name, struct reader *reader);
 
 /* Takes the socket. `gpu` is NULL if the worker has none. A `patience` of 0 seconds is without end. */
 void channel_attach(struct channel *channel, int socket, const struct gpu_device *gpu, double patience);
 
 /* A failure shows at the next channel_receive(). */
 void channel_send(struct channel *channel, const void *order, size_t size);
+
+/* ORDER_READ or ORDER_RELEASE. */
+void channel_send_with_wanted(struct channel *channel, enum order_kind kind);
 
 /* Waits for REPORT_OPENED, REPORT_FRAME or REPORT_END. A frame's pixels last until the next call. It fails in
  * one of the ways above, or with -ENOMEM or -EIO and a cause. */

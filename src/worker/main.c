@@ -56,15 +56,25 @@ static void handle_signals(void) {
     pthread_sigmask(SIG_SETMASK, &none, NULL);
 }
 
-/* The daemon learns of a stream that cannot start from its socket's closing. */
-static void take_stream(struct worker *self) {
+static void ask_picture(struct worker *self, const struct stream_order *order, int socket) {
+    /* One that is ending may be followed by another for the same stream. */
+    for (int i = 0; i < self->count; i++)
+        if (self->sockets[1 + i].fd >= 0 && session_ask_picture(self->sessions[i], order, socket))
+            return;
+    close(socket);
+}
+
+/* The daemon learns of an order that cannot be carried out from its socket's closing. */
+static void take_order(struct worker *self) {
     struct stream_order order;
     int socket = -1;
     if (!message_receive_with(WORKER_CONTROL_SOCKET, &order, sizeof order, &socket))
         _exit(EXIT_SUCCESS);
     if (socket < 0)
         return;
-    if (self->count == MAX_SESSIONS)
+    if (order.is_for_picture)
+        ask_picture(self, &order, socket);
+    else if (self->count == MAX_SESSIONS)
         close(socket);
     else if ((self->sessions[self->count] = session_start(order.stream, socket, self->gpu)))
         self->sockets[++self->count] = (struct pollfd){.fd = socket, .events = POLLRDHUP};
@@ -124,6 +134,6 @@ void worker_main(int argc, char **argv) {
             continue;
         tend_sessions(&self);
         if (self.sockets[0].revents)
-            take_stream(&self);
+            take_order(&self);
     }
 }

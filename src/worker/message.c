@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "wire/descriptor.h"
+#include "wire/message.h"
 
 #include <math.h>
 #include <poll.h>
@@ -116,6 +117,16 @@ bool report_check(struct report *report, size_t size) {
     default:
         return true;
     }
+}
+
+bool picture_report_check(struct picture_report *report) {
+    struct picture_facts *facts = &report->facts;
+    CLEAN_TEXT(report->error.text);
+    facts->pixel_aspect = isnan(within(facts->pixel_aspect, 0.25, 4)) ? 1 : facts->pixel_aspect;
+    return !report->size ||
+           (report->size <= WIRE_MAX_DATA_BYTES && facts->frame < INT64_MAX && facts->width > 0 &&
+            facts->height > 0 && !plane_size_too_large(facts->width, facts->height) && facts->rotation >= 0 &&
+            facts->rotation < 360);
 }
 
 bool message_send(int socket, const void *message, size_t size) {

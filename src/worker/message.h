@@ -20,17 +20,39 @@ enum order_kind {
 };
 
 struct open_order {
-    uint32_t kind; /* the other orders are only this */
+    uint32_t kind;
     int file_threads;
     double max_fps;
-    uint64_t skip; /* frames that an earlier worker has delivered */
+    uint64_t skip;         /* frames that an earlier worker has delivered */
+    uint64_t first_number; /* of the next frame, as fields number them */
     char url[URL_MAX_BYTES];
     struct input_options input;
 };
 
-/* The only order on the control socket. It comes with the stream's socket. */
+/* ORDER_READ and ORDER_RELEASE, up to the last number that is listed. The other orders are only a kind. */
+struct frames_order {
+    uint32_t kind;
+    struct wanted_frames wanted;
+};
+
+/* The only order on the control socket. It comes with a socket: the stream's, or one for a picture of it. */
 struct stream_order {
     uint64_t stream;
+    bool is_for_picture;
+    struct picture_ask picture;
+};
+
+struct picture_facts {
+    uint64_t frame;
+    int width, height, rotation;
+    double pixel_aspect;
+};
+
+/* On a picture's socket, which carries bytes and not datagrams. The file follows. */
+struct picture_report {
+    uint32_t size; /* or 0, with the cause in `error` */
+    struct picture_facts facts;
+    struct error error;
 };
 
 enum notice_kind { NOTICE_ALIVE, NOTICE_CRASHING, NOTICE_HUNG };
@@ -83,6 +105,8 @@ size_t report_size(enum report_kind kind);
 
 /* Returns false if the bytes that were received are no report. Otherwise every value is now safe to use. */
 bool report_check(struct report *report, size_t size);
+
+bool picture_report_check(struct picture_report *report);
 
 /* Both block. Sending returns false, and receiving 0, once the other end has closed. Receiving also
  * returns 0, with EAGAIN in errno, when a socket's time-out has passed. */

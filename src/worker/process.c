@@ -210,14 +210,34 @@ pid_t worker_process_id(const struct worker_process *process) {
 }
 
 /* If the worker has just ended, the socket shows that as it would a moment later. */
-int worker_process_add_stream(struct worker_process *process, uint64_t stream, struct error *error) {
+static int send_order(struct worker_process *self, const struct stream_order *order, int socket_type,
+                      struct error *error) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+    if (socketpair(AF_UNIX, socket_type | SOCK_CLOEXEC, 0, ends) < 0)
         return FAIL(error, EAGAIN, "%s", strerror(errno));
-    wire_send_descriptor(process->control, &(struct stream_order){stream}, sizeof(struct stream_order),
-                         ends[1]);
+    wire_send_descriptor(self->control, order, sizeof *order, ends[1]);
     close(ends[1]);
     return ends[0];
+}
+
+int worker_process_add_stream(struct worker_process *process, uint64_t stream, struct error *error) {
+    struct stream_order order;
+    memset(&order, 0, sizeof order); /* with its padding */
+    order.stream = stream;
+    return send_order(process, &order, SOCK_SEQPACKET, error);
+}
+
+int worker_process_ask_picture(struct worker_process *process, uint64_t stream, const struct picture_ask *ask,
+                               struct error *error) {
+    struct stream_order order;
+    memset(&order, 0, sizeof order);
+    order.stream = stream;
+    order.is_for_picture = true;
+    order.picture.frame = ask->frame;
+    order.picture.is_exact = ask->is_exact;
+    order.picture.format = ask->format;
+    order.picture.max_width = ask->max_width;
+    return send_order(process, &order, SOCK_STREAM, error);
 }
 
 bool worker_process_is_ending(struct worker_process *process) {

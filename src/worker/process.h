@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct picture_ask;
 struct worker_process;
 
 struct worker_launch {
@@ -29,6 +30,10 @@ pid_t worker_process_id(const struct worker_process *process);
 
 /* Returns the daemon's end of a socket for that stream. */
 int worker_process_add_stream(struct worker_process *process, uint64_t stream, struct error *error);
+
+/* Returns a socket on which a picture of that stream will come. It does not block. */
+int worker_process_ask_picture(struct worker_process *process, uint64_t stream, const struct picture_ask *ask,
+                               struct error *error);
 
 /* The first cause that is given stands. */
 void worker_process_kill(struct worker_process *process, uint64_t suspect, const char *cause);

@@ -30,6 +30,7 @@ struct remote_reader {
     struct pooled_worker *worker; /* or NULL */
     int descriptor;               /* the daemon's own, which is the input; or -1 */
     double patience;
+    uint64_t next_number; /* of a frame, as fields number them */
 
     /* Of the connection. */
     bool is_open, is_reading, may_resume;
@@ -152,6 +153,7 @@ static void order_open(struct remote_reader *self) {
     order.file_threads = self->config.file_threads;
     order.max_fps = self->config.max_fps;
     order.skip = self->frames;
+    order.first_number = self->next_number;
     order.input = *self->config.input;
     if (self->descriptor > 0)
         snprintf(order.url, sizeof order.url, "/dev/fd/%d", WORKER_INPUT);
@@ -209,13 +211,14 @@ static int read_once(struct remote_reader *self, struct source_frame *frame, str
     if (status < 0)
         return status;
     if (!self->is_reading)
-        channel_send(&self->channel, &(uint32_t){ORDER_READ}, sizeof(uint32_t));
+        channel_send_with_wanted(&self->channel, ORDER_READ);
     self->is_reading = true;
     struct report report;
     if ((status = await(self, REPORT_FRAME, &report, error)) <= 0)
         return status;
     *frame = report.frame;
     self->frames++;
+    self->next_number += frame->skipped + frame->missing + 1;
     /* The worker knows only that it has no GPU. */
     struct reader_facts *facts = &self->base.facts;
     if (self->config.gpu && !self->channel.gpu && self->config.input->decoder != DECODER_SOFTWARE)
@@ -259,6 +262,17 @@ static struct reader_health remote_health(struct reader *reader) {
     return health;
 }
 
+/* The worker is not left while the channel has its socket. */
+static int remote_ask_picture(struct reader *reader, const struct picture_ask *ask, struct error *error) {
+    struct remote_reader *self = (struct remote_reader *)reader;
+    pthread_mutex_lock(&self->channel.lock);
+    const int socket = self->channel.socket < 0
+                           ? FAIL(error, ENOENT, "its worker has gone")
+                           : worker_process_ask_picture(self->channel.process, self->number, ask, error);
+    pthread_mutex_unlock(&self->channel.lock);
+    return socket;
+}
+
 static void remote_destroy(struct reader *reader) {
     channel_free(&((struct remote_reader *)reader)->channel);
     free(reader);
@@ -266,8 +280,8 @@ static void remote_destroy(struct reader *reader) {
 
 struct reader *reader_create_remote(struct worker_pool *pool, const char *name,
                                     const struct reader_config *config) {
-    static const struct reader_ops ops = {remote_open,   remote_read,   remote_close,  remote_finish,
-                                          remote_cancel, remote_health, remote_destroy};
+    static const struct reader_ops ops = {remote_open,   remote_read,   remote_close,       remote_finish,
+                                          remote_cancel, remote_health, remote_ask_picture, remote_destroy};
     static _Atomic uint64_t count;
     struct remote_reader *self = calloc(1, sizeof *self);
     if (!self)
@@ -277,6 +291,6 @@ struct reader *reader_create_remote(struct worker_pool *pool, const char *name,
     self->config = *config;
     self->pool = pool;
     self->number = ++count;
-    channel_init(&self->channel, name, &self->base.facts);
+    channel_init(&self->channel, name, &self->base);
     return &self->base;
 }

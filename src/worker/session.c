@@ -4,6 +4,7 @@
 #include "video/ffmpeg_log.h"
 #include "video/url_display.h"
 #include "worker/frame_buffer.h"
+#include "worker/picture_store.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct session {
     int socket, gpu_ordinal;
     pthread_t thread;
     struct reader *_Atomic reader;
+    struct picture_store *pictures;
     atomic_bool cancelled, is_opening, ended;
 
     /* The main thread's. */
@@ -35,6 +37,7 @@ struct session {
     struct reader_facts sent_facts;
     struct frame_buffer buffer;
     int filled_slots;
+    uint64_t next_number;
 };
 
 static struct session *named(const char *name) {
@@ -82,15 +85,17 @@ static bool send_with_facts(struct session *self, struct report *report) {
 
 /* Returns false if the daemon has closed its end. `descriptor` is NULL unless a buffer is awaited. */
 static bool await_order(struct session *self, enum order_kind wanted, int *descriptor) {
-    for (uint32_t kind = 0;;) {
-        void *order = wanted == ORDER_OPEN ? (void *)&self->order : &kind;
-        const size_t size = wanted == ORDER_OPEN ? sizeof self->order : sizeof kind;
+    for (struct frames_order taken;;) {
+        void *order = wanted == ORDER_OPEN ? (void *)&self->order : &taken;
+        const size_t size = wanted == ORDER_OPEN ? sizeof self->order : sizeof taken;
         if (!(descriptor ? message_receive_with(self->socket, order, size, descriptor)
                          : message_receive(self->socket, order, size)))
             return false;
-        memmove(&kind, order, sizeof kind);
-        self->filled_slots -= kind == ORDER_RELEASE;
-        if (kind == wanted)
+        memmove(&taken.kind, order, sizeof taken.kind);
+        self->filled_slots -= taken.kind == ORDER_RELEASE;
+        if (order == &taken && (taken.kind == ORDER_READ || taken.kind == ORDER_RELEASE))
+            picture_store_trim(self->pictures, &taken.wanted);
+        if (taken.kind == wanted)
             return true;
     }
 }
@@ -138,12 +143,18 @@ static int deliver(struct session *self, const struct source_frame *frame, struc
     if (status < 0)
         return status;
     self->filled_slots++;
-    return send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame}) ? 0
-                                                                                          : stopped(error);
+    if (!send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame}))
+        return stopped(error);
+    /* Only now, so that the frame's search does not wait for it. */
+    self->next_number += frame->skipped + frame->missing + 1;
+    picture_store_add(self->pictures, frame, self->next_number - 1, self->gpu,
+                      url_device_path(self->order.url));
+    return 0;
 }
 
 static int play(struct session *self, struct error *error) {
     struct reader *reader = self->reader;
+    self->next_number = self->order.first_number;
     self->is_opening = true;
     int status = reader->ops->open(reader, error);
     self->is_opening = false;
@@ -189,6 +200,7 @@ static void *serve(void *argument) {
     if (self->reader)
         self->reader->ops->finish(self->reader);
     frame_buffer_free(&self->buffer);
+    picture_store_clear(self->pictures);
     shutdown(self->socket, SHUT_RDWR);
     self->ended = true;
     return NULL;
@@ -203,12 +215,21 @@ struct session *session_start(uint64_t stream, int socket, int gpu) {
         self->stream = stream;
         self->socket = socket;
         self->gpu_ordinal = gpu;
+        if ((self->pictures = picture_store_create()) &&
+            pthread_create(&self->thread, NULL, serve, self) == 0)
+            return self;
+        picture_store_destroy(self->pictures);
     }
-    if (self && pthread_create(&self->thread, NULL, serve, self) == 0)
-        return self;
     free(self);
     close(socket);
     return NULL;
+}
+
+bool session_ask_picture(struct session *session, const struct stream_order *order, int socket) {
+    if (order->stream != session->stream)
+        return false;
+    picture_store_ask(session->pictures, &order->picture, socket);
+    return true;
 }
 
 void session_cancel(struct session *session) {
@@ -246,6 +267,7 @@ bool session_reap(struct session *session) {
     pthread_join(session->thread, NULL);
     if (session->reader)
         session->reader->ops->destroy(session->reader);
+    picture_store_destroy(session->pictures);
     close(session->socket);
     explicit_bzero(session, sizeof *session); /* the worker's next streams have no business with its login */
     free(session);

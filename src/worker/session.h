@@ -7,9 +7,13 @@
 #include <stdint.h>
 
 struct session;
+struct stream_order;
 
 /* Takes the socket, also if it fails and returns NULL. `gpu` is counted from 0, or is -1 for none. */
 struct session *session_start(uint64_t stream, int socket, int gpu);
+
+/* Takes the socket and returns true if the order is for this session's stream. */
+bool session_ask_picture(struct session *session, const struct stream_order *order, int socket);
 
 /* Says that the daemon has closed its end. The session then ends soon. */
 void session_cancel(struct session *session);

@@ -2,7 +2,8 @@ import subprocess
 
 import pytest
 
-from programs import BUILD, run
+import numbered
+from programs import BUILD, PATIENCE, compile_client, run
 
 LIBRARY = BUILD / ".libs/libmvec-client.so"
 
@@ -26,3 +27,11 @@ def test_it_exports_only_its_own_names():
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", LIBRARY], text=True).split()
     assert "mvec_connect@@MVEC_1" in symbols
     assert all(symbol.lower().startswith("mvec_") for symbol in symbols)
+
+
+def test_pictures(daemon, tmp_path):
+    daemon(*numbered.FLAGS, "yard=" + numbered.write()).wait_for_state("yard", "waiting")
+    subprocess.run([compile_client("save_pictures", tmp_path)], check=True, timeout=PATIENCE)
+    saved = sorted((*path.name.split("-"), numbered.number_in(path.read_bytes())) for path in tmp_path.glob("*-*-*"))
+    assert [(kind, width) for kind, _, width, _ in saved] == [("motion_end", "320"), ("motion_start", "320"), ("snapshot", "160")]
+    assert all(int(frame) == shown for _, frame, _, shown in saved)

@@ -12,7 +12,7 @@ import pytest
 
 from programs import BUILD, Daemon, run
 from protocol_client import Client
-from users import ADMINS, ANOTHER, DAEMON, SOMEONE, WATCHERS, acting_as_watcher
+from users import ADMINS, ANOTHER, DAEMON, SOMEONE, VIEWERS, WATCHERS, acting_as_watcher
 from waiting import freeze
 
 CHANGES = [["add", "other", "clip.y4m"], ["remove", "yard"], ["reload"]]
@@ -30,8 +30,8 @@ def open_directory():
 
 @pytest.fixture
 def server(daemon, clip):
-    return daemon("--socket-group", str(WATCHERS), "--admin-group", str(ADMINS), "--realtime", "--loop", "yard=clip.y4m",
-                  executable="./mvecd", user=DAEMON, group=DAEMON, extra_groups=[WATCHERS])
+    return daemon("--socket-group", str(WATCHERS), "--admin-group", str(ADMINS), "--picture-group", str(VIEWERS), "--realtime",
+                  "--loop", "yard=clip.y4m", executable="./mvecd", user=DAEMON, group=DAEMON, extra_groups=[WATCHERS])
 
 
 def mvec_as(user, groups, *arguments):
@@ -103,3 +103,14 @@ def test_a_group_that_the_daemon_is_not_in_is_named():
     refused = Daemon("--socket-group", str(WATCHERS), executable="./mvecd", user=DAEMON, group=DAEMON, extra_groups=[])
     assert refused.process.wait() == 1 and "the daemon's user must be in that group" in refused.log()
     assert not list(Path().glob("mvecd.sock*"))
+
+
+@pytest.mark.parametrize("group, may_see", [(WATCHERS, False), (VIEWERS, True), (ADMINS, True)])
+def test_pictures_are_a_right_of_their_own(server, group, may_see):
+    groups = [SOMEONE, WATCHERS, group]
+    done = mvec_as(SOMEONE, groups, "snapshot", "yard", "-o", "yard.jpg")
+    assert (Path("yard.jpg").exists(), "its picture_group may see pictures" in done.stderr) == (may_see, not may_see)
+    done = mvec_as(SOMEONE, groups, "watch", "--events", "--count=1", "--exec", 'echo "[$MVEC_PICTURE]"')
+    assert done.returncode == 0 and ("events will have no pictures" in done.stderr) != may_see
+    assert may_see or "[]" in done.stdout
+    assert (mvec_as(SOMEONE, groups, "remove", "yard").returncode == 0) == (group == ADMINS)

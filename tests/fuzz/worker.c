@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "fuzz/input.h"
 #include "fuzz/targets.h"
+#include "wire/message.h"
 #include "worker/channel.h"
 
 #include <math.h>
@@ -68,8 +69,19 @@ static void check_luma(const struct plane *plane, const struct shared_memory *me
     REQUIRE(!*plane->data && !*last);
 }
 
+static void check_as_picture_report(struct input piece) {
+    struct picture_report report;
+    memset(&report, piece.size ? piece.data[piece.size - 1] : 0, sizeof report);
+    memcpy(&report, piece.data, piece.size < sizeof report ? piece.size : sizeof report);
+    if (!picture_report_check(&report))
+        return;
+    REQUIRE_TEXT(report.error.text);
+    REQUIRE(report.size <= WIRE_MAX_DATA_BYTES && isfinite(report.facts.pixel_aspect));
+}
+
 static void send_datagram(int socket, struct input piece) {
     const bool is_fitted = input_byte(&piece) % 2;
+    check_as_picture_report(piece);
     struct report report;
     /* Filled with the last byte, so that a short input can leave a text with no end. */
     memset(&report, piece.size ? piece.data[piece.size - 1] : 0, sizeof report);
@@ -94,9 +106,9 @@ bool fuzz_worker(const uint8_t *data, size_t size) {
         send_datagram(ends[1], input_piece(&input));
     shutdown(ends[1], SHUT_WR);
 
-    struct reader_facts facts = {.frame_rate = NAN};
+    struct reader reader = {.facts.frame_rate = NAN};
     struct channel channel = {0};
-    channel_init(&channel, "fuzz", &facts);
+    channel_init(&channel, "fuzz", &reader);
     channel_attach(&channel, ends[0], NULL, 0);
     struct report report;
     bool has_ended = false;
@@ -104,13 +116,13 @@ bool fuzz_worker(const uint8_t *data, size_t size) {
     while ((status = channel_receive(&channel, &report, &(struct error){0})) == 0) {
         REQUIRE(report.kind == REPORT_OPENED || report.kind == REPORT_FRAME || report.kind == REPORT_END);
         check_values(&report);
-        check_facts(&facts);
+        check_facts(&reader.facts);
         if (report.kind == REPORT_FRAME)
             check_luma(&report.frame.luma.plane, &channel.buffer.on_host);
         has_ended = report.kind == REPORT_END;
     }
     REQUIRE(status == -CHANNEL_CLOSED || status == -CHANNEL_NONSENSE);
-    check_facts(&facts);
+    check_facts(&reader.facts);
     channel_detach(&channel, false);
     channel_free(&channel);
     close(ends[1]);

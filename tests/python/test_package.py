@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import figures
+import numbered
 import scenes
 import yard
 from programs import BULKY, SOURCE, estimate, needs, wait_for
@@ -187,3 +188,12 @@ def test_objects_and_crossings_are_those_of_the_command(daemon):
         assert (each.vx, each.vy, each.age) == pytest.approx((wanted["vx"], wanted["vy"], wanted["age"]), abs=0.06)
     assert sorted((event.line, event.side, event.object) for event in mvec.events("c") if event.line) == [
         ("door", "left", 1), ("door", "left", 2)]
+
+
+def test_pictures_come_with_events_and_as_snapshots(daemon):
+    daemon(*numbered.FLAGS, "yard=" + numbered.write()).wait_for_state("yard", "waiting")
+    with mvec.Client() as client:
+        picture = client.snapshot("yard", "png", max_width=160)
+    assert (picture.format, picture.width, picture.height, picture.frame) == ("png", 160, 96, numbered.number_in(picture.data))
+    start, end = mvec.events(pictures=True)
+    assert [numbered.number_in(event.picture.data) for event in (start, end)] == [start.frame, end.frame]

@@ -26,13 +26,16 @@ def pack_parcel(message, data):
 
 
 def parse_parcel(body):
-    """The reply, with its fields."""
+    """The reply or the event, with its fields, or with its picture as "file"."""
     end = body.index(0)
     reply, offset = {**json.loads(body[:end]), "fields": []}, end // 8 * 8 + 8
     while offset < len(body):
         size, kind = struct.unpack_from("<II", body, offset)
         if kind == 2:
             reply["fields"].append(parse_field(body[offset + 8:offset + 8 + size]))
+        if kind == 4:
+            del reply["fields"]
+            reply["file"] = body[offset + 8:offset + 8 + size]
         offset += 8 + (size + 7) // 8 * 8
     return reply
 

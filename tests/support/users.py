@@ -2,7 +2,7 @@
 import contextlib
 import os
 
-DAEMON, SOMEONE, WATCHERS, ADMINS, ANOTHER = range(61001, 61006)
+DAEMON, SOMEONE, WATCHERS, ADMINS, ANOTHER, VIEWERS = range(61001, 61007)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,8 @@ const struct daemon_key_spec daemon_keys[DAEMON_KEYS] = {
                           false},
     [KEY_ADMIN_GROUP] = {"admin_group", "admin-group", "GROUP",
                          "who may add, remove and reload, besides root and the daemon's user", false},
+    [KEY_PICTURE_GROUP] = {"picture_group", "picture-group", "GROUP",
+                           "who may see pictures, besides those who may add streams", false},
     [KEY_STATE_DIRECTORY] = {"state_directory", "state-directory", "PATH",
                              "where added streams are kept across restarts (nowhere)", true},
     [KEY_BACKEND] = {"backend", "backend", BACKEND_CHOICES, "what searches (auto)", false},
@@ -51,7 +53,9 @@ int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, c
     case KEY_SOCKET_GROUP:
         return rights_find_group(value, &settings->socket_group, error);
     case KEY_ADMIN_GROUP:
-        return rights_find_group(value, &settings->admin_group, error);
+        return rights_find_group(value, &settings->groups.admin, error);
+    case KEY_PICTURE_GROUP:
+        return rights_find_group(value, &settings->groups.picture, error);
     case KEY_BACKEND: {
         int status = backend_kind_parse(value, &settings->backend, error);
         snprintf(settings->text[key], PATH_MAX, "%s", backend_kind_name(settings->backend));

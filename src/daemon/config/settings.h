@@ -12,6 +12,7 @@ enum daemon_key {
     KEY_SOCKET,
     KEY_SOCKET_GROUP,
     KEY_ADMIN_GROUP,
+    KEY_PICTURE_GROUP,
     KEY_STATE_DIRECTORY,
     KEY_BACKEND,
     KEY_METRICS,
@@ -26,13 +27,15 @@ extern const struct daemon_key_spec {
 
 struct daemon_settings {
     char text[DAEMON_KEYS][PATH_MAX]; /* empty where nothing was said */
-    gid_t socket_group, admin_group;
+    gid_t socket_group;
+    struct client_groups groups;
     enum backend_kind backend;
     struct metrics_address metrics;
     int streams_per_worker; /* 0 where nothing was said */
 };
 
-#define DAEMON_SETTINGS_DEFAULT ((struct daemon_settings){.socket_group = NO_GROUP, .admin_group = NO_GROUP})
+#define DAEMON_SETTINGS_DEFAULT                                                                              \
+    ((struct daemon_settings){.socket_group = NO_GROUP, .groups = {NO_GROUP, NO_GROUP}})
 
 /* Returns DAEMON_KEYS if there is no such key. */
 enum daemon_key daemon_key_find(const char *typed);

@@ -21,7 +21,7 @@ struct client {
     struct client_contexts *contexts; /* NULL until it opens a context */
     LIST_ENTRY(client) link;
     uint64_t connected_at; /* the loop's clock */
-    bool admitted, greeted;
+    bool admitted, greeted, may_see;
 };
 
 /* As connection_send(), but behind the replies that its contexts still owe. */

@@ -5,7 +5,6 @@
 #include "daemon/descriptors.h"
 #include "daemon/requests/deferred_call.h"
 #include "daemon/requests/requests.h"
-#include "daemon/socket/rights.h"
 #include "worker/process.h"
 
 static void on_request(void *client, struct request *request) {
@@ -53,7 +52,8 @@ static const char *find_refusal(const struct client_table *self, const struct ac
 
 static void admit(struct client_table *self, struct client *client) {
     struct connection *connection = client->subscriber.connection;
-    const struct peer peer = rights_of_peer(connection_socket(connection), self->admin_group);
+    const struct peer peer = rights_of_peer(connection_socket(connection), self->groups);
+    client->may_see = peer.may_see;
     if (!(client->account = budget_open_account(&self->budget, peer.user, peer.may_manage))) {
         connection_close(connection);
         return;
@@ -120,8 +120,8 @@ static void on_overrun(struct budget *budget) {
 }
 
 void client_table_open(struct client_table *table, uv_loop_t *loop, const struct services *services,
-                       gid_t admin_group) {
-    *table = (struct client_table){.services = services, .admin_group = admin_group};
+                       struct client_groups groups) {
+    *table = (struct client_table){.services = services, .groups = groups};
     budget_init(&table->budget, on_overrun);
     uv_idle_init(loop, &table->eviction);
     table->eviction.data = table;

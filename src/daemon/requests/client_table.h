@@ -3,11 +3,12 @@
 #pragma once
 
 #include "daemon/requests/client.h"
+#include "daemon/socket/rights.h"
 
 struct client_table {
     struct budget budget; /* first, so that it leads back here */
     const struct services *services;
-    gid_t admin_group;
+    struct client_groups groups;
     LIST_HEAD(, client) clients;
     int count; /* of those admitted, so that a burst of refused ones takes nobody's place */
     bool stopping;
@@ -15,7 +16,7 @@ struct client_table {
 };
 
 void client_table_open(struct client_table *table, uv_loop_t *loop, const struct services *services,
-                       gid_t admin_group);
+                       struct client_groups groups);
 
 void client_table_accept(struct client_table *table, uv_stream_t *listener);
 

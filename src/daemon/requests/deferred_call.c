@@ -16,33 +16,46 @@ static void run(struct job *job) {
     self->reply = self->handler(&self->call);
 }
 
-static void finish(struct job *job) {
-    struct deferred_call *self = (struct deferred_call *)job;
+void deferred_call_reply(void *deferred, struct packet *reply) {
+    struct deferred_call *self = deferred;
     if (self->client) {
         self->client->deferred = NULL;
         connection_resume(self->client->subscriber.connection);
-        client_reply(self->client, self->reply);
+        client_reply(self->client, reply);
     } else {
-        packet_release(self->reply);
+        packet_release(reply);
     }
     json_decref(self->request.json);
     free(self);
 }
 
-json_t *deferred_call_start(struct call *call, struct job_queue *queue, deferred_handler *handler) {
+static void finish(struct job *job) {
+    deferred_call_reply(job, ((struct deferred_call *)job)->reply);
+}
+
+struct deferred_call *deferred_call_hold(struct call *call) {
     struct deferred_call *self = malloc(sizeof *self);
-    if (!self)
-        return REFUSE(call, "no_resources", "out of memory");
+    if (!self) {
+        REFUSE(call, "no_resources", "out of memory");
+        return NULL;
+    }
     *self = (struct deferred_call){
         .job = {.run = run, .finish = finish},
         .client = call->client,
-        .handler = handler,
         .request.json = json_incref(call->request->json),
         .call = {.services = call->services, .request = &self->request, .deferred_at = clock_monotonic()}};
     call->deferred = true;
     call->client->deferred = self;
     connection_pause(call->client->subscriber.connection);
-    job_queue_submit(queue, &self->job);
+    return self;
+}
+
+json_t *deferred_call_start(struct call *call, struct job_queue *queue, deferred_handler *handler) {
+    struct deferred_call *self = deferred_call_hold(call);
+    if (self) {
+        self->handler = handler;
+        job_queue_submit(queue, &self->job);
+    }
     return NULL;
 }
 

@@ -74,10 +74,10 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[sssssss] sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+    return json_pack("{si ss s[ssssssss] sb sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
                      "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set", "objects",
-                     "may_manage", call->client->account->may_manage, "limits",
-                     describe_limits(call->client->account));
+                     "pictures", "may_manage", call->client->account->may_manage, "may_see",
+                     call->client->may_see, "limits", describe_limits(call->client->account));
 }
 
 struct selection {
@@ -109,27 +109,40 @@ static json_t *select_streams(struct call *call, struct selection *selection) {
     return answer_by_status(call, status);
 }
 
-/* Its place among the words, the first of which is the default; or -1. */
-static int read_choice(const struct call *call, const char *key, const char *const words[static 3]) {
+/* Its place among the words, the first of which is the default, and which end with NULL; or -1. */
+static int read_choice(const struct call *call, const char *key, const char *const *words) {
     const char *word = call_value(call, key) ? text_of(call, key) : words[0];
-    for (int i = 0; word && i < 3; i++)
+    for (int i = 0; word && words[i]; i++)
         if (!strcmp(word, words[i]))
             return i;
     return -1;
 }
 
+static json_t *refuse_pictures(struct call *call) {
+    return REFUSE(
+        call, "forbidden",
+        "only root, the daemon's own user, its admin_group and its picture_group may see pictures; try sudo");
+}
+
 static json_t *subscribe(struct call *call) {
-    const int delivery = read_choice(call, "delivery", (const char *[]){"auto", "latest", "lossless"});
-    const int content = read_choice(call, "content", (const char *[]){"fields", "events", "both"});
+    const int delivery =
+        read_choice(call, "delivery", (const char *[]){"auto", "latest", "lossless", "passive", NULL});
+    const int content = read_choice(call, "content", (const char *[]){"fields", "events", "both", NULL});
     if (delivery < 0)
-        return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless");
+        return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless|passive");
     if (content < 0)
         return REFUSE(call, "bad_value", "content must be fields|events|both");
-    const json_t *vectors = call_value(call, "vectors");
-    if (vectors && !json_is_boolean(vectors))
-        return REFUSE(call, "bad_value", "vectors must be true or false");
-    const struct terms terms = {(enum delivery)delivery, (enum content)content,
-                                json_is_false(vectors) ? FORM_OBJECTS : FORM_VECTORS};
+    static const char *const switches[] = {"vectors", "objects", "pictures"};
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        if (call_value(call, switches[i]) && !json_is_boolean(call_value(call, switches[i])))
+            return REFUSE(call, "bad_value", "%s must be true or false", switches[i]);
+    const enum field_form form = json_is_false(call_value(call, "vectors"))  ? FORM_OBJECTS
+                                 : json_is_true(call_value(call, "objects")) ? FORM_BOTH
+                                                                             : FORM_VECTORS;
+    const struct terms terms = {(enum delivery)delivery, (enum content)content, form,
+                                json_is_true(call_value(call, "pictures"))};
+    if (terms.pictures && !call->client->may_see)
+        return refuse_pictures(call);
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
     if (reply && selection.all)
@@ -148,6 +161,36 @@ static json_t *unsubscribe(struct call *call) {
     for (int i = 0; reply && i < selection.count; i++)
         served_stream_unsubscribe(selection.streams[i], &call->client->subscriber);
     return reply;
+}
+
+static json_t *snapshot(struct call *call) {
+    if (!call->client->may_see)
+        return refuse_pictures(call);
+    const json_t *width = call_value(call, "max_width");
+    const json_t *frame = call_value(call, "frame");
+    const int format = read_choice(call, "format", (const char *[]){"jpeg", "png", NULL});
+    if (!text_of(call, "name"))
+        return REFUSE(call, "bad_request", "snapshot needs a string as its 'name'");
+    if (format < 0)
+        return REFUSE(call, "bad_value", "format must be jpeg|png");
+    if (width && (json_integer_value(width) < 1 || json_integer_value(width) > PLANE_MAX_SIDE))
+        return REFUSE(call, "bad_value", "max_width must be a whole number from 1 to %d", PLANE_MAX_SIDE);
+    if (frame && (!json_is_integer(frame) || json_integer_value(frame) < 0))
+        return REFUSE(call, "bad_value", "frame must be a whole number from 0");
+    struct served_stream *served = NULL;
+    const int status =
+        stream_table_find(call->services->streams, text_of(call, "name"), &served, &call->error);
+    if (status < 0)
+        return answer_by_status(call, status);
+    if (served_stream_check_picture(served, &call->error) < 0)
+        return call_refuse(call, "no_picture");
+    const struct picture_ask ask = {frame ? (uint64_t)json_integer_value(frame) : NEWEST_FRAME, false,
+                                    (enum picture_format)format, (int)json_integer_value(width)};
+    struct deferred_call *deferred = deferred_call_hold(call);
+    if (deferred)
+        served_stream_snapshot(served, &ask, reply_begin(reply_to(call->request->json)), deferred_call_reply,
+                               deferred);
+    return NULL;
 }
 
 static struct packet *reply_to_call(const struct call *call, json_t *result) {
@@ -229,10 +272,11 @@ static const struct handler {
     const char *name;
     call_handler *answer;
     enum permission who;
-    const char *keys[6];
+    const char *keys[7];
 } handlers[] = {
     {"hello", hello, FOR_ALL, {"version"}},
-    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content", "vectors"}},
+    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content", "vectors", "objects", "pictures"}},
+    {"snapshot", snapshot, FOR_ALL, {"name", "format", "max_width", "frame"}},
     {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
     {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
     {"remove", remove_stream, FOR_MANAGERS, {"name"}},

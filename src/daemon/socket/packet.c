@@ -67,6 +67,18 @@ struct packet *packet_from_parcel(json_t *json, const struct field *fields, int 
     return packet;
 }
 
+struct packet *packet_from_picture(json_t *json, const uint8_t *file, size_t size) {
+    const size_t padded = align_up(size, WIRE_ALIGNMENT);
+    struct packet *packet = from_head(json, WIRE_PARCEL, WIRE_PREFIX_BYTES + padded);
+    if (!packet)
+        return NULL;
+    uint8_t *body = packet->bytes + packet->size - padded;
+    wire_prefix_put(body - WIRE_PREFIX_BYTES, size, WIRE_PICTURE);
+    memcpy(body, file, size);
+    memset(body + size, 0, padded - size);
+    return packet;
+}
+
 struct packet *packet_of_padding(void) {
     struct packet *packet = allocate(WIRE_PREFIX_BYTES);
     if (packet)

@@ -20,6 +20,7 @@ struct packet *packet_from_field(const struct field *field);
 struct packet *packet_from_json(json_t *json);
 struct packet *packet_from_text(const char *json);
 struct packet *packet_from_parcel(json_t *json, const struct field *fields, int count);
+struct packet *packet_from_picture(json_t *json, const uint8_t *file, size_t size);
 struct packet *packet_of_padding(void);
 
 struct packet *packet_share(struct packet *packet);

@@ -12,8 +12,16 @@ struct reply_to reply_to(const json_t *request) {
                              json_is_integer(tag)};
 }
 
+json_t *reply_begin(struct reply_to to) {
+    return json_pack("{sI so*}", "id", to.id, "tag", to.tagged ? json_integer(to.tag) : NULL);
+}
+
 static json_t *envelope(struct reply_to to, const char *key, json_t *value) {
-    return json_pack("{sI so* so}", "id", to.id, "tag", to.tagged ? json_integer(to.tag) : NULL, key, value);
+    json_t *reply = reply_begin(to);
+    if (json_object_set_new(reply, key, value) == 0)
+        return reply;
+    json_decref(reply);
+    return NULL;
 }
 
 struct packet *reply_with_result(struct reply_to to, json_t *result) {

@@ -33,6 +33,9 @@ void replies_init(struct replies *replies, struct connection *connection, void (
 
 struct reply_to reply_to(const json_t *request);
 
+/* A reply that lacks its result or error, or NULL if memory is short. */
+json_t *reply_begin(struct reply_to to);
+
 /* Each returns NULL if memory is short. `result` is consumed. */
 struct packet *reply_with_result(struct reply_to to, json_t *result);
 struct packet *reply_with_text(struct reply_to to, const char *result);

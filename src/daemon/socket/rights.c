@@ -32,12 +32,17 @@ static bool has_supplementary_group(int socket, gid_t group) {
     return false;
 }
 
-struct peer rights_of_peer(int socket, gid_t admin_group) {
+static bool is_in_group(int socket, const struct ucred *peer, gid_t group) {
+    return group != NO_GROUP && (peer->gid == group || has_supplementary_group(socket, group));
+}
+
+struct peer rights_of_peer(int socket, struct client_groups groups) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return (struct peer){.user = (uid_t)-1};
-    const bool is_admin =
-        admin_group != NO_GROUP && (peer.gid == admin_group || has_supplementary_group(socket, admin_group));
-    return (struct peer){peer.pid, peer.uid, peer.uid == 0 || peer.uid == geteuid() || is_admin};
+    const bool may_manage =
+        peer.uid == 0 || peer.uid == geteuid() || is_in_group(socket, &peer, groups.admin);
+    return (struct peer){peer.pid, peer.uid, may_manage,
+                         may_manage || is_in_group(socket, &peer, groups.picture)};
 }

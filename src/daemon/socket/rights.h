@@ -1,5 +1,5 @@
-/* Who may change the daemon's streams, by what the kernel knows of a socket's peer. Each call belongs
- * to one thread at a time. */
+/* Who may change the daemon's streams or see their pictures, by what the kernel knows of a socket's peer.
+ * Each call belongs to one thread at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +16,11 @@ struct peer {
     pid_t process;
     uid_t user;
     bool may_manage; /* it is root or the daemon's own user, or was in the group when it connected */
+    bool may_see;    /* it may manage, or was in the group for pictures */
 };
 
-struct peer rights_of_peer(int socket, gid_t admin_group);
+struct client_groups {
+    gid_t admin, picture;
+};
+
+struct peer rights_of_peer(int socket, struct client_groups groups);

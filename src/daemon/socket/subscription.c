@@ -96,7 +96,7 @@ static void drop_stale(struct subscription *self) {
                        : self->lane.is_paced && self->queue.count ? 2
                                                                   : -1;
     self->lag = clamp_int(self->lag + change, 0, SUBSCRIPTION_FIELDS);
-    self->lane.is_paced = self->terms.delivery == DELIVERY_LATEST || self->lag;
+    self->lane.is_paced = self->terms.delivery != DELIVERY_AUTO || self->lag;
     for (; self->lane.is_paced && self->queue.count; self->lost++, self->publisher->lost++)
         packet_release(send_queue_pop(&self->queue));
 }

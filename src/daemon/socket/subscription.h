@@ -4,7 +4,7 @@
 #include "daemon/socket/connection.h"
 #include "wire/field_codec.h"
 
-enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS };
+enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS, DELIVERY_PASSIVE };
 
 enum content { CONTENT_FIELDS, CONTENT_EVENTS, CONTENT_BOTH };
 
@@ -12,6 +12,7 @@ struct terms {
     enum delivery delivery;
     enum content content;
     enum field_form form;
+    bool pictures;
 };
 
 LIST_HEAD(subscription_list, subscription);
@@ -36,11 +37,12 @@ struct subscription {
     LIST_ENTRY(subscription) of_subscriber, of_publisher;
     struct terms terms;
     struct send_queue queue;
-    size_t owed;         /* the part of the queue that counts as the client's backlog */
-    uint64_t lost;       /* fields dropped from the head of the queue, and not yet reported */
-    uint64_t sent_until; /* where the last packet that was taken ends, in the client's input */
-    int lag;             /* rises as it misses fields, and falls as it takes them; 0 while it keeps up */
-    bool ended;          /* the stream's `end` is queued or sent */
+    size_t owed;          /* the part of the queue that counts as the client's backlog */
+    uint64_t lost;        /* fields dropped from the head of the queue, and not yet reported */
+    uint64_t sent_until;  /* where the last packet that was taken ends, in the client's input */
+    uint64_t first_event; /* of those that have waited for pictures, the first that is for it */
+    int lag;              /* rises as it misses fields, and falls as it takes them; 0 while it keeps up */
+    bool ended;           /* the stream's `end` is queued or sent */
 };
 
 /* Dismisses the client if memory is short. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/streams/options_json.h"
+#include "daemon/streams/picture_queue.h"
 #include "daemon/streams/stream_view.h"
 #include "wire/event_json.h"
 
@@ -30,6 +31,7 @@ struct served_stream {
     struct stream *stream;
     json_t *url, *options; /* as `status` shows them */
     struct publisher publisher;
+    struct picture_queue pictures;
     struct fleet_sink *sink;
     double opened_at;
     uv_async_t wake;
@@ -38,11 +40,11 @@ struct served_stream {
     uv_timer_t hold_up;
     uint64_t fields, suspect_fields, motion_events;
     struct histogram latency, search_latency;
-    bool played, closing, end_announced;
+    bool played, was_previewed, closing, end_announced;
 };
 
 struct subscriber_counts {
-    int subscribers, lossless, holding_up, taking[FIELD_FORMS];
+    int subscribers, active, lossless, holding_up, with_pictures, taking[FIELD_FORMS];
     struct demand of_sink;
 };
 
@@ -58,6 +60,8 @@ static struct subscriber_counts count_subscribers(const struct served_stream *se
     const struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher) {
         counts.subscribers++;
+        counts.active += subscription->terms.delivery != DELIVERY_PASSIVE;
+        counts.with_pictures += subscription->terms.pictures;
         counts.lossless += subscription_is_lossless(subscription, live);
         counts.taking[subscription->terms.form] += subscription->terms.content != CONTENT_EVENTS;
         counts.holding_up += holds_up(subscription, live);
@@ -69,9 +73,9 @@ static bool is_over(const struct stream_status *status) {
     return status->state == STREAM_ENDED || status->state == STREAM_FAILED;
 }
 
-/* A file waits for its first lossless subscriber, and again whenever it has no subscriber at all. */
+/* A file waits for its first lossless subscriber, and again whenever it has none but passive ones. */
 static bool is_waiting(const struct served_stream *self, const struct subscriber_counts *counts, bool live) {
-    return !live && !counts->of_sink.asked && !(self->played ? counts->subscribers : counts->lossless);
+    return !live && !counts->of_sink.asked && !(self->played ? counts->active : counts->lossless);
 }
 
 /* A dismissed client may never read its `bye`, so its subscriptions must not wait for it to close. */
@@ -107,15 +111,30 @@ static void count_field(struct served_stream *self, const struct field *field) {
 
 static void deliver_events(struct served_stream *self) {
     for (struct event event; stream_take_event(self->stream, &event);) {
-        struct packet *packet = packet_from_json(wire_event_to_json(&event));
+        json_t *notice = wire_event_to_json(&event);
+        struct packet *packet = packet_from_json(json_incref(notice));
+        bool needs_picture = false;
         struct subscription *subscription = NULL;
-        LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
-            subscription_push_event(subscription, packet);
+        LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher) {
+            needs_picture |= subscription->terms.pictures && subscription->terms.content != CONTENT_FIELDS;
+            if (!subscription->terms.pictures)
+                subscription_push_event(subscription, packet);
+        }
         packet_release(packet);
+        if (needs_picture)
+            picture_queue_add_event(&self->pictures, notice, event.frame);
+        else
+            json_decref(notice);
         if (self->sink)
             self->sink->event(self->sink, &event);
         self->motion_events += event.kind == EVENT_MOTION_START;
     }
+}
+
+/* A snapshot has a file decode its first frames, which its first subscriber may then want pictures of. */
+static bool wants_pictures(const struct served_stream *self) {
+    const bool live = stream_status(self->stream).live;
+    return count_subscribers(self, live).with_pictures || (self->was_previewed && !self->played);
 }
 
 /* Returns false if no field is ready, or the file must wait. */
@@ -124,7 +143,7 @@ static bool deliver_field(struct served_stream *self) {
     bool ready = stream_peek(self->stream, &field);
     bool live = stream_status(self->stream).live;
     struct subscriber_counts counts = count_subscribers(self, live);
-    if (!ready || !counts.holding_up || counts.holding_up == counts.subscribers)
+    if (!ready || !counts.holding_up || counts.holding_up == counts.active)
         uv_timer_stop(&self->hold_up);
     else if (!uv_is_active((uv_handle_t *)&self->hold_up))
         uv_timer_start(&self->hold_up, on_held_up, (uint64_t)(1000 * clock_scaled(HOLD_UP_SECONDS)), 0);
@@ -133,7 +152,8 @@ static bool deliver_field(struct served_stream *self) {
     if (!self->played)
         stream_play(self->stream);
     self->played = true;
-    if (!ready || counts.holding_up || (!live && !counts.subscribers && counts.of_sink.busy))
+    if (!ready || counts.holding_up || (!live && !counts.active && counts.of_sink.busy) ||
+        (!live && picture_queue_is_busy(&self->pictures)))
         return false;
 
     count_field(self, &field);
@@ -201,6 +221,9 @@ static void on_wake(uv_async_t *wake) {
     if (notified_at != 0)
         histogram_add(self->loop_waits, clock_monotonic() - notified_at);
     clear_leavers(self);
+    const bool keeps_pictures = wants_pictures(self);
+    if (keeps_pictures)
+        stream_keep_pictures(self->stream, true); /* before a file is played */
     int delivered = 0;
     while (delivered < FIELDS_PER_TURN && deliver_field(self))
         delivered++;
@@ -208,7 +231,10 @@ static void on_wake(uv_async_t *wake) {
         uv_async_send(wake);
 
     struct stream_status status = stream_status(self->stream);
+    const bool is_drained = stream_is_drained(self->stream);
     deliver_events(self);
+    if ((is_drained || !keeps_pictures) && picture_queue_is_empty(&self->pictures))
+        stream_keep_pictures(self->stream, false);
     if (!is_over(&status))
         return;
     if (self->closing) {
@@ -277,11 +303,14 @@ int served_stream_open(struct stream_host *host, const struct served_stream_conf
         .context = self,
     };
     status = stream_start(engine, &stream, &self->stream, error);
-    if (status < 0)
+    if (status < 0) {
         destroy(self);
-    else
-        *served = self;
-    return status;
+        return status;
+    }
+    self->pictures = (struct picture_queue){host->loop, self->stream, &self->publisher, .fetching = 0};
+    picture_queue_init(&self->pictures);
+    *served = self;
+    return 0;
 }
 
 const char *served_stream_name(const struct served_stream *served) {
@@ -325,8 +354,10 @@ bool served_stream_update(struct served_stream *served, const struct served_stre
 bool served_stream_hand_over(struct served_stream *served, struct served_stream *heir) {
     if (served->end_announced)
         return false;
-    while (!LIST_EMPTY(&served->publisher.subscriptions))
-        subscription_move(LIST_FIRST(&served->publisher.subscriptions), &heir->publisher);
+    for (struct subscription *each = NULL; (each = LIST_FIRST(&served->publisher.subscriptions));) {
+        picture_queue_join(&heir->pictures, each);
+        subscription_move(each, &heir->publisher);
+    }
     return true;
 }
 
@@ -419,6 +450,9 @@ void served_stream_subscribe(struct served_stream *served, struct subscriber *su
                              struct terms terms) {
     struct subscription *existing = find_subscription(served, subscriber);
     const bool had_events = existing && existing->terms.content != CONTENT_FIELDS;
+    const bool had_pictures = had_events && existing->terms.pictures;
+    if (had_pictures && !(terms.pictures && terms.content != CONTENT_FIELDS))
+        picture_queue_leave(&served->pictures, existing);
     if (existing) {
         existing->terms = terms;
         uv_async_send(&served->wake);
@@ -429,6 +463,8 @@ void served_stream_subscribe(struct served_stream *served, struct subscriber *su
                                                    "epoch", epoch)));
         subscription_open(subscriber, &served->publisher, terms);
     }
+    if (!had_pictures && (existing = find_subscription(served, subscriber)))
+        picture_queue_join(&served->pictures, existing);
     if (terms.content != CONTENT_FIELDS && !had_events)
         send_ongoing_starts(served, subscriber->connection);
 }
@@ -439,9 +475,34 @@ void served_stream_unsubscribe(struct served_stream *served, const struct subscr
         subscription_close(subscription, false);
 }
 
+int served_stream_check_picture(const struct served_stream *served, struct error *error) {
+    struct stream_details details;
+    const struct stream_status status = stream_status_in_detail(served->stream, &details);
+    if (status.state == STREAM_RUNNING && !stream_is_drained(served->stream))
+        return 0;
+    return FAIL(error, ENODATA, "there is no picture of '%s', as it %s%s", served->name,
+                status.state == STREAM_CONNECTING ? "is still connecting"
+                : status.state == STREAM_RETRYING ? "is away: "
+                : status.state == STREAM_FAILED   ? "has failed: "
+                                                  : "has ended",
+                details.cause.text);
+}
+
+/* The fields of a file that is waiting go on waiting. */
+void served_stream_snapshot(struct served_stream *served, const struct picture_ask *ask, json_t *reply,
+                            void (*done)(void *context, struct packet *reply), void *context) {
+    if (!served->played) {
+        served->was_previewed = true;
+        stream_keep_pictures(served->stream, true);
+        stream_play(served->stream);
+    }
+    picture_queue_add_snapshot(&served->pictures, ask, reply, done, context);
+}
+
 void served_stream_cancel(struct served_stream *served) {
     stream_cancel(served->stream);
     deliver_events(served);
+    picture_queue_flush(&served->pictures);
 }
 
 void served_stream_close(struct served_stream *served) {

@@ -88,6 +88,13 @@ void served_stream_wake(struct served_stream *served);
 void served_stream_subscribe(struct served_stream *served, struct subscriber *subscriber, struct terms terms);
 void served_stream_unsubscribe(struct served_stream *served, const struct subscriber *subscriber);
 
+/* Fails with -ENODATA, and the reason, if it has no frame to show. */
+int served_stream_check_picture(const struct served_stream *served, struct error *error);
+
+/* As picture_queue_add_snapshot(). */
+void served_stream_snapshot(struct served_stream *served, const struct picture_ask *ask, json_t *reply,
+                            void (*done)(void *context, struct packet *reply), void *context);
+
 /* Stops the stream, and sends the end of each event that is under way. */
 void served_stream_cancel(struct served_stream *served);
 

@@ -310,6 +310,16 @@ void frame_queue_break(struct frame_queue *queue) {
     engine_notify(queue->engine, &queue->feed);
 }
 
+uint32_t frame_queue_list_pending(struct frame_queue *queue, uint64_t *numbers, uint32_t most) {
+    uint32_t count = 0;
+    pthread_mutex_lock(&queue->lock);
+    for (const struct frame *frame = queue->undelivered; frame && count < most;
+         frame = TAILQ_NEXT(frame, link))
+        numbers[count++] = frame->stamp.number;
+    pthread_mutex_unlock(&queue->lock);
+    return count;
+}
+
 static bool has_fields_to_come(const struct frame_queue *self) {
     return !self->cancelled && self->undelivered && !(self->failed && self->undelivered == self->unsearched);
 }

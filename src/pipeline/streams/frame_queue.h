@@ -17,6 +17,8 @@ int frame_queue_put(struct frame_queue *queue, const struct luma *luma, const st
                     double deadline, struct error *error);
 /* No later frame is compared with an earlier one, and a failed search is forgotten. */
 void frame_queue_break(struct frame_queue *queue);
+/* Gives the numbers of the frames whose fields are still to be popped, oldest first, and returns how many. */
+uint32_t frame_queue_list_pending(struct frame_queue *queue, uint64_t *numbers, uint32_t most);
 /* Waits until the last field is taken or the queue is cancelled, then frees the frames. */
 int frame_queue_finish(struct frame_queue *queue, struct error *error);
 

@@ -56,6 +56,10 @@ struct stream {
     pthread_mutex_t lock;
     pthread_cond_t woken;
     bool playing, hurried;
+    atomic_bool keeps_pictures, is_drained;
+    _Atomic uint64_t popped_frame;
+    uint64_t asked_frames[MAX_ASKED_PICTURES];
+    int asked_count;
     /* Written by the reader only. `dropped` holds just the frames that were not decoded. */
     struct stream_status status;
     struct stream_details details;
@@ -204,6 +208,24 @@ static int submit(struct stream *self, const struct source_frame *frame, struct 
     return frame_queue_put(self->queue, &frame->luma, &stamp, deadline, error);
 }
 
+/* A frame goes from the queue to being the popped one, and then to those that are asked for. It is looked for
+ * in the same order, so it cannot be missed. */
+static int read_frame(struct stream *self, struct source_frame *frame, struct error *error) {
+    struct wanted_frames *wanted = &self->reader->wanted;
+    wanted->count = 0;
+    if ((wanted->is_on = self->keeps_pictures)) {
+        wanted->from = self->status.frames;
+        wanted->count = frame_queue_list_pending(self->queue, wanted->numbers,
+                                                 MAX_WANTED_FRAMES - 1 - MAX_ASKED_PICTURES);
+        wanted->numbers[wanted->count++] = self->popped_frame;
+        pthread_mutex_lock(&self->lock);
+        for (int i = 0; i < self->asked_count; i++)
+            wanted->numbers[wanted->count++] = self->asked_frames[i];
+        pthread_mutex_unlock(&self->lock);
+    }
+    return self->reader->ops->read(self->reader, frame, error);
+}
+
 /* `live` is left alone if the input does not open. A camera counts as running from its first frame. */
 static int play_once(struct stream *self, bool *live, struct error *error) {
     struct reader *reader = self->reader;
@@ -223,7 +245,7 @@ static int play_once(struct stream *self, bool *live, struct error *error) {
     if (!facts->live)
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
-    while ((status = reader->ops->read(reader, &frame, error)) > 0)
+    while ((status = read_frame(self, &frame, error)) > 0)
         if ((status = submit(self, &frame, error)) < 0)
             break;
     if (*facts->caveat)
@@ -309,15 +331,27 @@ static void return_memory(void) {
     pthread_mutex_unlock(&one_at_a_time);
 }
 
+/* The last events' pictures are in the worker, which is left after this. */
+static void wait_for_pictures(struct stream *self) {
+    self->is_drained = true;
+    if (self->keeps_pictures)
+        self->config.notify(self->config.context);
+    pthread_mutex_lock(&self->lock);
+    while (self->keeps_pictures && !atomic_load(&self->cancelled))
+        pthread_cond_wait(&self->woken, &self->lock);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void *read_input(void *argument) {
     struct stream *self = argument;
     pthread_setname_np(pthread_self(), "mvec-read");
     ffmpeg_log_set_subject(&self->log_subject);
     struct error error = self->details.cause;
     int status = *error.text ? -EINVAL : play(self, &error);
-    self->reader->ops->finish(self->reader);
     struct error unused;
     int finished = frame_queue_finish(self->queue, status < 0 ? &unused : &error);
+    wait_for_pictures(self);
+    self->reader->ops->finish(self->reader);
     if (self->status.frames)
         return_memory();
     bool failed = (status < 0 || finished < 0) && !atomic_load(&self->cancelled);
@@ -404,6 +438,7 @@ bool stream_peek(struct stream *stream, struct field *field) {
 
 void stream_pop(struct stream *stream) {
     struct scene_facts facts;
+    stream->popped_frame = stream->peeked.frame;
     analysis_settings_assign(&stream->earlier_settings, stream->event_settings);
     frame_queue_pop(stream->queue, &facts, &stream->event_settings);
     if (stream->event_settings != stream->earlier_settings)
@@ -415,7 +450,7 @@ bool stream_take_event(struct stream *stream, struct event *event) {
     if (events_take(&stream->events, event))
         return true;
     const bool goes_on = stream_status(stream).state == STREAM_RUNNING || frame_queue_has_more(stream->queue);
-    if (!goes_on || atomic_load(&stream->cancelled))
+    if (!goes_on || stream->is_drained || atomic_load(&stream->cancelled))
         events_interrupt(&stream->events);
     return events_take(&stream->events, event);
 }
@@ -426,6 +461,41 @@ const struct active_event *stream_active_event(const struct stream *stream, int 
 
 const struct line_totals *stream_line_totals(const struct stream *stream) {
     return &stream->events.totals;
+}
+
+void stream_keep_pictures(struct stream *stream, bool keeps) {
+    if (keeps == stream->keeps_pictures)
+        return;
+    pthread_mutex_lock(&stream->lock);
+    stream->keeps_pictures = keeps;
+    pthread_cond_signal(&stream->woken);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+bool stream_is_drained(struct stream *stream) {
+    return stream->is_drained;
+}
+
+int stream_ask_picture(struct stream *stream, const struct picture_ask *ask, struct error *error) {
+    if (atomic_load(&stream->cancelled))
+        return FAIL(error, ECANCELED, "the stream was stopped");
+    if (stream->asked_count == MAX_ASKED_PICTURES)
+        return FAIL(error, EBUSY, "%d other pictures of the stream are being encoded", MAX_ASKED_PICTURES);
+    const int socket = stream->reader->ops->ask_picture(stream->reader, ask, error);
+    pthread_mutex_lock(&stream->lock);
+    if (socket >= 0)
+        stream->asked_frames[stream->asked_count++] = ask->frame;
+    pthread_mutex_unlock(&stream->lock);
+    return socket;
+}
+
+void stream_release_picture(struct stream *stream, uint64_t frame) {
+    int place = 0;
+    pthread_mutex_lock(&stream->lock);
+    while (stream->asked_frames[place] != frame)
+        place++;
+    stream->asked_frames[place] = stream->asked_frames[--stream->asked_count];
+    pthread_mutex_unlock(&stream->lock);
 }
 
 static bool is_recent(double time) {

@@ -79,6 +79,17 @@ const struct active_event *stream_active_event(const struct stream *stream, int 
 /* Of this epoch, as far as the fields have been popped. */
 const struct line_totals *stream_line_totals(const struct stream *stream);
 
+/* For a stream that has workers. While pictures are kept, one can be had of the frame whose field was popped
+ * last, and the stream does not end: it is only drained, and its events end. */
+void stream_keep_pictures(struct stream *stream, bool keeps);
+bool stream_is_drained(struct stream *stream);
+
+enum { MAX_ASKED_PICTURES = 16 };
+
+/* Returns a socket, as a reader's ask_picture() does. The frame is then kept until it is released. */
+int stream_ask_picture(struct stream *stream, const struct picture_ask *ask, struct error *error);
+void stream_release_picture(struct stream *stream, uint64_t frame);
+
 struct stream_status stream_status(struct stream *stream);
 struct stream_status stream_status_in_detail(struct stream *stream, struct stream_details *details);
 

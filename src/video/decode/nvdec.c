@@ -38,6 +38,19 @@ const AVCodec *nvdec_find_decoder(enum AVCodecID id) {
     return codec;
 }
 
+/* NULL if this FFmpeg cannot use CUDA. */
+static AVBufferRef *share_context(const struct gpu_device *gpu, cuda_stream stream) {
+    AVBufferRef *device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA);
+    if (!device)
+        return NULL;
+    AVCUDADeviceContext *shared = ((AVHWDeviceContext *)device->data)->hwctx;
+    shared->cuda_ctx = gpu->context;
+    shared->stream = stream;
+    if (av_hwdevice_ctx_init(device) < 0)
+        av_buffer_unref(&device);
+    return device;
+}
+
 const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum AVCodecID codec,
                        enum decoder_choice choice) {
     if (choice == DECODER_SOFTWARE)
@@ -58,12 +71,8 @@ const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum A
     struct error error;
     if (gpu_stream_create(&nvdec->stream, &error) < 0)
         return "the GPU has no room for another stream";
-    if (!(nvdec->device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA)))
-        return "this FFmpeg cannot use CUDA";
-    AVCUDADeviceContext *shared = ((AVHWDeviceContext *)nvdec->device->data)->hwctx;
-    shared->cuda_ctx = gpu->context;
-    shared->stream = nvdec->stream;
-    return av_hwdevice_ctx_init(nvdec->device) < 0 ? "this FFmpeg cannot use CUDA" : NULL;
+    nvdec->device = share_context(gpu, nvdec->stream);
+    return nvdec->device ? NULL : "this FFmpeg cannot use CUDA";
 }
 
 static bool is_monochrome_sps(const uint8_t *unit, const uint8_t *end) {
@@ -110,6 +119,55 @@ struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame) {
     const uint8_t *first = frame->data[0] + top * frame->linesize[0] + left * step + (step - 1);
     return (struct luma){
         {first, frame->linesize[0], frame->width - left, frame->height - top}, nvdec->stream, step};
+}
+
+/* The pool's device has the default stream, as the decoder's own ends with the decoder. */
+static void fit_pool(const struct gpu_device *gpu, const AVHWFramesContext *like, AVBufferRef **pool) {
+    AVHWFramesContext *frames = *pool ? (AVHWFramesContext *)(*pool)->data : NULL;
+    if (frames && frames->width == like->width && frames->height == like->height &&
+        frames->sw_format == like->sw_format)
+        return;
+    av_buffer_unref(pool);
+    AVBufferRef *device = share_context(gpu, NULL);
+    *pool = device ? av_hwframe_ctx_alloc(device) : NULL;
+    av_buffer_unref(&device);
+    if (!*pool)
+        return;
+    frames = (AVHWFramesContext *)(*pool)->data;
+    frames->format = AV_PIX_FMT_CUDA;
+    frames->sw_format = like->sw_format;
+    frames->width = like->width;
+    frames->height = like->height;
+    if (av_hwframe_ctx_init(*pool) < 0)
+        av_buffer_unref(pool);
+}
+
+AVFrame *nvdec_copy(const struct gpu_device *gpu, const AVFrame *frame, AVBufferRef **pool) {
+    const AVHWFramesContext *surfaces = (const AVHWFramesContext *)frame->hw_frames_ctx->data;
+    const AVCUDADeviceContext *decoder = surfaces->device_ctx->hwctx;
+    gpu_device_bind(gpu);
+    fit_pool(gpu, surfaces, pool);
+    AVFrame *copy = *pool ? av_frame_alloc() : NULL;
+    if (!copy || av_hwframe_get_buffer(*pool, copy, 0) < 0 || av_hwframe_transfer_data(copy, frame, 0) < 0 ||
+        gpu_stream_poll(decoder->stream) != 0 || av_frame_copy_props(copy, frame) < 0) {
+        av_frame_free(&copy);
+        return NULL;
+    }
+    copy->width = frame->width;
+    copy->height = frame->height;
+    return copy;
+}
+
+int nvdec_download(AVFrame **frame, struct error *error) {
+    AVFrame *on_host = av_frame_alloc();
+    int code = on_host ? av_hwframe_transfer_data(on_host, *frame, 0) : AVERROR(ENOMEM);
+    if (code >= 0)
+        code = av_frame_copy_props(on_host, *frame);
+    if (code >= 0)
+        code = av_frame_apply_cropping(on_host, AV_FRAME_CROP_UNALIGNED);
+    av_frame_free(frame);
+    *frame = on_host;
+    return code < 0 ? FAIL(error, EIO, "cannot copy the frame from the GPU: %s", av_err2str(code)) : 0;
 }
 
 void nvdec_close(struct nvdec *nvdec) {
