@@ -116,6 +116,8 @@ include src/fleet/Makefile.am.inc
 include src/daemon/Makefile.am.inc
 include src/client/Makefile.am.inc
 include src/cli/Makefile.am.inc
+include src/web/Makefile.am.inc
+include src/mqtt/Makefile.am.inc
 include src/x265/Makefile.am.inc
 include systemd/Makefile.am.inc
 include docs/Makefile.am.inc

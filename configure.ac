@@ -53,6 +53,7 @@ have_web=no
 AS_IF([test "$with_sqlite" != no && test "$have_metrics" = yes], [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35], [have_web=yes], [:])])
 AS_IF([test "$with_sqlite$have_web" = yesno], [AC_MSG_ERROR([mvec web needs SQLite 3.35 or later, and libmicrohttpd])])
 AS_IF([test "$have_web" = yes], [AC_DEFINE([HAVE_WEB], [1], [Whether mvec web and mvec history are built.])])
+AC_DEFINE_UNQUOTED([PAGE_DIRECTORY], ["$srcdir/src/web/page/"], [Where the files of the web page are, from the build directory.])
 AM_CONDITIONAL([HAVE_WEB], [test "$have_web" = yes])
 
 AC_ARG_WITH([mosquitto], [AS_HELP_STRING([--without-mosquitto], [leave out mvec mqtt (built if libmosquitto is there)])])

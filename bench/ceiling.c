@@ -1,13 +1,14 @@
 #include "ceiling.h"
 
 #include "base/clock.h"
+#include "base/embed.h"
 #include "config.h"
 #include "gpu/device.h"
 #include "gpu/memory.h"
 
 #ifdef CUDA_TOOLKIT_MAJOR
 
-GPU_EMBED(ceiling_image, "bench/ceiling.fatbin");
+EMBED_FILE(ceiling_image, "bench/ceiling.fatbin");
 
 /* A launch takes tens of milliseconds, so the cost of launching is lost in it. */
 enum {

@@ -6,7 +6,9 @@ libclient_la_SOURCES += \
 
 libcore_la_SOURCES += \
 	%D%/cgroup.c %D%/cgroup.h \
+	%D%/embed.h \
 	%D%/histogram.h \
+	%D%/listen_address.c %D%/listen_address.h \
 	%D%/log.c %D%/log.h \
 	%D%/name_map.c %D%/name_map.h \
 	%D%/plane.c %D%/plane.h \

@@ -2,6 +2,7 @@ mvec_SOURCES += \
 	%D%/add.c \
 	%D%/commands.h \
 	%D%/daemon_json.c %D%/daemon_json.h \
+	%D%/daemon_paths.c %D%/daemon_paths.h \
 	%D%/estimate.c \
 	%D%/event_command.c %D%/event_command.h \
 	%D%/fleet_commands.h \
@@ -18,6 +19,7 @@ mvec_SOURCES += \
 	%D%/output/print_text.c \
 	%D%/output/progress.c %D%/output/progress.h \
 	%D%/output/status_table.c %D%/output/status_table.h \
+	%D%/private_daemon.c %D%/private_daemon.h \
 	%D%/probe.c \
 	%D%/probe/advice.c %D%/probe/findings.h %D%/probe/measure.c %D%/probe/report.c \
 	%D%/reload.c \

@@ -30,6 +30,14 @@ int daemon_ask_stream(mvec_client *client, const char *name, json_t **stream) {
     return status;
 }
 
+bool daemon_may_manage(mvec_client *client) {
+    json_t *welcome = NULL;
+    daemon_ask(client, json_pack("{ss si}", "request", "hello", "version", 1), &welcome);
+    const bool may_manage = json_is_true(json_object_get(welcome, "may_manage"));
+    json_decref(welcome);
+    return may_manage;
+}
+
 int daemon_subscribe_with_pictures(mvec_client *client, const char *const *streams,
                                    enum mvec_delivery delivery) {
     const int status = mvec_subscribe_pictures(client, streams, delivery, false);

@@ -9,4 +9,5 @@
 void interrupt_heed(sem_t *wake);
 void interrupt_forget(void);
 
+/* Any thread. */
 bool interrupt_has_come(void);

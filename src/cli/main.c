@@ -7,12 +7,23 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Stands in for a command that this build leaves out. */
+#define ABSENT_COMMAND(name, library)                                                                        \
+    int command_##name(int argc, char **argv) {                                                              \
+        (void)argc, (void)argv;                                                                              \
+        log_error("this mvec has no '" #name "', as it was built without " library);                         \
+        return EXIT_FAILURE;                                                                                 \
+    }
+
 #if !HAVE_CAIRO
-int command_render(int argc, char **argv) {
-    (void)argc, (void)argv;
-    log_error("this mvec cannot draw, as it was built without cairo");
-    return EXIT_FAILURE;
-}
+ABSENT_COMMAND(render, "cairo")
+#endif
+#ifndef HAVE_WEB
+ABSENT_COMMAND(web, "SQLite or libmicrohttpd")
+ABSENT_COMMAND(history, "SQLite or libmicrohttpd")
+#endif
+#ifndef HAVE_MQTT
+ABSENT_COMMAND(mqtt, "libmosquitto")
 #endif
 
 static const struct command {
@@ -30,6 +41,9 @@ static const struct command {
     {"reload", command_reload, "have the daemon read its config again"},
     {"status", command_status, "list the daemon's streams"},
     {"snapshot", command_snapshot, "save a stream's current picture"},
+    {"web", command_web, "serve a web page of the cameras, and record their events"},
+    {"history", command_history, "print the events that 'mvec web' has recorded"},
+    {"mqtt", command_mqtt, "show the cameras in Home Assistant, through an MQTT broker"},
 };
 
 static void print_help(void) {

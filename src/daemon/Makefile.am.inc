@@ -4,7 +4,6 @@ CONFIG_SOURCES = \
 	%D%/config/config_file.c %D%/config/config_file.h \
 	%D%/config/ini_text.c %D%/config/ini_text.h \
 	%D%/config/settings.c %D%/config/settings.h \
-	%D%/metrics/address.c %D%/metrics/address.h \
 	%D%/socket/rights.c %D%/socket/rights.h
 
 mvecd_SOURCES += \

@@ -5,13 +5,6 @@
 
 #include <stdbool.h>
 
-/* Defines `name` as the bytes of a compiled kernel file, given by its path in the build directory. The label
- * is global because link-time optimisation may move its users to another object file. */
-#define GPU_EMBED(name, path)                                                                                \
-    __asm__(".pushsection .rodata\n.balign 16\n.globl " #name "\n.hidden " #name "\n" #name                  \
-            ":\n.incbin \"" path "\"\n.popsection");                                                         \
-    extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
-
 struct gpu_device {
     int ordinal, id;
     cuda_context context;

@@ -10,6 +10,9 @@
 /* The record of docs/usage.md, on one line. Fails only for want of memory. */
 int print_json(FILE *out, const mvec_field *field);
 
+/* The record's list of objects, or NULL if the field has none, or memory is short. */
+json_t *objects_to_json(const mvec_field *field);
+
 /* For people: one line, and one more for each object. */
 void print_summary(FILE *out, const mvec_field *field);
 

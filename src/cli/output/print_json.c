@@ -76,15 +76,22 @@ static json_t *object_to_json(const mvec_object *object, const mvec_field *field
                      wire_rounded(object->vy, 10), "age", wire_rounded(object->age, 1e3), "zones", zones);
 }
 
-static int add_objects(json_t *head, const mvec_field *field) {
+json_t *objects_to_json(const mvec_field *field) {
     int count = 0;
     const mvec_object *objects = mvec_field_objects(field, &count);
-    if (!objects)
-        return 0;
-    int status = json_object_set_new(head, "objects", json_array());
-    for (int i = 0; status == 0 && i < count; i++)
-        status = json_array_append_new(json_object_get(head, "objects"), object_to_json(&objects[i], field));
-    return status;
+    json_t *list = objects ? json_array() : NULL;
+    for (int i = 0; list && i < count; i++) {
+        if (json_array_append_new(list, object_to_json(&objects[i], field)) < 0) {
+            json_decref(list);
+            list = NULL;
+        }
+    }
+    return list;
+}
+
+static int add_objects(json_t *head, const mvec_field *field) {
+    return mvec_field_objects(field, &(int){0}) ? json_object_set_new(head, "objects", objects_to_json(field))
+                                                : 0;
 }
 
 int print_json(FILE *out, const mvec_field *field) {

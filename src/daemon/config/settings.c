@@ -1,8 +1,10 @@
 #include "daemon/config/settings.h"
 
 #include "base/text.h"
+#include "config.h"
 #include "worker/pool.h"
 
+#include <libavutil/avstring.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,6 +46,15 @@ static int parse_streams_per_worker(const char *value, int *count, struct error 
     return 0;
 }
 
+static int parse_metrics(const char *value, struct listen_address *address, struct error *error) {
+    *address = (struct listen_address){0};
+    if (!*value || av_match_name(value, "no,off,false"))
+        return 0;
+    return HAVE_METRICS
+               ? listen_address_parse(value, "metrics", address, error)
+               : FAIL(error, EINVAL, "there are no metrics, as mvecd was built without libmicrohttpd");
+}
+
 int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, const char *value,
                         struct error *error) {
     if (strlen(value) >= PATH_MAX)
@@ -62,7 +73,7 @@ int daemon_settings_set(struct daemon_settings *settings, enum daemon_key key, c
         return status;
     }
     case KEY_METRICS:
-        return metrics_address_parse(value, &settings->metrics, error);
+        return parse_metrics(value, &settings->metrics, error);
     case KEY_STREAMS_PER_WORKER:
         return parse_streams_per_worker(value, &settings->streams_per_worker, error);
     default:

@@ -2,7 +2,7 @@
  * thread at a time. */
 #pragma once
 
-#include "daemon/metrics/address.h"
+#include "base/listen_address.h"
 #include "daemon/socket/rights.h"
 #include "motion/backend.h"
 
@@ -30,7 +30,7 @@ struct daemon_settings {
     gid_t socket_group;
     struct client_groups groups;
     enum backend_kind backend;
-    struct metrics_address metrics;
+    struct listen_address metrics;
     int streams_per_worker; /* 0 where nothing was said */
 };
 

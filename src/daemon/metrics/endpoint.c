@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Each connection may hold a page, and takes a descriptor that cameras could need. */
 enum { MAX_CONNECTIONS = 16, MAX_CONNECTIONS_PER_ADDRESS = 8, IDLE_SECONDS = 10, LOOP_PATIENCE_SECONDS = 5 };
@@ -94,22 +93,6 @@ static enum MHD_Result on_request(void *self, struct MHD_Connection *connection,
     return respond_with_page(self, connection);
 }
 
-/* Bound here, as the library would not say why it failed. `shown` gets the port that was taken for 0. */
-static int listen_on(struct metrics_address address, char *shown, struct error *error) {
-    struct sockaddr *name = (struct sockaddr *)&address.socket;
-    int fd = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool listening = fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-                     bind(fd, name, address.size) == 0 && listen(fd, SOMAXCONN) == 0 &&
-                     getsockname(fd, name, &address.size) == 0;
-    int code = errno;
-    metrics_address_format(&address, shown);
-    if (listening)
-        return fd;
-    if (fd >= 0)
-        close(fd);
-    return FAIL(error, EIO, "cannot serve metrics on %s: %s", shown, strerror(code));
-}
-
 static void on_closed(uv_handle_t *wake) {
     struct metrics_endpoint *self = wake->data;
     pthread_cond_destroy(&self->answered);
@@ -118,7 +101,7 @@ static void on_closed(uv_handle_t *wake) {
 }
 
 int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
-                          const struct metrics_address *address, struct metrics_endpoint **endpoint,
+                          const struct listen_address *address, struct metrics_endpoint **endpoint,
                           struct error *error) {
     struct metrics_endpoint *self = calloc(1, sizeof *self);
     if (!self)
@@ -129,8 +112,9 @@ int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
     pthread_cond_init(&self->answered, NULL);
     uv_async_init(loop, &self->wake, on_snapshot_wanted);
     self->wake.data = self;
-    char shown[METRICS_ADDRESS_TEXT_BYTES];
-    int fd = listen_on(*address, shown, error);
+    char shown[LISTEN_ADDRESS_TEXT_BYTES];
+    /* Bound here, as the library would not say why it failed. */
+    int fd = listen_address_open(*address, shown, error);
     if (fd >= 0)
         self->http =
             MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, self,
@@ -139,7 +123,8 @@ int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
                              MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     if (!self->http) {
         uv_close((uv_handle_t *)&self->wake, on_closed);
-        return fd < 0 ? fd : FAIL(error, EAGAIN, "cannot start the thread that serves metrics");
+        return fd < 0 ? FAIL(error, EIO, "cannot serve metrics on %s", error->text)
+                      : FAIL(error, EAGAIN, "cannot start the thread that serves metrics");
     }
     log_info("serving metrics at http://%s/metrics", shown);
     *endpoint = self;

@@ -2,14 +2,14 @@
  * snapshot. The loop's thread. */
 #pragma once
 
-#include "daemon/metrics/address.h"
+#include "base/listen_address.h"
 #include "daemon/status.h"
 
 struct metrics_endpoint;
 
 /* Logs where it listens. Needs HAVE_METRICS, as do the others. */
 int metrics_endpoint_open(uv_loop_t *loop, const struct status_sources *sources,
-                          const struct metrics_address *address, struct metrics_endpoint **endpoint,
+                          const struct listen_address *address, struct metrics_endpoint **endpoint,
                           struct error *error);
 
 /* Call it before the engines stop. The endpoint frees itself once its thread has returned, which keeps the

@@ -1,14 +1,15 @@
 #include "motion/cuda/kernels.h"
 
+#include "base/embed.h"
 #include "base/integer.h"
 #include "config.h"
 
 #ifdef CUDA_TOOLKIT_MAJOR
 
-GPU_EMBED(full_search_image, "kernels/full_search.fatbin");
-GPU_EMBED(pyramid_image, "kernels/pyramid.fatbin");
-GPU_EMBED(finish_image, "kernels/finish.fatbin");
-GPU_EMBED(copy_luma_image, "kernels/copy_luma.fatbin");
+EMBED_FILE(full_search_image, "kernels/full_search.fatbin");
+EMBED_FILE(pyramid_image, "kernels/pyramid.fatbin");
+EMBED_FILE(finish_image, "kernels/finish.fatbin");
+EMBED_FILE(copy_luma_image, "kernels/copy_luma.fatbin");
 
 int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error) {
     static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image,

@@ -1,7 +1,6 @@
-#include "daemon/metrics/address.h"
+#include "base/listen_address.h"
 
 #include "base/text.h"
-#include "config.h"
 
 #include <libavutil/avstring.h>
 #include <netdb.h>
@@ -9,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { HOST_BYTES = 64, PORT_BYTES = 8 };
 
@@ -26,10 +26,8 @@ static void copy_host(const char *text, const char *colon, char host[static HOST
         snprintf(host, HOST_BYTES, "%.*s", (int)(colon - text) - 2 * bracketed, text + bracketed);
 }
 
-int metrics_address_parse(const char *text, struct metrics_address *address, struct error *error) {
-    *address = (struct metrics_address){0};
-    if (!*text || av_match_name(text, "no,off,false"))
-        return 0;
+int listen_address_parse(const char *text, const char *setting, struct listen_address *address,
+                         struct error *error) {
     const char *colon = strrchr(text, ':');
     const char *port = colon ? colon + 1 : text;
     char host[HOST_BYTES] = "";
@@ -37,24 +35,36 @@ int metrics_address_parse(const char *text, struct metrics_address *address, str
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
     if (!is_port(port) || getaddrinfo(host, port, &hints, &found) != 0)
-        return FAIL(
-            error, EINVAL,
-            "metrics must be a port such as 9810, or an IP address and a port such as 0.0.0.0:9810 or "
-            "[::1]:9810, not '%.*s'",
-            text_quotable(text), text);
+        return FAIL(error, EINVAL,
+                    "%s must be a port such as 9810, or an IP address and a port such as 0.0.0.0:9810 or "
+                    "[::1]:9810, not '%.*s'",
+                    setting, text_quotable(text), text);
     address->size = found->ai_addrlen;
     memcpy(&address->socket, found->ai_addr, found->ai_addrlen);
     freeaddrinfo(found);
-    return HAVE_METRICS
-               ? 0
-               : FAIL(error, EINVAL, "there are no metrics, as mvecd was built without libmicrohttpd");
+    return 0;
 }
 
-void metrics_address_format(const struct metrics_address *address,
-                            char out[static METRICS_ADDRESS_TEXT_BYTES]) {
+static void format(const struct listen_address *address, char out[static LISTEN_ADDRESS_TEXT_BYTES]) {
     char host[HOST_BYTES] = "";
     char port[PORT_BYTES] = "";
     getnameinfo((const struct sockaddr *)&address->socket, address->size, host, sizeof host, port,
                 sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(out, METRICS_ADDRESS_TEXT_BYTES, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+    snprintf(out, LISTEN_ADDRESS_TEXT_BYTES, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+}
+
+int listen_address_open(struct listen_address address, char shown[static LISTEN_ADDRESS_TEXT_BYTES],
+                        struct error *error) {
+    struct sockaddr *name = (struct sockaddr *)&address.socket;
+    int fd = socket(name->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool listening = fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                     bind(fd, name, address.size) == 0 && listen(fd, SOMAXCONN) == 0 &&
+                     getsockname(fd, name, &address.size) == 0;
+    int code = errno;
+    format(&address, shown);
+    if (listening)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return FAIL(error, EIO, "%s: %s", shown, strerror(code));
 }
