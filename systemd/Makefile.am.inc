@@ -1,4 +1,10 @@
 systemdsystemunit_DATA = systemd/mvecd.service
+if HAVE_WEB
+systemdsystemunit_DATA += systemd/mvec-web.service
+endif
+if HAVE_MQTT
+systemdsystemunit_DATA += systemd/mvec-mqtt.service
+endif
 dist_systemdsystemunit_DATA = systemd/mvecd.socket systemd/mvecd-nvidia.service
 sysusersdir = $(prefix)/lib/sysusers.d
 dist_sysusers_DATA = systemd/sysusers.d/mvecd.conf
@@ -6,7 +12,8 @@ tmpfilesdir = $(prefix)/lib/tmpfiles.d
 tmpfiles_DATA = systemd/tmpfiles.d/mvecd.conf
 
 CLEANFILES += $(systemdsystemunit_DATA) $(tmpfiles_DATA)
-EXTRA_DIST += systemd/mvecd.conf systemd/mvecd.service.in systemd/tmpfiles.d/mvecd.conf.in
+EXTRA_DIST += systemd/mvecd.conf systemd/mvecd.service.in systemd/mvec-web.service.in systemd/mvec-mqtt.service.in \
+	systemd/tmpfiles.d/mvecd.conf.in
 
 systemd/%: systemd/%.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|; s|@sysconfdir[@]|$(sysconfdir)|' $< >$@

@@ -93,8 +93,9 @@ int history_open(const char *directory, bool create, struct history **history, s
         return FAIL_NO_MEMORY(error);
     snprintf(self->path, sizeof self->path, "%s/history.sqlite", directory);
     int status = 0;
-    if (!create && access(self->path, R_OK) < 0)
-        status = FAIL(error, errno == ENOENT ? ENOENT : EIO, "%s: %s", self->path, strerror(errno));
+    const int code = create || access(self->path, R_OK) == 0 ? 0 : errno;
+    if (code)
+        status = FAIL(error, code, "%s: %s", self->path, strerror(code));
     else if (sqlite3_open_v2(self->path, &self->database,
                              SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), NULL) != SQLITE_OK)
         status = fail(self, error);

@@ -74,16 +74,17 @@ static int read_time(const struct history_command *self, const char *text, doubl
 
 /* A user who has no history of their own means the service's. */
 static int open_history(const char *given, struct history **history, struct error *error) {
-    char directory[STATE_PATH_BYTES];
+    char directory[STATE_PATH_BYTES] = "";
     int status = state_directory_choose(given, directory, error);
     if (status == 0)
         status = history_open(directory, false, history, error);
     struct stat link;
-    if (status < 0 && status != -EIO && !given && lstat(SERVICE_STATE_DIRECTORY, &link) == 0)
+    if (status < 0 && (status == -ENOENT || !*directory) && !given &&
+        lstat(SERVICE_STATE_DIRECTORY, &link) == 0)
         status = history_open(SERVICE_STATE_DIRECTORY, false, history, error);
-    return status == -ENOENT
-               ? FAIL(error, ENOENT, "%s; events are recorded while 'mvec web' runs", error->text)
-               : status;
+    if (status == -ENOENT)
+        return FAIL(error, ENOENT, "%s; events are recorded while 'mvec web' runs", error->text);
+    return status == -EACCES ? FAIL(error, EACCES, "%s; try sudo", error->text) : status;
 }
 
 int command_history(int argc, char **argv) {

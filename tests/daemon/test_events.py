@@ -1,7 +1,5 @@
 """Events on the socket. Every start gets its end."""
 import json
-import re
-import socket
 import subprocess
 from pathlib import Path
 
@@ -9,10 +7,10 @@ import pytest
 
 import footage
 import scenes
-from programs import BUILD, BULKY, PATIENCE, SOURCE, configured, estimate, mvec, needs, records, wait_for
+from programs import BUILD, BULKY, configured, estimate, mvec, records, wait_for
 from protocol_client import Client, fields
 from relay import Relay
-from servers import HttpCamera, RtspCamera, free_port
+from servers import HttpCamera, RtspCamera
 
 FOR_EVER = "--quiet-time=3600"
 
@@ -92,28 +90,6 @@ def test_a_command_that_is_told_to_stop_ends_what_it_has_shown(daemon, pan, comm
         assert next(event for event in map(json.loads, process.stdout) if event["event"] != "cut")["event"] == "motion_start"
         process.terminate()
         assert records(process.stdout.read())[-1]["reason"] == "interrupted"
-
-
-def test_the_manuals_line_sends_events_to_a_real_mqtt_broker(daemon, pan, monkeypatch):
-    monkeypatch.setenv("PATH", f"{BUILD}:{SOURCE}/build-tools:/usr/sbin", prepend=":")
-    needs("mosquitto", "mosquitto_pub", "mosquitto_sub")
-    port = free_port(socket.SOCK_STREAM)
-    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    line, = re.findall(r"(?m)^mvec watch .*mosquitto_pub.*", (SOURCE / "docs/events.md").read_text())
-    daemon(f"yard={pan}")
-    with open("broker.log", "w") as log, subprocess.Popen(["mosquitto", "-v", "-c", "broker.conf"], stderr=log) as broker:
-        try:
-            wait_for(lambda: "running" in Path("broker.log").read_text())
-            with subprocess.Popen(["mosquitto_sub", "-h", "127.0.0.1", "-p", str(port), "-t", "mvecd/#", "-v", "-C", "2", "-W",
-                                   str(int(PATIENCE))], stdout=subprocess.PIPE, text=True) as listener:
-                wait_for(lambda: "Sending SUBACK" in Path("broker.log").read_text())
-                subprocess.run(line.replace("-h homeassistant.local", f"-h 127.0.0.1 -p {port}"), shell=True, check=True,
-                               timeout=PATIENCE)
-                received = [each.split(" ", 1) for each in listener.stdout]
-        finally:
-            broker.terminate()
-    assert [(topic, json.loads(text)["event"]) for topic, text in received] == [
-        ("mvecd/yard", "motion_start"), ("mvecd/yard", "motion_end")]
 
 
 def test_a_camera_that_hangs_up_while_frames_are_being_searched_gives_one_event(daemon, keep):

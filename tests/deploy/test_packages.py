@@ -33,7 +33,8 @@ def test_lintian_finds_no_error_and_no_warning():
 
 
 def test_one_package_a_camera_and_one_command(machine):
-    assert machine.run("systemctl is-active mvecd.socket mvecd.service", status=None).stdout == "inactive\ninactive\n"
+    assert machine.run("systemctl is-active mvecd.socket mvecd mvec-web mvec-mqtt", status=None).stdout == "inactive\n" * 4
+    assert machine.run("systemctl is-enabled mvec-web mvec-mqtt", status=None).stdout == "disabled\n" * 2
     machine.run(f"printf '[stream yard]\\nurl = /srv/clip.y4m\\n' >>{CONFIG}; systemctl enable --now mvecd")
     assert len(machine.run("mvec watch yard").stdout.splitlines()) == 11
     assert ("built without CUDA" in (machine.status()["fallback"] or "")) == (not configured("NVCC_TARGETS"))

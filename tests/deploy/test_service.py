@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import numbered
 from fleets import NatsServer
 from machine import Machine
+from mqtt import Broker
 from programs import BUILD, configured, mock_gpus, needs, records, skip_if_emulated, wait_for
 from servers import RtspCamera
 
@@ -60,11 +62,12 @@ def entries(machine, text, matches="--unit mvecd"):
     return wait_for(lambda: [entry for entry in machine.journal(matches) if text in entry["MESSAGE"]])
 
 
-def test_it_is_hardened(installed):
+@pytest.mark.parametrize("unit", ["mvecd.service", "mvec-web.service", "mvec-mqtt.service"])
+def test_it_is_hardened(installed, unit):
     needs("systemd-analyze")
-    done = subprocess.run(["systemd-analyze", "security", "--offline=true", next(installed.rglob("mvecd.service"))],
-                          capture_output=True, text=True)
-    assert float(re.search(r"Overall exposure level for mvecd.service: (\S+)", done.stdout)[1]) <= 2.0
+    path = next(installed.rglob(unit), None) or pytest.skip("it was left out of the build")
+    done = subprocess.run(["systemd-analyze", "security", "--offline=true", path], capture_output=True, text=True)
+    assert float(re.search(rf"Overall exposure level for {unit}: (\S+)", done.stdout)[1]) <= 2.0
 
 
 def test_a_camera_with_a_credential_runs_until_the_service_stops(machine, keep):
@@ -208,3 +211,38 @@ def test_it_joins_a_fleet_from_inside_the_sandbox_and_leaves_when_it_is_stopped(
     status, = records(machine.run(f"systemctl stop mvecd.socket mvecd; mvec status {fleet} --json").stdout)
     assert status["daemons"] == [] and status["streams"][0]["state"] == "unassigned" and machine.property("Result") == "success"
     assert "hunter2" not in machine.run("journalctl --output export").stdout
+
+
+def test_the_web_page_runs_from_its_unit_and_its_token_stays_out_of_the_journal(machine):
+    if not configured("SQLITE_LIBS"):
+        pytest.skip("built without SQLite or libmicrohttpd")
+
+    def ask(path, body=None):
+        script = (f"import urllib.request as web; print(web.urlopen(web.Request('http://127.0.0.1:9812/api/{path}', {body!r}, "
+                  f"{{'Authorization': 'Bearer {token}'}})).read()[:2000].decode('latin-1'))")
+        return machine.run("/usr/bin/python3 -", input=script, stdin=None).stdout
+
+    numbered.write(machine.path("/srv/yard.mp4"))
+    (machine.config.parent / "web.env").write_text("OPTIONS=--listen 9812\n")
+    machine.run("systemctl enable --now mvec-web")
+    entries(machine, "listening on 127.0.0.1:9812", "--unit mvec-web")
+    token = machine.run("cat /var/lib/mvec-web/token").stdout.strip()
+    ask("add", b'{"name": "yard", "url": "/srv/yard.mp4", "options": {"realtime": true, "loop": true}}')
+    assert "picture" in wait_for(lambda: records(machine.run("mvec history --json").stdout))[0]
+    assert "Connection refused" in ask("probe", b'{"url": "rtsp://127.0.0.1:1/", "user": "me", "password": "hunter2"}')
+    assert "sudo" in machine.run("useradd -m -G mvec watcher; runuser -u watcher mvec history", 1).stderr
+    machine.run("systemctl stop mvec-web")
+    assert machine.run("systemctl show -P Result mvec-web").stdout == "success\n"
+    assert token not in machine.run("journalctl --output export").stdout
+
+
+def test_the_bridge_to_mqtt_runs_from_its_unit_and_may_see_pictures(machine, keep):
+    if not configured("MOSQUITTO_LIBS"):
+        pytest.skip("built without libmosquitto")
+    broker = keep(Broker("allow_anonymous true\nlog_type all\n", launcher=machine.entering("--net")))
+    (machine.config.parent / "mqtt.env").write_text(f"OPTIONS=--broker {broker.url} --user me\nMVEC_MQTT_PASSWORD=hunter2\n")
+    numbered.write(machine.path("/srv/yard.mp4"))
+    machine.run("systemctl enable --now mvec-mqtt; mvec add yard /srv/yard.mp4 realtime=yes loop=yes")
+    wait_for(lambda: "/cameras/yard/picture" in Path("broker.log").read_text())
+    assert "u'me'" in Path("broker.log").read_text()
+    assert "hunter2" not in machine.run("journalctl --output export; systemctl show mvec-mqtt").stdout

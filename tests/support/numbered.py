@@ -31,7 +31,7 @@ def write(path="numbered.mp4", count=PERIOD, *options):
     """The square makes one motion event in each period."""
     ffmpeg("-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{WIDTH}x{HEIGHT}", "-i", "-", "-pix_fmt", "yuv420p", "-crf", "14",
            "-preset", "veryfast", *options, path, input=b"".join(frame.tobytes() for frame in frames(count)))
-    return str(Path(path).resolve())
+    return str(Path(path).absolute())
 
 
 def decode(file):

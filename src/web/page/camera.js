@@ -49,11 +49,11 @@ export function showCamera({main, signal, query, followStatus}) {
   const stage = html('div', {class: 'stage'}, canvas, reason, editor.element);
   let stream = null;
   main.append(
-    html('div', {class: 'bar'}, html('div', {}, html('div', {class: 'title'}, html('h1', {}, name), badge), facts), remove),
+    html('div', {class: 'bar'}, html('div', {}, html('div', {class: 'title'}, html('h1', {}, name), badge), facts)),
     html('div', {class: 'workspace'},
       html('div', {class: 'stack'}, html('div', {class: 'screen'}, stage),
         html('div', {class: 'controls'}, settings.toolbar, html('div', {class: 'tools'}, arrows.element, objects.element))),
-      settings.panel),
+      html('div', {class: 'stack'}, settings.panel, remove)),
     html('div', {class: 'bar'}, html('h2', {}, 'Latest events'), html('a', {href: `#/events?${new URLSearchParams({name})}`}, 'All events')),
     events.element);
   events.show({name});

@@ -8,7 +8,7 @@ import {cameraLink, describeEvent} from './states.js';
 function describeTime(event) {
   const when = new Date(1000 * event.time).toLocaleString(undefined, {dateStyle: 'medium', timeStyle: 'medium'});
   if (event.event !== 'motion_start') return when;
-  return `${when} · ${event.end ? `${Math.max(1, Math.round(event.end.duration))} s` : 'going on'}`;
+  return `${when} · ${event.end ? `${Math.max(1, Math.round(event.end.duration))} s` : 'ongoing'}`;
 }
 
 async function paint(canvas, event, width, signal) {

@@ -4,10 +4,10 @@ export const KINDS = {zone: 'Zone', mask: 'Mask', line: 'Line'};
 export const MOST_CORNERS = 32;
 
 export const RULES = [
-  {key: 'min_size', label: 'Least size', unit: 'pixels', usual: 0},
-  {key: 'min_speed', label: 'Least speed', unit: 'pixels/s', usual: 0},
-  {key: 'min_travel', label: 'Least travel', unit: 'pixels', usual: null, least: 1},
-  {key: 'min_duration', label: 'Least duration', unit: 's', usual: 0.3, step: 0.1},
+  {key: 'min_size', label: 'Min. size', unit: 'pixels', usual: 0},
+  {key: 'min_speed', label: 'Min. speed', unit: 'pixels/s', usual: 0},
+  {key: 'min_travel', label: 'Min. travel', unit: 'pixels', usual: null, least: 1},
+  {key: 'min_duration', label: 'Min. duration', unit: 's', usual: 0.3, step: 0.1},
   {key: 'quiet_time', label: 'Quiet time', unit: 's', usual: 2, step: 0.1, least: 0.1},
   {key: 'direction', label: 'Direction', usual: 'any', choices: ['any', 'right', 'down', 'left', 'up']},
   {key: 'anchor', label: 'Part in the zone', usual: 'any', choices: ['any', 'center', 'bottom']},
