@@ -4,7 +4,7 @@ dist_manual_DATA = docs/accuracy.md docs/architecture.md docs/cameras.md docs/co
 	docs/encoders.md docs/kernels.md docs/metrics.md docs/performance.md docs/protocol.md docs/ranges.svg \
 	docs/workers.md \
 	docs/security.md docs/usage.md docs/events.md docs/fleet.md docs/python.md docs/render.png docs/tutorial.md \
-	docs/installation.md docs/objects.md docs/rtsp.md
+	docs/installation.md docs/objects.md docs/rtsp.md docs/pictures.md docs/web.md docs/web.png docs/mqtt.md
 alertsdir = $(manualdir)/prometheus
 dist_alerts_DATA = docs/prometheus/alerts.yml
 

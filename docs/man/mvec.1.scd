@@ -21,7 +21,8 @@ mvec - motion vectors from video, and the client of mvecd
 
 *probe* [*--json*] _URL_ [_KEY_=_VALUE_ ...]
 	Connect to a camera with no daemon, and print how far that got, what its
-	video is like, and what to change. It exits with 0 if video arrives.
+	video is like, and what to change. It exits with 0 if video arrives. With
+	*--url-file* _FILE_, the URL is read from that file instead.
 
 *watch* [_NAME_ ...]
 	Print the motion in those of the daemon's streams, or in all, until they
@@ -47,8 +48,24 @@ mvec - motion vectors from video, and the client of mvecd
 *status*
 	List the daemon's streams, and why any of them is not running.
 
+*snapshot* [*--zones*] [*--objects*] [*--arrows*] _NAME_ *-o* _FILE_
+	Save a stream's current frame as a _.jpg_ or a _.png_, with its zones,
+	objects or motion drawn on it if they are asked for.
+
+*web* [_INPUT_ ...]
+	Serve a web page of the cameras and their zones, record their events, and
+	print the address to open. Each _INPUT_ is a file or a URL to show. If no
+	daemon is running, one is started for them.
+
+*history* [_NAME_]
+	Print the events that *web* has recorded, of one stream or of all.
+
+*mqtt* *--broker* _URL_
+	Publish the cameras to an MQTT broker, where Home Assistant finds them. The
+	URL is _mqtt://HOST:PORT_, or _mqtts://HOST:PORT_ for TLS.
+
 *add*, *remove*, *set* and *reload* are for root, the daemon's own user, and its
-*admin_group*.
+*admin_group*. Pictures are for them and for its *picture_group*.
 
 # OPTIONS
 
@@ -73,6 +90,11 @@ mvec - motion vectors from video, and the client of mvecd
 *--objects*
 	For *watch*: print the objects of each motion field, and not its vectors.
 	For *estimate* and *render* it is the stream option, which adds the objects.
+
+*--exec* _COMMAND_
+	For *watch --events*: run it in a shell for each event, with the facts in
+	variables such as *MVEC_EVENT*, *MVEC_STREAM*, *MVEC_ZONE* and *MVEC_JSON*,
+	and the path of the event's picture in *MVEC_PICTURE*.
 
 *--json*
 	Print a line of JSON for each motion field or event, for the status, or
@@ -101,6 +123,33 @@ mvec - motion vectors from video, and the client of mvecd
 
 *--names*
 	For *status*: print only the streams' names.
+
+*--listen* [_ADDRESS_:]_PORT_, *--host* _NAME_[,_NAME_...]
+	For *web*: where to serve the page, which is port 9811 on loopback by
+	default; and the names, besides localhost, by which it may be reached.
+
+*--state-directory* _PATH_
+	For *web* and *history*: where the token and the history are kept. It is
+	_~/.local/state/mvec_ by default, and _/var/lib/mvec-web_ for the service.
+
+*--history-days* _N_, *--history-megabytes* _N_
+	For *web*: the limits of the history, which are 14 and 1000 by default.
+
+*--zone* _NAME_, *--since* _TIME_, *--until* _TIME_, *--pictures* _PATH_
+	For *history*: print only the events of that zone or line, or between local
+	times such as "2026-12-30 22:00"; also save their pictures in a directory.
+
+*--user* _NAME_, *--password-file* _FILE_
+	For *mqtt*: the login to the broker. The password may instead be in
+	*$MVEC_MQTT_PASSWORD*.
+
+*--ca-file* _FILE_, *--cert-file* _FILE_, *--key-file* _FILE_
+	For *mqtt*: the certificates to trust in place of the system's, and a
+	certificate and key to show the broker.
+
+*--name* _NAME_, *--discovery-prefix* _TOPIC_
+	For *mqtt*: this machine's name in the topics, which is its host name by
+	default; and where Home Assistant looks, which is _homeassistant_.
 
 *--help*, *--version*
 	Show the help or the version, and exit.

@@ -29,7 +29,7 @@ Those who are also in *mvec-admin* may add and remove streams.
 *--check*
 	Look for mistakes in the config and the options, and exit.
 
-*--socket* _PATH_, *--socket-group* _GROUP_, *--admin-group* _GROUP_, *--state-directory* _PATH_, *--backend* _BACKEND_, *--metrics* [_ADDRESS_:]_PORT_, *--streams-per-worker* _N_
+*--socket* _PATH_, *--socket-group* _GROUP_, *--admin-group* _GROUP_, *--picture-group* _GROUP_, *--state-directory* _PATH_, *--backend* _BACKEND_, *--metrics* [_ADDRESS_:]_PORT_, *--streams-per-worker* _N_
 	Override the keys of the config's *[daemon]* section.
 
 *--help*, *--version*

@@ -41,6 +41,9 @@ Except for *log_level*, a change in this section needs a restart.
 *admin_group* = _GROUP_
 	Who may add, remove and reload, besides root and the daemon's own user.
 
+*picture_group* = _GROUP_
+	Who may see pictures, besides those who may add streams.
+
 *state_directory* = _PATH_
 	Where added streams are kept across restarts. The service has
 	_/var/lib/mvecd_.

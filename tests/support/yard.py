@@ -198,7 +198,7 @@ def filmed_with(move, picture, count, intruder, shape=(360, 480)):
         place, turn = place + turn * complex(dx, dy), turn * scale * np.exp(1j * np.radians(degrees))
 
 
-def street():
+def street(moments=range(40)):
     """A van drives past a tree in the wind, and a ball flies the other way."""
     picture = background(896, 448)
     y, x = np.ogrid[:448, :896]
@@ -209,7 +209,7 @@ def street():
     foliage = 25 + 150 * blotches(picture.shape, 4, 5) * blotches(picture.shape, 19, 6)
     crown = np.hypot(x - 125, (y - 185) * 1.15) < 80 + 25 * blotches(picture.shape, 12, 4)
     grain = scenes.texture(896, 448, 3) - 128
-    for i in range(40):
+    for i in moments:
         swing = 3.5 * np.sin(0.2 * i + 7 * blotches(picture.shape, 70, 7))
         frame, along = np.where(crown, sample(foliage, x + swing, y + 0 * x), picture), x - 300 - 6 * i
         body = (along >= 0) & (y >= 248) & (y < 318) & (along < np.minimum(190, 150 + y - 248))
