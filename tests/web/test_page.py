@@ -90,7 +90,7 @@ def test_shapes_are_drawn_dragged_and_renamed_with_the_mouse_and_survive_a_resta
     await_shape(yard, "mask", "mask1", [(0.1, 0.1), (0.9, 0.1), (0.5, 0.3)])
     browser.click("button", "Add line")
     browser.gesture(".editor", (0.5, 0.45), (0.5, 0.95))
-    wait_for(lambda: browser.script("return /left [1-9]/.test(document.querySelector('.editor').textContent)"))
+    wait_for(lambda: browser.script("return /right [1-9]/.test(document.querySelector('.editor').textContent)"))
     browser.click("button", "Delete")
     wait_for(lambda: not yard.stream("yard")["options"]["line"])
     options = yard.stream("yard")["options"]
@@ -116,9 +116,9 @@ def test_touch_on_a_phone_and_the_keyboard_alone(yard, browser):
     browser.gesture("button", (0.5, 0.5), text="Add line", touch=True)
     browser.find("button", "Finish")
     browser.gesture(".editor", (0.2, 0.2), (0.3, 0.5), (0.4, 0.8), touch=True)
-    await_shape(yard, "line", "line1", [(0.2, 0.2), (0.4, 0.8)])
+    await_shape(yard, "line", "line1", [(0.4, 0.8), (0.2, 0.2)])
     browser.gesture(".editor", (0.4, 0.8), (0.6, 0.6), (0.8, 0.4), touch=True)
-    await_shape(yard, "line", "line1", [(0.2, 0.2), (0.8, 0.4)])
+    await_shape(yard, "line", "line1", [(0.8, 0.4), (0.2, 0.2)])
     for place, heading in ("#/events", "Events"), ("#/", "Cameras"), ("#/camera?name=yard", "yard"):
         browser.script("location.hash = arguments[0]", place)
         browser.wait_for_text(heading, "h1")

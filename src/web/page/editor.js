@@ -67,8 +67,11 @@ export class Editor {
   finishDraft() {
     const {kind, corners} = this.draft;
     const usual = kind === 'line' ? [[0.5, 0.25], [0.5, 0.75]] : rectangle([0.3, 0.3], [0.7, 0.7]);
+    const chosen = corners.length >= Math.min(3, usual.length) ? corners : usual;
+    // A line points up the screen, so that its left is the viewer's.
+    if (kind === 'line') chosen.sort((a, b) => this.toScreen(b)[1] - this.toScreen(a)[1]);
     this.startDraft(null);
-    this.handlers.onCreate(kind, corners.length >= Math.min(3, usual.length) ? corners : usual);
+    this.handlers.onCreate(kind, chosen);
   }
 
   targetOf(event) {
