@@ -99,14 +99,20 @@ static int check_alive(mvec_client *client, double *heard_at) {
     return status == -ETIMEDOUT ? status : 0;
 }
 
+static int subscribe(const struct watch *self, mvec_client *client) {
+    if (self->command)
+        return daemon_subscribe_with_pictures(client, self->names, MVEC_AUTO);
+    if (self->output.events)
+        return mvec_subscribe_events(client, self->names, MVEC_AUTO, false);
+    return self->objects ? mvec_subscribe_objects(client, self->names, MVEC_AUTO, false)
+                         : mvec_subscribe(client, self->names, MVEC_AUTO);
+}
+
 static int watch_daemon(struct watch *self) {
     mvec_client *client = NULL;
     int status = mvec_connect(self->target.socket, &client);
     if (status == 0)
-        status = self->command         ? daemon_subscribe_with_pictures(client, self->names, MVEC_AUTO)
-                 : self->output.events ? mvec_subscribe_events(client, self->names, MVEC_AUTO, false)
-                 : self->objects       ? mvec_subscribe_objects(client, self->names, MVEC_AUTO, false)
-                                       : mvec_subscribe(client, self->names, MVEC_AUTO);
+        status = subscribe(self, client);
     double heard_at = clock_monotonic();
     for (bool first = true; status >= 0 && !self->done && !interrupt_has_come(); first = false) {
         mvec_message *message = NULL;

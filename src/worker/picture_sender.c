@@ -41,7 +41,9 @@ static void run(struct picture_job *job) {
     if (poll(&(struct pollfd){.fd = job->socket, .events = POLLRDHUP}, 1, 0) > 0)
         return; /* the daemon has given up waiting */
     AVPacket *file = av_packet_alloc();
-    if (file && encode(job, file, &job->report.error) == 0)
+    if (!file)
+        return;
+    if (encode(job, file, &job->report.error) == 0)
         job->report.size = (uint32_t)file->size;
     if (message_send(job->socket, &job->report, sizeof job->report) && job->report.size)
         message_send(job->socket, file->data, job->report.size);

@@ -16,9 +16,11 @@ def seen():
 
 
 def test_the_command_gets_the_facts_and_the_picture_in_its_environment(daemon):
-    daemon(*numbered.FLAGS, f"--zone={HOSTILE}=0,0.4 1,0.4 1,1 0,1", "--line=middle=0.5,0.4 0.5,1", f"{HOSTILE}={numbered.write()}")
+    daemon(*numbered.FLAGS, f"--zone={HOSTILE}=0,0.4 1,0.4 1,1 0,1", "--line=middle=0.5,0.4 0.5,1",
+           f"{HOSTILE}={numbered.write()}")
     Path("tmp").mkdir()
-    command = 'env -0 >"$MVEC_EVENT.env"; cp "$MVEC_PICTURE" "$MVEC_EVENT.jpg"; stat -c %a "$MVEC_PICTURE" >mode; cat /proc/$$/cmdline >line'
+    command = ('env -0 >"$MVEC_EVENT.env"; cp "$MVEC_PICTURE" "$MVEC_EVENT.jpg"; stat -c %a "$MVEC_PICTURE" >mode; '
+               'cat /proc/$$/cmdline >line')
     done = mvec("watch", "--events", "--json", "--exec", command, env=os.environ | {"TMPDIR": "tmp", "MVEC_LINE": "stale"})
     printed = records(done.stdout)
     assert [event["event"] for event in printed] == ["motion_start", "line_cross", "motion_end"] and done.stderr == ""

@@ -52,8 +52,8 @@ def test_a_file_goes_on_with_the_right_pictures_after_its_worker_is_killed(daemo
 
 @pytest.mark.parametrize("options", [
     (), ("-pix_fmt", "yuvj420p"), ("-pix_fmt", "yuv420p10le", "-c:v", "libx265", "-x265-params", "log-level=error"),
-    ("-pix_fmt", "yuv444p"), ("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"), ("-c:v", "png", "-pix_fmt", "rgb24"),
-    ("-vf", "pad=iw+16:ih+8:16:8", "-bsf:v", "h264_metadata=crop_left=16:crop_top=8"),
+    ("-pix_fmt", "yuv444p"), ("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"),
+    ("-c:v", "png", "-pix_fmt", "rgb24"), ("-vf", "pad=iw+16:ih+8:16:8", "-bsf:v", "h264_metadata=crop_left=16:crop_top=8"),
 ], ids=["plain", "full range", "10-bit", "4:4:4", "BT.709", "RGB", "cropped"])
 def test_a_snapshot_has_the_colours_of_the_video(daemon, backend, options):
     clip = numbered.write("clip.h264" if "-bsf:v" in options else "clip.mkv", 20, *options)
@@ -74,7 +74,8 @@ def test_a_snapshot_is_current_and_can_be_reduced_or_be_that_of_a_field(daemon, 
     assert client.request("snapshot", name="yard", max_width=1000)["result"]["width"] == 320
     assert client.request("snapshot", name="yard", frame=0)["result"]["frame"] >= frames - 2
     client.subscribe(pictures=True, delivery="latest")
-    wait_for(lambda: client.request("snapshot", name="yard", frame=(frame := client.take(1)[0]["frame"]))["result"]["frame"] == frame)
+    wait_for(lambda: (frame := client.take(1)[0]["frame"]) ==
+             client.request("snapshot", name="yard", frame=frame)["result"]["frame"])
 
 
 def test_a_waiting_file_gives_a_snapshot_and_loses_no_field(daemon, backend):
@@ -108,8 +109,9 @@ def test_a_stream_with_no_picture_says_why(daemon, keep, clip):
         server.wait_for_state(name, state)
         error = Client().request("snapshot", name=name)["error"]
         assert error["code"] == "no_picture" and cause in error["message"] and "hunter2" not in error["message"]
-    for keys, code in [({"name": "other"}, "unknown_stream"), ({}, "bad_request"), ({"name": "done", "format": "gif"}, "bad_value"),
-                       ({"name": "done", "max_width": 0}, "bad_value"), ({"name": "done", "frame": "1"}, "bad_value")]:
+    for keys, code in [({"name": "other"}, "unknown_stream"), ({}, "bad_request"),
+                       ({"name": "done", "format": "gif"}, "bad_value"), ({"name": "done", "max_width": 0}, "bad_value"),
+                       ({"name": "done", "frame": "1"}, "bad_value")]:
         assert Client().request("snapshot", **keys)["error"]["code"] == code
 
 

@@ -24,7 +24,8 @@ ROOT = "mvecd/box/cameras"
 class Bridge:
     def __init__(self, url, *arguments, **options):
         descriptor, self.log_path = tempfile.mkstemp(dir=".", suffix=".log")
-        self.process = subprocess.Popen([BUILD / "mvec", "mqtt", "--name=box", "--broker", url, *arguments], stderr=descriptor, **options)
+        self.process = subprocess.Popen([BUILD / "mvec", "mqtt", "--name=box", "--broker", url, *arguments],
+                                        stderr=descriptor, **options)
         os.close(descriptor)
 
     def log(self):
@@ -167,8 +168,9 @@ def test_a_login_and_tls(daemon, keep):
     url = f"mqtts://localhost:{broker.port}"
     Path("password").write_text("hunter@2\r\n")
     login, own = ("--user=me", "--password-file=password"), ("--cert-file", own_pem, "--key-file", own_key)
+    by_address = url.replace("localhost", "127.0.0.1")
     for arguments, cause in [((url, *login, *own), "certificate is not accepted"),
-                             ((url.replace("localhost", "127.0.0.1"), *login, *own, "--ca-file", pem), "certificate is not accepted"),
+                             ((by_address, *login, *own, "--ca-file", pem), "certificate is not accepted"),
                              ((url.replace("//", "//me:hunter3@"), *own, "--ca-file", pem), "refuses the login")]:
         bridge = keep(Bridge(*arguments))
         assert bridge.process.wait(PATIENCE) == 1 and cause in bridge.log()
@@ -179,9 +181,11 @@ def test_a_login_and_tls(daemon, keep):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ([], "expected --broker"), (["--broker=me:hunter2@host"], "expected --broker"), (["--broker=mqtt://me:hunter2@:1"], "needs a host"),
-    (["--broker=mqtt://localhost:99999"], "a port from 1"), (["--broker=mqtt://localhost:1", "--ca-file=a"], "mqtts://"),
-    (["--broker=mqtts://localhost:1", "--ca-file=a"], "No such file"), (["--broker=mqtt://localhost:1", "--name=a/b"], "--name is")])
+    ([], "expected --broker"), (["--broker=me:hunter2@host"], "expected --broker"),
+    (["--broker=mqtt://me:hunter2@:1"], "needs a host"), (["--broker=mqtt://localhost:99999"], "a port from 1"),
+    (["--broker=mqtt://localhost:1", "--ca-file=a"], "mqtts://"),
+    (["--broker=mqtts://localhost:1", "--ca-file=a"], "No such file"),
+    (["--broker=mqtt://localhost:1", "--name=a/b"], "--name is")])
 def test_a_mistake_is_named(arguments, cause):
     error = mvec("mqtt", *arguments, status=2).stderr
     assert cause in error and "hunter2" not in error

@@ -46,10 +46,12 @@ class Broker:
 def check_config(component, config):
     required, optional = COMPONENT_KEYS[component]
     assert required <= config.keys() <= required | optional | COMMON_KEYS
-    assert config["device"]["identifiers"] and config["device"].keys() <= {"identifiers", "name", "manufacturer", "model", "sw_version"}
-    assert config["origin"]["name"] and config["availability_mode"] == "all" and re.fullmatch(r"mdi:.+", config.get("icon", "mdi:a"))
-    assert config.get("device_class", "motion") == "motion" and config.get("state_class", "total_increasing") == "total_increasing"
-    topics = [value for key, value in config.items() if key.endswith("_topic")] + [each["topic"] for each in config["availability"]]
+    assert config["device"].keys() <= {"identifiers", "name", "manufacturer", "model", "sw_version"}
+    assert config["device"]["identifiers"] and config["origin"]["name"] and config["availability_mode"] == "all"
+    assert config.get("icon", "mdi:").startswith("mdi:") and config.get("device_class") in (None, "motion")
+    assert config.get("state_class") in (None, "total_increasing")
+    topics = [value for key, value in config.items() if key.endswith("_topic")]
+    topics += [each["topic"] for each in config["availability"]]
     assert not any(re.search("[+#\0]", topic) for topic in topics)
 
 

@@ -35,7 +35,8 @@ def yard(daemon, keep, browser):
 
 def shows_red(browser, selector):
     colour = browser.script("""const canvas = document.querySelector(arguments[0]);
-        return canvas && [...canvas.getContext('2d').getImageData(0.05 * canvas.width, 0.3 * canvas.height, 1, 1).data]""", selector)
+        return canvas && [...canvas.getContext('2d').getImageData(0.05 * canvas.width, 0.3 * canvas.height, 1, 1).data]""",
+                            selector)
     return colour and max(abs(got - wanted) for got, wanted in zip(colour, numbered.RED)) < 20
 
 
@@ -126,7 +127,8 @@ def test_touch_on_a_phone_and_the_keyboard_alone(yard, browser):
 
 
 def test_a_camera_of_the_config_shows_lines_that_give_the_same_settings(daemon, keep, browser):
-    config = f"[defaults]\nzone.old = 0,0 0.2,0 0,0.2\nquiet_time = 9\n[stream yard]\nurl = {numbered.write()}\nrealtime = yes\nloop = yes\n"
+    config = ("[defaults]\nzone.old = 0,0 0.2,0 0,0.2\nquiet_time = 9\n"
+              f"[stream yard]\nurl = {numbered.write()}\nrealtime = yes\nloop = yes\n")
     Path("mvecd.conf").write_text(config)
     server = daemon("--config=mvecd.conf")
     browser.open(keep(Web()), "#/camera?name=yard")

@@ -149,8 +149,8 @@ def test_inputs_go_to_a_daemon_that_is_running(daemon, keep, clip):
 
 @pytest.mark.parametrize("arguments, status, cause", [
     (["--listen=everywhere"], 2, "--listen must be a port"), (["--history-days=0"], 2, "above 0"), (["-"], 2, "standard input"),
-    (["--listen=192.0.2.1:9811"], 1, "cannot listen on 192.0.2.1:9811"), (["--state-directory=/dev/null/a"], 1, "Not a directory"),
-    (["--state-directory=weak"], 1, "at least 16 letters")])
+    (["--listen=192.0.2.1:9811"], 1, "cannot listen on 192.0.2.1:9811"),
+    (["--state-directory=/dev/null/a"], 1, "Not a directory"), (["--state-directory=weak"], 1, "at least 16 letters")])
 def test_a_mistake_is_named(keep, arguments, status, cause):
     keep(Web(directory="weak")).close()
     Path("weak/token").write_text("secret\n")
