@@ -83,7 +83,7 @@ static void tend_daemon(struct bridge *self) {
         if (self->is_daemon_absence_logged)
             log_info("connected to the daemon");
         self->is_daemon_absence_logged = false;
-        mirror_set_status(self->mirror, json_object_get(reply, "streams"));
+        mirror_set_status(self->mirror, reply);
     }
     json_decref(reply);
 }
@@ -107,8 +107,11 @@ static int connect_to_broker(struct bridge *self, struct error *error) {
                                 topic_of_machine(self->roots, "status").text, mirror_handler(self->mirror),
                                 &self->broker, error);
     interrupt_heed(NULL);
-    if (status < 0 || (status = mirror_attach(self->mirror, self->broker, error)) < 0)
+    if (status < 0 || (status = mirror_read_retained(self->mirror, self->broker, error)) < 0)
         return status;
+    if (self->client)
+        tend_daemon(self); /* or motion that ended meanwhile would be published as new */
+    mirror_attach(self->mirror, self->broker);
     log_info("connected to the broker at %s:%d", self->settings->host, self->settings->port);
     if (self->missed_events)
         log_warning("%llu events were not published while the broker was away", self->missed_events);

@@ -1,5 +1,6 @@
 #include "mqtt/mirror.h"
 
+#include "base/clock.h"
 #include "base/integer.h"
 #include "base/log.h"
 #include "mqtt/discovery.h"
@@ -10,15 +11,19 @@
 #include <libavutil/avstring.h>
 #include <stdlib.h>
 
+/* A daemon of a fleet has its cameras back only some time after it has started. */
+static const double fleet_settling_seconds = 60;
+
 /* Each of these is an object. Those that say so have topics as keys, and the rest have the names of cameras.
  */
 struct mirror {
     const struct topic_roots *roots;
     struct broker *broker; /* or NULL */
     bool has_daemon;
-    json_t *streams;  /* entries of the status */
-    json_t *moving;   /* objects whose keys are zones */
-    json_t *pictures; /* JPEG files, as strings */
+    double settled_at; /* until then, a camera that is missing is only shown as away */
+    json_t *streams;   /* entries of the status */
+    json_t *moving;    /* objects whose keys are zones */
+    json_t *pictures;  /* JPEG files, as strings */
     json_t *unsent_pictures;
     json_t *armed;    /* by topic: "ON" or "OFF", as it was last set or first found */
     json_t *retained; /* by topic: the payloads that the broker has, without the pictures */
@@ -27,8 +32,13 @@ struct mirror {
 struct mirror *mirror_create(const struct topic_roots *roots) {
     struct mirror *self = malloc(sizeof *self);
     if (self)
-        *self = (struct mirror){roots,         NULL,          false,         json_object(), json_object(),
-                                json_object(), json_object(), json_object(), json_object()};
+        *self = (struct mirror){roots,
+                                .streams = json_object(),
+                                .moving = json_object(),
+                                .pictures = json_object(),
+                                .unsent_pictures = json_object(),
+                                .armed = json_object(),
+                                .retained = json_object()};
     return self;
 }
 
@@ -72,14 +82,19 @@ static bool is_of_camera(const struct mirror *self, const char *topic, const cha
            !strcmp(rest + strcspn(rest, "/"), part);
 }
 
-/* A camera's picture goes when its switch does. */
+/* A camera's picture goes when its switch does. How that was set is remembered, in case the camera comes
+ * back. */
 static void remove_topic(struct mirror *self, const char *topic) {
+    if (clock_monotonic() < self->settled_at) {
+        if (is_of_camera(self, topic, "/status"))
+            retain(self, topic, "offline");
+        return;
+    }
     if (is_of_camera(self, topic, "/armed")) {
         struct topic picture;
         snprintf(picture.text, sizeof picture.text, "%.*spicture", (int)(strlen(topic) - strlen("armed")),
                  topic);
         broker_publish(self->broker, picture.text, "", 0, true);
-        json_object_del(self->armed, topic);
     }
     retain(self, topic, "");
 }
@@ -149,21 +164,22 @@ struct broker_handler mirror_handler(struct mirror *mirror) {
     return (struct broker_handler){on_message, mirror};
 }
 
-int mirror_attach(struct mirror *mirror, struct broker *broker, struct error *error) {
+int mirror_read_retained(struct mirror *mirror, struct broker *broker, struct error *error) {
     const struct topic_roots *roots = mirror->roots;
     const struct topic filters[] = {
         topic_of_config(roots, "+", "+"), topic_of_machine(roots, "cameras/+/status"),
         topic_of_machine(roots, "cameras/+/armed"), topic_of_machine(roots, "cameras/+/zones/+"),
         topic_of_machine(roots, "cameras/+/lines/+/+")};
     json_object_clear(mirror->retained);
-    const int status = broker_read_retained(broker, filters, COUNT_OF(filters), error);
-    if (status < 0)
-        return status;
+    return broker_read_retained(broker, filters, COUNT_OF(filters), error);
+}
+
+void mirror_attach(struct mirror *mirror, struct broker *broker) {
+    const struct topic_roots *roots = mirror->roots;
     mirror->broker = broker;
     broker_subscribe(broker, topic_of_machine(roots, "cameras/+/armed/set").text);
     broker_subscribe(broker, topic_of_greeting(roots).text);
     send_all_anew(mirror);
-    return 0;
 }
 
 void mirror_detach(struct mirror *mirror) {
@@ -178,7 +194,10 @@ static void forget_removed(json_t *by_camera, const json_t *streams) {
         json_object_del(by_camera, camera);
 }
 
-void mirror_set_status(struct mirror *mirror, json_t *streams) {
+void mirror_set_status(struct mirror *mirror, const json_t *status) {
+    const json_t *streams = json_object_get(status, "streams");
+    if (!mirror->has_daemon && json_object_get(status, "fleet"))
+        mirror->settled_at = clock_monotonic() + fleet_settling_seconds;
     mirror->has_daemon = streams;
     if (streams) {
         json_object_clear(mirror->streams);

@@ -12,13 +12,14 @@ struct mirror;
 /* NULL if memory is short. */
 struct mirror *mirror_create(const struct topic_roots *roots);
 
-/* For a new connection, which is then attached. */
+/* For a new connection, in this order. Nothing is published before it is attached. */
 struct broker_handler mirror_handler(struct mirror *mirror);
-int mirror_attach(struct mirror *mirror, struct broker *broker, struct error *error);
+int mirror_read_retained(struct mirror *mirror, struct broker *broker, struct error *error);
+void mirror_attach(struct mirror *mirror, struct broker *broker);
 void mirror_detach(struct mirror *mirror);
 
-/* The list of streams in the daemon's status, or NULL if the daemon is away. */
-void mirror_set_status(struct mirror *mirror, json_t *streams);
+/* The daemon's status, or NULL if it is away. */
+void mirror_set_status(struct mirror *mirror, const json_t *status);
 
 /* Returns false if it should have been published, and there is no broker. `picture` may be NULL. */
 bool mirror_add_event(struct mirror *mirror, const json_t *event, const mvec_picture *picture);

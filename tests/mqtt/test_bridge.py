@@ -3,6 +3,7 @@ import base64
 import hashlib
 import json
 import os
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -120,6 +121,33 @@ def test_the_state_is_right_after_each_part_restarts(daemon, keep, broker, busy)
     bridge.process.kill()
     bridge.process.wait()
     home.await_state("yard", "Motion", b"unavailable")
+
+
+def test_motion_that_ended_while_the_broker_was_silent_is_not_published_as_new(daemon, keep, broker):
+    server = daemon(*numbered.FLAGS, "yard=" + numbered.write(count=2 * numbered.PERIOD))
+    bridge = keep(Bridge(broker.url))
+    wait_for(lambda: server.stream("yard")["subscribers"])
+    broker.close()
+    with socket.create_server(("127.0.0.1", broker.port)) as silent, silent.accept()[0]:
+        mvec("watch", "--events")
+        silent.close()
+        broker.start()
+        home = keep(Home(broker))
+    home.await_state("yard", "Armed", b"ON")
+    assert "4 events were not published" in bridge.log() and home.payloads(f"{ROOT}/yard/zones/all") == [b"OFF"]
+
+
+def test_a_camera_that_comes_back_is_still_disarmed(daemon, keep, broker, busy):
+    daemon(*busy)
+    home = keep(Home(broker))
+    keep(Bridge(broker.url))
+    home.await_state("yard", "Armed", b"ON")
+    home.switch("yard", "OFF")
+    home.await_state("yard", "Armed", b"OFF")
+    mvec("remove", "yard")
+    wait_for(lambda: not home.entities())
+    mvec("add", "yard", "pan.y4m")
+    home.await_state("yard", "Armed", b"OFF")
 
 
 def test_a_camera_that_is_away_is_unavailable(daemon, keep, broker):

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Further snapshots wait their turn, so that they leave room for the pictures of events. */
+enum { MAX_FETCHED_SNAPSHOTS = MAX_ASKED_PICTURES / 4 };
+
 struct awaited_picture {
     struct picture_queue *queue;
     struct picture_ask ask;
@@ -116,14 +119,19 @@ static void settle(struct awaited_picture *self) {
 static void end_fetch(struct awaited_picture *self) {
     self->fetch = NULL;
     self->queue->fetching--;
+    self->queue->fetching_snapshots -= !!self->done;
     stream_release_picture(self->queue->stream, self->ask.frame);
 }
 
+static void start_snapshots(struct picture_queue *queue);
+
 static void on_fetched(void *context) {
     struct awaited_picture *self = context;
-    uv_async_send(self->queue->publisher->wake);
+    struct picture_queue *queue = self->queue;
+    uv_async_send(queue->publisher->wake);
     end_fetch(self);
     settle(self);
+    start_snapshots(queue);
 }
 
 static void start_fetch(struct awaited_picture *self) {
@@ -132,12 +140,22 @@ static void start_fetch(struct awaited_picture *self) {
     const int socket = stream_ask_picture(queue->stream, &self->ask, error);
     if (socket >= 0) {
         queue->fetching++;
+        queue->fetching_snapshots += !!self->done;
         if ((self->fetch = picture_fetch_start(queue->loop, socket, &self->picture, on_fetched, self)))
             return;
         error_format(error, "out of memory");
         end_fetch(self);
     }
     settle(self);
+}
+
+static void start_snapshots(struct picture_queue *queue) {
+    for (struct awaited_picture *each = TAILQ_FIRST(&queue->snapshots), *next = NULL;
+         each && queue->fetching_snapshots < MAX_FETCHED_SNAPSHOTS; each = next) {
+        next = TAILQ_NEXT(each, link);
+        if (!each->fetch)
+            start_fetch(each);
+    }
 }
 
 static void dismiss_for_memory(const struct picture_queue *queue) {
@@ -175,8 +193,10 @@ void picture_queue_add_snapshot(struct picture_queue *queue, const struct pictur
         return;
     }
     *self = (struct awaited_picture){queue, *ask, .json = reply, .done = done, .context = context};
+    if (ask->frame >= stream_status(queue->stream).frames)
+        self->ask.frame = NEWEST_FRAME;
     TAILQ_INSERT_TAIL(&queue->snapshots, self, link);
-    start_fetch(self);
+    start_snapshots(queue);
 }
 
 void picture_queue_join(const struct picture_queue *queue, struct subscription *subscription) {
@@ -198,10 +218,13 @@ bool picture_queue_is_busy(const struct picture_queue *queue) {
 }
 
 static void give_up(struct awaited_picture *self) {
-    if (!self->fetch)
-        return;
-    picture_fetch_cancel(self->fetch, "the stream was stopped");
-    end_fetch(self);
+    static const char cause[] = "the stream was stopped";
+    if (self->fetch) {
+        picture_fetch_cancel(self->fetch, cause);
+        end_fetch(self);
+    } else if (self->done) {
+        error_format(&self->picture.report.error, "%s", cause);
+    }
 }
 
 void picture_queue_flush(struct picture_queue *queue) {

@@ -12,7 +12,7 @@ struct picture_queue {
     struct stream *stream;
     struct publisher *publisher;
     TAILQ_HEAD(awaited_pictures, awaited_picture) events, snapshots;
-    int fetching;
+    int fetching, fetching_snapshots;
     uint64_t events_added;
 };
 

@@ -329,7 +329,8 @@ const struct stream_spec *served_stream_spec(const struct served_stream *served)
     return stream_spec(served->stream);
 }
 
-/* A file that has ended is analysed again if that could give something else. */
+/* A file that has ended is analysed again if that could give something else, and so is one that only a
+ * snapshot has set going. */
 bool served_stream_update(struct served_stream *served, const struct served_stream_config *wanted,
                           json_t *applied) {
     const struct stream_spec *running = stream_spec(served->stream);
@@ -337,9 +338,12 @@ bool served_stream_update(struct served_stream *served, const struct served_stre
     const bool is_new_level = options.log_level != running->options.log_level;
     options.log_level = running->options.log_level;
     const bool differs = memcmp(&options, &running->options, sizeof options) != 0;
-    const enum stream_state state = stream_status(served->stream).state;
-    if (stream_spec_needs_restart(running, wanted->spec) || state == STREAM_FAILED ||
-        (state == STREAM_ENDED && differs && !url_is_stdin(running->url)))
+    const struct stream_status status = stream_status(served->stream);
+    const bool is_outdated = status.state == STREAM_ENDED
+                                 ? !url_is_stdin(running->url)
+                                 : served->was_previewed && !served->played && status.repeatable;
+    if (stream_spec_needs_restart(running, wanted->spec) || status.state == STREAM_FAILED ||
+        (differs && is_outdated))
         return false;
     if (differs || is_new_level) {
         if (stream_configure(served->stream, &wanted->spec->options, &(struct error){0}) < 0)

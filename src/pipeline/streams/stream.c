@@ -106,6 +106,7 @@ static void begin_running(struct stream *self, bool live) {
     self->logged_failure = 0;
     pthread_mutex_lock(&self->lock);
     self->status.live = live;
+    self->status.repeatable = self->reader->facts.repeatable;
     self->status.reconnections += self->status.state == STREAM_RETRYING && self->status.frames;
     pthread_mutex_unlock(&self->lock);
     set_state(self, STREAM_RUNNING, "", 0);

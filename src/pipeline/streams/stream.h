@@ -37,6 +37,7 @@ extern const char *const overload_names[OVERLOADS]; /* NULL for none */
 struct stream_status {
     enum stream_state state; /* ended or failed only once the last field has been taken */
     bool live;               /* it drops frames, where a file would wait for its consumer */
+    bool repeatable;         /* starting it again would give the same video */
     uint64_t epoch, frames, dropped;
     enum overload overload;
     uint64_t reconnections;

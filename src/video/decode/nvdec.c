@@ -158,11 +158,24 @@ AVFrame *nvdec_copy(const struct gpu_device *gpu, const AVFrame *frame, AVBuffer
     return copy;
 }
 
+/* FFmpeg's copies round the chroma's height down. */
+static void fill_last_chroma_row(AVFrame *frame) {
+    const int last = frame->height / 2;
+    if (frame->height % 2 == 0 || !last || !av_pix_fmt_desc_get(frame->format)->log2_chroma_h)
+        return;
+    for (int plane = 1; frame->data[plane]; plane++) {
+        uint8_t *row = frame->data[plane] + (ptrdiff_t)last * frame->linesize[plane];
+        memcpy(row, row - frame->linesize[plane], (size_t)frame->linesize[plane]);
+    }
+}
+
 int nvdec_download(AVFrame **frame, struct error *error) {
     AVFrame *on_host = av_frame_alloc();
     int code = on_host ? av_hwframe_transfer_data(on_host, *frame, 0) : AVERROR(ENOMEM);
-    if (code >= 0)
+    if (code >= 0) {
+        fill_last_chroma_row(on_host);
         code = av_frame_copy_props(on_host, *frame);
+    }
     if (code >= 0)
         code = av_frame_apply_cropping(on_host, AV_FRAME_CROP_UNALIGNED);
     av_frame_free(frame);
