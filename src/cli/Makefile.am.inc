@@ -29,6 +29,7 @@ mvec_SOURCES += \
 	%D%/snapshot.c \
 	%D%/status.c \
 	%D%/target.c %D%/target.h \
+	%D%/upright_jpeg.c %D%/upright_jpeg.h \
 	%D%/watch.c
 
 if HAVE_CAIRO

@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "base/log.h"
 #include "base/whole_file.h"
+#include "cli/upright_jpeg.h"
 #include "wire/json_members.h"
 #include "wire/number_json.h"
 
@@ -204,14 +205,14 @@ void event_command_add(struct event_command *runner, const json_t *event, const 
     const double seconds_between_warnings = 60;
     pthread_mutex_lock(&runner->lock);
     const size_t size = picture && runner->picture_bytes < MAX_PICTURE_BYTES ? picture->size : 0;
-    struct waiting_event *added = runner->count < MAX_WAITING ? malloc(sizeof *added + size) : NULL;
+    struct waiting_event *added =
+        runner->count < MAX_WAITING ? malloc(sizeof *added + size + UPRIGHT_JPEG_EXTRA_BYTES) : NULL;
     if (added && (added->json = json_dumps(event, WIRE_PRECISION))) {
-        added->picture_size = size;
-        if (size)
-            memcpy(added->picture, picture->data, size);
+        added->picture_size =
+            size ? upright_jpeg_copy(added->picture, picture->data, size, picture->rotation) : 0;
         STAILQ_INSERT_TAIL(&runner->waiting, added, link);
         runner->count++;
-        runner->picture_bytes += size;
+        runner->picture_bytes += added->picture_size;
     } else {
         free(added);
         runner->has_lost = true;

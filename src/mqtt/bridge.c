@@ -36,7 +36,7 @@ struct bridge {
 
 static void lose_daemon(struct bridge *self) {
     if (!self->is_daemon_absence_logged)
-        log_warning("%s; waiting for the daemon", mvec_error());
+        log_warning("waiting for the daemon: %s", mvec_error());
     self->is_daemon_absence_logged = true;
     mvec_close(self->client);
     self->client = NULL;
@@ -90,7 +90,7 @@ static void tend_daemon(struct bridge *self) {
 
 static void lose_broker(struct bridge *self, int status, const struct error *error) {
     if (status != self->logged_failure)
-        log_warning("the broker at %s:%d: %s; still trying", self->settings->host, self->settings->port,
+        log_warning("waiting for the broker at %s:%d: %s", self->settings->host, self->settings->port,
                     error->text);
     self->logged_failure = status;
     mirror_detach(self->mirror);
@@ -114,7 +114,7 @@ static int connect_to_broker(struct bridge *self, struct error *error) {
     mirror_attach(self->mirror, self->broker);
     log_info("connected to the broker at %s:%d", self->settings->host, self->settings->port);
     if (self->missed_events)
-        log_warning("%llu events were not published while the broker was away", self->missed_events);
+        log_warning("events that were not published while the broker was away: %llu", self->missed_events);
     self->missed_events = 0;
     self->logged_failure = 0;
     self->was_accepted = true;

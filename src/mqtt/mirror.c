@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/integer.h"
 #include "base/log.h"
+#include "cli/upright_jpeg.h"
 #include "mqtt/discovery.h"
 #include "wire/json_members.h"
 #include "wire/number_json.h"
@@ -229,8 +230,12 @@ bool mirror_add_event(struct mirror *mirror, const json_t *event, const mvec_pic
     track(mirror, camera, event);
     if (!is_armed(mirror, camera))
         return true;
-    if (picture && !event_is_end(event)) {
-        json_t *file = json_stringn_nocheck((const char *)picture->data, picture->size);
+    uint8_t *upright =
+        picture && !event_is_end(event) ? malloc(picture->size + UPRIGHT_JPEG_EXTRA_BYTES) : NULL;
+    if (upright) {
+        const size_t size = upright_jpeg_copy(upright, picture->data, picture->size, picture->rotation);
+        json_t *file = json_stringn_nocheck((const char *)upright, size);
+        free(upright);
         json_object_set(mirror->pictures, camera, file);
         json_object_set_new(mirror->unsent_pictures, camera, file);
         mirror_send_pictures(mirror);

@@ -299,8 +299,13 @@ double history_latest(struct history *history, const char *stream) {
     return time;
 }
 
-bool history_parse_time(struct history *history, const char *text, double *time) {
-    run(history, prepare(history, "SELECT strftime('%s', ?1, 'utc') WHERE ?1 LIKE '____-__-__%'", "s", text),
+bool history_parse_time(struct history *history, const char *text, bool is_end, double *time) {
+    const char *shift = is_end && strlen(text) == strlen("2026-12-30") ? "+1 day" : "+0 days";
+    run(history,
+        prepare(history,
+                "SELECT strftime('%s', ?1, ?2, 'utc') WHERE date(substr(?1, 1, 10), '+0 days') = substr(?1, "
+                "1, 10)",
+                "ss", text, shift),
         time, &(struct error){0});
     return *time != 0;
 }

@@ -51,5 +51,6 @@ int history_picture(struct history *history, int64_t id, uint8_t **file, size_t 
 /* The time of the latest event of a stream, or 0. */
 double history_latest(struct history *history, const char *stream);
 
-/* From a local time such as "2026-12-30 22:00". Returns false if it is not one. */
-bool history_parse_time(struct history *history, const char *text, double *time);
+/* From a local time such as "2026-12-30 22:00". With `is_end`, a date alone stands for the end of that day.
+ * Returns false if it is no time. */
+bool history_parse_time(struct history *history, const char *text, bool is_end, double *time);

@@ -2,6 +2,7 @@
 #include "base/whole_file.h"
 #include "cli/commands.h"
 #include "cli/output/print.h"
+#include "cli/upright_jpeg.h"
 #include "web/history.h"
 #include "web/state_directory.h"
 #include "wire/json_members.h"
@@ -27,8 +28,13 @@ static int save_picture(const struct history_command *self, const json_t *event,
     int status = history_picture(self->history, id, &file, &size, error);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%lld.jpg", self->pictures, (long long)id);
+    uint8_t *upright = status == 0 ? malloc(size + UPRIGHT_JPEG_EXTRA_BYTES) : NULL;
+    const int rotation = (int)member_number(json_object_get(event, "picture"), "rotation");
     if (status == 0)
-        status = whole_file_write(path, file, size, error);
+        status =
+            upright ? whole_file_write(path, upright, upright_jpeg_copy(upright, file, size, rotation), error)
+                    : FAIL_NO_MEMORY(error);
+    free(upright);
     free(file);
     return status == -ENOENT ? 0 : status;
 }
@@ -61,12 +67,14 @@ static int print_all(struct history_command *self, struct error *error) {
         }
         json_decref(events);
     }
+    if (status == 0 && !self->query.edge && !self->as_json)
+        log_info("the history has no such events");
     return status;
 }
 
-static int read_time(const struct history_command *self, const char *text, double *time,
+static int read_time(const struct history_command *self, const char *text, bool is_end, double *time,
                      struct error *error) {
-    return !text || history_parse_time(self->history, text, time)
+    return !text || history_parse_time(self->history, text, is_end, time)
                ? 0
                : FAIL(error, EINVAL, "a time is written as 2026-12-30 or '2026-12-30 22:00', not '%.*s'",
                       text_quotable(text), text);
@@ -102,7 +110,7 @@ int command_history(int argc, char **argv) {
                 {"json", NULL, "print each event as a line of JSON", &self.as_json},
                 {"zone", "NAME", "only those of this zone or line", &self.query.place},
                 {"since", "TIME", "only from this local time, such as '2026-12-30 22:00'", &since},
-                {"until", "TIME", "only up to this time", &until},
+                {"until", "TIME", "only up to this time, or to the end of this day", &until},
                 {"pictures", "PATH", "also save each picture in this directory, as ID.jpg", &self.pictures},
                 {0}},
     };
@@ -111,9 +119,11 @@ int command_history(int argc, char **argv) {
     self.query.stream = line.word_count ? line.words[0] : NULL;
     struct error error;
     int exit_status = open_history(directory, &self.history, &error) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-    if (!exit_status && (read_time(&self, since, &self.query.from, &error) < 0 ||
-                         read_time(&self, until, &self.query.until, &error) < 0))
+    if (!exit_status && (read_time(&self, since, false, &self.query.from, &error) < 0 ||
+                         read_time(&self, until, true, &self.query.until, &error) < 0))
         exit_status = flags_refuse(line.command, error.text);
+    if (!exit_status && self.query.from > self.query.until)
+        exit_status = flags_refuse(line.command, "--since is later than --until");
     if (!exit_status && print_all(&self, &error) < 0)
         exit_status = EXIT_FAILURE;
     if (exit_status == EXIT_FAILURE)

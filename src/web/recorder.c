@@ -122,7 +122,7 @@ static void store(struct recorder *self) {
 
 static void disconnect(struct recorder *self) {
     if (!self->is_absence_logged)
-        log_warning("%s; waiting for the daemon", mvec_error());
+        log_warning("waiting for the daemon: %s", mvec_error());
     self->is_absence_logged = true;
     mvec_close(self->client);
     self->client = NULL;

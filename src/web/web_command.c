@@ -38,6 +38,8 @@ static int find_daemon(struct web_command *self, struct error *error) {
     snprintf(state, sizeof state, "%s/daemon-%s", self->directory, key);
     const int status = private_daemon_start(&self->daemon, self->socket, state, error);
     self->socket = self->daemon.socket;
+    if (status == 0)
+        log_info("started a daemon for these inputs, on the socket %s", self->socket);
     return status;
 }
 

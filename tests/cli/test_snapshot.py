@@ -53,12 +53,7 @@ def test_it_draws_only_what_is_asked_for(daemon):
 @needs_cairo
 def test_it_turns_and_stretches_the_picture_for_display(daemon):
     ffmpeg("-i", numbered.write(), "-c", "copy", "-bsf:v", "h264_metadata=sample_aspect_ratio=2/1", "-aspect", "10:3", "wide.mp4")
-    ffmpeg("-i", "numbered.mp4", "-c", "copy", "turned.mp4")
-    movie = Path("turned.mp4").read_bytes()
-    matrix = movie.rindex(b"tkhd") + 44
-    quarter_turn = np.array([0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30], ">i4").tobytes()
-    Path("turned.mp4").write_bytes(movie[:matrix] + quarter_turn + movie[matrix + 36:])
-    daemon(*CAMERA, "wide=wide.mp4", "turned=turned.mp4")
+    daemon(*CAMERA, "wide=wide.mp4", "turned=" + numbered.turned("numbered.mp4"))
     assert snapshot("wide").shape == (192, 640, 3)
     turned = snapshot("turned", path="shot.jpg")
     assert turned.shape == (320, 192, 3) and np.abs(turned[32, -48] - numbered.RED).max() < 8

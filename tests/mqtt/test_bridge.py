@@ -12,6 +12,7 @@ import pytest
 
 import numbered
 import scenes
+from fleets import Fleet
 from mqtt import Broker, Home
 from programs import BUILD, PATIENCE, configured, mvec, needs, records, wait_for
 from relay import Relay
@@ -107,7 +108,7 @@ def test_the_state_is_right_after_each_part_restarts(daemon, keep, broker, busy)
 
     home.close()
     broker.close()
-    wait_for(lambda: "still trying" in bridge.log())
+    wait_for(lambda: "waiting for the broker" in bridge.log())
     broker.start()
     await_all(home := keep(Home(broker)))
 
@@ -134,7 +135,7 @@ def test_motion_that_ended_while_the_broker_was_silent_is_not_published_as_new(d
         broker.start()
         home = keep(Home(broker))
     home.await_state("yard", "Armed", b"ON")
-    assert "4 events were not published" in bridge.log() and home.payloads(f"{ROOT}/yard/zones/all") == [b"OFF"]
+    assert "the broker was away: 4\n" in bridge.log() and home.payloads(f"{ROOT}/yard/zones/all") == [b"OFF"]
 
 
 def test_a_camera_that_comes_back_is_still_disarmed(daemon, keep, broker, busy):
@@ -217,3 +218,19 @@ def test_a_login_and_tls(daemon, keep):
 def test_a_mistake_is_named(arguments, cause):
     error = mvec("mqtt", *arguments, status=2).stderr
     assert cause in error and "hunter2" not in error
+
+
+@pytest.mark.slow
+def test_a_fleets_camera_is_not_removed_while_its_daemon_is_getting_it_back(keep, broker, clip):
+    fleet = keep(Fleet())
+    member = fleet.join("first")
+    fleet.mvec("add", "yard", clip, "realtime=yes", "loop=yes")
+    home = keep(Home(broker))
+    keep(Bridge(broker.url, "--socket", member.socket))
+    wait_for(lambda: home.latest().get(f"{ROOT}/yard/status") == b"online")
+    member.stop()
+    home.await_state("yard", "Armed", b"unavailable")
+    fleet.mvec("remove", "yard")
+    fleet.join("first")
+    home.await_state("yard", "Armed", b"ON")
+    assert home.state("yard", "Motion") == b"unavailable"

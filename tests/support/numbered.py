@@ -34,6 +34,15 @@ def write(path="numbered.mp4", count=PERIOD, *options):
     return str(Path(path).absolute())
 
 
+def turned(clip, path="turned.mp4"):
+    """The same MP4, to be displayed a quarter turn clockwise."""
+    movie = Path(clip).read_bytes()
+    matrix = movie.rindex(b"tkhd") + 44
+    quarter_turn = np.array([0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30], ">i4").tobytes()
+    Path(path).write_bytes(movie[:matrix] + quarter_turn + movie[matrix + len(quarter_turn):])
+    return path
+
+
 def decode(file):
     """The RGB pixels of a JPEG or a PNG."""
     _, size, _, pixels = ffmpeg("-i", "-", "-pix_fmt", "rgb24", "-f", "image2pipe", "-c", "ppm", "-", input=file).split(b"\n", 3)

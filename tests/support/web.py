@@ -123,11 +123,13 @@ class Browser:
             const box = found?.getBoundingClientRect();
             return box && [box.left, box.top, box.width, box.height]""", selector, text))
 
-    def gesture(self, selector, *points, text="", touch=False):
+    def gesture(self, selector, *points, text="", touch=False, while_pressed=None):
         """Presses at the first point, moves through the others, and lets go. They are fractions of the element."""
         left, top, width, height = self.box(selector, text)
         places = [{"x": left + x * width, "y": top + y * height} for x, y in points]
         for step, place in [(0, places[0]), *((1, place) for place in places[1:]), (2, places[-1])]:
+            if step == 2 and while_pressed:
+                while_pressed()
             if touch:
                 self.devtools("Input.dispatchTouchEvent", {"type": ("touchStart", "touchMove", "touchEnd")[step],
                                                            "touchPoints": [place] * (step < 2)})

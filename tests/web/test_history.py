@@ -60,7 +60,11 @@ def test_events_are_kept_with_their_pictures_and_found_by_camera_zone_and_time(d
     assert [event["event"] for event in web.history("--zone=middle", "yard")] == ["line_cross"] * 2
     assert web.history("--since=2000-01-01", "--until=2999-01-01 22:00") == found
     assert web.history("--until=2000-01-01") == web.history("--since=2999-01-01") == []
-    assert "2026-12-30 22:00" in mvec("history", "--state-directory=web", "--since=22:00", status=2).stderr
+    assert web.history(*(time.strftime(f"--{flag}=%F", time.localtime(found[place]["time"]))
+                         for flag, place in (("since", 0), ("until", -1)))) == found
+    for times, cause in [(["--since=22:00"], "2026-12-30 22:00"), (["--until=2026-02-31"], "2026-12-30 22:00"),
+                         (["--since=2026-02-02", "--until=2026-01-01"], "later than")]:
+        assert cause in mvec("history", "--state-directory=web", *times, status=2).stderr
     line = mvec("history", "--state-directory=web").stdout.splitlines()[0]
     assert line.startswith(time.strftime("%Y-%m-%d %H:%M:%S  1  yard  frame", time.localtime(found[0]["time"])))
 
@@ -69,6 +73,16 @@ def test_events_are_kept_with_their_pictures_and_found_by_camera_zone_and_time(d
     assert web.get("events", name="yard", place="road", until=latest["time"], before=latest["id"])["events"] == [first]
     assert web.get("events", name="yard", place="road", **{"from": first["end"]["time"]})["events"] == [latest]
     assert numbered.number_in(web.fetch("event-picture", id=first["id"])) == first["frame"]
+
+
+def test_pictures_that_are_saved_for_people_are_shown_upright(daemon, keep):
+    opencv = pytest.importorskip("cv2")
+    daemon(*numbered.FLAGS, "yard=" + numbered.turned(numbered.write()))
+    web = keep(Web())
+    mvec("watch", "--events", "--exec", 'cp "$MVEC_PICTURE" given.jpg')
+    wait_for(lambda: web.history("--pictures=saved"))
+    for path in "given.jpg", "saved/1.jpg":
+        assert list(opencv.imread(path)[32, -48, ::-1]) == pytest.approx(numbered.RED, abs=8)
 
 
 def test_a_long_history_is_listed_whole_even_if_its_events_have_one_time(keep):

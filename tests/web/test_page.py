@@ -103,6 +103,44 @@ def test_shapes_are_drawn_dragged_and_renamed_with_the_mouse_and_survive_a_resta
     wait_for(lambda: "Cannot reach the daemon" not in browser.text())
 
 
+def test_what_is_typed_goes_to_its_own_zone_whatever_is_clicked_next(yard, browser):
+    def rules(key):
+        options = yard.stream("yard")["options"]
+        return {name: zone[key] for name, zone in options["zone"].items()} | {"camera": options[key]}
+
+    def wait_until_shown():
+        wait_for(lambda: rules("min_speed")["b"] == 7)
+        browser.driver.execute_async_script("setTimeout(arguments[0], 300)")
+
+    mvec("set", "yard", "zone.a=0,0.5 0.4,0.5 0.4,1 0,1", "zone.b=0.6,0.5 1,0.5 1,1 0.6,1")
+    browser.click(".chip.zone", "a")
+    browser.fill("[name=min_travel]", "22")
+    browser.gesture(".editor", (0.8, 0.7))
+    wait_for(lambda: rules("min_travel") == {"a": 22, "b": None, "camera": None})
+    browser.fill("[name=min_speed]", "7")
+    browser.gesture(".chip.zone", (0.5, 0.5), text="a", while_pressed=wait_until_shown)
+    browser.wait_for_text("a", ".chip.zone[aria-pressed=true]")
+    browser.fill("[name=name]", "drive")
+    browser.gesture(".editor", (0.5, 0.2))
+    wait_for(lambda: rules("min_travel") == {"drive": 22, "b": None, "camera": None})
+    browser.click(".chip", "drive")
+    browser.fill("[name=min_travel]", DELETE, ENTER)
+    wait_for(lambda: rules("min_travel") == {"drive": None, "b": None, "camera": None})
+    assert rules("min_speed") == {"drive": 0, "b": 7, "camera": 0}
+
+
+def test_on_turned_video_shapes_and_directions_are_those_on_the_screen(daemon, keep, browser):
+    server = daemon(*CAMERA, "yard=" + numbered.turned(numbered.write()))
+    browser.open(keep(Web()), "#/camera?name=yard")
+    wait_for(lambda: browser.box(".editor")[2] < browser.box(".editor")[3])
+    browser.click("button", "Add zone")
+    browser.gesture(".editor", (0.1, 0.2), (0.3, 0.3), (0.5, 0.9))
+    await_shape(server, "zone", "zone1", [(0.2, 0.9), (0.9, 0.9), (0.9, 0.5), (0.2, 0.5)])
+    browser.script("document.querySelector('[name=direction]').focus()")
+    browser.type("d")
+    wait_for(lambda: server.stream("yard")["options"]["zone"]["zone1"]["direction"] == "right")
+
+
 def test_touch_on_a_phone_and_the_keyboard_alone(yard, browser):
     for _ in range(12):
         browser.type(TAB)

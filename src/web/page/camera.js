@@ -69,7 +69,7 @@ export function showCamera({main, signal, query, followStatus}) {
     const {motion, rotation} = picture;
     const place = drawPicture(canvas, picture, width);
     stage.style.setProperty('--shape', canvas.width / canvas.height);
-    editor.update({rotation});
+    settings.turn(rotation);
     if (motion && arrows.input.checked) drawArrows(canvas, place, motion);
     for (const object of motion && objects.input.checked ? motion.objects : []) drawBox(canvas, place, motion, object.box, `${object.id}`);
     setText(reason, '');
@@ -86,7 +86,7 @@ export function showCamera({main, signal, query, followStatus}) {
     const state = stream ? describeState(stream) : {word: 'Unknown', tone: 'bad', reason: 'There is no camera of this name.'};
     badge.className = `badge ${state.tone}`;
     setText(badge, state.word);
-    setText(facts, stream ? describeVideo(stream) : '');
+    setText(facts, stream ? [describeVideo(stream), hasPicture(stream) && state.reason].filter(Boolean).join(' · ') : '');
     stage.classList.toggle('down', !stream || !hasPicture(stream));
     if (stage.classList.contains('down')) setText(reason, state.reason);
     remove.hidden = !stream || !status.may_manage;

@@ -33,6 +33,11 @@ export function focusOn(element, key) {
   [...element.querySelectorAll('[data-key]')].find(each => each.dataset.key === key)?.focus({preventScroll: true});
 }
 
+// Makes a field give up what has been typed in it, before what it belongs to changes.
+export function finishTyping() {
+  if (document.activeElement.matches('input')) document.activeElement.blur();
+}
+
 export function labelled(text, control, hint) {
   return html('label', {class: 'field'}, html('span', {}, text), control, hint && html('small', {}, hint));
 }
@@ -44,8 +49,9 @@ export function showDialog(title, ...children) {
   return dialog;
 }
 
+// The name of a program or of an option keeps its spelling.
 export function sentence(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? '' : '.');
+  return (/^(mvec|\w+_)/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1)) + (/[.?]$/.test(text) ? '' : '.');
 }
 
 export function plural(count, noun) {

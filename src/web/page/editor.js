@@ -1,5 +1,5 @@
 // Shows zones, masks and lines over the picture, and lets them be drawn and dragged by mouse, touch or keyboard.
-import {focusOn, refill, svg} from './dom.js';
+import {finishTyping, focusOn, refill, svg} from './dom.js';
 import {turn} from './picture.js';
 import {KINDS, MOST_CORNERS, keyOf} from './shapes.js';
 
@@ -81,6 +81,7 @@ export class Editor {
 
   press(event) {
     if (!this.isEditable || !event.isPrimary || event.button !== 0) return;
+    finishTyping();
     const start = this.pointOf(event);
     const {shape, corner, side} = this.draft ? {} : this.targetOf(event);
     if (!this.draft) this.handlers.onSelect(shape ? keyOf(shape) : null);

@@ -9,21 +9,24 @@ const main = document.querySelector('main');
 const trouble = document.querySelector('#trouble');
 let view = new AbortController();
 
-function showTrouble(text) {
+// Without the status, what the page says of the cameras is out of date.
+function showTrouble(text, isStale = Boolean(text)) {
+  main.classList.toggle('stale', isStale);
   trouble.hidden = !text;
   setText(trouble, text ? sentence(text) : '');
 }
 
-// Calls `onStatus` now and then while the view lasts. The function that it returns does so at once.
+// Calls `onStatus` now and then while the view lasts.
 function followStatus(signal, onStatus) {
   async function update() {
+    const late = setTimeout(() => signal.aborted || showTrouble('the daemon is not answering'), 5000);
     const status = await get('status').catch(error => signal.aborted || showTrouble(error.message));
+    clearTimeout(late);
     if (signal.aborted || !status) return;
-    showTrouble(status.history_error && `events cannot be stored: ${status.history_error}`);
+    showTrouble(status.history_error && `events cannot be stored: ${status.history_error}`, false);
     onStatus(status);
   }
   repeat(signal, 1.5, update);
-  return update;
 }
 
 function showLogin(wasRefused) {

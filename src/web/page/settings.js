@@ -1,14 +1,15 @@
 // The editor of a camera's shapes, and the panel beside it. Each change goes to the daemon at once.
 import {get, post} from './api.js';
-import {focusOn, html, labelled, refill, sentence, setText} from './dom.js';
+import {finishTyping, focusOn, html, labelled, refill, sentence, setText} from './dom.js';
 import {Editor} from './editor.js';
-import {KINDS, RULES, configLines, cornersOf, keyOf, newName, optionsOf, shapesIn} from './shapes.js';
+import {KINDS, RULES, configLines, cornersOf, keyOf, newName, optionsOf, shapesIn, shownChoice} from './shapes.js';
 
 const HINTS = {
   zone: 'Drag a rectangle, or mark each corner and then the first again. Motion starts events only in zones.',
   mask: 'Drag a rectangle, or mark each corner and then the first again. Motion in a mask is ignored.',
   line: 'Drag the line, or mark its two ends. Objects that cross it are counted.',
-  selected: 'Drag it, its corners, or the middle of a side. On the keyboard, arrows move, + adds a corner and Delete removes.',
+  selected: 'Drag it, a corner, or the middle of a side.' +
+    (matchMedia('(pointer: coarse)').matches ? '' : ' Keys: arrows move, + adds a corner, Delete removes.'),
 };
 
 export class Settings {
@@ -19,13 +20,38 @@ export class Settings {
       onChange: shape => this.save({[keyOf(shape)]: cornersOf(shape)}),
       onCreate: (kind, corners) => this.create({kind, name: newName(kind, this.editor.shapes), corners, rules: {}}),
       onDelete: shape => this.remove(shape),
-      onDraft: () => this.render(),
+      onDraft: () => {
+        this.isPressed = false;
+        this.render();
+      },
     });
     this.toolbar = html('div', {class: 'toolbar'});
     this.outcome = html('p', {role: 'status', class: 'muted'});
     this.form = html('div', {class: 'stack'});
     this.paste = html('div', {class: 'stack'});
     this.panel = html('aside', {class: 'card panel'}, this.form, this.outcome, this.paste);
+    for (const element of [this.toolbar, this.form]) element.addEventListener('pointerdown', event => this.holdStill(event));
+  }
+
+  // A button that is replaced while it is pressed is never clicked.
+  holdStill({target}) {
+    this.isPressed = true;
+    if (target.matches('button')) finishTyping();
+    const released = new AbortController();
+    const release = () => setTimeout(() => {
+      released.abort();
+      this.isPressed = false;
+      if (this.isOutdated) this.render();
+    });
+    for (const type of ['pointerup', 'pointercancel', 'change']) {
+      addEventListener(type, event => (type !== 'change' || event.target.matches('select')) && release(), {signal: released.signal});
+    }
+  }
+
+  turn(rotation) {
+    if (rotation === this.editor.rotation) return;
+    this.editor.update({rotation});
+    this.render();
   }
 
   // An answer that was asked for before a change must not undo that change on the screen.
@@ -53,10 +79,10 @@ export class Settings {
     this.saving = this.saving.then(async () => {
       try {
         this.until = (await post('set', {name: this.name, options})).until;
-        Object.keys(options).forEach(key => this.changed.add(key));
+        Object.keys(options).filter(key => !key.startsWith('Zone.')).forEach(key => this.changed.add(key));
         this.say('muted', this.until ? 'In force now, but not kept yet.' : 'Saved.');
       } catch (error) {
-        this.say('problem', sentence(error.message));
+        this.say('problem', `Not saved. ${sentence(error.message)}`);
         this.wasRefused = true;
       }
       this.changes++;
@@ -72,6 +98,8 @@ export class Settings {
   }
 
   select(key) {
+    finishTyping();
+    this.isPressed = false;
     this.editor.update({selected: key});
     this.render();
   }
@@ -106,17 +134,31 @@ export class Settings {
     return this.editor.shapes.find(shape => keyOf(shape) === this.editor.selected);
   }
 
-  ruleField({key, label, unit, choices, step, least}, shape) {
-    const value = shape?.rules[key] ?? this.stream.options[key];
-    const onchange = ({target}) => {
-      const zone = shape && this.selectedShape();
-      if (target.value === '') target.value = value ?? '';
-      else this.save({[zone ? `${keyOf(zone)}.${key}` : key]: target.value});
-    };
-    const common = {'data-key': key, name: key, disabled: !this.editor.isEditable, onchange};
+  // The daemon forgets a zone's rules only with the zone. The capital lets one request name that twice.
+  inherit(zone, key) {
+    const inheriting = {...zone, rules: {...zone.rules, [key]: null}};
+    this.save({[`Zone.${zone.name}`]: 'none', ...optionsOf(inheriting, this.stream.options)});
+  }
+
+  setRule({key, usual}, {target}) {
+    const zone = this.selectedShape();
+    if (!target.reportValidity()) return;
+    if (zone && target.value === '') this.inherit(zone, key);
+    else if (target.value === '' && usual === null) target.value = this.stream.options[key] ?? '';
+    else this.save({[zone ? `${keyOf(zone)}.${key}` : key]: target.value || usual});
+  }
+
+  // A zone's field is empty where it follows the camera.
+  ruleField(rule, shape) {
+    const {key, label, unit, choices, least} = rule;
+    const cameraValue = this.stream.options[key];
+    const value = shape?.rules[key] ?? cameraValue;
+    const common = {'data-key': key, name: key, disabled: !this.editor.isEditable, onchange: event => this.setRule(rule, event)};
     return labelled(unit ? `${label} (${unit})` : label, choices
-      ? html('select', common, choices.map(choice => html('option', {selected: choice === value}, choice)))
-      : html('input', {...common, type: 'number', min: least ?? 0, step, value, placeholder: 'automatic'}));
+      ? html('select', common, choices.map(choice =>
+        html('option', {value: choice, selected: choice === value}, shownChoice(choice, this.editor.rotation))))
+      : html('input', {...common, type: 'number', min: least ?? 0, step: unit === 's' && 'any',
+        value: !(shape && value === cameraValue) && value, placeholder: (shape ? cameraValue : rule.usual) ?? 'automatic'}));
   }
 
   shapeFields(shape) {
@@ -166,7 +208,8 @@ export class Settings {
 
   // A field that is being typed in is left alone, unless its value was refused.
   render() {
-    if (!this.stream) return;
+    this.isOutdated = this.isPressed;
+    if (!this.stream || this.isPressed) return;
     const shape = this.selectedShape();
     const isTyping = this.form.contains(document.activeElement) && document.activeElement.matches('input, select');
     if (!isTyping || this.wasRefused || this.shown !== this.editor.selected) {

@@ -7,11 +7,17 @@ export const RULES = [
   {key: 'min_size', label: 'Min. size', unit: 'pixels', usual: 0},
   {key: 'min_speed', label: 'Min. speed', unit: 'pixels/s', usual: 0},
   {key: 'min_travel', label: 'Min. travel', unit: 'pixels', usual: null, least: 1},
-  {key: 'min_duration', label: 'Min. duration', unit: 's', usual: 0.3, step: 0.1},
-  {key: 'quiet_time', label: 'Quiet time', unit: 's', usual: 2, step: 0.1, least: 0.1},
+  {key: 'min_duration', label: 'Min. duration', unit: 's', usual: 0.3},
+  {key: 'quiet_time', label: 'Quiet time', unit: 's', usual: 2, least: 0.1},
   {key: 'direction', label: 'Direction', usual: 'any', choices: ['any', 'right', 'down', 'left', 'up']},
   {key: 'anchor', label: 'Part in the zone', usual: 'any', choices: ['any', 'center', 'bottom']},
 ];
+
+// How the daemon's direction in the decoded frame looks on the screen.
+export function shownChoice(choice, rotation) {
+  const ways = ['right', 'down', 'left', 'up'];
+  return ways.includes(choice) ? ways[(ways.indexOf(choice) + Math.round(rotation / 90)) % 4] : choice;
+}
 
 export function keyOf(shape) {
   return `${shape.kind}.${shape.name}`;
