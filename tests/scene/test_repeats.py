@@ -109,7 +109,8 @@ def test_real_people_and_cars(name):
     assert [event["event"] for event in wanted] == ["motion_start", "motion_end"]
     found = events(yard.repeated("plain.mp4"))
     assert_alike(found[:1], wanted[:1], 0.21)
-    assert_alike(found, wanted, 0.51)  # what is too slow for vectors counts as moving for half a second more
+    # A slow object counts as moving for half a second more, and in that time a keyframe can pass for another step.
+    assert_alike(found, wanted, 0.51)
 
 
 def test_a_clock_in_a_still_picture_neither_starts_nor_prolongs_an_event():
