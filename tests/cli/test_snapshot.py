@@ -7,7 +7,7 @@ import pytest
 
 import numbered
 import scenes
-from programs import BUILD, configured, ffmpeg, mvec
+from programs import BUILD, configured, ffmpeg, mvec, wait_for
 
 CAMERA = "--realtime", "--loop"
 needs_cairo = pytest.mark.skipif(not configured("CAIRO_LIBS"), reason="built without cairo")
@@ -18,8 +18,8 @@ def snapshot(*arguments, path="shot.png"):
     return numbered.decode(Path(path).read_bytes())
 
 
-def count_of(pixels, colour):
-    return int((np.abs(pixels - colour).max(axis=2) < 40).sum())
+def colours_in(pixels, colours):
+    return {colour for colour in colours if (np.abs(pixels - colour).max(axis=2) < 40).sum() > 20}
 
 
 def test_it_writes_a_jpeg_or_a_png_or_says_why_not(daemon):
@@ -44,10 +44,8 @@ def test_it_draws_only_what_is_asked_for(daemon):
     server.wait_for_state("yard", "running")
     zone, line, arrow = (77, 217, 255), (115, 255, 115), (255, 235, 51)
     for flags, shown in [((), set()), (["--zones"], {zone, line}), (["--arrows"], {arrow})]:
-        pixels = snapshot("yard", *flags)
-        assert {colour for colour in (zone, line, arrow) if count_of(pixels, colour) > 20} == shown
-    mvec("watch", "--events", "--count=1")
-    assert np.ptp(snapshot("yard", "--objects", path="shot.jpg"), axis=2).max() > 50
+        wait_for(lambda: colours_in(snapshot("yard", *flags), (zone, line, arrow)) == shown)
+    wait_for(lambda: np.ptp(snapshot("yard", "--objects", path="shot.jpg"), axis=2).max() > 50)
 
 
 @needs_cairo

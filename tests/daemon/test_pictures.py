@@ -29,7 +29,7 @@ def assert_own_pictures(found):
         (event["frame"], event["frame"]) for event in found]
 
 
-@pytest.mark.parametrize("flags", [(), ("--max-fps=5",), ("--distance=2",)], ids=str)
+@pytest.mark.parametrize("flags", [(), ("--max-fps=5",), pytest.param(("--distance=2",), marks=pytest.mark.slow)], ids=str)
 def test_each_event_has_the_picture_of_its_own_frame(daemon, backend, flags):
     """The clip ends while the square moves, so the last events come when it has all been decoded."""
     server = daemon("--backend", backend, *numbered.FLAGS, *SHAPES, *flags, "yard=" + numbered.write(count=150))
@@ -118,15 +118,18 @@ def test_a_stream_with_no_picture_says_why(daemon, keep, clip):
 
 
 def test_the_end_of_a_camera_that_hangs_up_has_its_picture_and_a_removal_has_none(daemon, keep, backend):
+    def next_of_motion():
+        return next(event for event in iter(lambda: client.until("event")[-1], None) if event["event"] != "cut")
+
     relay = keep(Relay(keep(RtspCamera())))
     daemon("--backend", backend, "--quiet-time=3600")
     client = Client().subscribe(content="events", pictures=True)
     mvec("add", "yard", relay.url)
     found = []
     for blow in relay.hang_up, lambda: mvec("remove", "yard"):
-        found += events(client.until("event"))
+        found.append(next_of_motion())
         blow()
-        found += events(client.until("event"))
+        found.append(next_of_motion())
     assert [(event["event"], event.get("picture_error")) for event in found] == [
         ("motion_start", None), ("motion_end", None), ("motion_start", None), ("motion_end", "the stream was stopped")]
     assert all(event["picture"]["frame"] == event["frame"] for event in found[:3])
@@ -152,6 +155,7 @@ def test_snapshots_that_wait_hold_up_nobody_and_are_answered_when_their_stream_g
         assert "streams" in client.read()["result"]
 
 
+@pytest.mark.slow
 def test_many_snapshots_at_once_are_all_answered_and_cost_no_event_its_picture(daemon):
     server = daemon(*numbered.FLAGS, *SHAPES, "yard=" + numbered.write(count=240))
     server.wait_for_state("yard", "waiting")

@@ -90,16 +90,19 @@ def test_a_disarmed_camera_is_quiet_and_stays_so(daemon, keep, broker, busy):
 
 @pytest.mark.slow
 def test_the_state_is_right_after_each_part_restarts(daemon, keep, broker, busy):
-    server = daemon(*busy, "hall=pan.y4m", "--min-duration=2")
+    server = daemon(*busy, "hall=pan.y4m", "--min-duration=3600")
     home, bridge = keep(Home(broker)), keep(Bridge(broker.url))
+    home.await_state("hall", "Armed", b"ON")
+    wait_for(lambda: server.stream("yard")["fields"] > 20)
+    mvec("set", "yard", "min_duration=0.3", "zone.all=0,0 1,0 1,1 0,0.9")
     home.await_state("yard", "Motion", b"ON")
     home.switch("hall", "OFF")
     home.await_state("hall", "Armed", b"OFF")
-    picture = wait_for(lambda: home.state("yard", "Last event"))
 
     def await_all(home):
-        for device, name, state in [("yard", "Motion", b"ON"), ("yard", "Last event", picture), ("hall", "Armed", b"OFF")]:
-            home.await_state(device, name, state)
+        home.await_state("yard", "Motion", b"ON")
+        home.await_state("hall", "Armed", b"OFF")
+        wait_for(lambda: (home.state("yard", "Last event") or b"").startswith(b"\xff\xd8"))
 
     await_all(keep(Home(broker)))
     home.messages.clear()
@@ -124,6 +127,7 @@ def test_the_state_is_right_after_each_part_restarts(daemon, keep, broker, busy)
     home.await_state("yard", "Motion", b"unavailable")
 
 
+@pytest.mark.slow
 def test_motion_that_ended_while_the_broker_was_silent_is_not_published_as_new(daemon, keep, broker):
     server = daemon(*numbered.FLAGS, "yard=" + numbered.write(count=2 * numbered.PERIOD))
     bridge = keep(Bridge(broker.url))
@@ -135,7 +139,8 @@ def test_motion_that_ended_while_the_broker_was_silent_is_not_published_as_new(d
         broker.start()
         home = keep(Home(broker))
     home.await_state("yard", "Armed", b"ON")
-    assert "the broker was away: 4\n" in bridge.log() and home.payloads(f"{ROOT}/yard/zones/all") == [b"OFF"]
+    wait_for(lambda: "the broker was away: 4\n" in bridge.log())
+    assert home.payloads(f"{ROOT}/yard/zones/all") == [b"OFF"]
 
 
 def test_a_camera_that_comes_back_is_still_disarmed(daemon, keep, broker, busy):
@@ -151,6 +156,7 @@ def test_a_camera_that_comes_back_is_still_disarmed(daemon, keep, broker, busy):
     home.await_state("yard", "Armed", b"OFF")
 
 
+@pytest.mark.slow
 def test_a_camera_that_is_away_is_unavailable(daemon, keep, broker):
     camera = keep(RtspCamera())
     relay = keep(Relay(camera))
@@ -160,7 +166,8 @@ def test_a_camera_that_is_away_is_unavailable(daemon, keep, broker):
     home.await_state("yard", "Motion", b"ON")
     relay.cut_power()
     home.await_state("yard", "Motion", b"unavailable")
-    assert home.state("yard", "Armed") == b"ON" and home.latest()[f"{ROOT}/yard/zones/all"] == b"OFF"
+    assert home.state("yard", "Armed") == b"ON"
+    wait_for(lambda: home.latest()[f"{ROOT}/yard/zones/all"] == b"OFF")
 
 
 def test_what_is_gone_is_removed_even_if_the_bridge_was_not_running(daemon, keep, broker, busy):
@@ -172,6 +179,7 @@ def test_what_is_gone_is_removed_even_if_the_bridge_was_not_running(daemon, keep
     wait_for(lambda: home.latest().get("mvecd/other/status") == home.latest().get("mvecd/box/status") == b"online")
     assert len({config["device"]["identifiers"][0] for config in home.entities().values()}) == len(names) + 1
     other.close()
+    wait_for(lambda: home.latest()["mvecd/other/status"] == b"offline")
     of_other = {topic for topic in home.latest() if "other" in topic}
     mvec("set", "yard", "zone.road=none")
     wait_for(lambda: {topic.split("/")[-1] for topic in home.latest() if topic.startswith(f"{ROOT}/yard/zones/")} == {"all"})

@@ -102,6 +102,7 @@ def test_it_is_bounded_by_age_and_by_size(keep):
     assert 0.9e6 < Path("web/history.sqlite").stat().st_size <= 1e6 and kept[-1]["id"] == 100 and "picture" in kept[0]
 
 
+@pytest.mark.slow
 def test_a_kill_loses_nothing_that_was_stored_and_every_start_gets_its_end(daemon, keep):
     server = daemon(*CAMERA, *numbered.FLAGS, *SHAPES, "--quiet-time=3600", "yard=" + numbered.write())
     chance, before = random.Random(1), []

@@ -142,6 +142,7 @@ def test_on_turned_video_shapes_and_directions_are_those_on_the_screen(daemon, k
 
 
 def test_touch_on_a_phone_and_the_keyboard_alone(yard, browser):
+    browser.find("button", "Add zone")
     for _ in range(12):
         browser.type(TAB)
         if browser.text(":focus") == "Add zone":

@@ -68,14 +68,16 @@ def test_a_bad_request_is_refused_with_its_cause(daemon, keep, clip):
     assert web.get("events", before="x", until="1e999", name="'")["events"] == []
 
 
-def test_a_live_picture_comes_with_the_motion_of_its_own_frame(daemon, keep):
+def test_a_live_picture_comes_with_its_arrows_and_objects(daemon, keep):
+    def picture_of_the_square():
+        facts, file = picture_of(web, "yard", motion=1, width=160)
+        motion = facts.get("motion")
+        return motion and motion["objects"] and [6, 0] in [arrow[2:] for arrow in motion["arrows"]] and (facts, file)
+
     daemon(*CAMERA, *numbered.FLAGS, "yard=" + numbered.write()).wait_for_state("yard", "running")
     web = keep(Web())
-    facts, file = wait_for(lambda: (found := picture_of(web, "yard", motion=1, width=160))[0]["motion"]["objects"] and
-                           20 < found[0]["frame"] % numbered.PERIOD < 40 and found)
-    number = numbered.number_in(file)
-    assert number == facts["frame"] % numbered.PERIOD and numbered.decode(file).shape == (96, 160, 3)
-    assert [6, 0] in [arrow[2:] for arrow in facts["motion"]["arrows"]]
+    facts, file = wait_for(picture_of_the_square)
+    assert numbered.number_in(file) == facts["frame"] % numbered.PERIOD and numbered.decode(file).shape == (96, 160, 3)
     wait_for(lambda: web.get("status")["streams"][0]["moving"] == ["all"])
     assert wait_for(lambda: web.get("status")["streams"][0]["last_event"]) > 0
 

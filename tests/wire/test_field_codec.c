@@ -54,7 +54,7 @@ TEST(a_field_survives_the_wire) {
     expect_sample(encode_sample(0), wire_field_size(&sample));
 }
 
-TEST(objects_survive_the_wire_in_both_forms) {
+TEST(objects_survive_the_wire_in_every_form) {
     static const struct field_object objects[] = {{7, 1, 2, 8, 6, -24.5F, 1, 2.4F, 2}, {.id = 9}};
     struct field sent = sample;
     sent.objects = (struct field_objects){objects, 2, "gate\0yard", sizeof "gate\0yard"};
@@ -70,7 +70,7 @@ TEST(objects_survive_the_wire_in_both_forms) {
         assert_int_equal(field.objects.count, 2);
         assert_memory_equal(field.objects.list, objects, sizeof objects);
         assert_memory_equal(field.objects.zone_names, "gate\0yard", sent.objects.zone_names_size);
-        assert_int_equal(field.planes.vectors != NULL, form == FORM_VECTORS);
+        assert_int_equal(field.planes.vectors != NULL, form != FORM_OBJECTS);
         free(body);
     }
 }
@@ -126,7 +126,7 @@ TEST(a_damaged_field_never_points_outside_its_message) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_field_survives_the_wire),
-        cmocka_unit_test(objects_survive_the_wire_in_both_forms),
+        cmocka_unit_test(objects_survive_the_wire_in_every_form),
         cmocka_unit_test(a_longer_header_and_unknown_planes_are_skipped),
         cmocka_unit_test(every_truncation_is_refused),
         cmocka_unit_test(a_damaged_field_never_points_outside_its_message),

@@ -77,18 +77,19 @@ export class Settings {
     this.unsaved++;
     this.changes++;
     this.saving = this.saving.then(async () => {
+      let problem = null;
       try {
         this.until = (await post('set', {name: this.name, options})).until;
         Object.keys(options).filter(key => !key.startsWith('Zone.')).forEach(key => this.changed.add(key));
-        this.say('muted', this.until ? 'In force now, but not kept yet.' : 'Saved.');
       } catch (error) {
-        this.say('problem', `Not saved. ${sentence(error.message)}`);
+        problem = `Not saved. ${sentence(error.message)}`;
         this.wasRefused = true;
       }
       this.changes++;
       if (--this.unsaved === 0) await this.load().catch(() => {});
       if (this.wasRefused) this.render();
       else this.renderPaste();
+      this.say(problem ? 'problem' : 'muted', problem ?? (this.until ? 'In force now, but not kept yet.' : 'Saved.'));
     });
   }
 
