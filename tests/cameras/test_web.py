@@ -89,8 +89,14 @@ def test_a_recording_that_lacks_its_first_or_last_segment_fails(keep, segments, 
 @pytest.mark.parametrize("how", ["404", "expired"])
 def test_a_cameras_missing_segment_is_a_break(site, keep, segments, how):
     del segments["/3.ts"]
-    pages = {"/a.m3u8": growing(playlist(0, 3, False), playlist(4 if how == "expired" else 0, SEGMENTS, False)), **segments}
-    found = site.add(keep(HttpCamera(pages)).url + "/a.m3u8", max_delay=60).take_until(lambda field: field["frame"] >= 50)
+
+    def live(request):
+        """It moves on only once the third segment has been fetched, or a slow reader would lose that one too."""
+        has_moved_on = any(each.path == "/2.ts" for each in request.server.requests)
+        return document(playlist(4 * (how == "expired"), SEGMENTS, False) if has_moved_on else playlist(0, 3, False))(request)
+
+    camera = keep(HttpCamera({"/a.m3u8": live, **segments}))
+    found = site.add(camera.url + "/a.m3u8", max_delay=60).take_until(lambda field: field["frame"] >= 50)
     assert [field["frame"] for field in found] == [frame for frame in frames_with_fields([3]) if frame <= 50]
     assert (site.camera()["dropped"], site.camera()["reconnections"]) == (FRAMES, 1)
     assert site.daemon.log().count("a segment of its playlist is missing") == 1
