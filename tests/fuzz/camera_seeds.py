@@ -35,6 +35,10 @@ for codec, name in NAMES.items():
     packets = [bytes(Packet(i, next(numbers), 3600 * i, unit == units(frame)[-1] and unit.endswith(piece[3:]), piece))
                for i, frame in enumerate(frames) for unit in units(frame) for piece in fragments(unit[:200], codec, 90)]
     description = f"a=control:*\nm=video 0 RTP/AVP 96 26\na=rtpmap:96 {name}/90000\na=fmtp:96 packetization-mode=1\na=control:a\n"
+    # The camera's time, and then a packet that FFmpeg refuses.
+    packets[3:3] = [struct.pack(">BBHIQIII", 0x80, 200, 6, 1, 0xe0000000 << 32, 0, 0, 0), packets[3][:12] + b"\x7e\1\0\0"]
+    packets[5:] = [packet[:2] + struct.pack(">H", (int.from_bytes(packet[2:4], "big") + 1) % 65536) + packet[4:]
+                   for packet in packets[5:]]
     traffic = b"\0" + REPLIES + b"".join(struct.pack(">cxH", b"$", len(packet)) + packet for packet in packets)
     write("camera", codec, description.encode() + traffic)
     write("camera", f"{codec}-as-jpeg", description.replace("rtpmap:96", "rtpmap:26").encode() + traffic)

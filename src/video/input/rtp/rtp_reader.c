@@ -32,6 +32,7 @@ struct rtp_reader {
     int64_t pts;
     struct fragment_facts facts; /* of the packet that FFmpeg had last */
 
+    enum { FEED_FREELY, FEED_ONE, FEED_NO_MORE } feeding;
     AVIOContext *packets;
     AVFormatContext *format;
     struct assembler assembler; /* if it has a codec */
@@ -153,6 +154,10 @@ static int take_in(struct rtp_reader *self, double until, uint8_t *out, int room
 
 static int feed_ffmpeg(void *opaque, uint8_t *out, int room) {
     struct rtp_reader *self = opaque;
+    if (self->feeding == FEED_NO_MORE)
+        return AVERROR(EAGAIN);
+    if (self->feeding == FEED_ONE)
+        self->feeding = FEED_NO_MORE;
     int size = 0;
     while (!size) {
         const double due = reorder_buffer_due(&self->buffer);
@@ -229,10 +234,22 @@ int rtp_reader_open_format(struct rtp_reader *reader, AVFormatContext **format, 
     return 0;
 }
 
+/* FFmpeg attaches the camera's time even to a packet that it refuses, and leaks that if it goes on to the
+ * next packet in the same call. So each call gets one. */
+static int read_from_ffmpeg(struct rtp_reader *self, AVPacket *frame) {
+    int code = 0;
+    do {
+        self->feeding = FEED_ONE;
+        code = av_read_frame(self->format, frame);
+    } while (code == AVERROR(EAGAIN) && !self->end);
+    self->feeding = FEED_FREELY;
+    return code;
+}
+
 static int read_assembled(struct rtp_reader *self, AVPacket *frame) {
     int code = 0;
     while ((code = assembler_take(&self->assembler, frame)) == 0) {
-        if ((code = av_read_frame(self->format, frame)) < 0) {
+        if ((code = read_from_ffmpeg(self, frame)) < 0) {
             self->end = code;
             assembler_finish(&self->assembler);
             return assembler_take(&self->assembler, frame) > 0 ? 0 : code;
@@ -249,7 +266,7 @@ static int read_assembled(struct rtp_reader *self, AVPacket *frame) {
 int rtp_reader_read(struct rtp_reader *reader, AVPacket *frame) {
     if (reader->assembler.codec)
         return read_assembled(reader, frame);
-    const int code = av_read_frame(reader->format, frame);
+    const int code = read_from_ffmpeg(reader, frame);
     if (code < 0)
         return code;
     if (reader->format->streams[frame->stream_index]->codecpar->codec_id == AV_CODEC_ID_VP9 &&
