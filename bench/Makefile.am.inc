@@ -6,7 +6,7 @@ bench_encoder_SOURCES = bench/delays.h bench/encoder.c
 bench_scene_SOURCES = bench/scene.c src/cli/interrupt.c src/cli/local_run.c src/cli/output/progress.c
 bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/kernel_rate.c bench/kernel_rate.h bench/search.c
 EXTRA_DIST += bench/accuracy.py bench/capacity.py bench/ceiling.cu bench/cpu_peers.py bench/delivery.py \
-	bench/encoders.py bench/interrupts.py bench/isolation.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py \
+	bench/encoders.py bench/changes.py bench/isolation.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py \
 	bench/searches.py bench/study.cu bench/suite.py bench/x265_gain.py bench/events.py bench/fleet.py bench/cuts.py \
 	bench/objects.py bench/pictures.py
 CLEANFILES += bench/ceiling.fatbin $(STUDY)

@@ -1,5 +1,6 @@
 /* Hundreds of RTSP cameras for little CPU: each connection gets one clip, in a loop, over TCP. It says only
- * as much RTSP as the daemon needs. Prints its port, which is on loopback. */
+ * as much RTSP as the daemon needs. Prints its port, which is on loopback. On SIGUSR1 it hangs up on
+ * everyone. */
 #include "base/clock.h"
 #include "base/integer.h"
 #include "base/log.h"
@@ -22,7 +23,12 @@ static const char description[] = "v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=
 
 static struct clip clip;
 static double frame_rate;
-static atomic_int connections;
+static atomic_int connections, hang_ups;
+
+static void hang_up(int number) {
+    (void)number;
+    hang_ups++;
+}
 
 /* Answers requests up to PLAY. Returns false if the client leaves first. */
 static bool negotiate(FILE *in, FILE *out) {
@@ -53,9 +59,10 @@ static int interleave(void *out, const uint8_t *packet, int size) {
 /* The muxer's sender reports give the time of sending as the camera's clock. */
 static void play(AVFormatContext *rtp, FILE *out) {
     AVPacket *packet = av_packet_alloc();
+    const int hang_ups_before = hang_ups;
     double start = clock_monotonic();
     int code = packet ? avformat_write_header(rtp, NULL) : -1;
-    for (long sent = 0; code >= 0 && fflush(out) == 0; sent++) {
+    for (long sent = 0; code >= 0 && hang_ups == hang_ups_before && fflush(out) == 0; sent++) {
         clock_sleep_until(start + (double)sent / frame_rate);
         packet->data = clip.packets[sent % clip.count]->data;
         packet->size = clip.packets[sent % clip.count]->size;
@@ -124,6 +131,7 @@ int main(int argc, char **argv) {
         return line.exit_status;
     frame_rate = strtod(line.words[1], NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGUSR1, hang_up);
     struct error error;
     if (clip_load(line.words[0], &clip, &error) == 0) {
         listen_and_serve();

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rig import FPS, FULL, Program, Rig, Row, gpu_memory_mib, wait_for
+from rig import FULL, SETTLING_SECONDS, Program, Rig, Row, gpu_memory_mib, wait_for
 
-SETTINGS = {"full ±16": FULL, "defaults": ()}
+SETTINGS = {"defaults": (), "full ±16": FULL}
 SAMPLE_SECONDS = 4
 # Enough to keep all of a GPU's decoders busy.
 GPU_STREAMS = 32
@@ -30,6 +30,7 @@ class Memory:
 @dataclass
 class Hold:
     cameras: int
+    fps: int
     dropped: int
     in_software: int
     received: Any
@@ -39,7 +40,7 @@ class Hold:
     @property
     def held(self) -> bool:
         """Frames that are only falling behind would be dropped sooner or later."""
-        behind = self.received["fields"] < self.cameras * (0.99 * FPS * self.received["seconds"] - 1)
+        behind = self.received["fields"] < self.cameras * (0.99 * self.fps * self.received["seconds"] - 1)
         return not (self.dropped or self.received["lost"] or self.received["suspect"] or behind)
 
 
@@ -47,7 +48,7 @@ class Hold:
 def decoders(rig: Rig, streams: int, fps: int = 0) -> Iterator[Program]:
     with rig.start("bench/decode", *["--nvdec"] * (rig.backend == "cuda"), "--fps", fps, rig.clip, streams) as decode:
         wait_for("the decoders", lambda: decode.ask()["started"] == streams, streams)
-        rig.settle()
+        time.sleep(SETTLING_SECONDS)
         yield decode
 
 
@@ -69,7 +70,7 @@ def watched(rig: Rig, urls: list[str], *options: str) -> Iterator[tuple[Program,
     """A daemon and its subscriber, once every stream has given a field."""
     with rig.daemon(urls, *options) as daemon, rig.start("bench/subscriber", rig.socket) as subscriber:
         wait_for("a field of each stream", lambda: all(stream["fields"] for stream in rig.streams()), len(urls))
-        rig.settle()
+        time.sleep(SETTLING_SECONDS)
         yield daemon, subscriber
 
 
@@ -114,12 +115,17 @@ def throughput(rig: Rig) -> Iterator[Row]:
         yield Row(f"the daemon to a subscriber, {name}", ours, "fps", f"{ours / alone.value:.0%} of decoding alone")
 
 
+def await_decoders(rig: Rig) -> None:
+    """Cameras that have started in software move to NVDEC at their keyframes."""
+    wait_for("NVDEC", lambda: not any("busy" in (stream["decoder_reason"] or "") for stream in rig.streams()))
+    time.sleep(2)
+
+
 @contextlib.contextmanager
 def with_cameras(rig: Rig, count: int, *options: str) -> Iterator[tuple[Program, Program]]:
-    with rig.start("bench/cameras", rig.clip, FPS) as server:
-        with watched(rig, [f"rtsp://127.0.0.1:{server.read()}/camera"] * count, *options) as programs:
-            time.sleep(5)  # to work off what came while the decoders were being made
-            yield programs
+    with rig.camera_server() as (_, url), watched(rig, [url] * count, *options) as programs:
+        await_decoders(rig)
+        yield programs
 
 
 def hold(rig: Rig, count: int, options: tuple[str, ...], seconds: float) -> Hold:
@@ -132,12 +138,12 @@ def hold(rig: Rig, count: int, options: tuple[str, ...], seconds: float) -> Hold
         received = receive(subscriber, seconds)
         cores = (daemon.cpu_seconds() - cpu) / received["seconds"]
         streams = rig.streams()
-        return Hold(count, mishaps(streams) - before, sum(stream["decoder"] == "software" for stream in streams), received,
-                    cores, Memory(daemon.resident_mib(), gpu_memory_mib() - gpu_before))
+        return Hold(count, rig.fps, mishaps(streams) - before, sum(stream["decoder"] == "software" for stream in streams),
+                    received, cores, Memory(daemon.resident_mib(), gpu_memory_mib() - gpu_before))
 
 
 def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
-    count = min(MOST_CAMERAS, int(HEADROOM * daemon_rate(rig, options) / FPS))
+    count = min(MOST_CAMERAS, int(HEADROOM * daemon_rate(rig, options) / rig.fps))
     while count > 1:
         # With far too many, some never give a field.
         with contextlib.suppress(TimeoutError):
@@ -149,7 +155,7 @@ def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
 
 def decoding_memory(rig: Rig, count: int) -> Memory:
     gpu_before = gpu_memory_mib()
-    with decoders(rig, count, FPS) as decode:
+    with decoders(rig, count, rig.fps) as decode:
         return Memory(decode.resident_mib(), gpu_memory_mib() - gpu_before)
 
 
@@ -168,8 +174,7 @@ def cameras(rig: Rig, count: int | None, seconds: float) -> Iterator[Row]:
         result = hold(rig, count, options, seconds) if count else most_held(rig, options, seconds)
         yield Row(f"cameras held for {seconds:g} s, {name}", result.cameras if result.held else 0, "cameras",
                   f"of {result.cameras} tried: {result.dropped} dropped, {result.received['lost']} lost; "
-                  f"{result.in_software} decoded in software; {result.cores:.1f} cores"
-                  + "".join(f"; kept off core {core}" for core in sorted(rig.avoided)), result.received)
+                  f"{result.in_software} decoded in software; {result.cores:.1f} cores", result.received)
         for origin in ("decoder", "arrival", "camera"):
             delay = result.received[f"from_{origin}"]
             yield Row(f"p99 delay from the {origin}, {name}", delay["p99"], "ms", f"median {delay['p50']}, worst {delay['max']}")

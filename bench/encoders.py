@@ -7,7 +7,7 @@ from typing import Any
 
 from capacity import flat_out, rate, receive
 from delivery import pack, subscribe
-from rig import Program, Rig, Row
+from rig import SETTLING_SECONDS, Program, Rig, Row
 
 SECONDS = 2
 IDLE_SECONDS = 0.01
@@ -19,7 +19,7 @@ FULL = ("method=full", "range=16")
 def encoding(rig: Rig, *flags: str, options: tuple[str, ...] = FULL) -> Iterator[Program]:
     with rig.start("bench/encoder", *flags, rig.socket, *options) as encoder:
         encoder.ask()
-        rig.settle()
+        time.sleep(SETTLING_SECONDS)
         yield encoder
 
 

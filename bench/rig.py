@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import interrupts
-
 FPS = 30
 FULL = ("--method", "full", "--range", "16")
+SETTLING_SECONDS = 0.5
 PATIENCE = 120
 SECONDS_TO_START_A_STREAM = 0.25
 
@@ -88,9 +87,8 @@ class Rig:
     folder: Path
     clip: Path
     backend: str
-    any_core: bool = False
+    fps: int = FPS  # of the cameras
     running: list[Program] = field(default_factory=list)
-    avoided: set[int] = field(default_factory=set)
     rates: dict[tuple[str, ...], float] = field(default_factory=dict)  # the daemon's, by its options
 
     @property
@@ -109,13 +107,6 @@ class Rig:
                 self.running.remove(program)
                 process.kill()
 
-    def settle(self) -> None:
-        """Call it once the load is on."""
-        if self.backend == "cuda" and not self.any_core:
-            self.avoided = interrupts.busy_cores()
-            interrupts.avoid(self.avoided, [each for program in self.running for each in program.family()])
-        time.sleep(0.5)
-
     def output(self, name: str, *arguments: object) -> bytes:
         return subprocess.check_output([self.build / name, *map(str, arguments)])
 
@@ -132,3 +123,9 @@ class Rig:
 
     def streams(self) -> list[Any]:
         return list(json.loads(self.output("mvec", "status", "--socket", self.socket, "--json"))["streams"])
+
+    @contextlib.contextmanager
+    def camera_server(self) -> Iterator[tuple[Program, str]]:
+        """Any number of cameras can use its URL."""
+        with self.start("bench/cameras", self.clip, self.fps) as server:
+            yield server, f"rtsp://127.0.0.1:{server.read()}/camera"

@@ -17,6 +17,8 @@ static struct {
     struct delays from_decoder, from_arrival, from_camera;
 } tally;
 
+static const char *prefix = "";
+
 static void report(void) {
     printf("{\"time\": %.6f, \"fields\": %ld, \"lost\": %ld, \"suspect\": %ld", clock_monotonic(),
            tally.fields, tally.lost, tally.suspect);
@@ -31,7 +33,7 @@ static void report(void) {
 static void count(const mvec_message *message) {
     const mvec_field *field = mvec_message_field(message);
     tally.lost += (long)mvec_message_lost(message);
-    if (!field)
+    if (!field || strncmp(field->stream, prefix, strlen(prefix)) != 0)
         return;
     double now = clock_unix();
     tally.fields++;
@@ -67,7 +69,9 @@ int main(int argc, char **argv) {
         .about = "Counts a daemon's fields, and measures their delays.",
         .min_operands = 1,
         .max_operands = 1,
-        .flags = (const struct flag[]){{0}},
+        .flags =
+            (const struct flag[]){
+                {"prefix", "TEXT", "count only the fields of streams whose names begin so", &prefix}, {0}},
     };
     if (!flags_parse(&line, argc, argv))
         return line.exit_status;

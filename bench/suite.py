@@ -11,13 +11,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import capacity
+import changes
 import delivery
 import encoders
 import isolation
 import searches
 from rig import FPS, Rig, Row
 
-PARTS = ("search", "study", "cpu", "throughput", "cameras", "contexts", "subscribers", "json", "recovery", "loop")
+PARTS = ("search", "study", "cpu", "throughput", "cameras", "changes", "contexts", "subscribers", "json", "recovery",
+         "loop")
 GPU_PARTS = ("search", "study")
 
 
@@ -35,13 +37,14 @@ def show(row: Row) -> None:
 
 
 def run(options: argparse.Namespace, folder: Path) -> None:
-    rig = Rig(options.build.resolve(), folder, folder / "clip.h264", options.backend, options.any_core)
+    rig = Rig(options.build.resolve(), folder, folder / "clip.h264", options.backend, options.fps)
     device, _ = searches.measure(rig, options.backend, [])
     rig.backend = device["backend"]
     make_clip(options.clip, rig.clip)
     parts: dict[str, Callable[[Rig], Iterator[Row]]] = {
         "search": searches.on_gpu, "study": searches.study, "cpu": searches.on_one_core, "throughput": capacity.throughput,
         "cameras": lambda rig: capacity.cameras(rig, options.cameras, options.seconds),
+        "changes": lambda rig: changes.measure(rig, options.cameras),
         "contexts": encoders.contexts, "subscribers": delivery.fan_out, "json": delivery.printing,
         "recovery": isolation.recovery, "loop": isolation.busy_loop,
     }
@@ -63,10 +66,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each figure")
     parser.add_argument("--backend", choices=("auto", "cuda", "cpu"), default="auto")
-    parser.add_argument("--clip", type=Path, help=f"an H.264 recording to play at {FPS} fps, in place of generated 720p")
+    parser.add_argument("--clip", type=Path, help="an H.264 recording to play, in place of generated 720p")
+    parser.add_argument("--fps", type=int, default=FPS, help=f"the cameras' frames a second ({FPS})")
     parser.add_argument("--cameras", type=int, help="try this many, and do not look for the most")
     parser.add_argument("--seconds", type=float, default=60, help="how long cameras must be held (60)")
-    parser.add_argument("--any-core", action="store_true", help="also use the cores that serve the GPU's interrupts")
     options = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -13,7 +13,7 @@ UNIT_TESTS = tests/base/test_name_map tests/video/test_redaction \
 	tests/motion/test_agreement tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
 	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading tests/options/test_changes \
-	tests/video/test_payload
+	tests/video/test_payload tests/video/test_skipping tests/worker/test_nvdec_allocator
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
@@ -42,6 +42,8 @@ tests_pipeline_test_backoff_LDADD = $(UNIT_LDADD)
 tests_pipeline_test_frame_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_packet_queue_LDADD = $(UNIT_LDADD)
 tests_video_test_redaction_LDADD = $(UNIT_LDADD)
+tests_video_test_skipping_LDADD = $(UNIT_LDADD)
+tests_worker_test_nvdec_allocator_LDADD = $(UNIT_LDADD)
 tests_video_test_url_LDADD = $(UNIT_LDADD)
 tests_wire_test_field_codec_LDADD = $(UNIT_LDADD)
 tests_client_library_checks_LDADD = libmvec-client.la $(CMOCKA_LIBS)

@@ -7,9 +7,13 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* A GPU answers an encoder in little more time than a sleeping thread takes to wake. */
+static const double longest_spin_seconds = 0.001;
 
 int transport_connect(struct transport *transport, const char *path, double timeout_seconds) {
     *transport = (struct transport){.fd = -1, .descriptor = -1};
@@ -39,6 +43,15 @@ static int wait_for(const struct transport *self, short events, double deadline)
     struct timespec timeout = clock_timespec(isinf(left) ? 0 : left);
     int ready = ppoll(&(struct pollfd){self->fd, events, 0}, 1, isinf(left) ? NULL : &timeout, NULL);
     return ready < 0 ? FAIL(local_failure(), EINTR, "interrupted by a signal") : ready;
+}
+
+/* As wait_for(), but it may return 1 with nothing to read. */
+static int wait_for_input(struct transport *self, double deadline) {
+    const double now = clock_monotonic();
+    if (!self->answers_soon || now >= deadline || now >= self->asked_at + longest_spin_seconds)
+        return wait_for(self, POLLIN, deadline);
+    sched_yield();
+    return 1;
 }
 
 /* The stream of bytes cannot be picked up again. Shutting down also keeps the socket readable for poll(). */
@@ -73,6 +86,7 @@ int transport_send(struct transport *transport, struct iovec *parts, int count, 
     const struct msghdr message = {.msg_iov = parts, .msg_iovlen = (size_t)count};
     for (;;) {
         ssize_t sent = sendmsg(transport->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+        transport->asked_at = clock_monotonic();
         if (sent >= 0 && !advance(parts, count, (size_t)sent))
             return 1;
         if (sent < 0)
@@ -94,7 +108,7 @@ static int fill(struct transport *self, uint8_t *buffer, size_t size, double dea
             self->received += (size_t)count;
             continue;
         }
-        int status = count < 0 && errno == EAGAIN ? wait_for(self, POLLIN, deadline) : report_closed(self);
+        int status = count < 0 && errno == EAGAIN ? wait_for_input(self, deadline) : report_closed(self);
         if (status <= 0)
             return status;
     }
@@ -126,6 +140,8 @@ int transport_receive(struct transport *transport, double deadline, mvec_message
             return status;
         mvec_message *whole = transport->incoming;
         transport->incoming = NULL;
+        if (whole->prefix.kind == WIRE_PARCEL)
+            transport->answers_soon = clock_monotonic() < transport->asked_at + 2 * longest_spin_seconds;
         if (message_is_notice(whole, "bye")) {
             transport->bye = json_incref(whole->json);
         } else if (whole->json || whole->prefix.kind == WIRE_FIELD) {

@@ -13,6 +13,8 @@ struct transport {
     size_t received; /* of the prefix, then of the body */
     int descriptor;  /* that came with them, or -1 */
     bool broken;
+    double asked_at;   /* when the latest request was sent */
+    bool answers_soon; /* the last wait for a reply was so short that sleeping would add much to it */
     json_t *bye;
 };
 

@@ -8,6 +8,7 @@ CONFIG_SOURCES = \
 
 mvecd_SOURCES += \
 	%D%/descriptors.c %D%/descriptors.h \
+	%D%/interrupt_core.c %D%/interrupt_core.h \
 	%D%/job_queue.c %D%/job_queue.h \
 	%D%/log_queue.c %D%/log_queue.h \
 	%D%/main.c \

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config.h"
+#include "daemon/interrupt_core.h"
 #include "daemon/log_queue.h"
 #include "daemon/metrics/endpoint.h"
 #include "daemon/requests/client_table.h"
@@ -106,8 +107,7 @@ static void begin_stop(struct server *self) {
 #endif
     socket_file_remove(&self->file);
     uv_close((uv_handle_t *)&self->listener, NULL);
-    for (int i = 0; i < stream_table_count(self->streams); i++)
-        served_stream_cancel(stream_table_at(self->streams, i));
+    stream_table_cancel_all(self->streams);
     client_table_dismiss_all(&self->clients);
     job_queue_stop(&self->changing);
     job_queue_stop(&self->reporter.queue);
@@ -241,6 +241,8 @@ static int start(struct server *self, const struct server_config *config, struct
         log_warning("searching on the CPU, as %s", backend->fallback.text);
     log_info("listening on %s; backend %s (%s)", self->file.address.sun_path,
              backend_kind_name(backend->kind), backend->device);
+    if (backend->gpu)
+        interrupt_core_watch(self->engines.count);
     status = reconciler_start(&self->reconciler, config->config, error);
     config_free(config->config);
     if (status == 0)

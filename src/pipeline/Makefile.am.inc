@@ -4,6 +4,7 @@ libcore_la_SOURCES += \
 	%D%/contexts/task.c %D%/contexts/task.h \
 	%D%/engine.c %D%/engine.h \
 	%D%/engine_set.c %D%/engine_set.h \
+	%D%/finish_queue.c %D%/finish_queue.h \
 	%D%/frame.c %D%/frame.h \
 	%D%/health_check.c %D%/health_check.h \
 	%D%/streams/backoff.c %D%/streams/backoff.h \

@@ -1,10 +1,13 @@
 #include "pipeline/engine.h"
 
 #include "base/clock.h"
+#include "pipeline/finish_queue.h"
 #include "pipeline/health_check.h"
 
+#include <libavutil/cpu.h>
 #include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +17,7 @@
 static const uint64_t context_batch_work = UINT64_C(32) * 1280 * 720 * 33 * 33;
 
 enum { BATCH_SIZE_BOUNDS = 7 }; /* up to BACKEND_MAX_BATCH */
+enum { MAX_FINISHING_THREADS = 16, CORES_OF_SPINNING_CONTEXT = 4 };
 
 struct batch {
     struct search_job *jobs[BACKEND_MAX_BATCH];
@@ -34,21 +38,25 @@ struct pool {
     struct engine *engine;
     struct worker *workers;
     int worker_count;
+    struct finish_queue *finish_queue; /* for streams on a GPU; otherwise NULL */
 
     /* Under the engine's lock. */
     pthread_cond_t wake;
     TAILQ_HEAD(, engine_feed) ready;
     LIST_HEAD(, batch) running;
     bool stopping;
+    bool has_spinner;
+    double expected_until; /* one thread stays awake until then */
 };
 
 struct engine {
     struct backend *backend;
+    int cores;
     atomic_int feeds;
     struct health_check health_check;
 
     pthread_mutex_t resizing; /* held while the contexts' pool starts or stops */
-    int contexts;
+    atomic_int contexts;
 
     pthread_mutex_t lock;
     struct pool pools[POOLS];
@@ -107,6 +115,15 @@ static void account_for(struct pool *pool, struct batch *batch) {
     }
 }
 
+/* Lets go of the lock meanwhile. */
+static void spin_once(struct pool *pool) {
+    pool->has_spinner = true;
+    pthread_mutex_unlock(&pool->engine->lock);
+    sched_yield();
+    pthread_mutex_lock(&pool->engine->lock);
+    pool->has_spinner = false;
+}
+
 /* Takes the worker's last batch, and gives its next. Returns false when the pool stops. */
 static bool next_batch(struct pool *pool, struct batch *batch) {
     struct engine *engine = pool->engine;
@@ -117,7 +134,9 @@ static bool next_batch(struct pool *pool, struct batch *batch) {
     while (!pool->stopping && !batch->count) {
         const struct timespec rested = clock_timespec(engine->contexts_rest_until);
         batch->started = clock_monotonic();
-        if (TAILQ_EMPTY(&pool->ready))
+        if (TAILQ_EMPTY(&pool->ready) && batch->started < pool->expected_until && !pool->has_spinner)
+            spin_once(pool);
+        else if (TAILQ_EMPTY(&pool->ready))
             pthread_cond_wait(&pool->wake, &engine->lock);
         else if (serves_contexts(pool) && batch->started < engine->contexts_rest_until)
             pthread_cond_clockwait(&pool->wake, &engine->lock, CLOCK_MONOTONIC, &rested);
@@ -126,6 +145,7 @@ static bool next_batch(struct pool *pool, struct batch *batch) {
     }
     if (batch->count)
         LIST_INSERT_HEAD(&pool->running, batch, link);
+    pool->expected_until = 0;
     if (!TAILQ_EMPTY(&pool->ready))
         pthread_cond_signal(&pool->wake);
     pthread_mutex_unlock(&engine->lock);
@@ -134,6 +154,7 @@ static bool next_batch(struct pool *pool, struct batch *batch) {
 
 static void *work(void *argument) {
     struct worker *worker = argument;
+    struct finish_queue *finish_queue = worker->pool->finish_queue;
     struct batch batch = {0};
     pthread_setname_np(pthread_self(), "mvec-search");
     while (next_batch(worker->pool, &batch)) {
@@ -144,7 +165,10 @@ static void *work(void *argument) {
         for (int i = 0; i < batch.count; i++) {
             if (singly)
                 status = searcher_run(worker->searcher, &batch.jobs[i], 1, &error);
-            batch.feeds[i]->finish(batch.feeds[i], batch.jobs[i], status < 0 ? &error : NULL);
+            /* The last is not worth waking another thread for. */
+            if (status < 0 || !finish_queue || i == batch.count - 1 ||
+                !finish_queue_offer(finish_queue, batch.feeds[i], batch.jobs[i]))
+                batch.feeds[i]->finish(batch.feeds[i], batch.jobs[i], status < 0 ? &error : NULL);
         }
     }
     return NULL;
@@ -184,6 +208,7 @@ static void stop_pool(struct pool *pool) {
         pthread_join(pool->workers[i].thread, NULL);
         searcher_destroy(pool->workers[i].searcher);
     }
+    finish_queue_stop(pool->finish_queue);
     free(pool->workers);
     pool->workers = NULL;
     pool->worker_count = 0;
@@ -193,6 +218,7 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     struct engine *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(error);
+    self->cores = av_cpu_count();
     self->batch_sizes = (struct histogram){.first_bound = 1, .bounds = BATCH_SIZE_BOUNDS};
     pthread_mutex_init(&self->resizing, NULL);
     pthread_mutex_init(&self->lock, NULL);
@@ -204,6 +230,9 @@ int engine_start(enum backend_kind kind, int gpu, struct engine **engine, struct
     int status = backend_open(kind, gpu, &self->backend, error);
     if (status == 0)
         status = health_check_open(&self->health_check, self->backend, error);
+    if (status == 0 && backend_info(self->backend)->gpu)
+        status = finish_queue_start(min_int(self->cores, MAX_FINISHING_THREADS),
+                                    &self->pools[POOL_OF_STREAMS].finish_queue, error);
     if (status == 0)
         status = start_pool(&self->pools[POOL_OF_STREAMS], error);
     if (status < 0)
@@ -268,6 +297,22 @@ void engine_notify(struct engine *engine, struct engine_feed *feed) {
     set_listed(pool, feed, true);
     pthread_mutex_unlock(&engine->lock);
     pthread_cond_signal(&pool->wake);
+}
+
+bool engine_lets_contexts_spin(struct engine *engine) {
+    return backend_info(engine->backend)->gpu &&
+           engine->contexts * CORES_OF_SPINNING_CONTEXT <= engine->cores;
+}
+
+void engine_expect_context(struct engine *engine, double until) {
+    struct pool *pool = &engine->pools[POOL_OF_CONTEXTS];
+    pthread_mutex_lock(&engine->lock);
+    const bool is_idle = LIST_EMPTY(&pool->running);
+    pool->expected_until = is_idle ? until : 0;
+    const bool wakes = is_idle && !pool->has_spinner;
+    pthread_mutex_unlock(&engine->lock);
+    if (wakes)
+        pthread_cond_signal(&pool->wake);
 }
 
 void engine_detach(struct engine *engine, struct engine_feed *feed) {

@@ -48,6 +48,13 @@ int engine_feeds(struct engine *engine);
 /* Says that the feed has a job ready. */
 void engine_notify(struct engine *engine, struct engine_feed *feed);
 
+/* A GPU searches a frame in less time than a thread takes to wake. This says whether the engine is one, and
+ * has cores to spare for its contexts' threads to stay awake when a frame is due. */
+bool engine_lets_contexts_spin(struct engine *engine);
+
+/* Has one thread of the contexts' pool stay awake for a job until then, on the monotonic clock. */
+void engine_expect_context(struct engine *engine, double until);
+
 /* No take() follows this. Jobs that were already taken still finish. */
 void engine_detach(struct engine *engine, struct engine_feed *feed);
 

@@ -2,10 +2,12 @@ libcore_la_SOURCES += \
 	%D%/bitstream.c %D%/bitstream.h \
 	%D%/decode/damage.c %D%/decode/damage.h \
 	%D%/decode/decoder.c %D%/decode/decoder.h \
+	%D%/decode/handover.c %D%/decode/handover.h \
 	%D%/decode/luma.c %D%/decode/luma.h \
 	%D%/decode/nvdec.c %D%/decode/nvdec.h \
 	%D%/decode/recovery.c %D%/decode/recovery.h \
 	%D%/decode/refresh_detector.c %D%/decode/refresh_detector.h \
+	%D%/decode/skipping.c %D%/decode/skipping.h \
 	%D%/ffmpeg_log.c %D%/ffmpeg_log.h \
 	%D%/frame_limit.h \
 	%D%/input/access.c %D%/input/access.h \

@@ -5,8 +5,11 @@
 enum { H264_SLICE = 1, H264_IDR = 5, H264_SEI = 6, H264_SPS = 7, H264_PPS = 8, H264_DELIMITER = 9 };
 enum {
     HEVC_FIRST_KEY = 16,
+    HEVC_IDR_WITH_LEADING = 19,
+    HEVC_IDR = 20,
     HEVC_LAST_KEY = 21,
     HEVC_VPS = 32,
+    HEVC_SPS = 33,
     HEVC_PPS = 34,
     HEVC_DELIMITER = 35,
     HEVC_SEI = 39
@@ -100,8 +103,26 @@ static size_t length_bytes_of(const AVCodecParameters *codec) {
     return codec->extradata_size > place && codec->extradata[0] == 1 ? (codec->extradata[place] & 3U) + 1 : 0;
 }
 
+static int type_of(enum AVCodecID codec, const uint8_t *head) {
+    return codec == AV_CODEC_ID_H264 ? head[0] & 0x1f : head[0] >> 1 & 0x3f;
+}
+
+static void describe_slice(enum AVCodecID codec, const uint8_t *head, struct frame_prefix *prefix) {
+    const int type = type_of(codec, head);
+    if (codec == AV_CODEC_ID_H264) {
+        prefix->is_idr = type == H264_IDR;
+        prefix->is_reference = head[0] & 0x60;
+    } else {
+        prefix->is_idr = type == HEVC_IDR || type == HEVC_IDR_WITH_LEADING;
+        prefix->is_reference = type >= HEVC_FIRST_KEY || type % 2;
+        prefix->layer = (head[1] & 7) - 1;
+    }
+}
+
 struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const AVPacket *frame) {
-    struct frame_prefix prefix = {.refresh_frames = -1};
+    struct frame_prefix prefix = {.refresh_frames = -1, .is_reference = true};
+    const bool is_h264 = codec->codec_id == AV_CODEC_ID_H264;
+    bool has_sequence_set = false;
     const size_t size = (size_t)frame->size;
     const size_t length_bytes = length_bytes_of(codec);
     const size_t lead = length_bytes ? length_bytes : START_CODE_BYTES;
@@ -110,7 +131,7 @@ struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const 
         const uint8_t *head = frame->data + at + lead;
         const enum unit_kind kind = bitstream_classify(codec->codec_id, head).kind;
         if (kind >= UNIT_FIRST_SLICE) {
-            prefix.is_reference = codec->codec_id != AV_CODEC_ID_H264 || head[0] & 0x60;
+            describe_slice(codec->codec_id, head, &prefix);
             break;
         }
         size_t length = 0;
@@ -120,7 +141,11 @@ struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const 
                                         : bitstream_find_unit(frame->data, size, at + lead);
         if (kind == UNIT_PARAMETERS && !length_bytes)
             prefix.parameter_bytes = end;
-        if (codec->codec_id == AV_CODEC_ID_H264 && (head[0] & 0x1f) == H264_SEI && prefix.refresh_frames < 0)
+        const int type = type_of(codec->codec_id, head);
+        prefix.has_parameters |= kind == UNIT_PARAMETERS;
+        has_sequence_set |= type == (is_h264 ? H264_SPS : HEVC_SPS);
+        prefix.has_all_parameters |= has_sequence_set && type == (is_h264 ? H264_PPS : HEVC_PPS);
+        if (is_h264 && type == H264_SEI && prefix.refresh_frames < 0)
             prefix.refresh_frames = find_recovery_point(head, end - at - lead);
         at = end;
     }

@@ -39,7 +39,10 @@ struct unit bitstream_classify(enum AVCodecID codec, const uint8_t *head);
 struct frame_prefix {
     size_t parameter_bytes; /* if not 0, so many bytes from its start hold parameter sets, with start codes */
     int refresh_frames;     /* from H.264's recovery point: the picture is whole so many later; or -1 */
-    bool is_reference;
+    bool has_parameters, has_all_parameters;
+    bool is_idr;       /* no later frame needs an earlier one */
+    bool is_reference; /* in HEVC, for frames of its own temporal layer */
+    int layer;         /* HEVC's temporal one */
 };
 
 struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const AVPacket *frame);

@@ -8,6 +8,7 @@ struct local_reader {
     struct reader base;
     struct source_config config;
     struct input_history history;
+    struct handover handover;
     struct source *source;
     atomic_bool cancelled;
 };
@@ -58,7 +59,9 @@ static void local_close(struct reader *reader, int status) {
 }
 
 static void local_finish(struct reader *reader) {
-    history_free(&((struct local_reader *)reader)->history);
+    struct local_reader *self = (struct local_reader *)reader;
+    handover_free(&self->handover);
+    history_free(&self->history);
 }
 
 static void local_cancel(struct reader *reader) {
@@ -82,8 +85,9 @@ struct reader *reader_create_local(const struct reader_config *config) {
         return NULL;
     self->base.ops = &ops;
     self->base.traffic = &self->history.traffic;
-    self->config =
-        (struct source_config){config->url, config->input,        &self->history,   config->max_fps,
-                               config->gpu, config->file_threads, &self->cancelled, config->supervision};
+    self->config = (struct source_config){
+        config->url,          config->input,    &self->history,      config->max_fps, config->gpu,
+        config->file_threads, &self->cancelled, config->supervision, &self->handover, &self->base.sampling};
+    self->handover.broker = config->supervision ? &config->supervision->broker : NULL;
     return &self->base;
 }

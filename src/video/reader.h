@@ -57,7 +57,9 @@ struct reader {
     const struct reader_ops *ops;
     struct reader_facts facts;
     const struct input_traffic *traffic; /* any thread */
-    struct wanted_frames wanted;         /* the caller sets it before each read() */
+    /* The caller sets these before each read(). */
+    struct wanted_frames wanted;
+    struct sampling sampling;
 };
 
 struct reader_ops {

@@ -33,17 +33,20 @@ struct source {
     struct gap_count missing;
     int pixels; /* of the latest frame */
     enum picture_field first_field;
+    bool is_interlaced;
+    struct skipping skipping;
     double first_arrival, fruitless_since;
 
     /* Of live video. */
     struct recovery recovery;
     struct sent_facts waiting; /* of `packet`, if that has waited for a primer */
     bool is_waiting, has_shown;
+    bool is_primed;  /* the decoder has had a keyframe, which was too old to be shown */
     uint64_t unseen; /* packets since the last that was shown */
     double last_shown;
 
     /* Why the input ended, held back while the decoder gives up its last frames. */
-    bool draining;
+    bool draining, has_input_ended;
     int end_status;
     struct error end_error;
 };
@@ -80,6 +83,7 @@ static int start_decoder(struct source *self, struct error *error) {
         FFSWAP(struct decoder *, self->decoder, decoder);
     decoder_close(decoder);
     mark_call(self);
+    handover_update(self->config.handover, self->decoder);
     return status;
 }
 
@@ -127,6 +131,8 @@ static void begin_draining(struct source *self, int status, const struct error *
     self->end_status = status;
     if (status < 0)
         self->end_error = *error;
+    if (self->has_input_ended && handover_would_keep(self->config.handover, self->decoder))
+        return;
     mark_call(self);
     decoder_send(self->decoder, NULL, self->packets, false, &ignored);
     mark_call(self);
@@ -182,12 +188,50 @@ static int admit(struct source *self, struct sent_facts *sent, struct error *err
                    : 0;
     }
     /* What it was given before the first keyframe may have cost the decoder its hardware, or added delay. */
-    const bool starts_afresh = !self->has_shown && self->packets && sent->use == PACKET_SHOW;
+    const bool starts_afresh =
+        !self->has_shown && !self->is_primed && self->packets && sent->use == PACKET_SHOW;
     facts->skipped = self->has_shown ? self->unseen : 0;
     self->unseen = 0;
     self->has_shown = true;
     self->last_shown = facts->arrival;
     return starts_afresh ? start_decoder(self, error) : 0;
+}
+
+/* A camera that has had to wait for NVDEC starts at its next keyframe, rather than fall behind at once. */
+static void choose_decoder(struct source *self, struct sent_facts *sent) {
+    const double longest_wait_seconds = 0.2;
+    const bool is_hidden = sent->use == PACKET_HIDE;
+    const struct handover_point point = {
+        self->codec,
+        self->packet,
+        {.pixels = self->pixels ? self->pixels : self->codec->width * self->codec->height,
+         .is_starting = !self->frames,
+         .is_fixed = !self->receiver || self->recovery.announces,
+         .is_required = self->config.input->decoder == DECODER_NVDEC},
+        .is_live = self->receiver,
+        .is_trial = is_hidden && !self->recovery.announces};
+    const double start = clock_monotonic();
+    handover_consider(self->config.handover, &self->decoder, &point);
+    if (!self->receiver || self->frames || is_hidden || clock_monotonic() < start + longest_wait_seconds)
+        return;
+    sent->use = PACKET_HIDE;
+    self->recovery.joining = self->is_primed = true;
+    self->has_shown = false;
+    self->last_shown = clock_monotonic();
+}
+
+static double seconds_of(const struct source *self, int64_t timestamp) {
+    const AVRational unit = demuxer_info(self->demuxer)->unit;
+    return timestamp == AV_NOPTS_VALUE ? NAN : (double)timestamp * unit.num / unit.den;
+}
+
+/* A packet of interlaced video may be half a frame, and one that tells of a loss must reach the decoder. */
+static bool is_needless(struct source *self, const struct sent_facts *sent) {
+    const struct packet_facts *facts = &sent->packet;
+    return self->frames && !self->is_interlaced && !demuxer_info(self->demuxer)->timeless &&
+           sent->use == PACKET_SHOW && !facts->skipped && !facts->damaged && !facts->follows_loss &&
+           skipping_judge(&self->skipping, self->codec, self->packet, seconds_of(self, self->packet->pts),
+                          *self->config.sampling);
 }
 
 /* Returns 1 if there may be more, 0 at the end, or an error. */
@@ -197,9 +241,14 @@ static int feed_decoder(struct source *self, struct error *error) {
     if (!self->is_waiting) {
         status = self->receiver ? receiver_read(self->receiver, self->packet, &sent.packet, error)
                                 : demuxer_read(self->demuxer, self->packet, &sent.packet, error);
+        self->has_input_ended = self->receiver && status <= 0 && status != -EAGAIN;
         if (status <= 0)
             return status == -EAGAIN ? 1 : status;
         status = self->receiver ? admit(self, &sent, error) : 0;
+        if (is_needless(self, &sent))
+            sent.use = PACKET_DROP;
+        if (status == 0 && sent.use != PACKET_DROP)
+            choose_decoder(self, &sent);
     }
     self->waiting = sent;
     self->is_waiting = self->recovery.primer;
@@ -217,7 +266,8 @@ static int feed_decoder(struct source *self, struct error *error) {
 /* The packet is chosen only once it can be decoded, so it grows no older while it waits for a core. */
 static void feed_in_turn(struct source *self, struct error *error) {
     struct source_supervision *supervision = self->config.supervision;
-    bool takes_turns = supervision && self->receiver && decoder_is_software(self->decoder);
+    bool takes_turns =
+        supervision && supervision->needs_turns && self->receiver && decoder_is_software(self->decoder);
     if (self->receiver && !self->is_waiting)
         receiver_wait(self->receiver);
     if (takes_turns)
@@ -277,19 +327,19 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
     /* Some cameras' keyframes are intra pictures that are not marked as such. */
     const bool key = decoded->key || (sent->flagged_key && decoded->picture->pict_type == AV_PICTURE_TYPE_I);
     const bool refreshed = sent->use == PACKET_SHOW_REFRESHED;
-    double pts = decoded->timestamp == AV_NOPTS_VALUE
-                     ? NAN
-                     : (double)decoded->timestamp * info->unit.num / info->unit.den;
+    const double pts = seconds_of(self, decoded->timestamp);
     *frame = (struct source_frame){
         .luma = decoded->luma,
         .picture = decoded->picture,
         .pts = info->timeless ? facts->arrival - self->first_arrival : pts,
         .arrival = facts->arrival,
+        .backlog = clock_monotonic() - self->facts[self->packets % PACKETS_IN_FLIGHT].packet.arrival,
         .capture_time = facts->capture_time,
         .progress = (pts - (isnan(info->start) ? 0 : info->start)) / info->duration,
         .rotation = info->rotation,
         .pixel_aspect = pixel_aspect_of(info, decoded->picture),
         .skipped = packet >= self->skipped_before ? self->skipped : 0,
+        .unwanted = skipping_count_before(&self->skipping, pts),
         .key = key,
         .refreshed = refreshed,
         .suspect = is_suspect(self, key || refreshed, packet) || (facts->follows_loss && self->frames),
@@ -304,6 +354,7 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
         self->first_field = decoded->field;
     frame->second_field = decoded->field != WHOLE_PICTURE && decoded->field != self->first_field;
     self->pixels = frame->luma.plane.width * frame->luma.plane.height;
+    self->is_interlaced |= decoded->is_interlaced;
     self->skipped -= frame->skipped;
     self->sent_at_last_frame = self->packets;
     if (!self->frames++)
@@ -317,6 +368,7 @@ int source_read(struct source *source, struct source_frame *frame, struct error 
         mark_call(source);
         int status = decoder_receive(source->decoder, &decoded, error);
         mark_call(source);
+        handover_update(source->config.handover, source->decoder);
         if (status > 0 && source->facts[packet_of(source, &decoded) % PACKETS_IN_FLIGHT].use == PACKET_HIDE)
             continue;
         if (status > 0)
@@ -337,7 +389,8 @@ void source_close(struct source *source) {
     av_packet_free(&source->packet);
     recovery_free(&source->recovery);
     mark_call(source);
-    decoder_close(source->decoder);
+    handover_end(source->config.handover, source->decoder,
+                 source->has_input_ended || atomic_load(source->config.cancelled));
     source->decoder = NULL;
     mark_call(source);
     avcodec_parameters_free(&source->codec);

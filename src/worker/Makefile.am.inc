@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	%D%/frame_buffer.c %D%/frame_buffer.h \
 	%D%/main.c %D%/main.h \
 	%D%/message.c %D%/message.h \
+	%D%/nvdec_allocator.c %D%/nvdec_allocator.h \
 	%D%/picture_sender.c %D%/picture_sender.h \
 	%D%/picture_store.c %D%/picture_store.h \
 	%D%/pool.c %D%/pool.h \

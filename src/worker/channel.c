@@ -46,6 +46,8 @@ void channel_send_with_wanted(struct channel *channel, enum order_kind kind) {
     struct frames_order order;
     memset(&order, 0, offsetof(struct frames_order, wanted));
     order.kind = kind;
+    order.needs_turns = decode_scheduler_is_needed();
+    order.sampling = channel->reader->sampling;
     memcpy(&order.wanted, wanted, size);
     channel_send(channel, &order, offsetof(struct frames_order, wanted) + size);
 }
@@ -76,7 +78,7 @@ static int take_report(struct channel *self, struct report *report) {
 
 /* Any report ends the turn. It is rare for that to be a line for the log. */
 static void grant_turn(struct channel *self) {
-    decode_scheduler_enter(&self->turn);
+    decode_scheduler_enter(&self->turn, self->nvdec.allocator);
     channel_send(self, &(uint32_t){ORDER_TURN}, sizeof(uint32_t));
     has_report(self, LONGEST_TURN_MS);
     decode_scheduler_leave(&self->turn);
@@ -92,6 +94,25 @@ static int grant_buffer(struct channel *self, struct frame_layout layout, struct
         wire_send_descriptor(self->socket, &(uint32_t){ORDER_BUFFER}, sizeof(uint32_t), descriptor) > 0;
     close(descriptor);
     return sent ? 0 : -CHANNEL_CLOSED;
+}
+
+static void answer_claim(struct channel *self, struct nvdec_claim claim) {
+    const uint32_t order[] = {ORDER_NVDEC, nvdec_client_ask(&self->nvdec, claim, &self->cancelled)};
+    channel_send(self, order, sizeof order);
+}
+
+static int take_frame(struct channel *self, struct source_frame *frame) {
+    const struct frame_layout *layout = &self->buffer.layout;
+    if (!layout->slots)
+        return -CHANNEL_NONSENSE;
+    frame->luma = frame_buffer_take(&self->buffer);
+    self->holds_slot = true;
+    if (self->reader->facts.live && !layout->gpu_step)
+        decode_scheduler_note_backlog(frame->backlog);
+    if (self->nvdec.allocator && self->reader->facts.live)
+        nvdec_client_note_frames(&self->nvdec, (double)(frame->skipped + 1) * layout->width * layout->height,
+                                 frame->backlog);
+    return 1;
 }
 
 /* Returns 1 if the report is for the caller. */
@@ -111,11 +132,15 @@ static int handle(struct channel *self, struct report *report, struct error *err
     case REPORT_NEED_BUFFER:
         return grant_buffer(self, report->layout, error);
     case REPORT_FRAME:
-        if (!self->buffer.layout.slots)
-            return -CHANNEL_NONSENSE;
-        report->frame.luma = frame_buffer_take(&self->buffer);
-        self->holds_slot = true;
-        return 1;
+        return take_frame(self, &report->frame);
+    case REPORT_ASK_NVDEC:
+        if (self->gpu)
+            answer_claim(self, report->claim);
+        return self->gpu ? 0 : -CHANNEL_NONSENSE;
+    case REPORT_NVDEC_STATE:
+        if (self->gpu)
+            nvdec_client_note_state(&self->nvdec, (enum nvdec_state)report->nvdec_state);
+        return self->gpu ? 0 : -CHANNEL_NONSENSE;
     default:
         return 1;
     }
@@ -140,6 +165,7 @@ void channel_detach(struct channel *channel, bool wait) {
     close(channel->socket);
     channel->socket = -1;
     pthread_mutex_unlock(&channel->lock);
+    nvdec_client_leave(&channel->nvdec);
     frame_buffer_free(&channel->buffer);
     channel->holds_slot = false;
     channel->traffic.bits_per_second = 0;

@@ -1,9 +1,10 @@
-/* The daemon's end of one stream's socket to a worker. It serves the worker's requests for buffers and for
- * turns to decode. One thread, except where it says otherwise. */
+/* The daemon's end of one stream's socket to a worker. It serves the worker's requests for buffers, for
+ * turns to decode and for NVDEC. One thread, except where it says otherwise. */
 #pragma once
 
 #include "worker/decode_scheduler.h"
 #include "worker/frame_buffer.h"
+#include "worker/nvdec_allocator.h"
 #include "worker/process.h"
 
 #include <pthread.h>
@@ -27,6 +28,7 @@ struct channel {
     struct frame_buffer buffer;
     bool holds_slot;
     struct decode_turn turn;
+    struct nvdec_client nvdec; /* have it join once the socket is attached, if the search is on a GPU */
 };
 
 void channel_init(struct channel *channel, const char *name, struct reader *reader);

@@ -1,17 +1,24 @@
-/* Lets only as many cameras decode at once as there are cores. Otherwise, in an overload, hundreds of
+/* In an overload, lets only about as many cameras decode at once as there are cores. Otherwise hundreds of
  * decoders would starve the search, and then drop what they had decoded. Whoever has had the least time goes
  * first, so a small stream loses nothing to large ones. Any thread. */
 #pragma once
 
 #include <semaphore.h>
-#include <sys/queue.h>
+#include <stdbool.h>
 
 /* One for each decoder. Starts zeroed. */
 struct decode_turn {
-    LIST_ENTRY(decode_turn) link;
+    struct decode_turn *children[2]; /* in a skew heap of those that wait */
     sem_t admitted;
     double used, entered;
 };
 
-void decode_scheduler_enter(struct decode_turn *pass);
-void decode_scheduler_leave(struct decode_turn *pass);
+/* Turns cost a round trip for each frame, so they are taken only for a while after a decoder has fallen
+ * behind. */
+void decode_scheduler_note_backlog(double seconds);
+bool decode_scheduler_is_needed(void);
+
+/* A search on a GPU needs little protecting, so more decoders are let in, and no core idles while a turn
+ * changes hands. */
+void decode_scheduler_enter(struct decode_turn *turn, bool searches_on_gpu);
+void decode_scheduler_leave(struct decode_turn *turn);

@@ -24,6 +24,10 @@ size_t report_size(enum report_kind kind) {
         return SIZE_WITH(end);
     case REPORT_LOG:
         return SIZE_WITH(log);
+    case REPORT_ASK_NVDEC:
+        return SIZE_WITH(claim);
+    case REPORT_NVDEC_STATE:
+        return SIZE_WITH(nvdec_state);
     default:
         return SIZE_WITH(traffic);
     }
@@ -79,6 +83,8 @@ static bool check_frame(struct source_frame *frame) {
     frame->pixel_aspect = 1;
     frame->skipped = frame->skipped < UINT32_MAX ? frame->skipped : UINT32_MAX;
     frame->missing = frame->missing < UINT32_MAX ? frame->missing : UINT32_MAX;
+    frame->unwanted = frame->unwanted < MAX_SKIPPED ? frame->unwanted : MAX_SKIPPED;
+    frame->backlog = fmax(0, frame->backlog);
     clean_flag(&frame->after_gap);
     clean_flag(&frame->second_field);
     clean_flag(&frame->key);
@@ -114,6 +120,14 @@ bool report_check(struct report *report, size_t size) {
     case REPORT_LOG:
         CLEAN_TEXT(report->log);
         return true;
+    case REPORT_ASK_NVDEC:
+        report->claim.pixels = clamp_int(report->claim.pixels, 0, PLANE_MAX_PIXELS);
+        clean_flag(&report->claim.is_starting);
+        clean_flag(&report->claim.is_fixed);
+        clean_flag(&report->claim.is_required);
+        return true;
+    case REPORT_NVDEC_STATE:
+        return report->nvdec_state < NVDEC_STATES;
     default:
         return true;
     }

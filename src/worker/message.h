@@ -17,6 +17,7 @@ enum order_kind {
     ORDER_BUFFER,  /* comes with the buffer's descriptor */
     ORDER_RELEASE, /* the oldest slot that was filled is free again */
     ORDER_TURN,
+    ORDER_NVDEC, /* answers REPORT_ASK_NVDEC */
 };
 
 struct open_order {
@@ -29,9 +30,14 @@ struct open_order {
     struct input_options input;
 };
 
-/* ORDER_READ and ORDER_RELEASE, up to the last number that is listed. The other orders are only a kind. */
+/* ORDER_READ and ORDER_RELEASE, up to the last number that is listed. The other orders end before
+ * `needs_turns`.
+ */
 struct frames_order {
     uint32_t kind;
+    uint32_t verdict; /* of ORDER_NVDEC */
+    bool needs_turns;
+    struct sampling sampling;
     struct wanted_frames wanted;
 };
 
@@ -72,6 +78,8 @@ enum report_kind {
     REPORT_FRAME,
     REPORT_END,
     REPORT_LOG,
+    REPORT_ASK_NVDEC,
+    REPORT_NVDEC_STATE,
     REPORT_KINDS
 };
 
@@ -97,6 +105,8 @@ struct report {
             struct error error;
         } end;
         char log[1024];
+        struct nvdec_claim claim;
+        uint32_t nvdec_state;
     };
 };
 

@@ -14,9 +14,10 @@ enum {
     SPREAD_WORKERS = 8,
     STREAMS_PER_WORKER = 32,
     /* A GPU runs one process at a time, so each further one adds to the delay of every frame. */
-    STREAMS_PER_GPU_WORKER = 64,
-    /* A process takes half a GiB of a GPU's memory, so further workers decode in software. The shared ones
-     * have room for more streams than NVDEC has. */
+    STREAMS_PER_GPU_WORKER = 96,
+    /* So many have room for more streams than NVDEC has. */
+    MAX_FULL_GPU_WORKERS = 3,
+    /* A process takes half a GiB of a GPU's memory, so further workers decode in software. */
     MAX_SHARED_GPU_WORKERS = 8,
     MAX_LONE_GPU_WORKERS = 4,
 };
@@ -36,6 +37,7 @@ struct pooled_worker {
 struct worker_pool {
     int streams_per_worker;
     bool has_warned;
+    atomic_bool is_stopping;
     pthread_mutex_t starting; /* held while a worker is started, so that a burst of streams shares it */
     pthread_mutex_t lock;
     LIST_HEAD(, pooled_worker) workers;
@@ -69,7 +71,9 @@ static bool is_open(const struct pooled_worker *worker) {
 
 /* Returns the emptiest worker that suits the stream, or NULL if a new one should. */
 static struct pooled_worker *choose(const struct worker_pool *self, const struct placement *wanted) {
-    const int usual = wanted->gpu < 0 ? STREAMS_PER_WORKER : STREAMS_PER_GPU_WORKER;
+    const int usual = wanted->gpu < 0    ? STREAMS_PER_WORKER
+                      : wanted->outranks ? MAX_STREAMS_PER_WORKER
+                                         : STREAMS_PER_GPU_WORKER;
     const int capacity = self->streams_per_worker ? self->streams_per_worker : usual;
     struct pooled_worker *best = NULL;
     struct pooled_worker *each = NULL;
@@ -89,9 +93,15 @@ static struct pooled_worker *choose(const struct worker_pool *self, const struct
 static bool has_room_on_gpu(const struct worker_pool *self, const struct placement *wanted) {
     const struct pooled_worker *each = NULL;
     int count = 0;
-    LIST_FOREACH(each, &self->workers, link)
-        count += each->gpu == wanted->gpu && each->alone == wanted->alone && is_open(each);
-    return wanted->needs_gpu || count < (wanted->alone ? MAX_LONE_GPU_WORKERS : MAX_SHARED_GPU_WORKERS);
+    int full = 0;
+    LIST_FOREACH(each, &self->workers, link) {
+        const bool is_alike = each->gpu == wanted->gpu && each->alone == wanted->alone && is_open(each);
+        count += is_alike;
+        full += is_alike && each->reads_files == wanted->files->reads_files &&
+                each->streams >= STREAMS_PER_GPU_WORKER;
+    }
+    return wanted->needs_gpu || (count < (wanted->alone ? MAX_LONE_GPU_WORKERS : MAX_SHARED_GPU_WORKERS) &&
+                                 full < MAX_FULL_GPU_WORKERS);
 }
 
 /* It may give up the GPU that is wanted. */
@@ -166,6 +176,21 @@ int worker_pool_join(struct worker_pool *pool, const struct placement *placement
     return status;
 }
 
+bool worker_pool_has_spare_place(struct worker_pool *pool, int gpu) {
+    bool found = false;
+    const struct pooled_worker *each = NULL;
+    pthread_mutex_lock(&pool->lock);
+    LIST_FOREACH(each, &pool->workers, link)
+        found |= each->gpu == gpu && !each->alone && !each->reads_files && is_open(each) &&
+                 each->streams < MAX_STREAMS_PER_WORKER;
+    pthread_mutex_unlock(&pool->lock);
+    return found && !pool->streams_per_worker;
+}
+
+void worker_pool_stop(struct worker_pool *pool) {
+    pool->is_stopping = true;
+}
+
 bool worker_pool_retire(struct worker_pool *pool, struct pooled_worker *worker) {
     pthread_mutex_lock(&pool->lock);
     worker->retired = true;
@@ -182,7 +207,7 @@ void worker_pool_leave(struct worker_pool *pool, struct pooled_worker *worker) {
     pthread_mutex_unlock(&pool->lock);
     if (!is_last)
         return;
-    worker_process_release(worker->process);
+    worker_process_release(worker->process, !pool->is_stopping || worker->gpu < 0);
     file_rules_free(&worker->rules);
     free(worker);
 }

@@ -14,6 +14,7 @@ struct pooled_worker;
 struct placement {
     int gpu;        /* whose NVDEC it would like, or -1 */
     bool needs_gpu; /* it cannot do with software */
+    bool outranks;  /* it may join a worker of the GPU that counts as full */
     bool alone;
     const struct file_needs *files;
     const atomic_bool *cancelled;
@@ -25,6 +26,13 @@ struct worker_pool *worker_pool_create(int streams_per_worker);
 /* It may block. The error gives the cause only. */
 int worker_pool_join(struct worker_pool *pool, const struct placement *placement,
                      struct pooled_worker **worker, struct error *error);
+
+/* Whether a stream that outranks others would find a place on that GPU. */
+bool worker_pool_has_spare_place(struct worker_pool *pool, int gpu);
+
+/* Says that the daemon is stopping. Workers that use a GPU then end with it, as their ends would hold up its
+ * own. */
+void worker_pool_stop(struct worker_pool *pool);
 
 /* Whether the worker can open those files. */
 bool pooled_worker_covers(const struct pooled_worker *worker, const struct file_needs *files);

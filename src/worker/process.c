@@ -261,8 +261,9 @@ bool worker_process_await_end(struct worker_process *process, double seconds, st
     return has_ended;
 }
 
-void worker_process_release(struct worker_process *process) {
-    worker_process_kill(process, 0, "was no longer needed");
+void worker_process_release(struct worker_process *process, bool kills) {
+    if (kills)
+        worker_process_kill(process, 0, "was no longer needed");
     disown(process);
 }
 

@@ -44,8 +44,8 @@ bool worker_process_is_ending(struct worker_process *process);
 /* Returns false if it still runs after that long. */
 bool worker_process_await_end(struct worker_process *process, double seconds, struct worker_end *end);
 
-/* Kills it, and returns at once. */
-void worker_process_release(struct worker_process *process);
+/* Returns at once. Unless it is killed now, it ends with the daemon. */
+void worker_process_release(struct worker_process *process, bool kills);
 
 /* Whether the process is a worker, or was one a moment ago. */
 bool worker_process_has_id(pid_t id);

@@ -36,6 +36,7 @@ struct remote_reader {
     bool is_open, is_reading, may_resume;
     uint64_t frames;
 
+    bool has_outranked; /* it has once left a worker in order to have NVDEC */
     int interruptions, faults_at_place;
     double interrupted_at;
     uint64_t fault_frame;
@@ -58,6 +59,10 @@ static void leave_worker(struct remote_reader *self, bool wait) {
     self->is_open = false;
 }
 
+static bool must_be_alone(const struct remote_reader *self) {
+    return self->health.faults || self->interruptions >= INTERRUPTIONS_UNTIL_ALONE;
+}
+
 /* No neighbour may put an input at risk that cannot be read again. */
 static int join_worker(struct remote_reader *self, const struct file_needs *files, struct error *error) {
     const struct gpu_device *gpu = self->config.gpu;
@@ -65,8 +70,8 @@ static int join_worker(struct remote_reader *self, const struct file_needs *file
     const struct placement placement = {
         .gpu = gpu && decoder != DECODER_SOFTWARE && gpu_can_share_memory(gpu) ? gpu->ordinal : -1,
         .needs_gpu = decoder == DECODER_NVDEC,
-        .alone =
-            self->health.faults || self->interruptions >= INTERRUPTIONS_UNTIL_ALONE || files->is_fleeting,
+        .outranks = self->has_outranked,
+        .alone = must_be_alone(self) || files->is_fleeting,
         .files = files,
         .cancelled = &self->channel.cancelled};
     struct pooled_worker *worker = NULL;
@@ -84,6 +89,8 @@ static int join_worker(struct remote_reader *self, const struct file_needs *file
                                 (self->config.max_fps > 0 ? 1 / self->config.max_fps : 0));
     self->channel.process = pooled_worker_process(worker);
     channel_attach(&self->channel, status, pooled_worker_has_gpu(worker) ? gpu : NULL, self->patience);
+    if (gpu)
+        nvdec_client_join(&self->channel.nvdec, gpu->ordinal, self->channel.gpu);
     set_worker(self, worker);
     return 0;
 }
@@ -206,6 +213,17 @@ static int remote_open(struct reader *reader, struct error *error) {
     return status;
 }
 
+/* A camera that came when the GPU's workers were full of small ones. It moves once, and only if its codec may
+ * suit. */
+static bool should_move_to_gpu(struct remote_reader *self) {
+    const struct reader_facts *facts = &self->base.facts;
+    return self->config.gpu && !self->channel.gpu && self->config.input->decoder == DECODER_AUTO &&
+           !self->has_outranked && !must_be_alone(self) && !url_local_path(self->config.url) &&
+           self->descriptor < 0 && (!strcmp(facts->codec, "h264") || !strcmp(facts->codec, "hevc")) &&
+           nvdec_client_outranks(&self->channel.nvdec) &&
+           worker_pool_has_spare_place(self->pool, self->config.gpu->ordinal);
+}
+
 static int read_once(struct remote_reader *self, struct source_frame *frame, struct error *error) {
     int status = self->is_open ? 0 : connect_once(self, error);
     if (status < 0)
@@ -217,8 +235,13 @@ static int read_once(struct remote_reader *self, struct source_frame *frame, str
     if ((status = await(self, REPORT_FRAME, &report, error)) <= 0)
         return status;
     *frame = report.frame;
-    self->frames++;
-    self->next_number += frame->skipped + frame->missing + 1;
+    if (frame->key && should_move_to_gpu(self)) {
+        self->has_outranked = true;
+        leave_worker(self, true);
+        return FAIL(error, READER_INTERRUPTED, "it is moving to a worker that can use NVDEC");
+    }
+    self->frames += frame->unwanted + 1;
+    self->next_number += source_frame_step(frame);
     /* The worker knows only that it has no GPU. */
     struct reader_facts *facts = &self->base.facts;
     if (self->config.gpu && !self->channel.gpu && self->config.input->decoder != DECODER_SOFTWARE)

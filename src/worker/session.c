@@ -13,6 +13,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { NVDEC_LINGER_SECONDS = 2 };
+
 struct session {
     struct source_supervision supervision; /* first, so that it leads back here */
     char name[2];                          /* the log's name for it, whose address leads back here too */
@@ -38,6 +40,8 @@ struct session {
     struct frame_buffer buffer;
     int filled_slots;
     uint64_t next_number;
+    enum nvdec_verdict verdict;
+    bool has_nvdec, is_webcam;
 };
 
 static struct session *named(const char *name) {
@@ -93,8 +97,13 @@ static bool await_order(struct session *self, enum order_kind wanted, int *descr
             return false;
         memmove(&taken.kind, order, sizeof taken.kind);
         self->filled_slots -= taken.kind == ORDER_RELEASE;
-        if (order == &taken && (taken.kind == ORDER_READ || taken.kind == ORDER_RELEASE))
+        if (order == &taken && (taken.kind == ORDER_READ || taken.kind == ORDER_RELEASE)) {
             picture_store_trim(self->pictures, &taken.wanted);
+            self->supervision.needs_turns = taken.needs_turns;
+            self->reader->sampling = taken.kind == ORDER_RELEASE ? taken.sampling : (struct sampling){0};
+        }
+        if (order == &taken && taken.kind == ORDER_NVDEC)
+            self->verdict = (enum nvdec_verdict)taken.verdict;
         if (taken.kind == wanted)
             return true;
     }
@@ -108,6 +117,23 @@ static void take_turn(struct source_supervision *supervision) {
 
 static void end_turn(struct source_supervision *supervision) {
     send_report((struct session *)supervision, &(struct report){.kind = REPORT_END_TURN});
+}
+
+static struct session *owner_of(struct nvdec_broker *broker) {
+    return (struct session *)((char *)broker - offsetof(struct session, supervision.broker));
+}
+
+static enum nvdec_verdict ask_nvdec(struct nvdec_broker *broker, struct nvdec_claim claim) {
+    struct session *self = owner_of(broker);
+    const bool is_answered = send_report(self, &(struct report){.kind = REPORT_ASK_NVDEC, .claim = claim}) &&
+                             await_order(self, ORDER_NVDEC, NULL);
+    return is_answered ? self->verdict : self->has_nvdec ? NVDEC_GRANTED : NVDEC_BUSY;
+}
+
+static void note_nvdec(struct nvdec_broker *broker, enum nvdec_state state) {
+    struct session *self = owner_of(broker);
+    self->has_nvdec = state == NVDEC_RUNNING;
+    send_report(self, &(struct report){.kind = REPORT_NVDEC_STATE, .nvdec_state = state});
 }
 
 static int stopped(struct error *error) {
@@ -146,15 +172,15 @@ static int deliver(struct session *self, const struct source_frame *frame, struc
     if (!send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame}))
         return stopped(error);
     /* Only now, so that the frame's search does not wait for it. */
-    self->next_number += frame->skipped + frame->missing + 1;
-    picture_store_add(self->pictures, frame, self->next_number - 1, self->gpu,
-                      url_device_path(self->order.url));
+    self->next_number += source_frame_step(frame);
+    picture_store_add(self->pictures, frame, self->next_number - 1, self->gpu, self->is_webcam);
     return 0;
 }
 
 static int play(struct session *self, struct error *error) {
     struct reader *reader = self->reader;
     self->next_number = self->order.first_number;
+    self->is_webcam = url_device_path(self->order.url);
     self->is_opening = true;
     int status = reader->ops->open(reader, error);
     self->is_opening = false;
@@ -197,6 +223,12 @@ static void *serve(void *argument) {
         self->reader->ops->close(self->reader, report.end.status);
         send_with_facts(self, &report);
     }
+    /* Freeing an NVDEC decoder holds up the driver, so a daemon that is stopping is left time to end first.
+     */
+    if (self->has_nvdec) {
+        shutdown(self->socket, SHUT_RDWR);
+        clock_sleep_until(clock_monotonic() + NVDEC_LINGER_SECONDS);
+    }
     if (self->reader)
         self->reader->ops->finish(self->reader);
     frame_buffer_free(&self->buffer);
@@ -211,6 +243,7 @@ struct session *session_start(uint64_t stream, int socket, int gpu) {
     if (self) {
         self->supervision.take_turn = take_turn;
         self->supervision.end_turn = end_turn;
+        self->supervision.broker = (struct nvdec_broker){ask_nvdec, note_nvdec};
         self->name[0] = '-';
         self->stream = stream;
         self->socket = socket;

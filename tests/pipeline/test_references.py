@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import scenes
-from programs import estimate, motion
+from programs import estimate, ffmpeg, motion
 from protocol_client import Client, fields
 
 
@@ -33,6 +33,19 @@ def test_a_cap_skips_frames_and_names_the_reference_that_was_used(clip, options,
     assert frames_and_references(found) == wanted
     assert [np.median(record["dx"]) for record in found] == [3 * (frame - ref) for frame, ref in wanted]
     assert not found[-1]["dropped"]
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+@pytest.mark.parametrize("cap", ["3", "10", "12.5"])
+def test_leaving_unreferenced_frames_undecoded_changes_no_field(daemon, backend, codec, cap):
+    ffmpeg("-i", "-", "-pix_fmt", "yuv420p", "-c:v", codec, "-x264-params", "b-adapt=0", "-x265-params",
+           "b-adapt=0:log-level=error", "clip.mp4", input=scenes.y4m(scenes.panning(192, 160, 120, 1, 0)))
+    ffmpeg("-i", "clip.mp4", "whole.y4m")
+    wanted = motion(estimate("--max-fps", cap, "whole.y4m"))
+    assert motion(estimate("--backend", backend, "--max-fps", cap, "clip.mp4")) == wanted
+    server = daemon("--backend", backend, "--max-fps", cap, "yard=clip.mp4")
+    assert motion(fields(Client().subscribe().until("end"))) == wanted
+    assert [server.stream("yard")[key] for key in ("frames", "dropped")] == [120, 0]
 
 
 def test_the_daemon_gives_what_estimate_gives_with_the_same_options(daemon, clip, backend):

@@ -1,10 +1,12 @@
 """NVDEC gives the vectors that software gives, and software takes over where NVDEC cannot go."""
+import itertools
 from pathlib import Path
 
 import pytest
 
 import footage
-from programs import estimate, ffmpeg, motion, mvec, records, run
+from programs import estimate, ffmpeg, motion, mvec, records, run, wait_for
+from protocol_client import Client, fields
 from servers import HttpCamera, paced
 
 pytestmark = pytest.mark.parametrize("backend", ["cuda"], indirect=True)
@@ -97,3 +99,38 @@ def test_a_camera_that_loses_a_frame(keep, backend, codec):
     found = estimate("--backend", backend, "--decoder", "nvdec", "--max-delay", "60", "--count", "50", camera.url + "/")
     assert any(field["suspect"] for field in found) and not found[-1]["suspect"]
     footage.assert_sound([field for field in found if not field["suspect"]])
+
+
+@pytest.mark.parametrize("codec, options", [("h264", ()), ("hevc", ()), ("h264", ("-x264-params", "aud=1:keyint=16:bframes=2"))],
+                         ids=["h264", "hevc", "reordered"])
+def test_cameras_that_start_in_software_move_to_nvdec_and_lose_no_frame(daemon, keep, backend, codec, options):
+    def decoders():
+        seen.append({stream["decoder"] for stream in server.ask_status()["streams"] if stream["fields"]})
+        return seen[-1]
+
+    frames, names, seen = footage.pan(codec, SIZE, gop=16, options=options), "abcdefghijkl", []
+    camera = keep(HttpCamera({"/": lambda request: (200, {}, paced(frames))}))
+    server = daemon("--backend", backend, "--max-delay", "60")
+    client = Client().subscribe(delivery="lossless")
+    for name in names:
+        Client().request("add", name=name, url=camera.url + "/")
+    wait_for(lambda: decoders() == {"nvdec"} and all(stream["fields"] > 50 for stream in server.ask_status()["streams"]))
+    assert any("software" in each for each in seen)
+    found = client.take(sum(stream["fields"] for stream in server.ask_status()["streams"]))
+    for name in names:
+        own = [field for field in found if field["stream"] == name]
+        assert [field["frame"] for field in own] == list(range(1, len(own) + 1))
+        footage.assert_sound(own)
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+@pytest.mark.parametrize("later_size, first", [(SIZE, 0), (SIZE, 5), ((640, 360), 0)], ids=["same", "mid-GOP", "resized"])
+def test_a_camera_that_reconnects_is_decoded_as_if_afresh(daemon, keep, backend, codec, later_size, first):
+    connections = itertools.chain([footage.pan(codec, SIZE)[:21]], itertools.repeat(footage.pan(codec, later_size)[first:]))
+    camera = keep(HttpCamera({"/": lambda request: (200, {}, itertools.islice(paced(frames := next(connections), 50),
+                                                                              len(frames)))}))
+    server = daemon("--backend", backend, "--max-delay", "60")
+    client = Client().subscribe(delivery="lossless")
+    client.request("add", name="yard", url=camera.url + "/")
+    footage.assert_sound(fields(client.take(100)))
+    assert server.stream("yard")["reconnections"] and server.stream("yard")["decoder"] == "nvdec"

@@ -47,11 +47,14 @@ static bool has_enough(const struct findings *self) {
 static int attempt(struct findings *self) {
     const struct stream_options *options = &self->spec->options;
     const atomic_bool never = false;
+    struct handover handover = {0};
     const struct source_config config = {.url = self->spec->url,
                                          .input = &options->input,
                                          .history = &self->history,
                                          .max_fps = (double)options->max_fps / DECIMAL_UNIT,
-                                         .cancelled = &never};
+                                         .cancelled = &never,
+                                         .handover = &handover,
+                                         .sampling = &(struct sampling){0}};
     const double start = clock_monotonic();
     struct source *source = NULL;
     int status = source_open(&config, &source, &self->error);

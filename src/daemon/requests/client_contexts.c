@@ -4,6 +4,7 @@
 #include "motion/plan.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -59,18 +60,34 @@ static void reap_for_reply(struct replies *replies) {
 }
 
 static void on_closed(uv_handle_t *handle) {
-    struct client_contexts *self = (struct client_contexts *)handle;
+    struct client_contexts *self = handle->data;
     replies_free(&self->replies);
     free(self);
+}
+
+static void on_wake_closed(uv_handle_t *handle) {
+    uv_close((uv_handle_t *)&((struct client_contexts *)handle)->spinner, on_closed);
+}
+
+static void on_spin(uv_idle_t *spinner) {
+    const struct client_contexts *self = spinner->data;
+    bool is_expectant = false;
+    for (const struct numbered_context *each = self->list; each < self->list + MAX_CLIENT_CONTEXTS; each++)
+        is_expectant |= each->context && context_is_expectant(each->context);
+    if (is_expectant)
+        sched_yield();
+    else
+        uv_idle_stop(spinner);
 }
 
 static void on_wake(uv_async_t *handle) {
     struct client_contexts *self = (struct client_contexts *)handle;
     reap(self);
+    uv_idle_start(&self->spinner, on_spin);
     if (!self->abandoned)
         replies_check(&self->replies);
     else if (!self->usage.contexts)
-        uv_close((uv_handle_t *)handle, on_closed);
+        uv_close((uv_handle_t *)handle, on_wake_closed);
 }
 
 static void wake(void *self) {
@@ -83,6 +100,8 @@ struct client_contexts *client_contexts_create(struct context_pool *pool, struct
         free(self);
         return NULL;
     }
+    uv_idle_init(pool->loop, &self->spinner);
+    self->spinner.data = self;
     self->pool = pool;
     self->account = connection_holding(connection)->account;
     replies_init(&self->replies, connection, reap_for_reply);
@@ -141,6 +160,12 @@ const struct numbered_context *client_contexts_find(const struct client_contexts
             return each;
     }
     return NULL;
+}
+
+void client_contexts_submit(struct client_contexts *contexts, const struct numbered_context *to,
+                            struct task *task) {
+    context_submit(to->context, task);
+    uv_idle_start(&contexts->spinner, on_spin);
 }
 
 void client_contexts_abandon(struct client_contexts *contexts, bool stopping) {

@@ -26,7 +26,8 @@ struct numbered_context {
 };
 
 struct client_contexts {
-    uv_async_t wake; /* first, so that libuv's handle leads back here */
+    uv_async_t wake;   /* first, so that libuv's handle leads back here */
+    uv_idle_t spinner; /* keeps the loop from sleeping while a context is expectant */
     struct context_pool *pool;
     struct account *account;
     struct replies replies;
@@ -46,6 +47,9 @@ int client_contexts_open(struct client_contexts *contexts, const struct context_
 /* Returns NULL unless that context is open. `contexts` may be NULL. */
 const struct numbered_context *client_contexts_find(const struct client_contexts *contexts,
                                                     json_int_t number);
+
+void client_contexts_submit(struct client_contexts *contexts, const struct numbered_context *to,
+                            struct task *task);
 
 /* Says that the client has gone, or that the daemon is stopping. All is freed later. */
 void client_contexts_abandon(struct client_contexts *contexts, bool stopping);

@@ -76,7 +76,7 @@ static json_t *defer(struct call *call, struct reply *reply) {
 }
 
 static json_t *submit(struct call *call, const struct numbered_context *to, struct reply *reply) {
-    context_submit(to->context, reply->task);
+    client_contexts_submit(call->client->contexts, to, reply->task);
     return defer(call, reply);
 }
 

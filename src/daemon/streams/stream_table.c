@@ -166,6 +166,12 @@ int stream_table_remove(struct stream_table *table, const char *name, struct err
     return 0;
 }
 
+void stream_table_cancel_all(struct stream_table *table) {
+    worker_pool_stop(table->host.workers);
+    for (int i = 0; i < table->stream_count; i++)
+        served_stream_cancel(table->streams[i]);
+}
+
 void stream_table_remove_all(struct stream_table *table) {
     while (table->stream_count)
         remove_at(table, table->stream_count - 1);

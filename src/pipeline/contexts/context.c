@@ -1,10 +1,17 @@
 #include "pipeline/contexts/context.h"
 
+#include "base/clock.h"
 #include "base/shared_memory.h"
 
+#include <math.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Threads stay awake for this long after a request, and on either side of when a steady encoder's next is
+ * due. */
+static const double awake_seconds = 0.001;
 
 STAILQ_HEAD(task_list, task);
 
@@ -23,10 +30,13 @@ struct context {
     void *owner;
     pthread_t thread;
     _Atomic enum context_state state;
+    _Atomic double awake_until;
 
     /* The thread's own. */
     struct shared_memory memory;
     bool has_pool, pinned;
+    double resumed_at, period; /* of the requests that ended its idling */
+    bool is_steady;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -69,8 +79,10 @@ static void finish_job(struct engine_feed *feed, struct search_job *job, const s
     if (failure)
         task->status = FAIL(&task->error, EIO, "%s", failure->text);
     /* Under the lock, or the context's owner could be gone by now. */
-    if (++task->finished == task->job_count)
+    if (++task->finished == task->job_count) {
+        self->awake_until = 0;
         complete(self, task);
+    }
     pthread_cond_signal(&self->changed);
     pthread_mutex_unlock(&self->lock);
 }
@@ -148,11 +160,47 @@ static void start_search(struct context *self, struct task *task) {
     engine_notify(self->engine, &self->feed);
 }
 
+static void stay_awake(struct context *self, double until) {
+    self->awake_until = until;
+    engine_expect_context(self->engine, until);
+}
+
+/* Under the lock. A live encoder's frames come at a steady pace, so the threads on their way can wake just
+ * before. */
+static void await_task(struct context *self) {
+    const double idle_since = clock_monotonic();
+    const double due = self->resumed_at + self->period;
+    const struct timespec early = clock_timespec(due - awake_seconds);
+    bool anticipates =
+        self->is_steady && idle_since < due - awake_seconds && engine_lets_contexts_spin(self->engine);
+    while (!self->cancelled && STAILQ_EMPTY(&self->submitted)) {
+        if (context_is_expectant(self)) {
+            pthread_mutex_unlock(&self->lock);
+            sched_yield();
+            pthread_mutex_lock(&self->lock);
+        } else if (!anticipates) {
+            pthread_cond_wait(&self->changed, &self->lock);
+        } else if (pthread_cond_clockwait(&self->changed, &self->lock, CLOCK_MONOTONIC, &early) ==
+                   ETIMEDOUT) {
+            anticipates = false;
+            pthread_mutex_unlock(&self->lock);
+            stay_awake(self, due + awake_seconds);
+            self->on_change(self->owner);
+            pthread_mutex_lock(&self->lock);
+        }
+    }
+    const double now = clock_monotonic();
+    if (now - idle_since < 2 * awake_seconds)
+        return;
+    self->is_steady = fabs(now - due) < awake_seconds;
+    self->period = now - self->resumed_at;
+    self->resumed_at = now;
+}
+
 /* Returns NULL once the context is cancelled. */
 static struct task *next_task(struct context *self) {
     pthread_mutex_lock(&self->lock);
-    while (!self->cancelled && STAILQ_EMPTY(&self->submitted))
-        pthread_cond_wait(&self->changed, &self->lock);
+    await_task(self);
     struct task *task = self->cancelled ? NULL : STAILQ_FIRST(&self->submitted);
     if (task)
         STAILQ_REMOVE_HEAD(&self->submitted, link);
@@ -230,6 +278,12 @@ void context_submit(struct context *context, struct task *task) {
     STAILQ_INSERT_TAIL(&context->submitted, task, link);
     pthread_mutex_unlock(&context->lock);
     pthread_cond_signal(&context->changed);
+    if (engine_lets_contexts_spin(context->engine))
+        stay_awake(context, clock_monotonic() + awake_seconds);
+}
+
+bool context_is_expectant(const struct context *context) {
+    return clock_monotonic() < context->awake_until;
 }
 
 void context_cancel(struct context *context, bool reclaim) {

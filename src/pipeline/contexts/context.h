@@ -25,6 +25,10 @@ enum context_state context_state(const struct context *context);
 /* The context must be open, and the task's slots and pixels within it. A close is done once all is freed. */
 void context_submit(struct context *context, struct task *task);
 
+/* Whether a request or its outcome is so near that the caller had better not sleep. `on_change` says when it
+ * becomes so. */
+bool context_is_expectant(const struct context *context);
+
 /* Ends the context soon, and leaves its tasks undone. `reclaim` is for shared_memory_free(). */
 void context_cancel(struct context *context, bool reclaim);
 

@@ -22,15 +22,21 @@ double playback_advance(struct playback *playback, double pts, double frame_rate
     return pts;
 }
 
+/* Containers round their timestamps, often to a millisecond. The odd digits keep frames off the very
+ * boundary. */
+static const double slack_seconds = 0.00103;
+
 bool playback_take(struct playback *playback, double rate) {
-    /* Containers round their timestamps, often to a millisecond. */
-    const double slack_seconds = 0.001;
-    if (playback->position + slack_seconds < playback->next_due)
+    const double late = playback->position + slack_seconds - playback->next_due;
+    if (late < 0)
         return false;
-    playback->next_due += 1 / rate;
-    if (playback->next_due <= playback->position)
-        playback->next_due = playback->position + 1 / rate;
+    playback->next_due += (floor(late * rate) + 1) / rate;
     return true;
+}
+
+double playback_due_pts(const struct playback *playback) {
+    return playback->last_pts - playback->pts_offset + playback->next_due - slack_seconds -
+           playback->position;
 }
 
 void playback_rewind(struct playback *playback) {

@@ -18,5 +18,8 @@ double playback_advance(struct playback *playback, double pts, double frame_rate
 /* Whether to take the latest frame, if no more than `rate` are to be taken in a second. */
 bool playback_take(struct playback *playback, double rate);
 
+/* From when playback_take() will take a frame again, by the video's own timestamps; or NAN. */
+double playback_due_pts(const struct playback *playback);
+
 /* The next frame is the file's first again. */
 void playback_rewind(struct playback *playback);

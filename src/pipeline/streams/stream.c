@@ -140,7 +140,7 @@ static void count_frame(struct stream *self, const struct source_frame *frame) {
     warn_once(self, frame->skipped, &self->skipping_logged,
               "the decoder cannot keep up; skipping to keyframes");
     pthread_mutex_lock(&self->lock);
-    self->status.frames += frame->skipped + frame->missing + 1;
+    self->status.frames += source_frame_step(frame);
     self->status.dropped += frame->skipped + frame->missing;
     if (frame->skipped)
         self->skipped_at = clock_monotonic();
@@ -213,6 +213,10 @@ static int submit(struct stream *self, const struct source_frame *frame, struct 
  * in the same order, so it cannot be missed. */
 static int read_frame(struct stream *self, struct source_frame *frame, struct error *error) {
     struct wanted_frames *wanted = &self->reader->wanted;
+    const int max_fps = self->max_fps;
+    const bool is_sampled = max_fps && self->playback.started && !self->playback.rewound;
+    self->reader->sampling =
+        (struct sampling){playback_due_pts(&self->playback), is_sampled ? (double)DECIMAL_UNIT / max_fps : 0};
     wanted->count = 0;
     if ((wanted->is_on = self->keeps_pictures)) {
         wanted->from = self->status.frames;

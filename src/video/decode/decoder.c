@@ -10,8 +10,7 @@
 /* A decoder that fails this often in a row, with no new input, is stuck. */
 enum { MAX_FAILURES_IN_A_ROW = 100 };
 
-static const char nvdec_refusal[] =
-    "NVDEC refused its codec, size or profile, or is out of memory or of sessions";
+const char nvdec_refusal[] = "NVDEC refused its codec, size or profile, or is out of memory or of sessions";
 
 struct decoder {
     struct decoder_config config;
@@ -30,9 +29,11 @@ struct decoder {
     const char *software_reason; /* NULL while NVDEC is offered */
     /* While it is: whether it has decoded anything, and whether FFmpeg has asked it to. */
     bool proven, asked;
-    /* Once NVDEC has met a packet that it cannot take, that waits until NVDEC has given up its frames. */
-    const char *refusal;
-    AVPacket *refused;
+    bool suits_nvdec;
+    /* The packet at which it moves waits until the old decoder has given up its frames. */
+    bool is_moving;
+    const char *next_reason;
+    AVPacket *waiting;
 };
 
 static struct decoder *owner_of(const AVCodecContext *context) {
@@ -62,7 +63,7 @@ static enum AVPixelFormat choose_format(AVCodecContext *context, const enum AVPi
     if (format == AV_PIX_FMT_CUDA)
         return format;
     /* FFmpeg's HEVC decoder crashes if it goes on in software, so another is started. */
-    self->refusal = nvdec_refusal;
+    decoder_move(self, nvdec_refusal);
     return AV_PIX_FMT_NONE;
 }
 
@@ -126,14 +127,19 @@ static int configure(struct decoder *self) {
     return avcodec_open2(context, self->codec, NULL);
 }
 
+/* With no reason for software, it tries NVDEC. */
 static int start(struct decoder *self, const char *software_reason, struct error *error) {
+    const enum AVCodecID id = self->parameters->codec_id;
+    avcodec_free_context(&self->context);
+    nvdec_close(&self->nvdec);
+    if (!software_reason) {
+        software_reason = nvdec_open(&self->nvdec, self->config.gpu, id, self->config.choice);
+        self->suits_nvdec = !software_reason;
+    }
     if (software_reason && self->config.choice == DECODER_NVDEC)
         return FAIL(error, ENOTSUP, "decoder = nvdec, but %s", software_reason);
     self->software_reason = software_reason;
-    avcodec_free_context(&self->context);
-    if (software_reason)
-        nvdec_close(&self->nvdec);
-    const enum AVCodecID id = self->parameters->codec_id;
+    self->asked = self->proven = false;
     if (!(self->codec = software_reason ? avcodec_find_decoder(id) : nvdec_find_decoder(id)))
         return FAIL(error, ENOTSUP, "this FFmpeg has no decoder for its video (%s)", avcodec_get_name(id));
     int code = configure(self);
@@ -147,14 +153,12 @@ static int start(struct decoder *self, const char *software_reason, struct error
 
 static int prepare(struct decoder *self, struct error *error) {
     self->frame = av_frame_alloc();
-    self->refused = av_packet_alloc();
+    self->waiting = av_packet_alloc();
     self->parameters = avcodec_parameters_alloc();
-    if (!self->frame || !self->refused || !self->parameters ||
+    if (!self->frame || !self->waiting || !self->parameters ||
         avcodec_parameters_copy(self->parameters, self->config.codec) < 0)
         return FAIL_NO_MEMORY(error);
-    return start(self,
-                 nvdec_open(&self->nvdec, self->config.gpu, self->parameters->codec_id, self->config.choice),
-                 error);
+    return start(self, NULL, error);
 }
 
 int decoder_open(const struct decoder_config *config, struct decoder **decoder, struct error *error) {
@@ -211,25 +215,30 @@ int decoder_send(struct decoder *decoder, AVPacket *packet, uint64_t number, boo
     if (!decoder->context || (packet && !packet->size))
         return 0;
     decoder->sent = number;
-    bool on_nvdec = packet && !decoder->software_reason;
-    if (on_nvdec && nvdec_would_garble(decoder->parameters, packet))
-        decoder->refusal = "NVDEC cannot decode H.264 that has no colour";
-    int code = decoder->refusal ? 0 : send_packet(decoder, packet);
+    const bool on_nvdec = packet && !decoder->software_reason;
+    if (on_nvdec && nvdec_would_garble(decoder->parameters, packet)) {
+        decoder->suits_nvdec = false;
+        decoder_move(decoder, "NVDEC cannot decode H.264 that has no colour");
+    }
+    int code = decoder->is_moving ? 0 : send_packet(decoder, packet);
     if (on_nvdec && code < 0 && decoder->asked && !decoder->proven)
-        decoder->refusal = nvdec_refusal;
-    decoder->proven |= decoder->asked && code >= 0;
-    if (!decoder->refusal)
+        decoder_move(decoder, nvdec_refusal);
+    decoder->proven |= decoder->asked && code >= 0 && !decoder->is_moving;
+    if (!decoder->is_moving)
         return code < 0 ? judge_failure(decoder, code, error) : 0;
     send_packet(decoder, NULL);
-    return !packet || av_packet_ref(decoder->refused, packet) == 0 ? 0 : FAIL_NO_MEMORY(error);
+    return !packet || av_packet_ref(decoder->waiting, packet) == 0 ? 0 : FAIL_NO_MEMORY(error);
 }
 
-static int resume_in_software(struct decoder *self, struct error *error) {
-    int status = start(self, self->refusal, error);
-    self->refusal = NULL;
+/* NVDEC may refuse the packet, which then waits again. */
+static int finish_move(struct decoder *self, struct error *error) {
+    AVPacket *packet = av_packet_clone(self->waiting);
+    av_packet_unref(self->waiting);
+    self->is_moving = false;
+    int status = packet ? start(self, self->next_reason, error) : FAIL_NO_MEMORY(error);
     if (status == 0)
-        status = decoder_send(self, self->refused, self->sent, false, error);
-    av_packet_unref(self->refused);
+        status = decoder_send(self, packet, self->sent, false, error);
+    av_packet_free(&packet);
     return status;
 }
 
@@ -238,7 +247,8 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
     *out = (struct decoded_frame){.picture = frame,
                                   .timestamp = frame->best_effort_timestamp,
                                   .packet = NUMBER_OF(frame),
-                                  .key = IS_KEY(frame)};
+                                  .key = IS_KEY(frame),
+                                  .is_interlaced = IS_INTERLACED(frame)};
     if (self->codec->id == AV_CODEC_ID_HEVC && IS_INTERLACED(frame))
         out->field = IS_TOP_FIRST(frame) ? TOP_FIELD : BOTTOM_FIELD;
     damage_note_frame(&self->damage, out->packet,
@@ -267,8 +277,8 @@ int decoder_receive(struct decoder *decoder, struct decoded_frame *frame, struct
     int code = 0;
     for (int failures = 0; failures < MAX_FAILURES_IN_A_ROW; failures++) {
         code = decoder->context ? avcodec_receive_frame(decoder->context, decoder->frame) : AVERROR_EOF;
-        if (code < 0 && decoder->refusal) {
-            int status = resume_in_software(decoder, error);
+        if (code < 0 && decoder->is_moving) {
+            int status = finish_move(decoder, error);
             if (status < 0)
                 return status;
             continue;
@@ -294,7 +304,44 @@ void decoder_accept_refresh(struct decoder *decoder) {
 }
 
 bool decoder_is_software(const struct decoder *decoder) {
-    return decoder->software_reason;
+    return decoder->software_reason && !decoder->is_moving;
+}
+
+bool decoder_suits_nvdec(const struct decoder *decoder) {
+    return decoder->suits_nvdec;
+}
+
+bool decoder_has_nvdec(const struct decoder *decoder) {
+    return decoder->proven;
+}
+
+bool decoder_is_unused(const struct decoder *decoder) {
+    return !decoder->sent;
+}
+
+bool decoder_reorders(const struct decoder *decoder) {
+    return decoder->is_moving || (decoder->context && decoder->context->has_b_frames);
+}
+
+void decoder_move(struct decoder *decoder, const char *software_reason) {
+    decoder->is_moving = !software_reason != !decoder->software_reason;
+    decoder->next_reason = software_reason;
+    if (!decoder->is_moving)
+        decoder->software_reason = software_reason;
+}
+
+bool decoder_take_over(struct decoder *decoder, const struct decoder *successor) {
+    const AVCodecParameters *own = decoder->parameters;
+    const AVCodecParameters *other = successor->parameters;
+    if (own->codec_id != other->codec_id || av_cmp_q(decoder->config.unit, successor->config.unit) ||
+        own->extradata_size != other->extradata_size ||
+        (own->extradata_size && memcmp(own->extradata, other->extradata, (size_t)own->extradata_size) != 0))
+        return false;
+    memset(&decoder->damage, 0, sizeof decoder->damage);
+    decoder->context->opaque = damage_init(&decoder->damage, decoder);
+    decoder->sent = 0;
+    decoder->refreshed = decoder->loss_pending = false;
+    return true;
 }
 
 uint64_t decoder_last_damage(const struct decoder *decoder) {
@@ -305,7 +352,7 @@ void decoder_close(struct decoder *decoder) {
     if (!decoder)
         return;
     av_frame_free(&decoder->frame);
-    av_packet_free(&decoder->refused);
+    av_packet_free(&decoder->waiting);
     avcodec_free_context(&decoder->context);
     avcodec_parameters_free(&decoder->parameters);
     nvdec_close(&decoder->nvdec);

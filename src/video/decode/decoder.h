@@ -26,7 +26,7 @@ struct decoded_frame {
     const AVFrame *picture; /* likewise */
     int64_t timestamp;
     uint64_t packet; /* the number that it was sent with */
-    bool key;
+    bool key, is_interlaced;
     enum picture_field field;
     const char *software_reason; /* NULL if NVDEC decoded it; never freed */
 };
@@ -48,6 +48,25 @@ uint64_t decoder_last_damage(const struct decoder *decoder);
  * corrupt, until a keyframe. */
 void decoder_accept_refresh(struct decoder *decoder);
 
+/* It is not while it moves, either way. */
 bool decoder_is_software(const struct decoder *decoder);
+
+/* Whether the video may be given to NVDEC, and whether NVDEC has made a decoder for it. */
+bool decoder_suits_nvdec(const struct decoder *decoder);
+bool decoder_has_nvdec(const struct decoder *decoder);
+
+/* Whether it has had no packet, and whether it holds frames back. */
+bool decoder_is_unused(const struct decoder *decoder);
+bool decoder_reorders(const struct decoder *decoder);
+
+extern const char nvdec_refusal[];
+
+/* From the next packet on, which must need no earlier one, it decodes in software for that reason, or with
+ * NULL on NVDEC. No frame is lost. The reason is never freed. */
+void decoder_move(struct decoder *decoder, const char *software_reason);
+
+/* If `decoder` is for the same video as the unused `successor`, it starts afresh in its place, and returns
+ * true. */
+bool decoder_take_over(struct decoder *decoder, const struct decoder *successor);
 
 void decoder_close(struct decoder *decoder);

@@ -1,0 +1,91 @@
+#include "video/decode/handover.h"
+
+#include "base/clock.h"
+#include "video/bitstream.h"
+
+/* A camera that is away for longer leaves its decoder to another. */
+static const double kept_seconds = 120;
+
+static const char *const software_reasons[NVDEC_VERDICTS] = {
+    [NVDEC_BUSY] = "NVDEC is busy; it will be asked again at a keyframe",
+    [NVDEC_TAKEN] = "NVDEC's decoders are all in use, by streams that are about as large or larger",
+    [NVDEC_REFUSED] = nvdec_refusal,
+};
+
+static void drop_kept(struct handover *self) {
+    decoder_close(self->kept);
+    self->kept = NULL;
+}
+
+/* Whether a decoder needs nothing but this packet and the container's header to go on from here. */
+static bool is_entry(struct handover *self, const struct handover_point *point) {
+    const enum AVCodecID codec = point->codec->codec_id;
+    if (codec != AV_CODEC_ID_H264 && codec != AV_CODEC_ID_HEVC)
+        return point->packet->flags & AV_PKT_FLAG_KEY;
+    const struct frame_prefix prefix = bitstream_read_prefix(point->codec, point->packet);
+    self->has_parameters_in_band |=
+        prefix.has_parameters || av_packet_get_side_data(point->packet, AV_PKT_DATA_NEW_EXTRADATA, NULL);
+    return prefix.is_idr && (prefix.has_all_parameters || !self->has_parameters_in_band);
+}
+
+static void resume_kept(struct handover *self, struct decoder **decoder, bool at_entry) {
+    if (at_entry && decoder_take_over(self->kept, *decoder))
+        FFSWAP(struct decoder *, self->kept, *decoder);
+    drop_kept(self);
+    handover_update(self, *decoder);
+}
+
+void handover_consider(struct handover *handover, struct decoder **decoder,
+                       const struct handover_point *point) {
+    if (!handover->broker)
+        return;
+    const bool is_first = decoder_is_unused(*decoder);
+    if (!decoder_suits_nvdec(*decoder)) {
+        drop_kept(handover);
+        return;
+    }
+    const bool at_entry = is_entry(handover, point);
+    if (is_first && point->is_trial && !point->claim.is_required) {
+        decoder_move(*decoder, "it has sent no keyframe at which NVDEC could take over");
+        return;
+    }
+    if (!is_first && (!at_entry || point->claim.is_required || !point->is_live))
+        return;
+    if (handover->kept)
+        resume_kept(handover, decoder, is_first && at_entry);
+    const enum nvdec_verdict verdict = handover->broker->ask(handover->broker, point->claim);
+    if (verdict == NVDEC_GRANTED && handover->state == NVDEC_NONE)
+        handover->state = NVDEC_STARTING;
+    decoder_move(*decoder, software_reasons[verdict]);
+}
+
+void handover_update(struct handover *handover, const struct decoder *decoder) {
+    const bool is_starting = handover->state == NVDEC_STARTING && decoder && !decoder_is_software(decoder);
+    const enum nvdec_state state = handover->kept || (decoder && decoder_has_nvdec(decoder)) ? NVDEC_RUNNING
+                                   : is_starting                                             ? NVDEC_STARTING
+                                                                                             : NVDEC_NONE;
+    if (handover->broker && state != handover->state)
+        handover->broker->note(handover->broker, state);
+    handover->state = state;
+}
+
+/* Only draining would get out the frames that a decoder holds back, and FFmpeg then makes a new one. */
+bool handover_would_keep(const struct handover *handover, const struct decoder *decoder) {
+    return handover->broker && decoder && decoder_has_nvdec(decoder) && !decoder_reorders(decoder);
+}
+
+void handover_end(struct handover *handover, struct decoder *decoder, bool is_sound) {
+    if (is_sound && handover_would_keep(handover, decoder)) {
+        FFSWAP(struct decoder *, handover->kept, decoder);
+        handover->kept_at = clock_monotonic();
+    }
+    decoder_close(decoder);
+    if (clock_monotonic() > handover->kept_at + kept_seconds)
+        drop_kept(handover);
+    handover->has_parameters_in_band &= handover->kept != NULL;
+    handover_update(handover, NULL);
+}
+
+void handover_free(struct handover *handover) {
+    drop_kept(handover);
+}

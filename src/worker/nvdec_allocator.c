@@ -1,0 +1,240 @@
+#include "worker/nvdec_allocator.h"
+
+#include "base/clock.h"
+
+#include <libavutil/cpu.h>
+#include <math.h>
+#include <pthread.h>
+
+enum {
+    /* An H100 has 2,048 channels, and a decoder takes seven. Each process takes some too, and a worker that
+     * cannot have them has no GPU at all. */
+    MOST_DECODERS = 276,
+    /* So many in a row are taken to mean that the GPU has no more. One may be due to its video. */
+    REFUSALS_WHEN_FULL = 3,
+    /* A stream takes another's decoder if it has this many times the pixels a second. Changing workers costs
+     * it an outage, so that takes more. */
+    OUTRANKING_FACTOR = 2,
+    MOVING_FACTOR = 4,
+    ASSUMED_PIXELS = 1280 * 720,
+    ASSUMED_FRAME_RATE = 30,
+};
+
+/* A small part of what a core can decode, as busy cores make NVDEC's decoders several times as slowly. */
+static const double software_rate_of_core = 25e6;
+static const double least_moving_rate = 10e6;
+
+/* In seconds. */
+static const double longest_making = 2; /* after which the next one is made regardless */
+static const double gap = 0.008; /* between two makings, in which the others show how far behind they are */
+static const double tolerable_backlog = 0.06;
+static const double running_patience = 0.1;
+static const double starting_patience = 3; /* without any decoder being made */
+static const double memory = 60;           /* of a refusal, and of a claim */
+
+struct nvdec_allocator {
+    LIST_HEAD(, nvdec_client) clients;
+    const struct nvdec_client *watcher; /* the waiting client that looks often */
+    double made_at;                     /* when a making last began or ended */
+    int refusals, found_limit;
+    double found_at;
+    _Atomic double backlog, backlog_at; /* a running mean over recent frames, which may miss some */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t watcher_has_left = PTHREAD_COND_INITIALIZER;
+static struct nvdec_allocator allocators[MAX_GPUS];
+
+/* How things stand for one client. */
+struct census {
+    int free;    /* decoders */
+    int larger;  /* clients that want one, and outrank it */
+    int waiting; /* other clients */
+    bool is_making;
+    double software_rate;
+};
+
+static bool wants_one(const struct nvdec_client *client, double now) {
+    return client->state == NVDEC_NONE && client->asked_at != 0 && now < client->asked_at + memory &&
+           now >= client->refused_until;
+}
+
+static int limit_of(const struct nvdec_allocator *self, double now) {
+    return self->found_limit && now < self->found_at + memory ? self->found_limit : MOST_DECODERS;
+}
+
+static struct census take_census(const struct nvdec_client *client, double now) {
+    struct census census = {.free = limit_of(client->allocator, now)};
+    const struct nvdec_client *other = NULL;
+    LIST_FOREACH(other, &client->allocator->clients, link) {
+        census.free -= other->state != NVDEC_NONE && !other->is_leaving;
+        if (other == client)
+            continue;
+        census.larger += wants_one(other, now) && other->is_rate_measured &&
+                         other->pixel_rate > OUTRANKING_FACTOR * client->pixel_rate;
+        census.waiting += other->is_waiting;
+        census.is_making |= other->state == NVDEC_STARTING && now < other->granted_at + longest_making;
+        census.software_rate += other->is_in_software ? other->pixel_rate : 0;
+    }
+    return census;
+}
+
+static bool is_behind(const struct nvdec_allocator *self, double now) {
+    return self->backlog > tolerable_backlog && now < self->backlog_at + 1;
+}
+
+static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim, const struct census *census,
+                     double now) {
+    if (!claim.is_starting)
+        return !census->waiting && now < client->asked_at + running_patience;
+    const bool fits_software =
+        census->software_rate + client->pixel_rate <= software_rate_of_core * av_cpu_count();
+    return (claim.is_fixed || !fits_software) && (client->is_waiting || census->waiting < census->free) &&
+           now < fmax(client->asked_at, client->allocator->made_at) + starting_patience;
+}
+
+/* Returns NVDEC_VERDICTS if the client is to wait. */
+static enum nvdec_verdict judge(const struct nvdec_client *client, struct nvdec_claim claim) {
+    const struct nvdec_allocator *self = client->allocator;
+    const double now = clock_monotonic();
+    const struct census census = take_census(client, now);
+    if (client->state != NVDEC_NONE)
+        return claim.is_required || !client->is_rate_measured || census.larger <= max_int(census.free, 0)
+                   ? NVDEC_GRANTED
+                   : NVDEC_TAKEN;
+    if (!claim.is_required && now < client->refused_until)
+        return NVDEC_REFUSED;
+    if (!claim.is_required && census.larger >= census.free)
+        return NVDEC_TAKEN;
+    const bool is_ready = !census.is_making && now >= self->made_at + gap && !is_behind(self, now);
+    if (is_ready && (claim.is_starting || !census.waiting))
+        return NVDEC_GRANTED;
+    if (claim.is_required)
+        return now < fmax(client->asked_at, self->made_at) + starting_patience ? NVDEC_VERDICTS
+                                                                               : NVDEC_GRANTED;
+    return may_wait(client, claim, &census, now) ? NVDEC_VERDICTS : NVDEC_BUSY;
+}
+
+static void await_change(struct nvdec_client *client) {
+    const double rare_seconds = 0.25;
+    struct nvdec_allocator *self = client->allocator;
+    if (!self->watcher)
+        self->watcher = client;
+    const struct timespec until =
+        clock_timespec(clock_monotonic() + (self->watcher == client ? gap / 4 : rare_seconds));
+    client->is_waiting = true;
+    pthread_cond_clockwait(&watcher_has_left, &lock, CLOCK_MONOTONIC, &until);
+}
+
+enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_claim claim,
+                                    const atomic_bool *cancelled) {
+    struct nvdec_allocator *self = client->allocator;
+    pthread_mutex_lock(&lock);
+    if (!client->is_rate_measured)
+        client->pixel_rate = (double)ASSUMED_FRAME_RATE * (claim.pixels ? claim.pixels : ASSUMED_PIXELS);
+    if (claim.is_starting) /* or an outage would count as slow video */
+        client->counted_since = 0;
+    client->asked_at = clock_monotonic();
+    enum nvdec_verdict verdict = NVDEC_BUSY;
+    while ((verdict = *cancelled ? NVDEC_BUSY : judge(client, claim)) == NVDEC_VERDICTS)
+        await_change(client);
+    if (self->watcher == client)
+        self->watcher = NULL;
+    if (client->is_waiting && !self->watcher)
+        pthread_cond_signal(&watcher_has_left);
+    if (verdict == NVDEC_GRANTED && client->state == NVDEC_NONE) {
+        client->state = NVDEC_STARTING;
+        client->granted_at = self->made_at = clock_monotonic();
+    }
+    client->is_waiting = false;
+    client->is_in_software = verdict != NVDEC_GRANTED;
+    client->is_leaving = client->is_in_software && client->state != NVDEC_NONE;
+    if (claim.is_fixed)
+        client->asked_at = 0;
+    pthread_mutex_unlock(&lock);
+    return verdict;
+}
+
+static void note_refusal(struct nvdec_client *client, double now) {
+    enum { MOST_DOUBLINGS = 8 };
+    struct nvdec_allocator *self = client->allocator;
+    client->refused_until = now + ldexp(memory, min_int(client->refusals++, MOST_DOUBLINGS));
+    client->is_in_software = true;
+    if (++self->refusals < REFUSALS_WHEN_FULL)
+        return;
+    self->found_limit = limit_of(self, now) - take_census(client, now).free;
+    self->found_at = now;
+}
+
+void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state) {
+    pthread_mutex_lock(&lock);
+    const bool was_starting = client->state == NVDEC_STARTING;
+    client->state = state;
+    client->is_leaving = false;
+    if (was_starting)
+        client->allocator->made_at = clock_monotonic();
+    if (was_starting && state == NVDEC_NONE)
+        note_refusal(client, clock_monotonic());
+    else if (was_starting)
+        client->refusals = client->allocator->refusals = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double backlog) {
+    const double counting_seconds = 2, weight = 1.0 / 16;
+    struct nvdec_allocator *self = client->allocator;
+    const double now = clock_monotonic();
+    /* Only this thread changes its state. */
+    if (client->state == NVDEC_RUNNING && now > client->granted_at + 1) {
+        self->backlog = self->backlog + weight * (fmin(backlog, 4 * tolerable_backlog) - self->backlog);
+        self->backlog_at = now;
+    }
+    client->counted_pixels += pixels;
+    const double elapsed = now - client->counted_since;
+    if (elapsed < counting_seconds)
+        return;
+    if (client->counted_since != 0) {
+        pthread_mutex_lock(&lock);
+        client->pixel_rate = client->counted_pixels / elapsed;
+        client->is_rate_measured = true;
+        client->is_in_software = client->state == NVDEC_NONE;
+        pthread_mutex_unlock(&lock);
+    }
+    client->counted_since = now;
+    client->counted_pixels = 0;
+}
+
+bool nvdec_client_outranks(struct nvdec_client *client) {
+    if (!client->is_rate_measured || client->pixel_rate < least_moving_rate)
+        return false;
+    pthread_mutex_lock(&lock);
+    int rivals = 0;
+    const struct nvdec_client *other = NULL;
+    LIST_FOREACH(other, &client->allocator->clients, link)
+        rivals += other->is_in_gpu_worker &&
+                  (!other->is_rate_measured || MOVING_FACTOR * other->pixel_rate > client->pixel_rate);
+    const bool outranks = rivals < limit_of(client->allocator, clock_monotonic());
+    pthread_mutex_unlock(&lock);
+    return outranks;
+}
+
+void nvdec_client_join(struct nvdec_client *client, int gpu, bool is_in_gpu_worker) {
+    pthread_mutex_lock(&lock);
+    client->allocator = &allocators[gpu];
+    client->is_in_gpu_worker = is_in_gpu_worker;
+    LIST_INSERT_HEAD(&client->allocator->clients, client, link);
+    pthread_mutex_unlock(&lock);
+}
+
+/* It keeps its rate and its refusals, for the next worker. */
+void nvdec_client_leave(struct nvdec_client *client) {
+    if (!client->allocator)
+        return;
+    pthread_mutex_lock(&lock);
+    LIST_REMOVE(client, link);
+    client->allocator = NULL;
+    client->state = NVDEC_NONE;
+    client->is_in_software = client->is_leaving = false;
+    client->asked_at = 0;
+    pthread_mutex_unlock(&lock);
+}

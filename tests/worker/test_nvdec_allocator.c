@@ -1,0 +1,93 @@
+/* Each test has a GPU of its own. */
+#include "support/unit.h"
+#include "worker/nvdec_allocator.h"
+
+#include <libavutil/cpu.h>
+
+enum { SMALL = 320 * 240, LARGE = 1920 * 1080, HOLDERS = 3, REFUSED = 3 };
+
+static atomic_bool never;
+
+static enum nvdec_verdict ask(struct nvdec_client *client, int pixels, bool is_starting) {
+    return nvdec_client_ask(client, (struct nvdec_claim){.pixels = pixels, .is_starting = is_starting},
+                            &never);
+}
+
+static void join(struct nvdec_client *client, int gpu, int pixels, bool is_in_gpu_worker) {
+    *client = (struct nvdec_client){.pixel_rate = 25.0 * pixels, .is_rate_measured = true};
+    nvdec_client_join(client, gpu, is_in_gpu_worker);
+}
+
+static void start(struct nvdec_client *client, int gpu, enum nvdec_state outcome) {
+    join(client, gpu, SMALL, true);
+    assert_int_equal(ask(client, SMALL, false), NVDEC_GRANTED);
+    nvdec_client_note_state(client, outcome);
+}
+
+/* The GPU turns out to have only so many decoders as there are holders. */
+static void fill(struct nvdec_client clients[HOLDERS + REFUSED], int gpu) {
+    for (int i = 0; i < HOLDERS + REFUSED; i++)
+        start(&clients[i], gpu, i < HOLDERS ? NVDEC_RUNNING : NVDEC_NONE);
+}
+
+TEST(a_camera_starts_in_software_while_another_decoder_is_being_made) {
+    static struct nvdec_client first, second;
+    start(&first, 0, NVDEC_RUNNING);
+    nvdec_client_note_state(&first, NVDEC_NONE);
+    assert_int_equal(ask(&first, SMALL, false), NVDEC_GRANTED);
+    join(&second, 0, SMALL, true);
+    assert_int_equal(ask(&second, SMALL, true), NVDEC_BUSY);
+    nvdec_client_note_state(&first, NVDEC_RUNNING);
+    assert_int_equal(ask(&second, SMALL, false), NVDEC_GRANTED);
+    assert_int_equal(ask(&first, SMALL, false), NVDEC_GRANTED);
+}
+
+TEST(a_large_stream_takes_the_decoder_of_one_small_one) {
+    static struct nvdec_client small[HOLDERS + REFUSED], peer, large;
+    fill(small, 1);
+    assert_int_equal(ask(&small[HOLDERS], SMALL, false), NVDEC_REFUSED);
+    join(&peer, 1, SMALL * 3 / 2, true);
+    assert_int_equal(ask(&peer, SMALL, false), NVDEC_TAKEN);
+    assert_int_equal(ask(&small[0], SMALL, false), NVDEC_GRANTED);
+
+    join(&large, 1, LARGE, true);
+    assert_int_equal(ask(&large, LARGE, false), NVDEC_TAKEN);
+    assert_int_equal(ask(&small[0], SMALL, false), NVDEC_TAKEN);
+    assert_int_equal(ask(&small[1], SMALL, false), NVDEC_GRANTED);
+    nvdec_client_note_state(&small[0], NVDEC_NONE);
+    assert_int_equal(ask(&peer, SMALL, false), NVDEC_TAKEN);
+    assert_int_equal(ask(&large, LARGE, false), NVDEC_GRANTED);
+}
+
+TEST(only_a_much_larger_stream_changes_workers) {
+    static struct nvdec_client small[HOLDERS + REFUSED], medium, large;
+    fill(small, 2);
+    join(&medium, 2, 3 * SMALL, false);
+    join(&large, 2, LARGE, false);
+    assert_false(nvdec_client_outranks(&medium));
+    assert_true(nvdec_client_outranks(&large));
+}
+
+TEST(no_decoder_is_made_while_the_others_are_behind) {
+    static struct nvdec_client running, other;
+    start(&running, 3, NVDEC_RUNNING);
+    running.granted_at = 0;
+    join(&other, 3, SMALL, true);
+    for (int i = 0; i < 100; i++)
+        nvdec_client_note_frames(&running, SMALL, 0.5);
+    assert_int_equal(ask(&other, SMALL, true), NVDEC_BUSY);
+    for (int i = 0; i < 100; i++)
+        nvdec_client_note_frames(&running, SMALL, 0.001);
+    assert_int_equal(ask(&other, SMALL, false), NVDEC_GRANTED);
+}
+
+int main(void) {
+    av_cpu_force_count(4);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_camera_starts_in_software_while_another_decoder_is_being_made),
+        cmocka_unit_test(a_large_stream_takes_the_decoder_of_one_small_one),
+        cmocka_unit_test(only_a_much_larger_stream_changes_workers),
+        cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
