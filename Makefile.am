@@ -1,11 +1,12 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -iquote $(srcdir)/src $(FFMPEG_CFLAGS) $(GNUTLS_CFLAGS) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
-	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS) $(NATS_CFLAGS) $(SQLITE_CFLAGS) $(MOSQUITTO_CFLAGS)
+	$(SYSTEMD_CFLAGS) $(MICROHTTPD_CFLAGS) $(CAIRO_CFLAGS) $(NATS_CFLAGS) $(SQLITE_CFLAGS) $(MOSQUITTO_CFLAGS) \
+	$(ZIP_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(WERROR) $(SANITIZE)
 AM_LDFLAGS = $(SANITIZE)
-# Clang would fuse multiplications and additions on arm64, which rounds differently from x86-64.
+# A fused multiplication and addition rounds differently, and all backends must agree. The kernels have -fmad=false.
 AM_CFLAGS += -ffp-contract=off
 
 bin_PROGRAMS = mvecd mvec
@@ -18,7 +19,8 @@ EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control
 	debian/libmvec-client0.install debian/libmvec-client0.symbols debian/libmvec-dev.install debian/mvec-x265.install \
 	debian/mvecd.install debian/mvecd.postinst debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
 	debian/source/format python/pyproject.toml python/mvec/__init__.py python/mvec/_connection.py \
-	python/mvec/_records.py python/mvec/_requests.py python/mvec/_subscriptions.py python/mvec/py.typed
+	python/mvec/_private.py python/mvec/_records.py python/mvec/_requests.py python/mvec/_video.py \
+	 python/mvec/_subscriptions.py python/mvec/py.typed
 EXTRA_DIST += Containerfile .dockerignore
 
 # All that libmvec is made of. It must not come to need FFmpeg, which may be under the GPL.
@@ -62,7 +64,7 @@ mvecd_SOURCES = $(CONFIG_SOURCES)
 mvecd_LDADD = $(FLEET_LIBS) $(LDADD) $(UV_LIBS) $(SYSTEMD_LIBS) $(MICROHTTPD_LIBS)
 
 mvec_SOURCES =
-mvec_LDADD = $(FLEET_LIBS) $(LDADD) $(CAIRO_LIBS) $(MICROHTTPD_LIBS) $(SQLITE_LIBS) $(MOSQUITTO_LIBS)
+mvec_LDADD = $(FLEET_LIBS) $(LDADD) $(CAIRO_LIBS) $(MICROHTTPD_LIBS) $(SQLITE_LIBS) $(MOSQUITTO_LIBS) $(ZIP_LIBS)
 
 if HAVE_NATS
 noinst_LTLIBRARIES += libfleet.la
@@ -78,11 +80,12 @@ mvec_x265_LDADD = libmvec-client.la $(X265_LIBS) -lm
 endif
 
 if HAVE_CUDA
-KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/pyramid.fatbin
+KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/guided_search.fatbin \
+	kernels/pyramid.fatbin
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/src/motion/rules/*.h) \
 	src/base/field.h
 
-NVCC_COMPILE = $(NVCC) -std=c++17 --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) \
+NVCC_COMPILE = $(NVCC) -std=c++17 -fmad=false --threads 0 -I$(srcdir) -I$(srcdir)/src $(NVCC_TARGETS) \
 	$(NVCC_WERROR) $(NVCCFLAGS)
 
 %.fatbin: %.cu $(KERNEL_INCLUDES) config.h

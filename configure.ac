@@ -48,6 +48,14 @@ AS_IF([test "$have_cairo" = yes], [cairo_value=1], [cairo_value=0])
 AC_DEFINE_UNQUOTED([HAVE_CAIRO], [$cairo_value], [1 if mvec can draw, and otherwise 0.])
 AM_CONDITIONAL([HAVE_CAIRO], [test "$have_cairo" = yes])
 
+AC_ARG_WITH([libzip], [AS_HELP_STRING([--without-libzip], [leave out mvec estimate --npz (built if libzip is there)])])
+have_zip=no
+AS_IF([test "$with_libzip" != no], [PKG_CHECK_MODULES([ZIP], [libzip >= 1.5], [have_zip=yes],
+  [AS_IF([test "$with_libzip" = yes], [AC_MSG_ERROR([mvec estimate --npz needs libzip])])])])
+AS_IF([test "$have_zip" = yes], [zip_value=1], [zip_value=0])
+AC_DEFINE_UNQUOTED([HAVE_ZIP], [$zip_value], [1 if mvec can write .npz files, and otherwise 0.])
+AM_CONDITIONAL([HAVE_ZIP], [test "$have_zip" = yes])
+
 AC_ARG_WITH([sqlite], [AS_HELP_STRING([--without-sqlite], [leave out mvec web (built if SQLite and libmicrohttpd are there)])])
 have_web=no
 AS_IF([test "$with_sqlite" != no && test "$have_metrics" = yes], [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35], [have_web=yes], [:])])
@@ -111,6 +119,7 @@ AC_MSG_NOTICE([
   mvec-x265      $have_x265
   metrics        $have_metrics (libmicrohttpd)
   mvec render    $have_cairo (cairo)
+  --npz          $have_zip (libzip)
   mvec web       $have_web (libmicrohttpd and SQLite)
   mvec mqtt      $have_mqtt (libmosquitto)
   fleet          $with_nats (libnats; --with-nats)

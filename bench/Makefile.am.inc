@@ -8,7 +8,7 @@ bench_search_SOURCES = bench/ceiling.c bench/ceiling.h bench/kernel_rate.c bench
 EXTRA_DIST += bench/accuracy.py bench/capacity.py bench/ceiling.cu bench/cpu_peers.py bench/delivery.py \
 	bench/encoders.py bench/changes.py bench/isolation.py bench/live.py bench/pairs.py bench/plot.py bench/rig.py \
 	bench/searches.py bench/study.cu bench/suite.py bench/x265_gain.py bench/events.py bench/fleet.py bench/cuts.py \
-	bench/objects.py bench/pictures.py
+	bench/generated_pairs.py bench/objects.py bench/pictures.py
 CLEANFILES += bench/ceiling.fatbin $(STUDY)
 
 if HAVE_CUDA

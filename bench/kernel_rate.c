@@ -57,7 +57,7 @@ static int prepare_jobs(int width, int height, const struct search_options *opti
         rig.jobs[i] = (struct device_job){
             {{pointer_to(reference + frame_bytes), pointer_to(reference)}, (int)pitch, width, height},
             *options,
-            {.vectors = pointer_to(vectors), .sad = pointer_to(vectors + plane_bytes)}};
+            .results = {{.vectors = pointer_to(vectors), .sad = pointer_to(vectors + plane_bytes)}}};
     }
     return status;
 }

@@ -1,4 +1,5 @@
-"""Pairs of frames with their true motion: read from a folder, or generated."""
+"""Pairs of frames with their true motion, and the textures that generated ones are made of."""
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ class Pair:
     reference: Array
     current: Array
     truth: Array  # height x width x (dx, dy); NaN where unknown
+    hidden: Array = None  # which pixels the reference does not show, if that is known
 
 
 def y4m(frames: list[Array]) -> bytes:
@@ -24,11 +26,17 @@ def y4m(frames: list[Array]) -> bytes:
     return header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames)
 
 
+def read_y4m(film: bytes) -> Array:
+    header, body = film.split(b"\n", 1)
+    width, height = (int(word[1:]) for word in header.split()[1:3])
+    marker = len("FRAME\n")
+    return np.frombuffer(body, np.uint8).reshape(-1, marker + width * height)[:, marker:].reshape(-1, height, width).copy()
+
+
 def read_pair(video: Path) -> Pair:
     """NAME.y4m holds the grey reference and current frames, and NAME.truth.npz the array `flow`."""
     truth = np.load(video.with_suffix(".truth.npz"))["flow"].astype(np.float32)
-    frames = np.frombuffer(video.read_bytes().split(b"\n", 1)[1], np.uint8).reshape(2, -1)[:, len("FRAME\n"):]
-    reference, current = np.ascontiguousarray(frames).reshape(2, *truth.shape[:2])
+    reference, current = read_y4m(video.read_bytes())
     group = "large" if video.stem.startswith(("Sintel", "KITTI")) else "Middlebury"
     return Pair(video.stem, group, reference, current, truth)
 
@@ -47,27 +55,9 @@ def surface(random: Array, shape: tuple[int, int]) -> Array:
     return cv2.GaussianBlur(random.uniform(60, 140) + 20 * patches + detail, (0, 0), 0.7)
 
 
-def generate_pair(seed: int, group: str, speed: float, shape: tuple[int, int] = (480, 640)) -> Pair:
-    """A background and five objects that each shift, turn and zoom, under changing light and sensor noise."""
-    random = np.random.default_rng(seed)
-    y, x = np.indices(shape, np.float32)
-    reference, current, truth = np.zeros(shape), np.zeros(shape), np.zeros((*shape, 2), np.float32)
-    for layer in range(6):
-        centre = random.uniform(0, 1, 2) * shape[::-1]
-        radii: Array = random.uniform(25, 110, 2) if layer else (np.inf, np.inf)
-        turn = cv2.getRotationMatrix2D(tuple(centre), random.normal() * speed / 12, 1 + random.normal() * speed / 600)
-        turn[:, 2] += random.uniform(-speed, speed, 2)
-        there = (turn[:, 0] * x[..., None] + turn[:, 1] * y[..., None] + turn[:, 2]).astype(np.float32)
-        texture = surface(random, shape)
-        for frame, u, v in (reference, x, y), (current, there[..., 0], there[..., 1]):
-            inside = np.hypot((u - centre[0]) / radii[0], (v - centre[1]) / radii[1]) < 1
-            frame[inside] = cv2.remap(texture, u.copy(), v.copy(), cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)[inside]
-        truth[inside] = (there - np.dstack([x, y]))[inside]
-    current = current * random.uniform(0.95, 1.05) + random.uniform(-5, 5)
-    noisy = [np.clip(np.rint(frame + random.normal(0, 2, shape)), 0, 255).astype(np.uint8) for frame in (reference, current)]
-    return Pair(f"{group} {seed}", group, noisy[0], noisy[1], truth)
-
-
-def generated_pairs() -> list[Pair]:
-    return [generate_pair(seed, group, speed)
-            for group, speed, first in (("slow", 4, 100), ("quick", 30, 200)) for seed in range(first, first + 10)]
+def stills(video: Path, count: int = 8) -> list[Array]:
+    """Grey frames from all through the video's first half minute."""
+    film = subprocess.check_output(["ffmpeg", "-nostdin", "-v", "fatal", "-t", "30", "-i", f"file:{video}", "-vf",
+                                    "select=not(mod(n\\,12))", "-vsync", "0", "-pix_fmt", "gray", "-f", "yuv4mpegpipe", "-"])
+    frames = read_y4m(film)
+    return [frames[index].astype(np.float32) for index in np.linspace(0, len(frames) - 1, count).astype(int)]

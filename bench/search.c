@@ -4,7 +4,6 @@
 #include "ceiling.h"
 #include "kernel_rate.h"
 #include "motion/backend.h"
-#include "motion/field_planes.h"
 #include "options/flags.h"
 
 #include <pthread.h>
@@ -88,11 +87,12 @@ static int load_pictures(struct team *self, int width, int height, struct error 
 }
 
 static void prepare_jobs(struct runner *self, const struct workload *work) {
-    size_t blocks = blocks_in(work->width, work->height, work->options.block);
     for (int i = 0; i < self->count; i++) {
-        self->jobs[i] = (struct search_job){self->pictures[i + 1], self->pictures[i], work->options, {0}};
+        self->jobs[i] = (struct search_job){
+            .current = self->pictures[i + 1], .reference = self->pictures[i], .options = work->options};
         if (self->status == 0)
-            self->status = field_planes_alloc(&self->jobs[i].result, blocks, &work->options, &self->error);
+            self->status = search_results_alloc(self->jobs[i].results, &work->options, work->width,
+                                                work->height, &self->error);
     }
 }
 
@@ -142,7 +142,7 @@ static int measure(struct team *self, const struct workload *work, double *rate,
         if (runner->status < 0)
             status = FAIL(error, EIO, "%s", runner->error.text);
         for (int i = 0; i < runner->count; i++)
-            field_planes_free(&runner->jobs[i].result);
+            search_results_free(runner->jobs[i].results);
     }
     return status;
 }
@@ -175,7 +175,9 @@ static int parse_workload(char *text, struct workload *work, struct error *error
     int status = 0;
     for (char *value = NULL; status == 0 && (value = strsep(&text, ","));) {
         const char *key = strsep(&value, "=");
-        status = options_set(&options, key, value ? value : "yes", error);
+        options.search.partitions |= !strcmp(key, "partitions");
+        status = strcmp(key, "partitions") ? options_set(&options, key, value ? value : "yes", error)
+                                           : options_set(&options, "block", "64", error);
     }
     work->options = options.search;
     return status < 0 ? status : options_check(&options, error);
@@ -197,7 +199,7 @@ static int report(struct team *team, double ceiling, char *text, struct error *e
         status = measure(team, &work, &rate, error);
     if (status < 0)
         return status;
-    if (ceiling == 0 || work.options.method != METHOD_FULL) {
+    if (ceiling == 0 || work.options.method != METHOD_FULL || work.options.block == TREE_SIDE) {
         printf("{\"fps\": %.1f}\n", rate);
         return 0;
     }
@@ -219,7 +221,8 @@ int main(int argc, char **argv) {
         .operands = "[WIDTHxHEIGHT[,KEY=VALUE ...] ...]",
         .about = "Measures the search on a whole GPU, or on one CPU core. Prints a line of JSON about the "
                  "device,\n"
-                 "with its ceiling in byte differences a second, and then one for each case.",
+                 "with its ceiling in byte differences a second, and then one for each case. A KEY may also "
+                 "be partitions.",
         .max_operands = argc,
         .flags = (const struct flag[]){{"backend", BACKEND_CHOICES, "what searches (auto)", &name},
                                        {"seconds", "N", "of each sample (0.4)", &seconds},

@@ -3,6 +3,7 @@
 
 #include "motion/rules/block_sad.h"
 #include "motion/rules/neighbours.h"
+#include "motion/rules/single_reals.h"
 #include "sad.cuh"
 
 // COUNT words from any address, and one more in which at least a byte is right.
@@ -85,8 +86,68 @@ RULE int window_sad(const window *window, const uint8_t *target, int pitch, int 
     return sad;
 }
 
+RULE int window_contrast(const window *window, int) {
+    uint32_t sad = 0;
+#pragma unroll
+    for (int i = 0; i < WINDOW * WINDOW_WORDS; i++)
+        sad = sad4(window->words[i / WINDOW_WORDS][i % WINDOW_WORDS], 4 * FEATURE_FLAT * 0x01010101U, sad);
+    return sad;
+}
+
+// Four signed differences of bytes that have at most seven bits.
+RULE int differences(uint32_t a, uint32_t b) {
+    return int(((a | 0x80808080) - b) ^ 0x80808080);
+}
+
+// Each byte becomes all ones if its top bit is set, and else zero.
+RULE uint32_t spread_signs(uint32_t word) {
+    uint32_t mask;
+    asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(mask) : "r"(word));
+    return mask;
+}
+
+// Four differences of whole bytes, each clamped to MOST_MISMATCH.
+RULE int mismatches(uint32_t a, uint32_t b) {
+    static_assert(MOST_MISMATCH == 63, "six bits are kept");
+    const uint32_t apart = __vabsdiffu4(a, b);
+    const uint32_t size = (apart | spread_signs(apart | apart << 1)) & 0x3f3f3f3f;
+    const uint32_t low_not_less = (a | 0x80808080) - (b & 0x7f7f7f7f);
+    const uint32_t negative = spread_signs((~a & b) | (~(a ^ b) & ~low_not_less));
+    return differences(size & ~negative, size & negative);
+}
+
+RULE products window_products(const uint8_t *own, const uint8_t *target, int pitch, int fx, int fy) {
+    const corner_weights weights = corner_weights_at(fx, fy);
+    products sums = {};
+    Words<WINDOW_WORDS + 1> above(own - pitch - FEATURE_BYTES), here(own - FEATURE_BYTES);
+    Words<WINDOW_WORDS> upper(target);
+    auto beside = [](const uint32_t *words) {
+        return __funnelshift_r(words[0], words[1], 8 * FEATURE_BYTES);
+    };
+#pragma unroll
+    for (int row = 1; row <= WINDOW; row++) {
+        const Words<WINDOW_WORDS + 1> below(own + row * pitch - FEATURE_BYTES);
+        const Words<WINDOW_WORDS> lower(target + row * pitch);
+#pragma unroll
+        for (int i = 0; i < WINDOW_WORDS; i++) {
+            const int x = differences(here.at[i + 1], here.at[i]),
+                      y = differences(beside(below.at + i), beside(above.at + i));
+            const int r = mismatches(4 * beside(here.at + i),
+                                     upper.at[i] * weights.a + beside(upper.at + i) * weights.b +
+                                         lower.at[i] * weights.c + beside(lower.at + i) * weights.d);
+            sums = {__dp4a(x, x, sums.xx), __dp4a(x, y, sums.xy), __dp4a(y, y, sums.yy),
+                    __dp4a(x, r, sums.xr), __dp4a(y, r, sums.yr), __dp4a(r, r, sums.rr)};
+        }
+        above = here;
+        here = below;
+        upper = lower;
+    }
+    return sums;
+}
+
 RULE uint32_t word_at(const luma_pair *luma, int frame, int x, int y) {
-    return __ldg(reinterpret_cast<const uint32_t *>(luma->pixels[frame] + y * luma->pitch + x));
+    const uint8_t *from = luma->pixels[frame] + y * luma->pitch + x;
+    return x & 3 ? Words<1>(from).at[0] : __ldg(reinterpret_cast<const uint32_t *>(from));
 }
 
 // Gives each word of a plain block to `visit`, with the word that the vector points to.

@@ -9,7 +9,8 @@
 #include "cell_launch.h"
 #include "primitives.cuh"
 
-#include "motion/rules/cleaning.h"
+#include "motion/rules/matching.h"
+#include "motion/rules/relaxation.h"
 
 namespace {
 
@@ -23,13 +24,28 @@ __device__ bool locate(int cols, int rows, int &col, int &row, int lanes = 1) {
 
 using CellRule = void (*)(const pyramid_plan *, const pyramid_step *, int, int, int);
 
-template <CellRule RULE_FOR_CELL>
+template <CellRule RULE_FOR_CELL, bool EVERY_CELL = false>
 __device__ __forceinline__ void apply(const pyramid_plan *plans, const pyramid_step &step) {
     const pyramid_plan *plan = plans + blockIdx.z;
     int col, row;
-    if (step.level <= plan->top &&
-        locate(plan->levels[step.level].cols, plan->levels[step.level].rows, col, row))
+    const pyramid_level &level = plan->levels[step.level];
+    if (step.level <= plan->top && locate(level.cols, level.rows, col, row) &&
+        (EVERY_CELL || level.grids[blockIdx.y].awake[row * level.cols + col]))
         RULE_FOR_CELL(plan, &step, blockIdx.y, col, row);
+}
+
+// A stage is RELAX_WEIGH, or the number of a sweep.
+__device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyramid_step &step, int stage,
+                                           int index) {
+    const cell_grid &grid = level.grids[blockIdx.y];
+    if (!grid.awake[index])
+        return;
+    if (stage == RELAX_WEIGH)
+        weigh_pulls(&grid.mesh, level.cols, index, step.stiffness);
+    else
+        sweep_cells(&grid.mesh, level.cols, index, stage);
+    if (stage == step.sweeps - 1)
+        round_cell(&grid, index, level.limit);
 }
 
 } // namespace
@@ -77,6 +93,18 @@ KERNEL pyramid_features(PLANS, int index) {
     }
 }
 
+KERNEL pyramid_vote(PLANS) {
+    __shared__ int votes;
+    if (!threadIdx.x)
+        votes = 0;
+    __syncthreads();
+    for (int voter = threadIdx.x; voter < VOTERS; voter += CELL_THREADS)
+        atomicAdd(&votes, camera_vote(plans + blockIdx.z, voter));
+    __syncthreads();
+    if (!threadIdx.x)
+        *plans[blockIdx.z].camera_moves = votes > VOTES_TO_MOVE;
+}
+
 // Coarse levels have few cells and many candidates, so `lanes` threads of a warp share each cell.
 KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
     const pyramid_plan *plan = plans + blockIdx.z;
@@ -84,7 +112,10 @@ KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
     if (step.level > plan->top)
         return;
     int col, row, key = INT32_MAX;
-    const bool has_cell = locate(level.cols, level.rows, col, row, lanes);
+    const cell_grid &grid = level.grids[blockIdx.y];
+    const bool has_cell = locate(level.cols, level.rows, col, row, lanes) &&
+                          grid.awake[row * level.cols + col] &&
+                          !(grid.flags[row * level.cols + col] & CELL_POLISHED);
     const unsigned members = __ballot_sync(~0u, has_cell);
     if (!has_cell)
         return;
@@ -95,11 +126,11 @@ KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
     for (int apart = lanes / 2; apart; apart /= 2)
         key = min(key, __shfl_xor_sync(members, key, apart));
     if (threadIdx.x % lanes == 0)
-        scan_adopt(&scan, &level.grids[blockIdx.y], step.buffer, key);
+        scan_adopt(&scan, &grid, step.buffer, key);
 }
 
 KERNEL pyramid_inherit(PLANS, pyramid_step step) {
-    apply<inherit_cell>(plans, step);
+    apply<inherit_cell, true>(plans, step);
 }
 
 KERNEL pyramid_improve(PLANS, pyramid_step step) {
@@ -120,4 +151,27 @@ KERNEL pyramid_fill(PLANS, pyramid_step step) {
 
 KERNEL pyramid_median(PLANS, pyramid_step step) {
     apply<median_cell>(plans, step);
+}
+
+KERNEL pyramid_linearise(PLANS, pyramid_step step) {
+    apply<linearise_cell>(plans, step);
+}
+
+KERNEL pyramid_relax_stage(PLANS, pyramid_step step, int stage) {
+    const pyramid_level &level = plans[blockIdx.z].levels[step.level];
+    const int index = blockIdx.x * CELL_THREADS + threadIdx.x;
+    if (step.level <= plans[blockIdx.z].top && index < level.cols * level.rows)
+        relax_cell(level, step, stage, index);
+}
+
+extern "C" __global__ void __launch_bounds__(RELAX_THREADS) pyramid_relax(PLANS, pyramid_step step) {
+    const pyramid_level &level = plans[blockIdx.z].levels[step.level];
+    const int cells = step.level <= plans[blockIdx.z].top ? level.cols * level.rows : 0;
+    for (int round = 0; round < step.rounds; round++) {
+        for (int stage = RELAX_WEIGH; stage < step.sweeps; stage++) {
+            for (int index = threadIdx.x; index < cells; index += RELAX_THREADS)
+                relax_cell(level, step, stage, index);
+            __syncthreads();
+        }
+    }
 }

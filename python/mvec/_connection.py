@@ -1,4 +1,5 @@
 """The socket and its messages."""
+import array
 import collections
 import contextlib
 import json
@@ -6,6 +7,8 @@ import os
 import socket
 import struct
 from typing import Any
+
+import numpy as np
 
 from ._records import Field, Picture, aligned, parse_field
 
@@ -75,7 +78,7 @@ def parse_parcel(body: bytes) -> dict[str, Any]:
 class Connection:
     def __init__(self, address: Address):
         self.socket = connect(address)
-        self.reader = self.socket.makefile("rb")
+        self.descriptors: list[int] = []  # of the shared memory that came with the latest message
         self.kept: collections.deque[Message] = collections.deque()
         self.last_id = 0
         self.process = os.getpid()
@@ -86,8 +89,12 @@ class Connection:
             raise
 
     def close(self) -> None:
-        self.reader.close()
+        self.close_descriptors()
         self.socket.close()
+
+    def close_descriptors(self) -> None:
+        while self.descriptors:
+            os.close(self.descriptors.pop())
 
     def check_process(self) -> None:
         """Two processes on one socket would take each other's replies."""
@@ -95,22 +102,37 @@ class Connection:
             raise Error("forked", "this connection to the daemon was made before a fork; make a new one in each process")
 
     def read_exactly(self, size: int) -> bytes:
-        try:
-            data = self.reader.read(size)
-        except OSError as error:
-            raise Disconnected("closed", f"the connection to the daemon has failed: {error}") from error
-        if len(data) < size:
-            raise Disconnected("closed", "the connection to the daemon is closed")
-        return data
+        parts = []
+        while size:
+            try:
+                part, attached, flags, _ = self.socket.recvmsg(min(size, 1 << 18), socket.CMSG_SPACE(4), socket.MSG_CMSG_CLOEXEC)
+            except OSError as error:
+                raise Disconnected("closed", f"the connection to the daemon has failed: {error}") from error
+            self.descriptors += [number for *_, numbers in attached for number in array.array("i", numbers)]
+            if flags & socket.MSG_CTRUNC:
+                raise Error("no_resources", "shared memory did not arrive, as this process is out of file descriptors")
+            if not part:
+                raise Disconnected("closed", "the connection to the daemon is closed")
+            parts.append(part)
+            size -= len(part)
+        return b"".join(parts)
+
+    def with_luma(self, field: Field) -> Field:
+        """A copy, as a mapping would hold a descriptor for as long as the frame is kept."""
+        if self.descriptors:
+            field.frame_luma = np.empty((field.height, field.width), np.uint8)
+            os.preadv(self.descriptors[0], [field.frame_luma.data], 0)
+        return field
 
     def read(self) -> Message:
         while True:
+            self.close_descriptors()
             size, kind = PREFIX.unpack(self.read_exactly(PREFIX.size))
             if size > MAX_MESSAGE_BYTES:
                 raise Disconnected("bad_message", "what listens on that socket is not mvecd")
             body = self.read_exactly(size)
             if kind == FIELD:
-                return parse_field(body)
+                return self.with_luma(parse_field(body))
             if kind == PARCEL:
                 return parse_parcel(body)
             if kind == JSON:

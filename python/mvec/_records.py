@@ -112,15 +112,27 @@ class Field:
     """Fields just before this one that were skipped, as they were not read in time."""
     objects: list[Object] | None = None
     """None unless the stream has objects=yes."""
+    remainders: NDArray[np.int8] | None = dataclasses.field(default=None, repr=False)
+    """With a subpel of 8 or 16: what `quarters` leaves over, in sixteenths of a pixel."""
+    occlusion: NDArray[np.bool_] | None = dataclasses.field(default=None, repr=False)
+    """With occlusion=True: the blocks that the reference does not show."""
+    frame_luma: NDArray[np.uint8] | None = dataclasses.field(default=None, repr=False)
+    """With frames=True: the frame in grey, height x width, as it was searched."""
+    block_height: int = 0
+    """It differs from `block`, the width, only in partitions."""
+
+    def _pixels(self, axis: int) -> NDArray[np.float32]:
+        pixels = self.quarters[..., axis] * np.float32(0.25)
+        return pixels if self.remainders is None else pixels + self.remainders[..., axis] * np.float32(0.0625)
 
     @property
     def dx(self) -> NDArray[np.float32]:
         """In pixels. A vector points to where the block was, so an object that moves right has a negative dx."""
-        return self.quarters[..., 0] * np.float32(0.25)
+        return self._pixels(0)
 
     @property
     def dy(self) -> NDArray[np.float32]:
-        return self.quarters[..., 1] * np.float32(0.25)
+        return self._pixels(1)
 
 
 def aligned(size: int) -> int:
@@ -151,7 +163,8 @@ def parse_field(body: bytes | memoryview) -> Field:
                           None if flags & CUT_UNKNOWN else bool(flags & CUT),
                           None if values[15] is None else Camera(*values[15:]),
                           plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
-    field = Field(*members)
+    field = Field(*members, remainders=plane(b"FINE", "i1", 2), occlusion=plane(b"OCCL", "?"))
+    field.block_height = int.from_bytes(planes[b"BLKH"], "little") if b"BLKH" in planes else field.block
     if b"OBJS" in planes:
         field.objects = parse_objects(planes[b"OBJS"], planes[b"ZONS"])
     return field

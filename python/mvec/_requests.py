@@ -1,4 +1,5 @@
 """Managing the daemon, and having it search frames of your own. One thread at a time may use each object."""
+import mmap
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
@@ -10,6 +11,7 @@ from ._connection import Address, Connection
 from ._records import Field, Picture
 
 Option = str | int | float | bool | os.PathLike[str]
+MAX_SHARED_BYTES = 8 * 7680 * 4320
 Self = TypeVar("Self", bound="Session")
 
 
@@ -57,7 +59,9 @@ class Context(Session):
         super().__init__(socket)
         self._shape = height, width
         try:
-            self._id = self._connection.request("open", width=width, height=height, slots=slots, options=options)["context"]
+            self._id = self._connection.request("open", width=width, height=height, slots=slots, options=options,
+                                                memory=max(1, min(8 * width * height, MAX_SHARED_BYTES)))["context"]
+            self._memory = mmap.mmap(self._connection.descriptors[0], 0)  # for one frame, or for the flow of its pixels
         except BaseException:
             self.close()
             raise
@@ -65,13 +69,31 @@ class Context(Session):
     def put(self, slot: int, luma: NDArray[np.uint8]) -> None:
         if luma.shape != self._shape or luma.dtype != np.uint8:
             raise ValueError(f"a frame must be uint8 of shape {self._shape}, not {luma.dtype} of shape {luma.shape}")
-        self._connection.request("put", luma.tobytes(), context=self._id, slot=slot)
+        self._connection.check_process()
+        np.ndarray(self._shape, np.uint8, self._memory)[:] = luma
+        self._connection.request("put", context=self._id, slot=slot)
 
-    def search(self, slot: int, reference: int, **options: Option) -> Field:
-        return self.search_many(slot, [reference], None, **options)[0]
+    def search(self, slot: int, reference: int, *, predictors: NDArray[Any] | None = None,
+               region: Sequence[int] | None = None, **options: Option) -> Field:
+        """With method="full", `predictors` is rows x cols x (dx, dy) in pixels, and `region` is x, y, width and height."""
+        return self._search(slot, [reference], predictors, region=region, options=options)[0]
 
     def search_many(self, slot: int, references: Sequence[int], blocks: Sequence[int] | None = None,
                     **options: Option) -> list[Field]:
         """For each reference in turn, a field for each size of block."""
-        return list(self._connection.request("search", context=self._id, slot=slot, references=list(references),
-                                             blocks=None if blocks is None else list(blocks), options=options))
+        return self._search(slot, references, None, blocks=None if blocks is None else list(blocks), options=options)
+
+    def partitions(self, slot: int, reference: int, *, predictors: NDArray[Any] | None = None,
+                   region: Sequence[int] | None = None, **options: Option) -> list[Field]:
+        """A full search for each shape from 8x8 to 64x64. There is a predictor for each block of 64x64."""
+        return self._search(slot, [reference], predictors, region=region, partitions=True, options={"method": "full", **options})
+
+    def flow(self, slot: int, reference: int, **options: Option) -> NDArray[np.float32]:
+        """A vector for each pixel, as height x width x (dx, dy)."""
+        self._connection.request("search", context=self._id, slot=slot, references=[reference], output=0,
+                                 options={"block": 1, "subpel": 16, **options})
+        return np.ndarray((*self._shape, 2), np.float32, self._memory).copy()
+
+    def _search(self, slot: int, references: Sequence[int], predictors: NDArray[Any] | None, **keys: object) -> list[Field]:
+        quarters = b"" if predictors is None else np.clip(np.rint(4.0 * predictors), -32767, 32767).astype("<i2").tobytes()
+        return list(self._connection.request("search", quarters, context=self._id, slot=slot, references=list(references), **keys))

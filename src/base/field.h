@@ -9,12 +9,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { QUARTERS = 4 };
+enum { QUARTERS = 4, SIXTEENTHS = 16 };
 
 /* In quarter pixels: the block at p matches the reference at p + (dx, dy). */
 struct vector {
     int16_t dx, dy;
 } __attribute__((aligned(4)));
+
+/* What a vector of quarter pixels leaves over, in sixteenths of a pixel. */
+struct remainder {
+    int8_t dx, dy;
+};
 
 enum { APPEARANCE_MEAN_UNIT = 16, APPEARANCE_VARIANCE_UNIT = 4, NUDGE_UNIT = 16 };
 
@@ -42,15 +47,51 @@ struct camera_motion {
 
 #define CAMERA_MOTION_UNKNOWN ((struct camera_motion){NAN, NAN, NAN, NAN})
 
+/* Those whose entries are whole words come first. */
+enum field_plane {
+    PLANE_VECTORS,
+    PLANE_SAD,
+    PLANE_ACTIVITY,
+    PLANE_APPEARANCE,
+    PLANE_REMAINDERS,
+    PLANE_CONFIDENCE,
+    PLANE_OCCLUSION,
+    FIELD_PLANES
+};
+
 /* One entry for each block, in raster order. */
 struct field_planes {
-    struct vector *vectors;
-    uint32_t *sad;
-    /* NULL unless asked for. */
-    uint8_t *confidence;
-    uint32_t *activity;
-    struct appearance *appearance; /* for src/scene/; it does not travel */
+    union {
+        struct {
+            struct vector *vectors;
+            uint32_t *sad;
+            /* NULL unless asked for. */
+            uint32_t *activity;
+            struct appearance *appearance; /* for src/scene/; it does not travel */
+            struct remainder *remainders;
+            uint8_t *confidence, *occlusion;
+        };
+        void *all[FIELD_PLANES];
+    };
 };
+
+static inline size_t plane_entry_bytes(int plane) {
+    static const size_t bytes[FIELD_PLANES] = {sizeof(struct vector),
+                                               sizeof(uint32_t),
+                                               sizeof(uint32_t),
+                                               sizeof(struct appearance),
+                                               sizeof(struct remainder),
+                                               1,
+                                               1};
+    return bytes[plane];
+}
+
+/* A block's vector along one axis, at its full precision. `remainders` may be NULL. */
+static inline int sixteenths_of(const struct vector *vectors, const struct remainder *remainders,
+                                size_t index, bool down) {
+    return down ? 4 * vectors[index].dy + (remainders ? remainders[index].dy : 0)
+                : 4 * vectors[index].dx + (remainders ? remainders[index].dx : 0);
+}
 
 /* This is also its layout on the wire. */
 struct field_object {
@@ -75,6 +116,7 @@ struct field {
     bool suspect;                                          /* one of the two frames may be damaged */
     int width, height, rotation;
     int block, cols, rows;
+    int block_height; /* 0 unless the blocks are oblong */
     bool cut, cut_unknown;
     struct camera_motion camera;
     struct field_planes planes;
@@ -97,4 +139,19 @@ static inline int landmark_spacing(int cols, int rows) {
 
 static inline size_t field_blocks(const struct field *field) {
     return (size_t)field->cols * (size_t)field->rows;
+}
+
+/* A block's vector along one axis, in pixels. */
+static inline float field_motion(const struct field *field, size_t index, bool down) {
+    return (float)sixteenths_of(field->planes.vectors, field->planes.remainders, index, down) / SIXTEENTHS;
+}
+
+/* Writes dx and dy for each pixel of row `y`, which are those of its block. */
+static inline void field_flow_row(const struct field *field, int y, float *out) {
+    const size_t first = (size_t)(y / field->block) * (size_t)field->cols;
+    const int shift = __builtin_ctz((unsigned)field->block);
+    for (int x = 0; x < field->width; x++) {
+        *out++ = field_motion(field, first + (size_t)(x >> shift), false);
+        *out++ = field_motion(field, first + (size_t)(x >> shift), true);
+    }
 }

@@ -11,6 +11,7 @@ mvec_SOURCES += \
 	%D%/main.c \
 	%D%/motion_picture.c %D%/motion_picture.h \
 	%D%/output/flo.c %D%/output/flo.h \
+	%D%/output/npz.h \
 	%D%/output/output.c %D%/output/output.h \
 	%D%/output/print.h \
 	%D%/output/print_csv.c \
@@ -19,7 +20,7 @@ mvec_SOURCES += \
 	%D%/output/print_text.c \
 	%D%/output/progress.c %D%/output/progress.h \
 	%D%/output/status_table.c %D%/output/status_table.h \
-	%D%/private_daemon.c %D%/private_daemon.h \
+	%D%/overwrite.c %D%/overwrite.h \
 	%D%/probe.c \
 	%D%/probe/advice.c %D%/probe/findings.h %D%/probe/measure.c %D%/probe/report.c \
 	%D%/reload.c \
@@ -37,7 +38,6 @@ mvec_SOURCES += \
 	%D%/render.c \
 	%D%/render/canvas.c %D%/render/canvas.h \
 	%D%/render/overlay.c %D%/render/overlay.h \
-	%D%/render/overwrite.c %D%/render/overwrite.h \
 	%D%/render/snapshot_overlay.c \
 	%D%/render/video_writer.c %D%/render/video_writer.h
 endif
@@ -48,4 +48,9 @@ mvec_SOURCES += \
 else
 mvec_SOURCES += \
 	%D%/fleet_commands_absent.c
+endif
+
+if HAVE_ZIP
+mvec_SOURCES += \
+	%D%/output/npz.c
 endif

@@ -3,6 +3,7 @@ libclient_la_SOURCES += \
 	%D%/context.c \
 	%D%/failure.c %D%/failure.h \
 	%D%/message.c %D%/message.h \
+	%D%/private_daemon.c %D%/private_daemon.h \
 	%D%/request_json.c %D%/request_json.h \
 	%D%/requests.c \
 	%D%/transport.c %D%/transport.h

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "client/failure.h"
+#include "client/private_daemon.h"
 #include "client/transport.h"
 #include "config.h"
 #include "wire/address.h"
@@ -18,6 +19,7 @@ enum { REPLY_SECONDS = 30, MAX_KEPT_BYTES = 256 * 1024 * 1024 };
 
 struct mvec_client {
     struct transport transport;
+    struct private_daemon daemon;
     json_int_t last_id;
     /* What arrived while a request waited. `kept_signal` is readable while there is any. */
     STAILQ_HEAD(, mvec_message) kept;
@@ -284,6 +286,22 @@ int mvec_connect(const char *path, mvec_client **client) {
     return status;
 }
 
+int mvec_connect_or_start(const char *path, mvec_client **client) {
+    const char *chosen = path ? path : getenv("MVEC_SOCKET");
+    int status = mvec_connect(path, client);
+    if ((chosen && *chosen) || (status != -ENOENT && status != -ECONNREFUSED && status != -EACCES))
+        return status;
+    struct private_daemon daemon = {0};
+    status = private_daemon_start(&daemon, (const char *[]){"--log-level", "error", NULL}, local_failure());
+    if (status == 0)
+        status = mvec_connect(daemon.socket, client);
+    if (*client)
+        (*client)->daemon = daemon;
+    else
+        private_daemon_stop(&daemon);
+    return status;
+}
+
 int mvec_fd(const mvec_client *client) {
     return client->poller;
 }
@@ -299,5 +317,6 @@ void mvec_close(mvec_client *client) {
         close(client->poller);
     if (client->kept_signal >= 0)
         close(client->kept_signal);
+    private_daemon_stop(&client->daemon);
     free(client);
 }

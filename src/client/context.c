@@ -91,21 +91,40 @@ int mvec_put(mvec_context *context, int slot, const uint8_t *luma, ptrdiff_t str
     return client_send(context->client, request_with(request, "stride", json_integer(stride)), NULL, 0);
 }
 
-int mvec_search(mvec_context *context, int slot, const int *references, int reference_count, unsigned blocks,
-                const char *const *options, uint64_t tag) {
-    json_t *slots = json_array();
-    for (int i = 0; i < reference_count; i++)
-        json_array_append_new(slots, json_integer(references[i]));
-    json_t *request = request_with(request_for(context, "search", slot, tag), "references", slots);
-    if (blocks) {
+static json_t *list_of(const int *numbers, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, json_integer(numbers[i]));
+    return list;
+}
+
+int mvec_search_guided(mvec_context *context, int slot, const int *references, int reference_count,
+                       unsigned blocks, const mvec_guide *guide, const char *const *options, uint64_t tag) {
+    json_t *request = request_with(request_for(context, "search", slot, tag), "references",
+                                   list_of(references, reference_count));
+    if (blocks == MVEC_PARTITIONS) {
+        request = request_with(request, "partitions", json_true());
+    } else if (blocks) {
         json_t *sizes = json_array();
         for (unsigned size = 1; size && size <= blocks; size *= 2)
             if (blocks & size)
                 json_array_append_new(sizes, json_integer(size));
         request = request_with(request, "blocks", sizes);
     }
+    if (guide->region.width || guide->region.height)
+        request = request_with(
+            request, "region",
+            list_of((int[]){guide->region.x, guide->region.y, guide->region.width, guide->region.height}, 4));
     int status = request_set_options(&request, options);
-    return status < 0 ? status : client_send(context->client, request, NULL, 0);
+    return status < 0 ? status
+                      : client_send(context->client, request, (const uint8_t *)guide->predictors,
+                                    guide->predictors ? guide->predictor_count * sizeof(mvec_vector) : 0);
+}
+
+int mvec_search(mvec_context *context, int slot, const int *references, int reference_count, unsigned blocks,
+                const char *const *options, uint64_t tag) {
+    return mvec_search_guided(context, slot, references, reference_count, blocks, &(mvec_guide){0}, options,
+                              tag);
 }
 
 void mvec_context_close(mvec_context *context) {

@@ -40,6 +40,7 @@ static int parse_field(uint8_t *body, size_t size, struct message_field *parsed)
         .height = field.height,
         .rotation = field.rotation,
         .block = field.block,
+        .block_height = field.block_height ? field.block_height : field.block,
         .cols = field.cols,
         .rows = field.rows,
         .capture_time = field.capture_time,
@@ -267,6 +268,14 @@ const uint32_t *mvec_field_sad(const mvec_field *field) {
 
 const uint8_t *mvec_field_confidence(const mvec_field *field) {
     return planes_of(field)->confidence;
+}
+
+const mvec_remainder *mvec_field_remainders(const mvec_field *field) {
+    return (const mvec_remainder *)planes_of(field)->remainders;
+}
+
+const uint8_t *mvec_field_occlusion(const mvec_field *field) {
+    return planes_of(field)->occlusion;
 }
 
 const uint32_t *mvec_field_activity(const mvec_field *field) {

@@ -32,6 +32,12 @@ typedef struct mvec_client mvec_client;
 typedef struct mvec_context mvec_context;
 typedef struct mvec_message mvec_message;
 
+/* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
+ * an object that moves right has a negative dx. */
+typedef struct mvec_vector {
+    int16_t dx, dy;
+} mvec_vector;
+
 /* The library's release, such as "0.1.0". */
 const char *mvec_version(void);
 
@@ -46,6 +52,11 @@ const char *mvec_error_code(void);
 /* Connects and shakes hands. If `path` is NULL, tries $MVEC_SOCKET if that is set, and otherwise the user's
  * daemon and then the system's. */
 int mvec_connect(const char *path, mvec_client **client);
+
+/* The same, but if neither `path` nor $MVEC_SOCKET names a daemon and none can be reached, it starts one for
+ * this client alone. That is the mvecd beside the program, or in $PATH. It ends with mvec_close(), or with
+ * the program. */
+int mvec_connect_or_start(const char *path, mvec_client **client);
 
 /* Close its contexts first. Accepts NULL. */
 void mvec_close(mvec_client *client);
@@ -119,7 +130,7 @@ int mvec_request(mvec_client *client, const char *json, char **result);
  * When the daemon has enough to do they block, until 30 s pass without a reply. */
 
 /* `options` is NULL, or "key=value" strings that end with NULL: method, block, range, subpel, preset, lambda,
- * confidence and activity. `memory_size` is that of the shared memory, or 0 for none. */
+ * confidence, occlusion and activity. `memory_size` is that of the shared memory, or 0 for none. */
 int mvec_context_open(mvec_client *client, int width, int height, int slots, size_t memory_size,
                       const char *const *options, mvec_context **context);
 
@@ -136,6 +147,26 @@ int mvec_put(mvec_context *context, int slot, const uint8_t *luma, ptrdiff_t str
  * reference, from the smallest block up, then those of the next. Their `frame` and `ref` are slots. */
 int mvec_search(mvec_context *context, int slot, const int *references, int reference_count, unsigned blocks,
                 const char *const *options, uint64_t tag);
+
+/* As `blocks`, with method=full: all partitions of 64x64 blocks, from one pass over each window. A reference
+ * then has ten fields: 8x8, 16x8, 8x16, 16x16, 32x16, 16x32, 32x32, 64x32, 32x64 and 64x64. */
+#define MVEC_PARTITIONS 0x80000000U
+
+typedef struct mvec_guide {
+    /* NULL, or one for each block in raster order; with MVEC_PARTITIONS, for each block of 64x64. A block's
+     * window is centred on its predictor, and `lambda` is charged for the distance from it. They are copied.
+     */
+    const mvec_vector *predictors;
+    size_t predictor_count;
+    /* All zero, or pixels. Blocks that do not touch it are not searched, and get a SAD of UINT32_MAX. */
+    struct {
+        int32_t x, y, width, height;
+    } region;
+} mvec_guide;
+
+/* As mvec_search(), for method=full. */
+int mvec_search_guided(mvec_context *context, int slot, const int *references, int reference_count,
+                       unsigned blocks, const mvec_guide *guide, const char *const *options, uint64_t tag);
 
 /* Does not wait: what was already asked still gets its replies. Accepts NULL. */
 void mvec_context_close(mvec_context *context);
@@ -162,11 +193,10 @@ enum mvec_message_type {
     MVEC_EVENT
 };
 
-/* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
- * an object that moves right has a negative dx. */
-typedef struct mvec_vector {
-    int16_t dx, dy;
-} mvec_vector;
+/* With a `subpel` of 8 or 16: what to add to a vector, in sixteenths of a pixel. */
+typedef struct mvec_remainder {
+    int8_t dx, dy;
+} mvec_remainder;
 
 /* Only the library creates these, and later releases add members at the end. Do not pass it a copy. */
 typedef struct mvec_field {
@@ -188,7 +218,8 @@ typedef struct mvec_field {
     struct {
         double dx, dy, scale, angle;
     } camera;
-    int32_t cut_unknown; /* 1 if no cut was looked for, as in a context; `cut` is then 0 */
+    int32_t cut_unknown;  /* 1 if no cut was looked for, as in a context; `cut` is then 0 */
+    int32_t block_height; /* `block` is then the width; they differ only in partitions */
 } mvec_field;
 
 /* Something that moves, or has lately stopped. See docs/objects.md. */
@@ -252,8 +283,12 @@ const mvec_field *mvec_message_field_at(const mvec_message *message, int index);
 /* cols x rows entries, in raster order. They are NULL only after mvec_subscribe_objects(). */
 const mvec_vector *mvec_field_vectors(const mvec_field *field);
 const uint32_t *mvec_field_sad(const mvec_field *field);
+/* NULL unless `subpel` is 8 or 16. */
+const mvec_remainder *mvec_field_remainders(const mvec_field *field);
 /* From 0 for a guess to 255 for a sure vector; NULL unless the stream has confidence=yes. */
 const uint8_t *mvec_field_confidence(const mvec_field *field);
+/* 1 where the reference does not show the block, and otherwise 0; NULL without occlusion=yes. */
+const uint8_t *mvec_field_occlusion(const mvec_field *field);
 /* Each block's SAD against its own mean; NULL without activity=yes. */
 const uint32_t *mvec_field_activity(const mvec_field *field);
 

@@ -14,6 +14,7 @@ mvecd_SOURCES += \
 	%D%/main.c \
 	%D%/metrics/endpoint.h \
 	%D%/metrics/snapshot.h \
+	%D%/private.c %D%/private.h \
 	%D%/requests/call.h \
 	%D%/requests/client.h \
 	%D%/requests/client_contexts.c %D%/requests/client_contexts.h \

@@ -15,6 +15,8 @@ enum {
     /* What a connection counts as: the kernel's buffer for its socket, and a little more. */
     CONNECTION_BYTES = 256 * 1024,
     HELLO_SECONDS = 10,
+    /* How long a temporary stream waits for its first subscriber. */
+    TEMPORARY_SECONDS = 30,
     MAX_CONFIG_BYTES = 16 * 1024 * 1024,
     MAX_STATE_BYTES = 256 * 1024 * 1024, /* more than the most streams can fill */
 
@@ -41,8 +43,7 @@ enum {
     MAX_CONTEXT_MIB = 8 * 1024,
     MAX_SLOTS = 256,
     MAX_REFERENCES = 16,
-    MAX_BLOCK_SIZES = 4,
-    MAX_SEARCH_FIELDS = MAX_REFERENCES * MAX_BLOCK_SIZES,
+    MAX_BLOCK_SIZES = 7,
     /* No more of a client's requests are read while this many wait, or their frames and fields are this
        large. */
     MAX_PENDING_REQUESTS = 256,

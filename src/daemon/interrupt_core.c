@@ -9,7 +9,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h> /* SCRATCH */
 
 enum { LEAST_CORES = 4, LEAST_INTERRUPTS_A_SECOND = 1000 };
 
@@ -80,7 +79,7 @@ static void occupy(int core) {
     if (share < swamped_share)
         return;
     log_info("the GPU's interrupts take %.0f%% of core %d; keeping other threads off it", 100 * share, core);
-    while (spin(check_seconds) > relieved_share && access("/tmp/nospin", F_OK)) /* SCRATCH */
+    while (spin(check_seconds) > relieved_share)
         continue;
     log_info("core %d is free for other threads again", core);
 }
@@ -92,8 +91,6 @@ static void *watch(void *unused) {
     while (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) >= LEAST_CORES &&
            CPU_COUNT(&allowed) <= av_cpu_count()) {
         const int core = find_candidate(&allowed);
-        if (access("/tmp/nospin", F_OK) == 0)
-            continue; /* SCRATCH */
         if (core < 0 || atomic_exchange(&is_occupied[core], true))
             continue;
         occupy(core);

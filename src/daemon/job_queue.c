@@ -52,6 +52,7 @@ static void on_wake(uv_async_t *wake) {
     pthread_mutex_unlock(&self->lock);
     for (struct job *job = STAILQ_FIRST(&done), *next = NULL; job; job = next) {
         next = STAILQ_NEXT(job, link);
+        self->unfinished--;
         job->finish(job);
     }
     if (step)
@@ -83,6 +84,7 @@ void job_queue_submit(struct job_queue *queue, struct job *job) {
         job->finish(job);
         return;
     }
+    queue->unfinished++;
     pthread_mutex_lock(&queue->lock);
     STAILQ_INSERT_TAIL(&queue->waiting, job, link);
     pthread_mutex_unlock(&queue->lock);

@@ -22,6 +22,7 @@ struct job_queue {
     uv_async_t wake; /* first, so that libuv's handle leads back here */
     pthread_t thread, loop_thread;
     bool is_open;
+    int unfinished; /* jobs; the loop's own */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;

@@ -5,6 +5,7 @@
 #include "base/stream_name.h"
 #include "daemon/descriptors.h"
 #include "daemon/log_queue.h"
+#include "daemon/private.h"
 #include "daemon/server.h"
 #include "daemon/streams/fleet_member.h"
 #include "daemon/systemd/journal.h"
@@ -55,19 +56,25 @@ static int report_check(const struct launch *launch, const struct config *config
 }
 
 /* `given` has a flag's value, or NULL, for each key. */
-static int run(const struct launch *launch, const char *const *given, bool only_check,
+static int run(const struct launch *launch, const char *const *given, bool only_check, bool is_private,
                struct config *config) {
     struct daemon_settings settings = config->daemon;
     struct error error;
     for (enum daemon_key key = 0; key < DAEMON_KEYS; key++)
         if (given[key] && daemon_settings_set(&settings, key, given[key], &error) < 0)
             return flags_refuse("mvecd", error.text);
+    const char *socket = *settings.text[KEY_SOCKET] ? settings.text[KEY_SOCKET] : given[KEY_SOCKET];
+    if (is_private && !only_check && private_prepare(&socket, &error) < 0) {
+        log_error("%s", error.text);
+        return EXIT_FAILURE;
+    }
     const char *state_directory = settings.text[KEY_STATE_DIRECTORY];
     if (!given[KEY_STATE_DIRECTORY] && !*state_directory && getenv("STATE_DIRECTORY"))
         state_directory = getenv("STATE_DIRECTORY");
     struct socket_paths paths;
-    wire_socket_paths(*settings.text[KEY_SOCKET] ? settings.text[KEY_SOCKET] : given[KEY_SOCKET], &paths);
-    const struct server_config server = {paths.path[0], state_directory, &settings, launch, config};
+    wire_socket_paths(socket, &paths);
+    const struct server_config server = {
+        paths.path[0], state_directory, &settings, launch, config, is_private ? private_announce : NULL};
     if (only_check)
         return report_check(launch, config, server.socket);
     log_set_level(NULL, (enum log_level)config->defaults.log_level);
@@ -88,14 +95,16 @@ static int run(const struct launch *launch, const char *const *given, bool only_
 int main(int argc, char **argv) {
     if (argc > 1 && !strcmp(argv[1], WORKER_FLAG))
         worker_main(argc, argv);
-    enum { OTHER_FLAGS = 2 };
+    enum { OTHER_FLAGS = 3 };
     static struct named_url streams[MAX_STREAMS];
     struct launch launch = {.streams = streams};
-    const char *check = NULL;
+    const char *check = NULL, *is_private = NULL;
     const char *given[DAEMON_KEYS] = {0};
     struct flag flags[OTHER_FLAGS + DAEMON_KEYS + 1] = {
         {"config", "FILE", "read settings and streams from FILE, and again on SIGHUP", &launch.config_path},
-        {"check", NULL, "look for mistakes in the config and these options, and exit", &check}};
+        {"check", NULL, "look for mistakes in the config and these options, and exit", &check},
+        {"private", NULL, "serve one program: print a socket's path, and stop when standard input ends",
+         &is_private}};
     for (enum daemon_key key = 0; key < DAEMON_KEYS; key++) {
         const struct daemon_key_spec *spec = &daemon_keys[key];
         flags[OTHER_FLAGS + key] = (struct flag){spec->flag, spec->argument, spec->help, &given[key]};
@@ -124,7 +133,7 @@ int main(int argc, char **argv) {
     struct config config;
     int exit_status = EXIT_FAILURE;
     if (reconciler_load_config(&launch, &config, &error) == 0)
-        exit_status = run(&launch, given, check, &config);
+        exit_status = run(&launch, given, check, is_private, &config);
     else if (launch.config_path)
         log_bare(error.text);
     else

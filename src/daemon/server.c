@@ -6,6 +6,7 @@
 #include "daemon/interrupt_core.h"
 #include "daemon/log_queue.h"
 #include "daemon/metrics/endpoint.h"
+#include "daemon/private.h"
 #include "daemon/requests/client_table.h"
 #include "daemon/socket/socket_file.h"
 #include "daemon/systemd/notify.h"
@@ -75,6 +76,8 @@ static void on_sweep(uv_timer_t *timer) {
     struct server *self = timer->loop->data;
     exit_if_gpu_is_dead(self);
     client_table_sweep(&self->clients);
+    if (!self->changing.unfinished)
+        stream_table_remove_abandoned(self->streams);
 }
 
 /* A name lookup or a dead disk cannot be interrupted, and nothing is lost by not waiting for it. */
@@ -106,6 +109,7 @@ static void begin_stop(struct server *self) {
         metrics_endpoint_close(self->metrics);
 #endif
     socket_file_remove(&self->file);
+    private_clean_up();
     uv_close((uv_handle_t *)&self->listener, NULL);
     stream_table_cancel_all(self->streams);
     client_table_dismiss_all(&self->clients);
@@ -247,6 +251,8 @@ static int start(struct server *self, const struct server_config *config, struct
     config_free(config->config);
     if (status == 0)
         systemd_notify_start(&self->systemd_notify, &self->loop, &self->status);
+    if (status == 0 && config->on_ready)
+        config->on_ready(config->socket);
     return status;
 }
 

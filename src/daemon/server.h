@@ -8,7 +8,8 @@ struct server_config {
     const char *socket, *state_directory; /* the latter may be empty */
     const struct daemon_settings *settings;
     const struct launch *launch;
-    struct config *config; /* freed once its streams have started */
+    struct config *config;                /* freed once its streams have started */
+    void (*on_ready)(const char *socket); /* or NULL */
 };
 
 /* Returns after SIGTERM or SIGINT, or at once if the daemon cannot start. */

@@ -16,13 +16,21 @@ libcore_la_SOURCES += \
 	%D%/plan.c %D%/plan.h \
 	%D%/primitives_scalar.h \
 	%D%/routines.c %D%/routines.h \
+	%D%/rules/appearance.h \
 	%D%/rules/block_sad.h \
+	%D%/rules/cell.h \
 	%D%/rules/cleaning.h \
 	%D%/rules/features.h \
 	%D%/rules/finish.h \
+	%D%/rules/guided.h \
 	%D%/rules/matching.h \
 	%D%/rules/neighbours.h \
 	%D%/rules/plan.h \
 	%D%/rules/portable.h \
+	%D%/rules/relaxation.h \
+	%D%/rules/resampling.h \
+	%D%/rules/single_reals.h \
+	%D%/rules/stillness.h \
 	%D%/scalar.c \
-	%D%/simd_loops.h
+	%D%/simd_loops.h \
+	%D%/simd_partitions.h

@@ -11,7 +11,7 @@ uint64_t search_job_work(const struct search_job *job) {
     const struct picture *picture = job->current;
     int range = job->options.method == METHOD_FULL
                     ? search_range(&job->options, picture->width, picture->height)
-                    : PYRAMID_AS_RANGE;
+                    : PYRAMID_AS_RANGE << (job->options.preset == PRESET_BEST || job->options.block < 8);
     return (uint64_t)(picture->width * picture->height) * (uint64_t)((2 * range + 1) * (2 * range + 1));
 }
 
@@ -107,6 +107,10 @@ int picture_begin_load(struct picture *picture, const struct luma *luma, struct 
 int picture_end_load(struct picture *picture, struct error *error) {
     const struct backend_ops *ops = picture->backend->ops;
     return ops->picture_end_load ? ops->picture_end_load(picture, error) : 0;
+}
+
+int picture_read(const struct picture *picture, uint8_t *luma, struct error *error) {
+    return picture->backend->ops->picture_read(picture, luma, error);
 }
 
 void picture_destroy(struct picture *picture) {

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/field.h"
 #include "base/plane.h"
-#include "options/options.h"
+#include "motion/field_planes.h"
 
 enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
 
@@ -34,7 +33,9 @@ struct searcher;
 struct search_job {
     const struct picture *current, *reference; /* of one size */
     struct search_options options;
-    struct field_planes result; /* the caller's memory, with the planes that the options ask for */
+    struct search_guide guide; /* for the full search */
+    struct field_planes
+        results[MAX_JOB_FIELDS]; /* the caller's memory, with the planes that the options ask for */
 };
 
 /* Roughly how many pixels the job compares. */
@@ -64,6 +65,8 @@ int picture_load_pinned(struct picture *picture, const struct plane *luma, struc
  * first. Unless that fails, the luma must stay until the second, which follows at once. */
 int picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error);
 int picture_end_load(struct picture *picture, struct error *error);
+/* Copies its luma out, with no gaps between the rows. */
+int picture_read(const struct picture *picture, uint8_t *luma, struct error *error);
 void picture_destroy(struct picture *picture);
 
 int searcher_create(struct backend *backend, struct searcher **searcher, struct error *error);

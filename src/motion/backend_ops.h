@@ -32,6 +32,7 @@ struct backend_ops {
 
     int (*picture_create)(struct picture *picture, struct error *error);
     int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
+    int (*picture_read)(const struct picture *picture, uint8_t *luma, struct error *error);
     void (*picture_destroy)(struct picture *picture);
     int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */
     int (*searcher_run)(struct searcher *searcher, struct search_job *const *jobs, int count,

@@ -50,6 +50,13 @@ static int host_picture_load(struct picture *picture, const struct plane *luma, 
     return 0;
 }
 
+static int host_picture_read(const struct picture *picture, uint8_t *luma, struct error *error) {
+    (void)error;
+    memcpy(luma, ((const struct host_picture *)picture)->pixels,
+           (size_t)picture->width * (size_t)picture->height);
+    return 0;
+}
+
 static void host_picture_destroy(struct picture *picture) {
     free(((struct host_picture *)picture)->pixels);
 }
@@ -92,7 +99,7 @@ static int search_pyramid(struct host_searcher *self, const struct routines *rou
         }
     }
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
-    for (int i = 0, count = plan_steps(steps, plan->top, (enum search_preset)options->preset); i < count; i++)
+    for (int i = 0, count = plan_steps(steps, plan->top, pyramid_variant(options)); i < count; i++)
         for (int direction = 0; direction < steps[i].directions; direction++)
             routines->step(plan, &steps[i], direction);
     return 0;
@@ -105,15 +112,21 @@ static int run_job(struct host_searcher *self, const struct search_job *job, str
     struct plane reference = plane_of(job->reference);
     struct luma_pair luma = {{current.data, reference.data}, current.width, current.width, current.height};
     struct pyramid_plan pyramid;
-    if (options->method == METHOD_FULL)
+    if (search_is_guided(options, &job->guide)) {
+        const struct guided_plan guided = plan_guided(&luma, options, &job->guide, job->results);
+        routines->guided_search(&guided);
+    } else if (options->method == METHOD_FULL) {
         routines->full_search(&(struct full_search){&current, &reference, options->block,
                                                     search_range(options, luma.width, luma.height),
-                                                    options->lambda, &job->result});
-    else if (search_pyramid(self, routines, &luma, options, &pyramid, error) < 0)
+                                                    options->lambda, job->results});
+    } else if (search_pyramid(self, routines, &luma, options, &pyramid, error) < 0) {
         return -ENOMEM;
-    struct finish_plan finish =
-        plan_finish(&luma, options, options->method == METHOD_FULL ? NULL : &pyramid, &job->result);
-    routines->finish(&finish);
+    }
+    for (int i = 0; i < search_field_count(options); i++) {
+        const struct finish_plan finish = plan_finish(
+            &luma, options, &job->guide, options->method == METHOD_FULL ? NULL : &pyramid, job->results, i);
+        routines->finish(&finish);
+    }
     return 0;
 }
 
@@ -136,6 +149,7 @@ const struct backend_ops host_backend_ops = {
     .open = host_open,
     .picture_create = host_picture_create,
     .picture_load = host_picture_load,
+    .picture_read = host_picture_read,
     .picture_destroy = host_picture_destroy,
     .searcher_run = host_run,
     .searcher_destroy = host_searcher_destroy,

@@ -3,18 +3,24 @@
 #pragma once
 
 #include "motion/plan.h"
-#include "motion/rules/cleaning.h"
-#include "motion/rules/finish.h"
+#include "motion/rules/appearance.h"
+#include "motion/rules/matching.h"
+#include "motion/rules/relaxation.h"
+
+#include <string.h>
 
 RULE void scan_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
                     int row) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    if (level->grids[direction].flags[row * level->cols + col] & CELL_POLISHED)
+        return;
     struct scan scan;
     scan_open(&scan, plan, step, direction, col, row);
     int key = INT32_MAX;
     for (int y = 0; y < scan.span; y++)
         for (int x = 0; x < scan.span; x++)
             key = least(key, scan_key(&scan, x, y));
-    scan_adopt(&scan, &plan->levels[step->level].grids[direction], step->buffer, key);
+    scan_adopt(&scan, &level->grids[direction], step->buffer, key);
 }
 
 typedef void cell_rule(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
@@ -22,17 +28,53 @@ typedef void cell_rule(const struct pyramid_plan *plan, const struct pyramid_ste
 
 RULE void apply(cell_rule *rule, const struct pyramid_plan *restrict plan, struct pyramid_step step,
                 int direction) {
-    const int cols = plan->levels[step.level].cols;
-    const int rows = plan->levels[step.level].rows;
-    for (int row = 0; row < rows; row++)
+    const struct pyramid_level *level = &plan->levels[step.level];
+    const int cols = level->cols, rows = level->rows;
+    const uint8_t *awake = level->grids[direction].awake;
+    for (int row = 0; row < rows; row++, awake += cols)
         for (int col = 0; col < cols; col++)
-            rule(plan, &step, direction, col, row);
+            if (rule == inherit_cell || awake[col])
+                rule(plan, &step, direction, col, row);
+}
+
+enum { REALS = sizeof(reals) / sizeof(float) };
+
+RULE bool any_awake(const uint8_t *awake) {
+    uint64_t several = 0;
+    memcpy(&several, awake, REALS);
+    return several;
+}
+
+static void relax(const struct pyramid_level *level, const struct pyramid_step *step, int direction) {
+    const struct cell_grid grid = level->grids[direction];
+    const int cols = level->cols, cells = cols * level->rows;
+    memset(grid.awake + cells, 0, MESH_SPARE_CELLS);
+    for (int round = 0; round < step->rounds; round++) {
+        for (int i = 0; i < cells; i += REALS)
+            if (any_awake(grid.awake + i))
+                weigh_pulls(&grid.mesh, cols, i, step->stiffness);
+        for (int sweep = 0; sweep < step->sweeps; sweep++)
+            for (int i = 0; i < cells; i += REALS)
+                if (any_awake(grid.awake + i))
+                    sweep_cells(&grid.mesh, cols, i, sweep);
+    }
+    for (int i = 0, limit = level->limit; i < cells; i++)
+        round_cell(&grid, i, limit);
+}
+
+static void count_votes(const struct pyramid_plan *plan) {
+    int votes = 0;
+    for (int i = 0; i < VOTERS; i++)
+        votes += camera_vote(plan, i);
+    *plan->camera_moves = votes > VOTES_TO_MOVE;
 }
 
 static void run_step(const struct pyramid_plan *restrict plan, const struct pyramid_step *step,
                      int direction) {
     switch (step->kind) {
     case STEP_INHERIT:
+        if (step->level == plan->top && direction == FORWARD)
+            count_votes(plan);
         apply(inherit_cell, plan, *step, direction);
         break;
     case STEP_SCAN:
@@ -53,13 +95,42 @@ static void run_step(const struct pyramid_plan *restrict plan, const struct pyra
     case STEP_MEDIAN:
         apply(median_cell, plan, *step, direction);
         break;
+    case STEP_LINEARISE:
+        apply(linearise_cell, plan, *step, direction);
+        break;
+    case STEP_RELAX:
+        relax(&plan->levels[step->level], step, direction);
+        break;
     }
 }
 
-static void run_finish(const struct finish_plan *plan) {
-    for (int row = 0; finish_moves_vectors(plan) && row < plan->rows; row++)
-        for (int col = 0; col < plan->cols; col++)
-            finish_block(plan, col, row);
+/* Searches each partition of one block by itself. */
+static void search_partitions(const struct guided_plan *plan, int col, int row) {
+    const struct vector predictor = predictor_of(plan, row * plan->cols + col);
+    const int side = plan->block, reach = is_in_region(plan, col, row) ? plan->range : -1;
+    for (int shape = 0; shape < PARTITION_SHAPES; shape++) {
+        const int width = min_int(side, partition_width(shape)),
+                  height = min_int(side, partition_height(shape));
+        for (int i = 0; plan->vectors[shape] && i < side / width * (side / height); i++) {
+            const struct block block = clipped_block(&plan->luma, col * side + i * width % side,
+                                                     row * side + i * width / side * height, width, height);
+            uint64_t best = UINT64_MAX;
+            for (int dy = -reach; dy <= reach && block.width > 0 && block.height > 0; dy++) {
+                for (int dx = -reach; dx <= reach; dx++) {
+                    const uint64_t rank = rank_at(plan, block, predictor, dx, dy);
+                    best = rank < best ? rank : best;
+                }
+            }
+            store_rank(plan, shape, block.x, block.y, predictor, best);
+        }
+    }
+}
+
+static void run_finish(const struct finish_plan *given) {
+    const struct finish_plan copy = *given; /* which the compiler knows that no store changes */
+    const struct finish_plan *plan = &copy;
+    for (int i = 0, parts = finish_moves_vectors(plan) ? plan->parts : 0; i < parts; i++)
+        finish_part(plan, i);
     for (int row = 0; plan->result.confidence && row < plan->rows; row++)
         for (int col = 0; col < plan->cols; col++)
             rate_block(plan, col, row);

@@ -7,6 +7,7 @@
 struct routines {
     const char *name;
     full_search_fn *full_search;
+    void (*guided_search)(const struct guided_plan *plan);
     /* Writes each row of `to`, from the level below it. */
     void (*halve)(const struct luma_pair *below, const struct pyramid_level *to, int frame);
     /* Writes the features inside the frame. */

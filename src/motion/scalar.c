@@ -21,5 +21,10 @@ static void features(const struct pyramid_level *level, int frame) {
     }
 }
 
-const struct routines scalar_routines = {"plain C", full_search_scalar, halve,
+static void guided_search(const struct guided_plan *plan) {
+    for (int i = 0; i < plan->cols * plan->rows; i++)
+        search_partitions(plan, i % plan->cols, i / plan->cols);
+}
+
+const struct routines scalar_routines = {"plain C", full_search_scalar, guided_search, halve,
                                          features,  run_step,           run_finish};

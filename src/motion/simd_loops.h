@@ -125,17 +125,21 @@ static void medians_at(const struct pyramid_level *level, const struct cell_grid
         low = (rise & (middle + 1)) | (~rise & low);
         high = (rise & high) | (~rise & middle);
     }
+    low &= -lanes_load_doubled(grid->awake + index);
     memcpy(&grid->vectors[!buffer][index], &low, sizeof low);
 }
+
+_Static_assert((int)CELLS_AT_ONCE == (int)REALS, "any_awake() serves both");
 
 static void run_median(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction) {
     const struct pyramid_level *level = &plan->levels[step->level];
     for (int row = 0; row < level->rows; row++) {
         for (int col = 0; col < level->cols;) {
             bool inside = col >= MEDIAN_REACH && col + CELLS_AT_ONCE + MEDIAN_REACH <= level->cols;
-            if (inside)
+            const uint8_t *awake = level->grids[direction].awake + row * level->cols + col;
+            if (inside && any_awake(awake))
                 medians_at(level, &level->grids[direction], step->buffer, col, row);
-            else
+            else if (!inside && *awake)
                 median_cell(plan, step, direction, col, row);
             col += inside ? CELLS_AT_ONCE : 1;
         }

@@ -13,7 +13,7 @@
 #include <strings.h>
 
 enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 32, PYRAMID_RANGES_IN_A_FRAME = 5 };
-enum { MAX_RULE_PIXELS = 10000 };
+enum { MAX_RULE_PIXELS = 10000, MAX_VIDEO_SECONDS = 1000000 };
 
 #define AT(member) offsetof(struct stream_options, member)
 #define TEXT_AT(member, type) AT(input.member), type, .high = sizeof((struct input_options *)0)->member
@@ -23,22 +23,28 @@ enum { MAX_RULE_PIXELS = 10000 };
 const struct option_spec option_specs[] = {
     {"method", AT(search.method), OPTION_WORD, .choices = "full|pyramid",
      .help = "the lowest SAD, or the true motion (pyramid)"},
-    {"block", AT(search.block), OPTION_NUMBER, .choices = "4|8|16|32",
+    {"block", AT(search.block), OPTION_NUMBER, .choices = "1|2|4|8|16|32|64",
      .help = "block size in pixels (16; 8 for objects or lines below 720p)"},
     {"range", AT(search.range), OPTION_NUMBER, .low = 1, .high = PYRAMID_MAX_RANGE,
      .help = "longest vector component, in pixels (full: 16; pyramid: 1/5 of the frame)"},
-    {"subpel", AT(search.subpel), OPTION_NUMBER, .choices = "1|2|4",
-     .help = "steps in a pixel (full: 1; pyramid: 4)"},
-    {"preset", AT(search.preset), OPTION_WORD, .choices = "fast|balanced|accurate",
+    {"subpel", AT(search.subpel), OPTION_NUMBER, .choices = "1|2|4|8|16",
+     .help = "steps in a pixel (full: 1; pyramid: 4; preset best: 16)"},
+    {"preset", AT(search.preset), OPTION_WORD, .choices = "fast|balanced|accurate|best",
      .help = "the pyramid's trade of accuracy for speed (balanced)"},
     {"lambda", AT(search.lambda), OPTION_NUMBER, .low = 0, .high = MAX_LAMBDA,
      .help = "what each pixel of a vector's length adds to its SAD in the search (0)"},
     {"confidence", AT(search.confidence), OPTION_SWITCH, .help = "also rate each block's vector"},
+    {"occlusion", AT(search.occlusion), OPTION_SWITCH,
+     .help = "also mark the blocks that the reference does not show"},
     {"activity", AT(search.activity), OPTION_SWITCH, .help = "also measure each block's detail"},
     {"distance", AT(distance), OPTION_NUMBER, .low = 1, .high = 120,
      .help = "how many frames back the reference is (1)"},
     {"max_fps", AT(max_fps), OPTION_DECIMAL, .low = 1, .high = 1000 * DECIMAL_UNIT,
      .help = "analyse at most N frames in each second of video (all)"},
+    {"start", AT(input.start), OPTION_DECIMAL, .low = 0, .high = MAX_VIDEO_SECONDS * DECIMAL_UNIT,
+     .help = "begin so many seconds into the video (0)"},
+    {"end", AT(input.end), OPTION_DECIMAL, .low = 1, .high = MAX_VIDEO_SECONDS * DECIMAL_UNIT,
+     .help = "stop so many seconds into the video (at its end)"},
     {"mount", AT(scene.mount), OPTION_WORD, .choices = "fixed|moving",
      .help = "whether the camera may pan, or only shake (fixed)"},
     {"objects", AT(scene.objects), OPTION_SWITCH, .help = "also list the objects in each record"},
@@ -294,6 +300,13 @@ int options_check(const struct stream_options *options, struct error *error) {
     if (options->search.method == METHOD_FULL && options->search.range > FULL_MAX_RANGE)
         return FAIL(error, EINVAL, RANGE_RULE ", not %d", FULL_MAX_RANGE, PYRAMID_MAX_RANGE,
                     options->search.range);
+    if (options->search.method == METHOD_FULL && search_is_dense(&options->search))
+        return FAIL(error, EINVAL, "block %d needs method pyramid, as so few pixels match almost anywhere",
+                    options->search.block);
+    if (options->search.method == METHOD_FULL && options->search.occlusion)
+        return FAIL(error, EINVAL, "occlusion needs method pyramid");
+    if (options->input.end && options->input.end <= options->input.start)
+        return FAIL(error, EINVAL, "end must be later than start");
     for (const struct zone *zone = options->scene.zones;
          zone < options->scene.zones + options->scene.zone_count; zone++)
         if (!zone->polygon.count)
@@ -340,5 +353,8 @@ int search_range(const struct search_options *options, int width, int height) {
 }
 
 int search_subpel(const struct search_options *options) {
-    return options->subpel ? options->subpel : options->method == METHOD_FULL ? 1 : 4;
+    return options->subpel                  ? options->subpel
+           : options->preset == PRESET_BEST ? 16
+           : options->method == METHOD_FULL ? 1
+                                            : 4;
 }

@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 enum search_method { METHOD_FULL, METHOD_PYRAMID };
-enum search_preset { PRESET_FAST, PRESET_BALANCED, PRESET_ACCURATE, PRESETS };
+enum search_preset { PRESET_FAST, PRESET_BALANCED, PRESET_ACCURATE, PRESET_BEST, PRESETS };
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_UDP };
 enum decoder_choice { DECODER_AUTO, DECODER_SOFTWARE, DECODER_NVDEC };
 
@@ -25,8 +25,10 @@ struct search_options {
     int range, subpel; /* 0 for the method's default */
     int preset;        /* enum search_preset */
     int lambda;        /* the cost of a pixel of |dx| + |dy|, in units of SAD */
-    int confidence, activity;
+    int confidence, occlusion, activity;
     int is_block_given;
+    int partitions;              /* with a block of 64: also search each of its PARTITION_SHAPES */
+    int block_height;            /* of one of those fields, if it is not `block` */
     int appearance, all_corners; /* no user sets these; they are what a stream's scene needs */
 };
 
@@ -34,6 +36,7 @@ struct search_options {
 struct input_options {
     int transport;          /* enum transport */
     int timeout, max_delay; /* decimals, in seconds */
+    int start, end;         /* likewise; an `end` of 0 is the video's own */
     int reconnect, follow, tls_verify;
     int decoder;         /* enum decoder_choice */
     int decoder_threads; /* 0 for the default */
@@ -138,3 +141,7 @@ const char *option_word(const struct option_spec *spec, int value, size_t *lengt
 /* With the defaults filled in: the longest vector component looked for, and the steps in a pixel. */
 int search_range(const struct search_options *options, int width, int height);
 int search_subpel(const struct search_options *options);
+
+static inline bool search_is_dense(const struct search_options *options) {
+    return options->block < 4;
+}

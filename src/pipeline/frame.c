@@ -1,6 +1,6 @@
 #include "pipeline/frame.h"
 
-#include "motion/field_planes.h"
+#include "wire/message.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,15 +12,20 @@ struct frame *frame_create(void) {
 static void release_memory(struct frame *self) {
     picture_destroy(self->picture);
     self->picture = NULL;
-    field_planes_free(&self->job.result);
+    search_results_free(self->job.results);
 }
 
 static int resize(struct frame *self, struct backend *backend, const struct search_options *options,
                   int width, int height, struct error *error) {
     release_memory(self);
     self->job.options = *options;
-    int status =
-        field_planes_alloc(&self->job.result, blocks_in(width, height, options->block), options, error);
+    const size_t bytes = search_result_bytes(options, width, height);
+    if (bytes > WIRE_MAX_PLANE_BYTES)
+        return FAIL(error, EINVAL,
+                    "at %dx%d, a motion field with block %d would take %zu MiB, and the limit is %d; use a "
+                    "larger block",
+                    width, height, options->block, bytes >> 20, WIRE_MAX_PLANE_BYTES >> 20);
+    const int status = search_results_alloc(self->job.results, options, width, height, error);
     if (status < 0)
         return status;
     self->width = width;
@@ -43,7 +48,6 @@ int frame_load(struct frame *frame, struct backend *backend, const struct luma *
 }
 
 void frame_describe(const struct frame *frame, struct field *field) {
-    int block = frame->job.options.block;
     *field = (struct field){
         .frame = frame->stamp.number,
         .ref = frame->reference->stamp.number,
@@ -54,15 +58,9 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .capture_time = frame->stamp.capture_time,
         .decoded_time = frame->stamp.decoded_time,
         .suspect = frame->stamp.suspect || frame->reference->stamp.suspect,
-        .width = frame->width,
-        .height = frame->height,
         .rotation = frame->stamp.rotation,
-        .block = block,
-        .cols = divide_up(frame->width, block),
-        .rows = divide_up(frame->height, block),
         .cut = frame->facts.cut,
         .camera = frame->facts.camera,
-        .planes = frame->job.result,
         .objects = {frame->facts.objects, frame->facts.object_count, frame->settings->zone_names,
                     frame->settings->zone_names_size},
         .lists_objects = frame->settings->scene.objects,
@@ -70,6 +68,14 @@ void frame_describe(const struct frame *frame, struct field *field) {
         .clock = frame->stamp.clock,
         .ref_clock = frame->reference->stamp.clock,
     };
+    search_result_describe(frame->job.results, &frame->job.options, 0, frame->width, frame->height, field);
+}
+
+void frame_describe_scene(const struct frame *frame, struct field *field) {
+    const struct search_options *options = &frame->job.options;
+    frame_describe(frame, field);
+    search_result_describe(frame->job.results, options, search_field_count(options) - 1, frame->width,
+                           frame->height, field);
 }
 
 void frame_destroy(struct frame *frame) {

@@ -16,6 +16,7 @@ struct frame_stamp {
     double stale_at; /* from then on a newer frame is searched in its place; 0 for never */
     int rotation;
     bool suspect;
+    bool is_early; /* it comes before the stream's `start`, and is only a reference */
 };
 
 struct frame {
@@ -40,5 +41,8 @@ int frame_load(struct frame *frame, struct backend *backend, const struct luma *
 
 /* Fills in all that the frame and its reference know. */
 void frame_describe(const struct frame *frame, struct field *field);
+
+/* The same, with the blocks that its scene is analysed by. */
+void frame_describe_scene(const struct frame *frame, struct field *field);
 
 void frame_destroy(struct frame *frame);

@@ -24,7 +24,7 @@ int health_check_open(struct health_check *health_check, struct backend *backend
         .current = health_check->picture,
         .reference = health_check->picture,
         .options = {.method = METHOD_FULL, .block = SIDE, .range = 1},
-        .result = {.vectors = &health_check->vector, .sad = &health_check->sad},
+        .results = {{.vectors = &health_check->vector, .sad = &health_check->sad}},
     };
     const struct plane luma = {.data = black, .stride = SIDE, .width = SIDE, .height = SIDE};
     return picture_load(health_check->picture, &luma, error);

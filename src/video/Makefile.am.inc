@@ -21,6 +21,7 @@ libcore_la_SOURCES += \
 	%D%/input/file/pipe_reader.c %D%/input/file/pipe_reader.h \
 	%D%/input/file/recording.c %D%/input/file/recording.h \
 	%D%/input/file/sequence.c %D%/input/file/sequence.h \
+	%D%/input/fast_forward.c %D%/input/fast_forward.h \
 	%D%/input/history.c %D%/input/history.h \
 	%D%/input/http/download.c %D%/input/http/download.h \
 	%D%/input/http/gaps.c %D%/input/http/gaps.h \

@@ -4,6 +4,7 @@
 #include "video/decode/damage.h"
 #include "video/decode/decoder.h"
 #include "video/decode/recovery.h"
+#include "video/input/fast_forward.h"
 #include "video/input/receiver.h"
 
 #include <math.h>
@@ -21,7 +22,8 @@ struct sent_facts {
 struct source {
     struct source_config config;
     struct demuxer *demuxer;
-    struct receiver *receiver; /* if live */
+    struct receiver *receiver;   /* if live */
+    struct fast_forward forward; /* if not */
     struct decoder *decoder;
     AVCodecParameters *codec;
     AVPacket *packet;
@@ -240,7 +242,9 @@ static int feed_decoder(struct source *self, struct error *error) {
     int status = 0;
     if (!self->is_waiting) {
         status = self->receiver ? receiver_read(self->receiver, self->packet, &sent.packet, error)
-                                : demuxer_read(self->demuxer, self->packet, &sent.packet, error);
+                                : fast_forward_read(&self->forward, self->demuxer, self->codec,
+                                                    (double)self->config.input->start / DECIMAL_UNIT,
+                                                    self->packet, &sent.packet, error);
         self->has_input_ended = self->receiver && status <= 0 && status != -EAGAIN;
         if (status <= 0)
             return status == -EAGAIN ? 1 : status;
@@ -340,6 +344,8 @@ static void describe_frame(struct source *self, const struct decoded_frame *deco
         .pixel_aspect = pixel_aspect_of(info, decoded->picture),
         .skipped = packet >= self->skipped_before ? self->skipped : 0,
         .unwanted = skipping_count_before(&self->skipping, pts),
+        .passed = self->frames ? 0 : self->forward.frames,
+        .passed_seconds = self->frames ? 0 : self->forward.seconds,
         .key = key,
         .refreshed = refreshed,
         .suspect = is_suspect(self, key || refreshed, packet) || (facts->follows_loss && self->frames),
@@ -387,6 +393,7 @@ void source_close(struct source *source) {
         return;
     receiver_stop(source->receiver);
     av_packet_free(&source->packet);
+    fast_forward_free(&source->forward);
     recovery_free(&source->recovery);
     mark_call(source);
     handover_end(source->config.handover, source->decoder,

@@ -61,16 +61,18 @@ struct source_frame {
     uint64_t skipped;              /* frames just before it that there was no time to decode */
     uint64_t missing;              /* frames just before it that a playlist did not deliver */
     uint64_t unwanted;             /* frames just before it that the sampling had no use for */
-    bool after_gap;                /* some of a playlist is missing just before it */
-    bool second_field;             /* it is the other half of an interlaced frame, and lies half a line off */
-    bool key, refreshed;           /* it is a keyframe; intra refresh has just made it whole */
-    bool suspect;                  /* there has been damage since the last whole keyframe */
-    const char *software_reason;   /* NULL if NVDEC decoded it; never freed */
+    uint64_t passed;       /* frames before it that lie before the option `start`, and were not decoded */
+    double passed_seconds; /* how long those last */
+    bool after_gap;        /* some of a playlist is missing just before it */
+    bool second_field;     /* it is the other half of an interlaced frame, and lies half a line off */
+    bool key, refreshed;   /* it is a keyframe; intra refresh has just made it whole */
+    bool suspect;          /* there has been damage since the last whole keyframe */
+    const char *software_reason; /* NULL if NVDEC decoded it; never freed */
 };
 
 /* How far the frame's number is from the last one's. */
 static inline uint64_t source_frame_step(const struct source_frame *frame) {
-    return frame->skipped + frame->missing + frame->unwanted + 1;
+    return frame->skipped + frame->missing + frame->unwanted + frame->passed + 1;
 }
 
 /* Fails with -EACCES if the login is refused, and with -EPERM or -EINVAL if trying again cannot help. */

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
-#include "cli/private_daemon.h"
+#include "client/private_daemon.h"
 #include "web/inputs.h"
 #include "web/server.h"
 #include "web/state_directory.h"
@@ -36,7 +36,10 @@ static int find_daemon(struct web_command *self, struct error *error) {
     char key[INPUTS_KEY_BYTES], state[PATH_MAX];
     inputs_key(self->inputs, key);
     snprintf(state, sizeof state, "%s/daemon-%s", self->directory, key);
-    const int status = private_daemon_start(&self->daemon, self->socket, state, error);
+    const char *const arguments[] = {
+        "--state-directory", state, "--log-level", "warning", self->socket ? "--socket" : NULL,
+        self->socket,        NULL};
+    const int status = private_daemon_start(&self->daemon, arguments, error);
     self->socket = self->daemon.socket;
     if (status == 0)
         log_info("started a daemon for these inputs, on the socket %s", self->socket);

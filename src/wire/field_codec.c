@@ -61,7 +61,13 @@ struct tagged_plane {
     size_t size;
 };
 
-enum { MAX_PLANES = 7, OBJECT_BYTES = 40 };
+static const struct {
+    const char *tag;
+    enum field_plane plane;
+} block_planes[] = {{"VECS", PLANE_VECTORS},  {"SADS", PLANE_SAD},        {"CONF", PLANE_CONFIDENCE},
+                    {"ACTV", PLANE_ACTIVITY}, {"FINE", PLANE_REMAINDERS}, {"OCCL", PLANE_OCCLUSION}};
+
+enum { MAX_PLANES = 4 + COUNT_OF(block_planes), OBJECT_BYTES = 40 };
 
 _Static_assert(sizeof(struct field_object) == OBJECT_BYTES, "objects are used where they lie");
 
@@ -74,14 +80,14 @@ static int list_planes(const struct field *field, struct tagged_plane *planes) {
         planes[count++] = (struct tagged_plane){"OBJS", objects->list, (size_t)objects->count * OBJECT_BYTES};
         planes[count++] = (struct tagged_plane){"ZONS", objects->zone_names, objects->zone_names_size};
     }
-    if (!field->planes.vectors)
-        return count;
-    planes[count++] = (struct tagged_plane){"VECS", field->planes.vectors, blocks * sizeof(struct vector)};
-    planes[count++] = (struct tagged_plane){"SADS", field->planes.sad, blocks * sizeof(uint32_t)};
-    if (field->planes.confidence)
-        planes[count++] = (struct tagged_plane){"CONF", field->planes.confidence, blocks};
-    if (field->planes.activity)
-        planes[count++] = (struct tagged_plane){"ACTV", field->planes.activity, blocks * sizeof(uint32_t)};
+    if (field->block_height)
+        planes[count++] = (struct tagged_plane){"BLKH", &field->block_height, sizeof field->block_height};
+    for (size_t i = 0; i < COUNT_OF(block_planes); i++) {
+        const enum field_plane plane = block_planes[i].plane;
+        if (field->planes.all[plane])
+            planes[count++] = (struct tagged_plane){block_planes[i].tag, field->planes.all[plane],
+                                                    blocks * plane_entry_bytes(plane)};
+    }
     return count;
 }
 
@@ -118,8 +124,13 @@ static bool grid_is_sound(const struct field *field) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         if (sizes[i] < 1 || sizes[i] > MAX_DIMENSION)
             return false;
-    return field->cols == divide_up(field->width, field->block) &&
-           field->rows == divide_up(field->height, field->block);
+    return field->cols == divide_up(field->width, field->block) && field->rows >= 1 &&
+           field->rows <= field->height;
+}
+
+static bool rows_are_sound(const struct field *field) {
+    return field->block_height >= 0 && field->block_height <= MAX_DIMENSION &&
+           field->rows == divide_up(field->height, field->block_height ? field->block_height : field->block);
 }
 
 /* Returns false if a known plane has the wrong size. Unknown ones are skipped. */
@@ -128,21 +139,15 @@ static bool adopt_plane(struct field *field, const uint8_t *tag, void *data, siz
         field->stream = data;
         return size && field->stream[size - 1] == '\0';
     }
-    if (!memcmp(tag, "VECS", TAG_BYTES)) {
-        field->planes.vectors = data;
-        return size == field_blocks(field) * sizeof(struct vector);
+    for (size_t i = 0; i < COUNT_OF(block_planes); i++) {
+        if (!memcmp(tag, block_planes[i].tag, TAG_BYTES)) {
+            field->planes.all[block_planes[i].plane] = data;
+            return size == field_blocks(field) * plane_entry_bytes(block_planes[i].plane);
+        }
     }
-    if (!memcmp(tag, "SADS", TAG_BYTES)) {
-        field->planes.sad = data;
-        return size == field_blocks(field) * sizeof(uint32_t);
-    }
-    if (!memcmp(tag, "CONF", TAG_BYTES)) {
-        field->planes.confidence = data;
-        return size == field_blocks(field);
-    }
-    if (!memcmp(tag, "ACTV", TAG_BYTES)) {
-        field->planes.activity = data;
-        return size == field_blocks(field) * sizeof(uint32_t);
+    if (!memcmp(tag, "BLKH", TAG_BYTES)) {
+        field->block_height = size == sizeof(uint32_t) ? (int)wire_get32(data) : 0;
+        return field->block_height;
     }
     if (!memcmp(tag, "OBJS", TAG_BYTES)) {
         field->lists_objects = true;
@@ -177,8 +182,11 @@ int wire_field_decode(uint8_t *body, size_t size, struct field *field, struct er
             return FAIL(error, EPROTO, "a field's plane has the wrong size");
         offset += align_up(plane_size, ALIGNMENT);
     }
-    const bool has_only_objects = field->objects.list && !field->planes.vectors && !field->planes.sad &&
-                                  !field->planes.confidence && !field->planes.activity;
+    if (!rows_are_sound(field))
+        return FAIL(error, EPROTO, "a field's grid does not fit its frame");
+    bool has_only_objects = field->objects.list;
+    for (int i = 0; i < FIELD_PLANES; i++)
+        has_only_objects &= !field->planes.all[i];
     if (!field->objects.list != !field->objects.zone_names)
         return FAIL(error, EPROTO, "a field has only one of its objects and their zones");
     if (!field->stream || (!has_only_objects && (!field->planes.vectors || !field->planes.sad)))

@@ -14,6 +14,7 @@ enum {
     WIRE_MAX_REQUEST_BYTES = 1024 * 1024,
     WIRE_MAX_DATA_BYTES = 64 * 1024 * 1024,
     WIRE_MAX_MESSAGE_BYTES = 128 * 1024 * 1024,
+    WIRE_MAX_PLANE_BYTES = WIRE_MAX_MESSAGE_BYTES - 1024 * 1024, /* in all of a stream's field */
 };
 
 /* A parcel is JSON, at least one zero, and then aligned data. */

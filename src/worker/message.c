@@ -84,6 +84,8 @@ static bool check_frame(struct source_frame *frame) {
     frame->skipped = frame->skipped < UINT32_MAX ? frame->skipped : UINT32_MAX;
     frame->missing = frame->missing < UINT32_MAX ? frame->missing : UINT32_MAX;
     frame->unwanted = frame->unwanted < MAX_SKIPPED ? frame->unwanted : MAX_SKIPPED;
+    frame->passed = frame->passed < UINT32_MAX ? frame->passed : UINT32_MAX;
+    frame->passed_seconds = fmax(0, fmin(frame->passed_seconds, furthest_time));
     frame->backlog = fmax(0, frame->backlog);
     clean_flag(&frame->after_gap);
     clean_flag(&frame->second_field);

@@ -240,7 +240,7 @@ static int read_once(struct remote_reader *self, struct source_frame *frame, str
         leave_worker(self, true);
         return FAIL(error, READER_INTERRUPTED, "it is moving to a worker that can use NVDEC");
     }
-    self->frames += frame->unwanted + 1;
+    self->frames += frame->unwanted + frame->passed + 1;
     self->next_number += source_frame_step(frame);
     /* The worker knows only that it has no GPU. */
     struct reader_facts *facts = &self->base.facts;

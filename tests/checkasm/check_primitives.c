@@ -10,7 +10,7 @@ enum {
     MAX_COMPONENT = PYRAMID_MAX_RANGE * QUARTERS,
 };
 
-enum { FRACTIONAL, WHOLE };
+enum { FRACTIONAL, WHOLE, CONTRAST };
 
 /* `side` x `side` features, of which the last ends the allocation. */
 static struct image draw_features(struct run *run, int side, int pitch) {
@@ -33,11 +33,28 @@ static void check_window(struct run *run) {
     int sads[CALLS];
     timer_start(run);
     for (int i = 0; i < CALLS; i++)
-        sads[i] = run->variant == WHOLE
+        sads[i] = run->variant == CONTRAST ? primitives->window_contrast(own.plane.data, pitch)
+                  : run->variant == WHOLE
                       ? primitives->window_sad_whole(own.plane.data, target.plane.data, pitch)
                       : primitives->window_sad(own.plane.data, target.plane.data, pitch, i & 3, i >> 2 & 3);
     timer_stop(run, CALLS);
     output(run, sads, sizeof sads);
+    image_free(&own);
+    image_free(&target);
+}
+
+/* Central differences need a ring of features around the window. */
+static void check_products(struct run *run) {
+    const int pitch = draw(run, (WINDOW + 2) * FEATURE_BYTES, 99, 64);
+    struct image own = draw_features(run, WINDOW + 2, pitch);
+    struct image target = draw_features(run, WINDOW + 1, pitch);
+    struct products sums[CALLS];
+    timer_start(run);
+    for (int i = 0; i < CALLS; i++)
+        sums[i] = run->set->primitives->window_products(own.plane.data + pitch + FEATURE_BYTES,
+                                                        target.plane.data, pitch, i & 3, i >> 2 & 3);
+    timer_stop(run, CALLS);
+    output(run, sums, sizeof sums);
     image_free(&own);
     image_free(&target);
 }
@@ -53,7 +70,7 @@ static void check_block(struct run *run) {
     struct block blocks[CALLS];
     struct vector vectors[CALLS];
     for (int i = 0; i < CALLS; i++) {
-        const int side = 4 << draw(run, 0, 3, 2);
+        const int side = 4 << draw(run, 0, 4, 2);
         const int x = side * draw(run, 0, (width - 1) / side, 1 + i % 16);
         const int y = side * draw(run, 0, (height - 1) / side, 1);
         blocks[i] = (struct block){x, y, min_int(side, width - x), min_int(side, height - y)};
@@ -92,7 +109,7 @@ static void check_around(struct run *run) {
     output(run, found, (size_t)cols * (size_t)rows * sizeof *found);
 }
 
-enum { GET, EQUAL, REPEATED, NEAR, DISTANCE };
+enum { GET, NEAR, DISTANCE };
 
 static unsigned ask_neighbours(const struct run *run, const struct vector *eight, struct vector vector,
                                int number) {
@@ -100,10 +117,6 @@ static unsigned ask_neighbours(const struct run *run, const struct vector *eight
     switch (run->variant) {
     case GET:
         return vector_bits(primitives->neighbours_get(eight, number % 8));
-    case EQUAL:
-        return primitives->neighbours_equal(eight, vector);
-    case REPEATED:
-        return primitives->neighbours_repeated(eight);
     case NEAR:
         return primitives->neighbours_near(eight, vector, number);
     default:
@@ -128,12 +141,12 @@ static void check_neighbours(struct run *run) {
 const struct check primitive_checks[] = {
     {"window_sad", check_window, FRACTIONAL, 400, PRIMITIVE},
     {"window_sad_whole", check_window, WHOLE, 400, PRIMITIVE},
+    {"window_contrast", check_window, CONTRAST, 400, PRIMITIVE},
+    {"window_products", check_products, 0, 400, PRIMITIVE},
     {"block_sad", check_block, SAD, 100, PRIMITIVE},
     {"block_moments", check_block, MOMENTS, 100, PRIMITIVE},
     {"neighbours_around", check_around, 0, 100, PRIMITIVE},
     {"neighbours_get", check_neighbours, GET, 100, PRIMITIVE},
-    {"neighbours_equal", check_neighbours, EQUAL, 100, PRIMITIVE},
-    {"neighbours_repeated", check_neighbours, REPEATED, 100, PRIMITIVE},
     {"neighbours_near", check_neighbours, NEAR, 100, PRIMITIVE},
     {"neighbours_distance", check_neighbours, DISTANCE, 100, PRIMITIVE},
     {0},

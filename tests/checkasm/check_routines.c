@@ -20,10 +20,11 @@ struct job {
 
 static struct search_options draw_options(struct run *run, enum search_method method) {
     struct search_options options = {.method = (int)method, .confidence = 1, .activity = 1, .appearance = 1};
-    options.block = 4 << draw(run, 0, 3, 2);
+    options.block = method == METHOD_FULL ? 4 << draw(run, 0, 3, 2) : 1 << draw(run, 0, 6, 4);
+    options.occlusion = method == METHOD_PYRAMID && draw(run, 0, 1, 0);
     const int max_range = method == METHOD_FULL ? FULL_MAX_RANGE : PYRAMID_MAX_RANGE;
     options.range = draw(run, 1, max_range >> draw(run, 0, 4, 0), method == METHOD_FULL ? 16 : 64);
-    options.subpel = 1 << draw(run, 0, 2, 2);
+    options.subpel = 1 << draw(run, 0, 4, 2);
     options.preset = draw(run, 0, PRESETS - 1, PRESET_BALANCED);
     options.lambda = draw(run, 0, MAX_LAMBDA >> draw(run, 0, 10, 0), 0);
     options.all_corners = draw(run, 0, 1, 0);
@@ -52,11 +53,9 @@ static struct job draw_job(struct run *run, struct search_options options, int a
 static void output_and_free(struct run *run, struct job *job) {
     if (job->scratch)
         output(run, job->scratch, job->scratch_bytes);
-    output(run, job->result.vectors, job->blocks * sizeof *job->result.vectors);
-    output(run, job->result.sad, job->blocks * sizeof *job->result.sad);
-    output(run, job->result.confidence, job->blocks * sizeof *job->result.confidence);
-    output(run, job->result.activity, job->blocks * sizeof *job->result.activity);
-    output(run, job->result.appearance, job->blocks * sizeof *job->result.appearance);
+    for (int i = 0; i < FIELD_PLANES; i++)
+        if (job->result.all[i])
+            output(run, job->result.all[i], job->blocks * plane_entry_bytes(i));
     free(job->scratch);
     field_planes_free(&job->result);
     pictures_free(&job->pictures);
@@ -118,16 +117,23 @@ static void run_step(const struct routines *routines, const struct job *job,
 
 /* Longer and more varied vectors than a search of such small pictures would find. */
 static void scramble(struct run *run, const struct pyramid_level *level, int buffer) {
-    for (int direction = 0; direction < DIRECTIONS; direction++)
-        for (int i = 0; i < level->cols * level->rows; i++)
-            level->grids[direction].vectors[buffer][i] = draw_vector(run, level->limit);
+    for (const struct cell_grid *grid = level->grids; grid < level->grids + DIRECTIONS && grid->awake;
+         grid++) {
+        for (int i = 0; i < level->cols * level->rows; i++) {
+            if (!grid->awake[i])
+                continue;
+            const struct vector vector = grid->vectors[buffer][i] = draw_vector(run, level->limit);
+            grid->mesh.dx[0][i] = (float)vector.dx + 0.3F;
+            grid->mesh.dy[0][i] = (float)vector.dy - 0.1F;
+        }
+    }
 }
 
 /* The variant is the kind of step. For --bench, the last step of that kind is taken, which is the largest. */
 static void check_step(struct run *run) {
     struct job job = draw_pyramid_job(run);
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
-    const int count = plan_steps(steps, job.plan.top, (enum search_preset)job.options.preset);
+    const int count = plan_steps(steps, job.plan.top, pyramid_variant(&job.options));
     int chosen = draw(run, 0, count - 1, count - 1);
     while ((int)steps[chosen].kind != run->variant)
         chosen = (chosen + count - 1) % count;
@@ -152,8 +158,8 @@ static void check_finish(struct run *run) {
         search_fully(&scalar_routines, &job);
     else
         scramble(run, &job.plan.levels[0], 0);
-    const struct finish_plan plan =
-        plan_finish(&job.pictures.luma, &options, job.scratch ? &job.plan : NULL, &job.result);
+    const struct finish_plan plan = plan_finish(&job.pictures.luma, &options, &(struct search_guide){0},
+                                                job.scratch ? &job.plan : NULL, &job.result, 0);
     timer_start(run);
     run->set->routines->finish(&plan);
     timer_stop(run, 1);
@@ -176,6 +182,8 @@ const struct check routine_checks[] = {
     {"step_check", check_step, STEP_CHECK, 50, ROUTINE(step)},
     {"step_fill", check_step, STEP_FILL, 50, ROUTINE(step)},
     {"step_median", check_step, STEP_MEDIAN, 50, ROUTINE(step)},
+    {"step_linearise", check_step, STEP_LINEARISE, 50, ROUTINE(step)},
+    {"step_relax", check_step, STEP_RELAX, 50, ROUTINE(step)},
     {"finish_full", check_finish, METHOD_FULL, 50, ROUTINE(finish)},
     {"finish_pyramid", check_finish, METHOD_PYRAMID, 50, ROUTINE(finish)},
     {0},

@@ -7,13 +7,13 @@
 struct primitives {
     int (*window_sad)(const uint8_t *own, const uint8_t *target, int pitch, int fx, int fy);
     int (*window_sad_whole)(const uint8_t *own, const uint8_t *target, int pitch);
+    int (*window_contrast)(const uint8_t *own, int pitch);
+    struct products (*window_products)(const uint8_t *own, const uint8_t *target, int pitch, int fx, int fy);
     uint32_t (*block_sad)(const struct luma_pair *luma, struct block block, struct vector vector);
     struct moments (*block_moments)(const struct luma_pair *luma, struct block block, struct vector vector);
     void (*neighbours_around)(struct vector *eight, const struct vector *grid, int cols, int rows, int col,
                               int row, int jump);
     struct vector (*neighbours_get)(const struct vector *eight, int place);
-    unsigned (*neighbours_equal)(const struct vector *eight, struct vector vector);
-    unsigned (*neighbours_repeated)(const struct vector *eight);
     unsigned (*neighbours_near)(const struct vector *eight, struct vector vector, int distance);
     int (*neighbours_distance)(const struct vector *eight, struct vector vector, int cap);
 };

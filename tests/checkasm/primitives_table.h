@@ -16,6 +16,21 @@ static int call_window_sad_whole(const uint8_t *own, const uint8_t *target, int 
     return window_sad_whole(&window, target, pitch);
 }
 
+static int call_window_contrast(const uint8_t *own, int pitch) {
+    struct window window;
+    window_load(&window, own, pitch);
+    return window_contrast(&window, pitch);
+}
+
+static struct products call_window_products(const uint8_t *own, const uint8_t *target, int pitch, int fx,
+                                            int fy) {
+    return window_products(own, target, pitch, fx, fy);
+}
+
+static uint32_t call_block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
+    return block_sad(luma, block, vector);
+}
+
 static struct moments call_block_moments(const struct luma_pair *luma, struct block block,
                                          struct vector vector) {
     return block_moments(luma, block, vector);
@@ -33,16 +48,6 @@ static struct vector call_get(const struct vector *eight, int place) {
     return neighbours_get(&neighbours, place);
 }
 
-static unsigned call_equal(const struct vector *eight, struct vector vector) {
-    const struct neighbours neighbours = neighbours_of(eight);
-    return neighbours_equal(&neighbours, vector);
-}
-
-static unsigned call_repeated(const struct vector *eight) {
-    const struct neighbours neighbours = neighbours_of(eight);
-    return neighbours_repeated(&neighbours);
-}
-
 static unsigned call_near(const struct vector *eight, struct vector vector, int distance) {
     const struct neighbours neighbours = neighbours_of(eight);
     return neighbours_near(&neighbours, vector, distance);
@@ -56,12 +61,12 @@ static int call_distance(const struct vector *eight, struct vector vector, int c
 const struct primitives PRIMITIVES_TABLE = {
     .window_sad = call_window_sad,
     .window_sad_whole = call_window_sad_whole,
-    .block_sad = block_sad,
+    .window_contrast = call_window_contrast,
+    .window_products = call_window_products,
+    .block_sad = call_block_sad,
     .block_moments = call_block_moments,
     .neighbours_around = call_around,
     .neighbours_get = call_get,
-    .neighbours_equal = call_equal,
-    .neighbours_repeated = call_repeated,
     .neighbours_near = call_near,
     .neighbours_distance = call_distance,
 };

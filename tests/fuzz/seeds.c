@@ -85,23 +85,25 @@ static struct field make_field(bool confidence, bool activity) {
     static uint32_t sums[] = {700, 9};
     static uint8_t ratings[] = {255, 3};
     static const struct field_object objects[] = {{7, 1, 2, 8, 6, -24.5F, 1, 2.4F, 2}};
-    return (struct field){
-        .stream = "yard",
-        .epoch = 7,
-        .frame = 2,
-        .ref = 1,
-        .pts = 0.08,
-        .capture_time = NAN,
-        .width = 17,
-        .height = 9,
-        .block = 16,
-        .cols = 2,
-        .rows = 1,
-        .cut = activity,
-        .camera = CAMERA_MOTION_UNKNOWN,
-        .planes = {vectors, sums, confidence ? ratings : NULL, activity ? sums : NULL, NULL},
-        .objects = {objects, 1, "gate\0yard", sizeof "gate\0yard"},
-        .lists_objects = activity};
+    return (struct field){.stream = "yard",
+                          .epoch = 7,
+                          .frame = 2,
+                          .ref = 1,
+                          .pts = 0.08,
+                          .capture_time = NAN,
+                          .width = 17,
+                          .height = 9,
+                          .block = 16,
+                          .cols = 2,
+                          .rows = 1,
+                          .cut = activity,
+                          .camera = CAMERA_MOTION_UNKNOWN,
+                          .planes = {.vectors = vectors,
+                                     .sad = sums,
+                                     .confidence = confidence ? ratings : NULL,
+                                     .activity = activity ? sums : NULL},
+                          .objects = {objects, 1, "gate\0yard", sizeof "gate\0yard"},
+                          .lists_objects = activity};
 }
 
 static void put_field(struct field field) {

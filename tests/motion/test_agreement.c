@@ -1,7 +1,6 @@
 /* Holds each backend against the scalar one, on seeded random cases. $MVEC_ROUNDS runs more of them. */
 #include "config.h"
 #include "motion/cuda/graph_cache.h"
-#include "motion/field_planes.h"
 #include "motion/full.h"
 #include "support/trial.h"
 #include "support/unit.h"
@@ -17,46 +16,39 @@ static int rounds(void) {
     return given ? (int)strtol(given, NULL, 10) : 2;
 }
 
-static int confidence_at(const struct field_planes *planes, int index) {
-    return planes->confidence ? planes->confidence[index] : 0;
-}
-
-static uint32_t activity_at(const struct field_planes *planes, int index) {
-    return planes->activity ? planes->activity[index] : 0;
-}
-
 static void expect_same(const struct trial *trial, const struct field_planes *got,
                         const struct field_planes *wanted) {
     const struct search_options *options = &trial->options;
-    for (int i = 0; i < trial->blocks; i++) {
-        struct vector a = got->vectors[i];
-        struct vector b = wanted->vectors[i];
-        if (a.dx != b.dx || a.dy != b.dy || got->sad[i] != wanted->sad[i] ||
-            confidence_at(got, i) != confidence_at(wanted, i) ||
-            activity_at(got, i) != activity_at(wanted, i))
-            fail_msg(
-                "seed %llu, %dx%d, method %d, preset %d, block %d, range %d, subpel %d, lambda %d: block %d "
-                "has vector, SAD, confidence and activity (%d, %d) %u %d %u, not (%d, %d) %u %d %u",
-                (unsigned long long)random_seed(), trial->current.plane.width, trial->current.plane.height,
-                options->method, options->preset, options->block, options->range, options->subpel,
-                options->lambda, i, a.dx, a.dy, got->sad[i], confidence_at(got, i), activity_at(got, i), b.dx,
-                b.dy, wanted->sad[i], confidence_at(wanted, i), activity_at(wanted, i));
+    const int width = trial->current.plane.width, height = trial->current.plane.height;
+    for (int field = 0; field < search_field_count(options); field++) {
+        const struct search_options own = search_field_options(options, field);
+        for (int plane = 0; plane < FIELD_PLANES; plane++) {
+            const uint8_t *a = got[field].all[plane], *b = wanted[field].all[plane];
+            const size_t bytes = plane_entry_bytes(plane);
+            for (size_t i = 0; a && i < field_blocks_for(&own, width, height); i++)
+                if (memcmp(a + i * bytes, b + i * bytes, bytes) != 0)
+                    fail_msg("seed %llu, %dx%d, method %d, preset %d, block %d, range %d, subpel %d, lambda "
+                             "%d: plane %d of field "
+                             "%d differs at block %zu, whose vector is (%d, %d) and should be (%d, %d)",
+                             (unsigned long long)random_seed(), width, height, options->method,
+                             options->preset, options->block, options->range, options->subpel,
+                             options->lambda, plane, field, i, got[field].vectors[i].dx,
+                             got[field].vectors[i].dy, wanted[field].vectors[i].dx,
+                             wanted[field].vectors[i].dy);
+        }
     }
-    if (options->appearance)
-        assert_memory_equal(got->appearance, wanted->appearance,
-                            (size_t)trial->blocks * sizeof *got->appearance);
 }
 
 /* Frees the trials. */
 static void compare(struct backend *tested, enum backend_kind standard, struct trial *trials, int count) {
-    struct field_planes got[BACKEND_MAX_BATCH];
-    struct field_planes wanted[BACKEND_MAX_BATCH];
+    struct field_planes got[BACKEND_MAX_BATCH][MAX_JOB_FIELDS];
+    struct field_planes wanted[BACKEND_MAX_BATCH][MAX_JOB_FIELDS];
     trials_run(tested, trials, count, got);
     trials_run(trial_backend(standard), trials, count, wanted);
     for (int i = 0; i < count; i++) {
-        expect_same(&trials[i], &got[i], &wanted[i]);
-        field_planes_free(&got[i]);
-        field_planes_free(&wanted[i]);
+        expect_same(&trials[i], got[i], wanted[i]);
+        search_results_free(got[i]);
+        search_results_free(wanted[i]);
         trial_free(&trials[i]);
     }
 }
@@ -73,6 +65,11 @@ static struct trial random_trial(uint64_t *random, int width, int height, struct
                            3 * random_between(random, 0, 1));
     else
         image_fill(&trial.current, random, pattern);
+    /* A fixed camera, in which only a part moves. */
+    for (int y = random_between(random, 0, 3) ? height : random_between(random, 0, height / 2); y < height;
+         y++)
+        memcpy((uint8_t *)plane_row(&trial.current.plane, y), plane_row(&trial.reference.plane, y),
+               (size_t)(y % 64 < 40 ? width : width / 2));
     return trial;
 }
 
@@ -89,10 +86,11 @@ static int random_lambda(uint64_t *random) {
 
 static struct search_options random_options(uint64_t *random, enum search_method method) {
     struct search_options options = {.method = (int)method};
-    options.block = 4 << random_between(random, 0, 3);
+    options.block = 1 << random_between(random, method == METHOD_FULL ? 2 : 0, 6);
+    options.occlusion = method == METHOD_PYRAMID && random_between(random, 0, 1);
     options.range = random_between(random, method == METHOD_FULL,
                                    method == METHOD_FULL ? 9 : 1 << random_between(random, 0, 11));
-    options.subpel = 1 << random_between(random, 0, 2);
+    options.subpel = 1 << random_between(random, 0, 4);
     options.preset = random_between(random, 0, PRESETS - 1);
     options.confidence = random_between(random, 0, 1);
     options.activity = random_between(random, 0, 1);
@@ -132,16 +130,16 @@ TEST(avx2_matches_avx512) {
         for (int i = 0; i < rounds() * FULL_MAX_RANGE; i++) {
             struct trial trial = trial_of_range(&random, 1 + i % FULL_MAX_RANGE);
             struct field_planes got;
-            struct field_planes wanted;
+            struct field_planes wanted[MAX_JOB_FIELDS];
             struct error error;
             assert_int_equal(field_planes_alloc(&got, (size_t)trial.blocks, &trial.options, &error), 0);
             full_search_avx2(&(struct full_search){&trial.current.plane, &trial.reference.plane,
                                                    trial.options.block, trial.options.range,
                                                    trial.options.lambda, &got});
             trials_run(backend, &trial, 1, &wanted);
-            expect_same(&trial, &got, &wanted);
+            expect_same(&trial, &got, wanted);
             field_planes_free(&got);
-            field_planes_free(&wanted);
+            search_results_free(wanted);
             trial_free(&trial);
         }
         return;
@@ -172,6 +170,53 @@ static void all_options_match_scalar(void **state) {
     }
 }
 
+static struct trial guided_trial(uint64_t *random, int width, int height, int range) {
+    struct search_options options = random_options(random, METHOD_FULL);
+    options.range = range;
+    options.appearance = false;
+    options.partitions = random_between(random, 0, 1);
+    options.block = options.partitions ? TREE_SIDE : options.block;
+    struct trial trial = random_trial(random, width, height, options);
+    const int reach = PYRAMID_MAX_RANGE * QUARTERS >> random_between(random, 0, 12);
+    struct vector *predictors =
+        random_between(random, 0, 3) ? calloc((size_t)trial.blocks, sizeof *predictors) : NULL;
+    for (int i = 0; predictors && i < trial.blocks; i++)
+        predictors[i] =
+            vector_of(random_between(random, -reach, reach), random_between(random, -reach, reach));
+    trial.guide.predictors = predictors;
+    if (!random_between(random, 0, 2))
+        trial.guide.region =
+            (struct block){random_between(random, 0, width - 1), random_between(random, 0, height - 1),
+                           random_between(random, 1, width), random_between(random, 1, height)};
+    return trial;
+}
+
+/* Half of the sizes are whole blocks of 8x8, which have code of their own. */
+static void guided_searches_match_scalar(void **state) {
+    const int ranges[] = {1, 2, 3, 4, 5, 6, 7, 10, 12, 16, 17, 33, 64};
+    struct backend *backend = backend_of(state);
+    uint64_t random = random_seed();
+    for (int round = 0; round < rounds(); round++) {
+        struct trial trials[COUNT_OF(ranges)];
+        for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+            const int most = clamp_int(1000 / ranges[i], 16, 150),
+                      unit = random_between(&random, 0, 1) ? 8 : 1;
+            trials[i] = guided_trial(&random, unit * random_between(&random, 1, most / unit),
+                                     unit * random_between(&random, 1, most / unit), ranges[i]);
+        }
+        compare(backend, BACKEND_SCALAR, trials, COUNT_OF(ranges));
+    }
+}
+
+TEST(large_guided_searches_on_cuda_match_cpu) {
+    struct backend *backend = trial_backend(BACKEND_CUDA);
+    uint64_t random = random_seed();
+    struct trial trials[12];
+    for (int i = 0; i < 12; i++)
+        trials[i] = guided_trial(&random, 640 + i % 2 * 3, 360 - i % 3, 5 + 3 * i);
+    compare(backend, BACKEND_CPU, trials, 12);
+}
+
 static void tiny_frames_match_scalar(void **state) {
     struct backend *backend = backend_of(state);
     uint64_t random = random_seed();
@@ -180,7 +225,7 @@ static void tiny_frames_match_scalar(void **state) {
         struct trial trials[64];
         for (int i = 0; i < 64; i++) {
             struct search_options options = random_options(&random, round % 2 ? METHOD_FULL : METHOD_PYRAMID);
-            options.block = 4 << round / 2;
+            options.block = round % 2 ? 4 << round / 2 : options.block;
             trials[i] = random_trial(&random, sides[i % 8], sides[i / 8], options);
         }
         compare(backend, BACKEND_SCALAR, trials, 64);
@@ -200,6 +245,7 @@ static void recurring_shapes_match_scalar(void **state) {
             struct search_options options = random_options(&random, METHOD_PYRAMID);
             options.block = 8 << random_between(&random, 0, 2);
             options.range = 16;
+            options.occlusion = false;
             options.preset = (shape + job) / 2 % PRESETS;
             trials[job] = random_trial(&random, 20 + 4 * shape, 24, options);
         }
@@ -234,11 +280,14 @@ int main(int argc, char **argv) {
         ON(CPU, full_search_matches_scalar),
         ON(CPU, all_options_match_scalar),
         ON(CPU, tiny_frames_match_scalar),
+        ON(CPU, guided_searches_match_scalar),
         cmocka_unit_test(avx2_matches_avx512),
         ON(CUDA, recurring_shapes_match_scalar),
         ON(CUDA, full_search_matches_scalar),
         ON(CUDA, all_options_match_scalar),
         ON(CUDA, tiny_frames_match_scalar),
+        ON(CUDA, guided_searches_match_scalar),
+        cmocka_unit_test(large_guided_searches_on_cuda_match_cpu),
         cmocka_unit_test(large_frames_on_cuda_match_cpu),
     };
     if (argc > 1)

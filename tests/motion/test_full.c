@@ -10,12 +10,12 @@ static struct trial full_trial(uint64_t *random, int width, int height, int bloc
 
 /* Frees the trial. */
 static void expect_block(struct backend *backend, struct trial *trial, int index, int dx, int dy, int sad) {
-    struct field_planes result;
+    struct field_planes result[MAX_JOB_FIELDS];
     trials_run(backend, trial, 1, &result);
-    assert_int_equal(result.vectors[index].dx, dx * QUARTERS);
-    assert_int_equal(result.vectors[index].dy, dy * QUARTERS);
-    assert_int_equal(result.sad[index], sad);
-    field_planes_free(&result);
+    assert_int_equal(result->vectors[index].dx, dx * QUARTERS);
+    assert_int_equal(result->vectors[index].dy, dy * QUARTERS);
+    assert_int_equal(result->sad[index], sad);
+    search_results_free(result);
     trial_free(trial);
 }
 
@@ -120,11 +120,11 @@ static void activity_is_the_distance_from_the_rounded_mean(void **state) {
     image_fill(&trial.reference, &random, PATTERN_NOISE);
     mark(&trial.current, 3, 3);
     mark(&trial.current, 17, 7);
-    struct field_planes result;
+    struct field_planes result[MAX_JOB_FIELDS];
     trials_run(backend, &trial, 1, &result);
     const uint32_t wanted[] = {197 + 63 * 3, 0, 187 + 15 * 13};
-    assert_memory_equal(result.activity, wanted, sizeof wanted);
-    field_planes_free(&result);
+    assert_memory_equal(result->activity, wanted, sizeof wanted);
+    search_results_free(result);
     trial_free(&trial);
 }
 
@@ -141,7 +141,7 @@ static void appearance_tells_motion_from_light(void **state) {
     mark(&trial.reference, 4, 3);
     mark(&trial.current, 12, 4);
     trial.reference.memory[plane_row(&trial.reference.plane, 4) + 12 - trial.reference.memory] = 100;
-    struct field_planes result;
+    struct field_planes result[MAX_JOB_FIELDS];
     trials_run(backend, &trial, 1, &result);
     const struct appearance wanted[4] = {{.mean = 50,
                                           .rest_mean = 50,
@@ -150,8 +150,8 @@ static void appearance_tells_motion_from_light(void **state) {
                                           .corner = 2460 * 4 / 5,
                                           .is_landmark = 1},
                                          {.mean = 50, .rest_mean = 25, .variance = 2460, .is_landmark = 1}};
-    assert_memory_equal(result.appearance, wanted, sizeof wanted);
-    field_planes_free(&result);
+    assert_memory_equal(result->appearance, wanted, sizeof wanted);
+    search_results_free(result);
     trial_free(&trial);
 }
 

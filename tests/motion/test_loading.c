@@ -27,13 +27,10 @@ static void search_while_loading(bool late_is_reference) {
     struct backend *backend = trial_backend(BACKEND_CUDA);
     struct picture *early = flat_picture(backend, EARLY);
     struct picture *late = flat_picture(backend, STALE);
-    struct search_job job = {late_is_reference ? early : late,
-                             late_is_reference ? late : early,
-                             {.method = METHOD_FULL, .block = BLOCK, .range = 1},
-                             {0}};
+    struct search_job job = {.current = late_is_reference ? early : late, .reference = late_is_reference ? late : early, .options = {.method = METHOD_FULL, .block = BLOCK, .range = 1}};
     struct error error;
     struct searcher *searcher = NULL;
-    assert_int_equal(field_planes_alloc(&job.result, BLOCKS, &job.options, &error), 0);
+    assert_int_equal(field_planes_alloc(job.results, BLOCKS, &job.options, &error), 0);
     assert_int_equal(searcher_create(backend, &searcher, &error), 0);
     /* A kernel's first launch may wait for the whole GPU. */
     assert_int_equal(searcher_run(searcher, &(struct search_job *){&job}, 1, &error), 0);
@@ -52,13 +49,13 @@ static void search_while_loading(bool late_is_reference) {
     assert_int_equal(searcher_run(searcher, &(struct search_job *){&job}, 1, &error), 0);
     assert_int_equal(picture_end_load(late, &error), 0);
     for (int i = 0; i < BLOCKS; i++)
-        assert_int_equal(job.result.sad[i], (LATE - EARLY) * BLOCK * BLOCK);
+        assert_int_equal(job.results->sad[i], (LATE - EARLY) * BLOCK * BLOCK);
 
     cuda.stream_destroy(stream);
     gpu_buffer_free(&decoded);
     pinned_buffer_free(&source);
     searcher_destroy(searcher);
-    field_planes_free(&job.result);
+    field_planes_free(job.results);
     picture_destroy(early);
     picture_destroy(late);
 }

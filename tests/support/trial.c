@@ -15,6 +15,7 @@ struct trial trial_create(uint64_t *random, int width, int height, struct search
 void trial_free(struct trial *trial) {
     image_free(&trial->current);
     image_free(&trial->reference);
+    free((void *)trial->guide.predictors);
 }
 
 struct backend *trial_backend(enum backend_kind kind) {
@@ -42,29 +43,35 @@ static struct picture *load(struct backend *backend, const struct plane *plane) 
     return picture;
 }
 
-/* So that an entry which the backend leaves out is noticed. */
-static void *poisoned(int count, size_t size) {
-    void *memory = malloc((size_t)count * size);
-    assert_non_null(memory);
-    return memset(memory, 0xA5, (size_t)count * size);
+/* Poisoned, so that an entry which the backend leaves out is noticed. */
+static void prepare_results(const struct trial *trial, struct field_planes *results) {
+    const struct plane *plane = &trial->current.plane;
+    struct error error;
+    expect_success(search_results_alloc(results, &trial->options, plane->width, plane->height, &error),
+                   &error);
+    for (int field = 0; field < search_field_count(&trial->options); field++) {
+        const struct search_options own = search_field_options(&trial->options, field);
+        for (int i = 0; i < FIELD_PLANES; i++)
+            if (results[field].all[i])
+                memset(results[field].all[i], 0xA5,
+                       field_blocks_for(&own, plane->width, plane->height) * plane_entry_bytes(i));
+    }
 }
 
 void trials_run(struct backend *backend, const struct trial *trials, int count,
-                struct field_planes *results) {
+                struct field_planes (*results)[MAX_JOB_FIELDS]) {
     struct picture *pictures[BACKEND_MAX_BATCH][2];
     struct search_job jobs[BACKEND_MAX_BATCH];
     struct search_job *batch[BACKEND_MAX_BATCH];
     for (int i = 0; i < count; i++) {
         pictures[i][0] = load(backend, &trials[i].current.plane);
         pictures[i][1] = load(backend, &trials[i].reference.plane);
-        results[i].vectors = poisoned(trials[i].blocks, sizeof(struct vector));
-        results[i].sad = poisoned(trials[i].blocks, sizeof(uint32_t));
-        results[i].confidence = trials[i].options.confidence ? poisoned(trials[i].blocks, 1) : NULL;
-        results[i].activity =
-            trials[i].options.activity ? poisoned(trials[i].blocks, sizeof(uint32_t)) : NULL;
-        results[i].appearance =
-            trials[i].options.appearance ? poisoned(trials[i].blocks, sizeof(struct appearance)) : NULL;
-        jobs[i] = (struct search_job){pictures[i][0], pictures[i][1], trials[i].options, results[i]};
+        jobs[i] = (struct search_job){.current = pictures[i][0],
+                                      .reference = pictures[i][1],
+                                      .options = trials[i].options,
+                                      .guide = trials[i].guide};
+        prepare_results(&trials[i], jobs[i].results);
+        memcpy(results[i], jobs[i].results, sizeof jobs[i].results);
         batch[i] = &jobs[i];
     }
     /* It is kept, as an engine's is, so that what one batch leaves behind meets the next. */

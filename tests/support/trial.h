@@ -7,6 +7,7 @@
 struct trial {
     struct image current, reference;
     struct search_options options;
+    struct search_guide guide; /* its predictors are the trial's to free */
     int blocks;
 };
 
@@ -30,5 +31,6 @@ static inline struct backend *backend_of(void **state) {
     return trial_backend(*(const enum backend_kind *)*state);
 }
 
-/* Runs them as one batch. Each result is to be freed. */
-void trials_run(struct backend *backend, const struct trial *trials, int count, struct field_planes *results);
+/* Runs them as one batch. Each has MAX_JOB_FIELDS results, which are for search_results_free(). */
+void trials_run(struct backend *backend, const struct trial *trials, int count,
+                struct field_planes (*results)[MAX_JOB_FIELDS]);

@@ -14,12 +14,8 @@ static void write_flow(FILE *out, const struct field *field) {
     fputs("PIEH", out);
     fwrite((int32_t[]){field->width, field->height}, sizeof(int32_t), 2, out);
     for (int y = 0; y < field->height; y++) {
-        for (int x = 0; y % field->block == 0 && x < field->width; x++) {
-            const struct vector vector =
-                field->planes.vectors[y / field->block * field->cols + x / field->block];
-            line[x][0] = (float)vector.dx / QUARTERS;
-            line[x][1] = (float)vector.dy / QUARTERS;
-        }
+        if (y % field->block == 0)
+            field_flow_row(field, y, *line);
         fwrite(line, sizeof *line, (size_t)field->width, out);
     }
 }

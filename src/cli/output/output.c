@@ -43,7 +43,7 @@ static int output_field(struct output *self, const mvec_field *field) {
     if (self->json)
         status = print_json(stdout, field);
     else if (self->csv)
-        print_csv(stdout, field, !self->printed);
+        print_csv(stdout, field, !self->printed, self->has_many_inputs);
     else
         print_summary(stdout, field);
     if (self->arrows && mvec_field_vectors(field))

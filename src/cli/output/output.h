@@ -11,7 +11,7 @@
 struct output {
     const char *json, *arrows, *csv, *events, *count;
     long long limit, printed;
-    bool ends_with_reader;
+    bool ends_with_reader, has_many_inputs;
 };
 
 #define OUTPUT_FLAGS(output)                                                                                 \

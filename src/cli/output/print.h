@@ -20,7 +20,7 @@ void print_summary(FILE *out, const mvec_field *field);
 void print_arrows(FILE *out, const mvec_field *field);
 
 /* A row for each block. */
-void print_csv(FILE *out, const mvec_field *field, bool with_heading);
+void print_csv(FILE *out, const mvec_field *field, bool with_heading, bool with_stream);
 
 void print_event_json(FILE *out, const json_t *event);
 void print_event_summary(FILE *out, const json_t *event);

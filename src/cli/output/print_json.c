@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* The arrays are nearly all of a record, and a JSON library would spend most of its time allocating. */
-enum { MAX_ENTRY_BYTES = sizeof "4294967295," };
+enum { MAX_ENTRY_BYTES = sizeof "-2048.0625,", MAX_FRACTION_BYTES = 5 };
 
 static char *put_whole(char *out, uint32_t value) {
     char digits[10];
@@ -22,30 +22,33 @@ static char *put_whole(char *out, uint32_t value) {
     return out;
 }
 
-static char *put_pixels(char *out, int quarters) {
-    static const char fractions[QUARTERS][4] = {"", ".25", ".5", ".75"};
-    static const uint8_t lengths[QUARTERS] = {0, 3, 2, 3};
-    if (quarters < 0)
+static char *put_pixels(char *out, int sixteenths) {
+    static const char fractions[SIXTEENTHS][8] = {"",     ".0625", ".125", ".1875", ".25",  ".3125",
+                                                  ".375", ".4375", ".5",   ".5625", ".625", ".6875",
+                                                  ".75",  ".8125", ".875", ".9375"};
+    static const uint8_t lengths[SIXTEENTHS] = {0, 5, 4, 5, 3, 5, 4, 5, 2, 5, 4, 5, 3, 5, 4, 5};
+    if (sixteenths < 0)
         *out++ = '-';
-    unsigned size = (unsigned)abs(quarters);
-    out = put_whole(out, size / QUARTERS);
-    memcpy(out, fractions[size % QUARTERS], sizeof fractions[0]);
-    return out + lengths[size % QUARTERS];
+    unsigned size = (unsigned)abs(sixteenths);
+    out = put_whole(out, size / SIXTEENTHS);
+    memcpy(out, fractions[size % SIXTEENTHS], MAX_FRACTION_BYTES);
+    return out + lengths[size % SIXTEENTHS];
 }
 
-enum array { DX, DY, SAD, CONFIDENCE, ACTIVITY };
+enum array { DX, DY, SAD, CONFIDENCE, OCCLUSION, ACTIVITY };
 
 static inline void print_array(FILE *out, const char *key, enum array array, const mvec_field *field,
                                char *buffer) {
-    const mvec_vector *vectors = mvec_field_vectors(field);
+    const struct vector *vectors = (const struct vector *)mvec_field_vectors(field);
+    const struct remainder *remainders = (const struct remainder *)mvec_field_remainders(field);
     const uint32_t *words = array == ACTIVITY ? mvec_field_activity(field) : mvec_field_sad(field);
-    const uint8_t *confidence = mvec_field_confidence(field);
+    const uint8_t *bytes = array == OCCLUSION ? mvec_field_occlusion(field) : mvec_field_confidence(field);
     char *end = buffer;
     for (int i = 0; i < field->cols * field->rows; i++) {
         if (array == DX || array == DY)
-            end = put_pixels(end, array == DX ? vectors[i].dx : vectors[i].dy);
+            end = put_pixels(end, sixteenths_of(vectors, remainders, (size_t)i, array == DY));
         else
-            end = put_whole(end, array == CONFIDENCE ? confidence[i] : words[i]);
+            end = put_whole(end, array == CONFIDENCE || array == OCCLUSION ? bytes[i] : words[i]);
         *end++ = ',';
     }
     fprintf(out, ", \"%s\": [", key);
@@ -115,6 +118,8 @@ int print_json(FILE *out, const mvec_field *field) {
         }
         if (mvec_field_confidence(field))
             print_array(out, "confidence", CONFIDENCE, field, buffer);
+        if (mvec_field_occlusion(field))
+            print_array(out, "occlusion", OCCLUSION, field, buffer);
         if (mvec_field_activity(field))
             print_array(out, "activity", ACTIVITY, field, buffer);
         fputs("}\n", out);

@@ -94,13 +94,13 @@ void overlay_wheel(cairo_t *pen, const struct field *field) {
     enum { WEDGES = 36 };
     const double unit = unit_of(field);
     for (int i = 0; i < field->cols * field->rows; i++) {
-        const struct vector vector = field->planes.vectors[i];
-        const double pixels = hypot(vector.dx, vector.dy) / QUARTERS;
+        const double dx = field_motion(field, (size_t)i, false), dy = field_motion(field, (size_t)i, true);
+        const double pixels = hypot(dx, dy);
         const int x = i % field->cols * field->block;
         const int y = i / field->cols * field->block;
         if (pixels == 0)
             continue;
-        dip(pen, hue_of(atan2(-vector.dy, -vector.dx)), 0.85 * pixels / (pixels + unit));
+        dip(pen, hue_of(atan2(-dy, -dx)), 0.85 * pixels / (pixels + unit));
         cairo_rectangle(pen, x, y, field->block, field->block);
         cairo_fill(pen);
     }

@@ -3,7 +3,6 @@
 #include "daemon/descriptors.h"
 #include "daemon/requests/client_contexts.h"
 #include "daemon/streams/options_json.h"
-#include "motion/field_planes.h"
 #include "wire/message.h"
 
 enum { MIB = 1024 * 1024 };
@@ -181,13 +180,14 @@ static bool read_list(struct call *call, const char *key, const char *entry, int
     return true;
 }
 
-static bool read_blocks(struct call *call, int otherwise, struct number_list *blocks) {
-    *blocks = (struct number_list){{otherwise}, 1};
-    if (call_value(call, "blocks") && !read_list(call, "blocks", "a block", MAX_BLOCK_SIZES, 4, 32, blocks))
+static bool read_blocks(struct call *call, const struct search_options *options, struct number_list *blocks) {
+    *blocks = (struct number_list){{options->block}, 1};
+    if (call_value(call, "blocks") && !read_list(call, "blocks", "a block", MAX_BLOCK_SIZES,
+                                                 options->method == METHOD_FULL ? 4 : 1, 64, blocks))
         return false;
     for (int i = 0; i < blocks->count; i++)
         if (blocks->values[i] & (blocks->values[i] - 1))
-            return REFUSE(call, "bad_value", "a block must be 4|8|16|32, not %d", blocks->values[i]);
+            return REFUSE(call, "bad_value", "a block must be 1|2|4|8|16|32|64, not %d", blocks->values[i]);
     return true;
 }
 
@@ -195,8 +195,69 @@ struct query {
     int slot;
     struct number_list references, blocks;
     struct search_options options;
-    size_t bytes; /* of the planes of all its fields */
+    struct search_guide guide;
+    json_int_t output; /* an offset in the shared memory, or -1 */
+    size_t bytes;      /* of the planes of all its fields */
 };
+
+static bool read_region(struct call *call, const struct context_spec *spec, struct block *region) {
+    struct number_list list;
+    if (!call_value(call, "region"))
+        return true;
+    if (json_array_size(call_value(call, "region")) != 4)
+        return REFUSE(call, "bad_request", "'region' must be a list of x, y, width and height");
+    if (!read_list(call, "region", "each number of a region", 4, 0, PLANE_MAX_SIDE, &list))
+        return false;
+    *region = (struct block){list.values[0], list.values[1], list.values[2], list.values[3]};
+    return (region->width && region->height && region->x < spec->width && region->y < spec->height) ||
+           REFUSE(call, "bad_value", "the region has no pixel of the frame");
+}
+
+static bool read_predictors(struct call *call, size_t blocks, const struct vector **predictors) {
+    enum { LONGEST = PYRAMID_MAX_RANGE * QUARTERS };
+    if (!(*predictors = (const struct vector *)call->request->data))
+        return true;
+    if (call->request->data_size != blocks * sizeof **predictors)
+        return REFUSE(call, "bad_value", "%zu blocks need %zu bytes of predictors, not %zu", blocks,
+                      blocks * sizeof **predictors, call->request->data_size);
+    for (size_t i = 0; i < blocks; i++)
+        if (abs((*predictors)[i].dx) > LONGEST || abs((*predictors)[i].dy) > LONGEST)
+            return REFUSE(call, "bad_value", "predictor %zu is longer than %d pixels", i, PYRAMID_MAX_RANGE);
+    return true;
+}
+
+static bool read_guide(struct call *call, const struct context_spec *spec, struct query *query) {
+    const json_t *partitions = call_value(call, "partitions");
+    if (partitions && !json_is_boolean(partitions))
+        return REFUSE(call, "bad_request", "'partitions' must be true or false");
+    if ((query->options.partitions = json_is_true(partitions))) {
+        if (call_value(call, "blocks"))
+            return REFUSE(call, "bad_value", "give either blocks or partitions");
+        query->blocks = (struct number_list){{TREE_SIDE}, 1};
+    }
+    if (call->request->data && query->blocks.count > 1)
+        return REFUSE(call, "bad_value", "a search with predictors has one size of block");
+    if (!read_region(call, spec, &query->guide.region) ||
+        !read_predictors(call, blocks_in(spec->width, spec->height, query->blocks.values[0]),
+                         &query->guide.predictors))
+        return false;
+    return query->options.method == METHOD_FULL ||
+           !(query->options.partitions || query->guide.predictors || query->guide.region.width) ||
+           REFUSE(call, "bad_value", "partitions, predictors and a region need method full");
+}
+
+/* Leaves `offset` at -1 if the key is absent. */
+static bool read_output(struct call *call, const struct context_spec *spec, size_t bytes,
+                        json_int_t *offset) {
+    *offset = -1;
+    if (!read_optional(call, "output", 0, INT32_MAX, offset))
+        return false;
+    if (*offset >= 0 && (*offset % 4 || (size_t)*offset + bytes > spec->shared_bytes))
+        return REFUSE(call, "bad_value",
+                      "output must be a multiple of 4 with %zu bytes of the shared memory after it, not %lld",
+                      bytes, *offset);
+    return true;
+}
 
 static bool read_query(struct call *call, const struct numbered_context *context, struct query *query) {
     const struct context_spec *spec = &context->spec;
@@ -204,11 +265,21 @@ static bool read_query(struct call *call, const struct numbered_context *context
     if (!read_int(call, "slot", 0, spec->slots - 1, &query->slot) ||
         !read_list(call, "references", "a reference's slot", MAX_REFERENCES, 0, spec->slots - 1,
                    &query->references) ||
-        !read_options(call, &query->options) || !read_blocks(call, query->options.block, &query->blocks))
+        !read_options(call, &query->options) || !read_blocks(call, &query->options, &query->blocks))
         return false;
-    for (int i = 0; i < query->blocks.count; i++)
-        query->bytes += (size_t)query->references.count * field_bytes_per_block(&query->options) *
-                        blocks_in(spec->width, spec->height, query->blocks.values[i]);
+    if (!read_guide(call, spec, query))
+        return false;
+    for (int i = 0; i < query->blocks.count; i++) {
+        query->options.block = query->blocks.values[i];
+        query->bytes +=
+            (size_t)query->references.count * search_result_bytes(&query->options, spec->width, spec->height);
+    }
+    if (!read_output(call, spec, 2 * sizeof(float) * (size_t)spec->width * (size_t)spec->height,
+                     &query->output))
+        return false;
+    if (query->output >= 0)
+        return (query->references.count * query->blocks.count == 1 && !query->options.partitions) ||
+               REFUSE(call, "bad_value", "a search with an output has one reference and one size of block");
     return query->bytes <= WIRE_MAX_DATA_BYTES ||
            REFUSE(call, "limit_reached", "the fields would take %zu MiB, and one search may have %d",
                   align_up(query->bytes, MIB) / MIB, WIRE_MAX_DATA_BYTES / MIB);
@@ -225,13 +296,18 @@ json_t *request_search(struct call *call) {
     if (!(reply = prepare_reply(call, TASK_SEARCH, query.references.count * query.blocks.count)))
         return NULL;
     reply->task->slot = query.slot;
+    reply->task->has_output = query.output >= 0;
+    reply->task->offset = (size_t)query.output;
     reply->width = context->spec.width;
     reply->height = context->spec.height;
-    reply->bytes = query.bytes;
+    reply->task->guide = query.guide;
+    reply->bytes = query.bytes + call->request->data_size;
+    reply->storage = call->request->storage;
+    call->request->storage = NULL;
     for (int i = 0; i < query.references.count * query.blocks.count; i++) {
         query.options.block = query.blocks.values[i % query.blocks.count];
         if (task_add_job(reply->task, query.references.values[i / query.blocks.count], &query.options,
-                         blocks_in(reply->width, reply->height, query.options.block), &call->error) < 0)
+                         reply->width, reply->height, &call->error) < 0)
             return refuse_for_memory(call, reply);
     }
     return submit(call, context, reply);

@@ -132,7 +132,7 @@ static json_t *subscribe(struct call *call) {
         return REFUSE(call, "bad_value", "delivery must be auto|latest|lossless|passive");
     if (content < 0)
         return REFUSE(call, "bad_value", "content must be fields|events|both");
-    static const char *const switches[] = {"vectors", "objects", "pictures"};
+    static const char *const switches[] = {"vectors", "objects", "pictures", "luma"};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         if (call_value(call, switches[i]) && !json_is_boolean(call_value(call, switches[i])))
             return REFUSE(call, "bad_value", "%s must be true or false", switches[i]);
@@ -140,8 +140,9 @@ static json_t *subscribe(struct call *call) {
                                  : json_is_true(call_value(call, "objects")) ? FORM_BOTH
                                                                              : FORM_VECTORS;
     const struct terms terms = {(enum delivery)delivery, (enum content)content, form,
-                                json_is_true(call_value(call, "pictures"))};
-    if (terms.pictures && !call->client->may_see)
+                                json_is_true(call_value(call, "pictures")),
+                                json_is_true(call_value(call, "luma"))};
+    if ((terms.pictures || terms.luma) && !call->client->may_see)
         return refuse_pictures(call);
     struct selection selection;
     json_t *reply = select_streams(call, &selection);
@@ -149,7 +150,8 @@ static json_t *subscribe(struct call *call) {
         stream_table_subscribe_to_new(call->services->streams, &call->client->wildcard,
                                       &call->client->subscriber, terms);
     for (int i = 0; reply && i < selection.count; i++)
-        served_stream_subscribe(selection.streams[i], &call->client->subscriber, terms);
+        if (!selection.all || served_stream_origin(selection.streams[i]) != ORIGIN_TEMPORARY)
+            served_stream_subscribe(selection.streams[i], &call->client->subscriber, terms);
     return reply;
 }
 
@@ -204,7 +206,8 @@ static json_t *defer_to_reconciler(struct call *call, deferred_handler *handler)
 
 static struct packet *run_add(struct call *call) {
     const int status = stream_edit_add(call->services->reconciler, text_of(call, "name"),
-                                       text_of(call, "url"), call_value(call, "options"), &call->error);
+                                       text_of(call, "url"), call_value(call, "options"),
+                                       json_is_true(call_value(call, "temporary")), &call->error);
     return reply_to_call(call, answer_by_status(call, status));
 }
 
@@ -214,6 +217,8 @@ static json_t *add(struct call *call) {
     if (!text_of(call, "name") || !url || (given && !json_is_object(given)))
         return REFUSE(call, "bad_request",
                       "add needs 'name' and 'url' as strings, and any 'options' as an object");
+    if (call_value(call, "temporary") && !json_is_boolean(call_value(call, "temporary")))
+        return REFUSE(call, "bad_value", "temporary must be true or false");
     if (url_is_stdin(url))
         return REFUSE(call, "bad_value", "standard input can only be given on the daemon's command line");
     return defer_to_reconciler(call, run_add);
@@ -272,20 +277,26 @@ static const struct handler {
     const char *name;
     call_handler *answer;
     enum permission who;
-    const char *keys[7];
+    const char *keys[10];
 } handlers[] = {
     {"hello", hello, FOR_ALL, {"version"}},
-    {"subscribe", subscribe, FOR_ALL, {"streams", "delivery", "content", "vectors", "objects", "pictures"}},
+    {"subscribe",
+     subscribe,
+     FOR_ALL,
+     {"streams", "delivery", "content", "vectors", "objects", "pictures", "luma"}},
     {"snapshot", snapshot, FOR_ALL, {"name", "format", "max_width", "frame"}},
     {"unsubscribe", unsubscribe, FOR_ALL, {"streams"}},
-    {"add", add, FOR_MANAGERS, {"name", "url", "options"}},
+    {"add", add, FOR_MANAGERS, {"name", "url", "options", "temporary"}},
     {"remove", remove_stream, FOR_MANAGERS, {"name"}},
     {"set", set_options, FOR_MANAGERS, {"name", "options"}},
     {"reload", reload, FOR_MANAGERS, {NULL}},
     {"status", report_status, FOR_ALL, {"brief"}},
     {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options"}},
     {"put", request_put, FOR_ALL, {"context", "slot", "offset", "stride"}},
-    {"search", request_search, FOR_ALL, {"context", "slot", "references", "blocks", "options"}},
+    {"search",
+     request_search,
+     FOR_ALL,
+     {"context", "slot", "references", "blocks", "options", "output", "partitions", "region"}},
     {"close", request_close, FOR_ALL, {"context"}},
 };
 
@@ -305,7 +316,7 @@ static json_t *answer_with(const struct handler *handler, struct call *call) {
                           json_object_iter_key(at));
     if (handler->answer != hello && call_value(call, "tag") && !json_is_integer(call_value(call, "tag")))
         return REFUSE(call, "bad_request", "a 'tag' must be a whole number");
-    if (request->storage && handler->answer != request_put)
+    if (request->storage && handler->answer != request_put && handler->answer != request_search)
         return REFUSE(call, "bad_request", "%s takes no data after its JSON", handler->name);
     if (request->storage && !request->data && request->data_size <= WIRE_MAX_DATA_BYTES) {
         /* It was refused as it began to arrive, and there may be room again by now. */

@@ -120,8 +120,8 @@ bool send_queue_push(struct send_queue *queue, struct packet *packet) {
         return false;
     }
     queue->ring[(queue->head + queue->count++) % queue->capacity] = packet;
-    queue->bytes += packet->size;
-    holding_charge(queue->holding, (int64_t)packet->size);
+    queue->bytes += packet->size + packet->shared_size;
+    holding_charge(queue->holding, (int64_t)(packet->size + packet->shared_size));
     return true;
 }
 
@@ -131,8 +131,8 @@ struct packet *send_queue_pop(struct send_queue *queue) {
     struct packet *packet = queue->ring[queue->head];
     queue->head = (queue->head + 1) % queue->capacity;
     queue->count--;
-    queue->bytes -= packet->size;
-    holding_charge(queue->holding, -(int64_t)packet->size);
+    queue->bytes -= packet->size + packet->shared_size;
+    holding_charge(queue->holding, -(int64_t)(packet->size + packet->shared_size));
     return packet;
 }
 

@@ -10,7 +10,8 @@
 
 struct packet {
     int references;
-    int descriptor; /* passed along with it, or -1 */
+    int descriptor;     /* passed along with it, or -1 */
+    size_t shared_size; /* of the memory that the descriptor holds for the client alone */
     size_t size;
     uint8_t bytes[];
 };

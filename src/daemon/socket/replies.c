@@ -51,10 +51,11 @@ struct packet *reply_with_error(struct reply_to to, const char *code, const stru
 }
 
 static struct packet *reply_with_fields(const struct reply *reply) {
-    struct field fields[MAX_SEARCH_FIELDS];
-    const int count = reply->task->job_count;
-    for (int i = 0; i < count; i++)
-        task_describe(reply->task, i, reply->width, reply->height, &fields[i]);
+    struct field fields[MAX_REFERENCES * MAX_JOB_FIELDS];
+    int count = 0;
+    for (int job = 0; job < reply->task->job_count; job++)
+        for (int i = 0; i < search_field_count(&reply->task->jobs[job].job.options); i++)
+            task_describe(reply->task, job, i, reply->width, reply->height, &fields[count++]);
     return packet_from_parcel(envelope(reply->to, "result", json_pack("{si}", "fields", count)), fields,
                               count);
 }
@@ -64,7 +65,7 @@ static struct packet *reply_with_outcome(const struct reply *reply) {
     if (task->status < 0)
         return reply_with_error(reply->to, task->status == -ENODATA ? "empty_slot" : "no_resources",
                                 &task->error);
-    if (task->kind == TASK_SEARCH)
+    if (task->kind == TASK_SEARCH && !task->has_output)
         return reply_with_fields(reply);
     struct packet *packet = reply_with_result(
         reply->to, task->kind == TASK_OPEN ? json_pack("{si}", "context", reply->context) : json_object());

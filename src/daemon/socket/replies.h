@@ -16,7 +16,7 @@ struct reply {
     struct packet *packet; /* a finished reply; or else: */
     struct task *task;
     int context, width, height;
-    uint8_t *storage;        /* of a put's pixels */
+    uint8_t *storage;        /* of a put's pixels, or a search's predictors */
     size_t bytes;            /* that it holds until it is sent */
     struct account *account; /* that those are charged to, or NULL */
     STAILQ_ENTRY(reply) link;

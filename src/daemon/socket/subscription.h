@@ -12,7 +12,7 @@ struct terms {
     enum delivery delivery;
     enum content content;
     enum field_form form;
-    bool pictures;
+    bool pictures, luma;
 };
 
 LIST_HEAD(subscription_list, subscription);

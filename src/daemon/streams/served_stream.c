@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/shared_memory.h"
 #include "daemon/streams/options_json.h"
 #include "daemon/streams/picture_queue.h"
 #include "daemon/streams/stream_view.h"
@@ -40,7 +41,7 @@ struct served_stream {
     uv_timer_t hold_up;
     uint64_t fields, suspect_fields, motion_events;
     struct histogram latency, search_latency;
-    bool played, was_previewed, closing, end_announced;
+    bool had_subscriber, played, was_previewed, closing, end_announced;
 };
 
 struct subscriber_counts {
@@ -63,7 +64,8 @@ static struct subscriber_counts count_subscribers(const struct served_stream *se
         counts.active += subscription->terms.delivery != DELIVERY_PASSIVE;
         counts.with_pictures += subscription->terms.pictures;
         counts.lossless += subscription_is_lossless(subscription, live);
-        counts.taking[subscription->terms.form] += subscription->terms.content != CONTENT_EVENTS;
+        counts.taking[subscription->terms.form] +=
+            subscription->terms.content != CONTENT_EVENTS && !subscription->terms.luma;
         counts.holding_up += holds_up(subscription, live);
     }
     return counts;
@@ -137,6 +139,23 @@ static bool wants_pictures(const struct served_stream *self) {
     return count_subscribers(self, live).with_pictures || (self->was_previewed && !self->played);
 }
 
+/* Each subscriber gets memory of its own, as it could write to it. */
+static void push_with_luma(struct served_stream *self, struct subscription *subscription,
+                           const struct field *field, bool live) {
+    const struct field shaped = wire_field_in_form(*field, subscription->terms.form);
+    struct packet *packet = packet_from_field(&shaped);
+    struct shared_memory memory = {0};
+    struct error error;
+    if (packet) {
+        packet->shared_size = (size_t)field->width * (size_t)field->height;
+        packet->descriptor = shared_memory_create(&memory, packet->shared_size, &error);
+    }
+    const bool is_whole = memory.data && stream_read_luma(self->stream, memory.data, &error) == 0;
+    shared_memory_free(&memory, false);
+    subscription_push(subscription, is_whole ? packet : NULL, live);
+    packet_release(packet);
+}
+
 /* Returns false if no field is ready, or the file must wait. */
 static bool deliver_field(struct served_stream *self) {
     struct field field;
@@ -165,10 +184,14 @@ static bool deliver_field(struct served_stream *self) {
         if (packets[form] && counts.of_sink.for_form[form])
             self->sink->field(self->sink, &field, self->fields, form, packets[form], live);
     }
-    stream_pop(self->stream);
     struct subscription *subscription = NULL;
     LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
-        subscription_push(subscription, packets[subscription->terms.form], live);
+        if (subscription->terms.luma && subscription->terms.content != CONTENT_EVENTS)
+            push_with_luma(self, subscription, &field, live);
+    stream_pop(self->stream);
+    LIST_FOREACH(subscription, &self->publisher.subscriptions, of_publisher)
+        if (!subscription->terms.luma)
+            subscription_push(subscription, packets[subscription->terms.form], live);
     for (enum field_form form = 0; form < FIELD_FORMS; form++)
         packet_release(packets[form]);
     deliver_events(self);
@@ -277,7 +300,7 @@ int served_stream_open(struct stream_host *host, const struct served_stream_conf
         return FAIL_NO_MEMORY(error);
     snprintf(self->name, sizeof self->name, "%s", config->name);
     self->origin = config->origin;
-    self->sink = host->sink;
+    self->sink = config->origin == ORIGIN_TEMPORARY ? NULL : host->sink;
     self->loop_waits = &host->loop_waits;
     self->opened_at = clock_monotonic();
     self->latency = self->search_latency = no_latencies;
@@ -427,6 +450,12 @@ json_t *served_stream_describe_end(const struct served_stream *served) {
     return notice;
 }
 
+bool served_stream_is_abandoned(const struct served_stream *served) {
+    return served->origin == ORIGIN_TEMPORARY && LIST_EMPTY(&served->publisher.subscriptions) &&
+           (served->had_subscriber ||
+            clock_monotonic() > served->opened_at + clock_scaled(TEMPORARY_SECONDS));
+}
+
 void served_stream_wake(struct served_stream *served) {
     uv_async_send(&served->wake);
 }
@@ -453,6 +482,7 @@ static void send_ongoing_starts(const struct served_stream *self, struct connect
 void served_stream_subscribe(struct served_stream *served, struct subscriber *subscriber,
                              struct terms terms) {
     struct subscription *existing = find_subscription(served, subscriber);
+    served->had_subscriber = true;
     const bool had_events = existing && existing->terms.content != CONTENT_FIELDS;
     const bool had_pictures = had_events && existing->terms.pictures;
     if (had_pictures && !(terms.pictures && terms.content != CONTENT_FIELDS))

@@ -11,7 +11,7 @@
 struct served_stream;
 struct stream_view;
 
-enum origin { ORIGIN_NONE, ORIGIN_COMMAND_LINE, ORIGIN_CONFIG, ORIGIN_ADDED, ORIGIN_FLEET };
+enum origin { ORIGIN_NONE, ORIGIN_COMMAND_LINE, ORIGIN_CONFIG, ORIGIN_ADDED, ORIGIN_FLEET, ORIGIN_TEMPORARY };
 
 enum served_stream_state {
     SERVED_CONNECTING,
@@ -80,6 +80,9 @@ void served_stream_view(const struct served_stream *served, struct stream_view *
 
 /* The notice of its end, with its epoch and its count of fields; or NULL if it has not ended. */
 json_t *served_stream_describe_end(const struct served_stream *served);
+
+/* Whether it is temporary, and its subscribers have left or never came. */
+bool served_stream_is_abandoned(const struct served_stream *served);
 
 /* Says that the fleet sink's demand may have changed. */
 void served_stream_wake(struct served_stream *served);

@@ -45,7 +45,7 @@ static bool add_to_table(void *edit) {
     struct edit *self = edit;
     self->status = stream_table_add(
         self->reconciler->streams,
-        &(struct served_stream_config){self->name, &self->spec, ORIGIN_ADDED, NULL, 0}, self->error);
+        &(struct served_stream_config){self->name, &self->spec, self->origin, NULL, 0}, self->error);
     return false;
 }
 
@@ -77,14 +77,14 @@ static int check_spec(const struct edit *self, int status) {
 }
 
 int stream_edit_add(struct reconciler *reconciler, const char *name, const char *url, json_t *options,
-                    struct error *error) {
-    struct edit edit = {reconciler, name, error, .status = 0};
+                    bool is_temporary, struct error *error) {
+    struct edit edit = {reconciler, name, error, .origin = is_temporary ? ORIGIN_TEMPORARY : ORIGIN_ADDED};
     json_t *entry = json_pack("{ss ss so}", "name", name, "url", url, "options",
                               options ? json_incref(options) : json_object());
     int status = entry ? on_loop(&edit, check_room) : FAIL_NO_MEMORY(error);
     if (status == 0)
         status = check_spec(&edit, stream_spec_from_json(&edit.spec, &reconciler->defaults, entry, error));
-    if (status == 0)
+    if (status == 0 && !is_temporary)
         status = added_streams_put(&reconciler->added, entry, error);
     json_decref(entry);
     if (status < 0)
@@ -146,7 +146,9 @@ int stream_edit_set(struct reconciler *reconciler, const char *name, json_t *opt
         return status;
     const bool is_stored =
         edit.origin == ORIGIN_FLEET || (edit.origin == ORIGIN_ADDED && reconciler->added.path);
-    const char *until = is_stored ? NULL : edit.origin == ORIGIN_ADDED ? "restart" : "reload";
+    const char *until = is_stored                                                        ? NULL
+                        : edit.origin == ORIGIN_ADDED || edit.origin == ORIGIN_TEMPORARY ? "restart"
+                                                                                         : "reload";
     log_about(name, LOG_LEVEL_INFO, "its options are set%s%s", until ? " until the next " : "",
               until ? until : "");
     *result = json_pack("{sb ss?}", "restarted", edit.restarted, "until", until);

@@ -4,9 +4,10 @@
 
 #include "daemon/streams/reconcile.h"
 
-/* `options` is an object, or NULL. It also fails as stream_table_check_room() does. */
+/* `options` is an object, or NULL. A temporary stream is not stored. It also fails as
+ * stream_table_check_room() does. */
 int stream_edit_add(struct reconciler *reconciler, const char *name, const char *url, json_t *options,
-                    struct error *error);
+                    bool is_temporary, struct error *error);
 
 int stream_edit_remove(struct reconciler *reconciler, const char *name, struct error *error);
 

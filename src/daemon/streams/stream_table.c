@@ -89,12 +89,14 @@ int stream_table_check_room(const struct stream_table *table, const char *name, 
 
 static void subscribe_wildcards(struct stream_table *table, struct served_stream *served) {
     const struct wildcard_subscription *wildcard = NULL;
+    if (served_stream_origin(served) == ORIGIN_TEMPORARY)
+        return;
     LIST_FOREACH(wildcard, &table->wildcards, link)
         served_stream_subscribe(served, wildcard->subscriber, wildcard->terms);
 }
 
 static void tell_sink(struct stream_table *table, const struct served_stream *served) {
-    if (table->host.sink)
+    if (table->host.sink && served_stream_origin(served) != ORIGIN_TEMPORARY)
         table->host.sink->opening(table->host.sink, served_stream_name(served), served_stream_epoch(served));
 }
 
@@ -158,12 +160,22 @@ int stream_table_remove(struct stream_table *table, const char *name, struct err
         return status;
     /* One of the fleet's may only have moved. */
     const bool of_fleet = served_stream_origin(served) == ORIGIN_FLEET;
-    if (table->host.sink && !of_fleet)
+    if (table->host.sink && !of_fleet && served_stream_origin(served) != ORIGIN_TEMPORARY)
         table->host.sink->removal(table->host.sink, name, served_stream_epoch(served));
     remove_at(table, place_of(table, served));
     log_about(name, LOG_LEVEL_INFO, "%s", of_fleet ? "no longer this daemon's" : "removed");
     log_forget_level(name);
     return 0;
+}
+
+void stream_table_remove_abandoned(struct stream_table *table) {
+    for (int i = table->stream_count - 1; i >= 0; i--) {
+        char name[MAX_NAME_BYTES + 1];
+        if (!served_stream_is_abandoned(table->streams[i]))
+            continue;
+        snprintf(name, sizeof name, "%s", served_stream_name(table->streams[i]));
+        stream_table_remove(table, name, &(struct error){0});
+    }
 }
 
 void stream_table_cancel_all(struct stream_table *table) {

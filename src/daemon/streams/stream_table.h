@@ -48,6 +48,9 @@ int stream_table_find(const struct stream_table *table, const char *name, struct
                       struct error *error);
 int stream_table_remove(struct stream_table *table, const char *name, struct error *error);
 
+/* Not while a job is changing the table, as places shift. */
+void stream_table_remove_abandoned(struct stream_table *table);
+
 /* For a daemon that is stopping. */
 void stream_table_cancel_all(struct stream_table *table);
 void stream_table_remove_all(struct stream_table *table);

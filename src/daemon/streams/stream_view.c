@@ -13,7 +13,7 @@ static json_t *number_if(bool is_known, uint64_t number) {
 }
 
 static json_t *describe_state(const struct stream_view *self) {
-    static const char *const origins[] = {NULL, "command_line", "config", "added", "fleet"};
+    static const char *const origins[] = {NULL, "command_line", "config", "added", "fleet", "temporary"};
     const struct stream_status *status = &self->status;
     const bool retrying = status->state == STREAM_RETRYING;
     const double retry_in = round(10 * fmax(0, status->retry_at - clock_monotonic())) / 10;

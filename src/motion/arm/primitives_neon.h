@@ -43,6 +43,42 @@ RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_
     return sum_of_bytes(sums[0] + sums[1]);
 }
 
+RULE int window_contrast(const struct window *window, ptrdiff_t pitch) {
+    (void)pitch;
+    byte_sums sums = {0};
+    UNROLLED
+    for (int y = 0; y < WINDOW; y++)
+        sums = add_bytes(sums, vabdq_u8(window->rows[y], vdupq_n_u8(4 * FEATURE_FLAT)));
+    return sum_of_bytes(sums);
+}
+
+RULE struct products window_products(const uint8_t *own, const uint8_t *target, ptrdiff_t pitch, int fx,
+                                     int fy) {
+    const struct corner_weights weights = corner_weights_at(fx, fy);
+    const uint8x16_t most = vdupq_n_u8(MOST_MISMATCH);
+    int32x4_t xx = {0}, xy = {0}, yy = {0}, xr = {0}, yr = {0}, rr = {0};
+    UNROLLED
+    for (int row = 0; row < WINDOW; row++, own += pitch, target += pitch) {
+        const uint8x16_t blended = vld1q_u8(target) * (uint8_t)weights.a +
+                                   vld1q_u8(target + FEATURE_BYTES) * (uint8_t)weights.b +
+                                   vld1q_u8(target + pitch) * (uint8_t)weights.c +
+                                   vld1q_u8(target + pitch + FEATURE_BYTES) * (uint8_t)weights.d;
+        const uint8x16_t times_four = vshlq_n_u8(vld1q_u8(own), 2);
+        const int8x16_t r = (int8x16_t)(vminq_u8(vqsubq_u8(times_four, blended), most) -
+                                        vminq_u8(vqsubq_u8(blended, times_four), most));
+        const int8x16_t x = (int8x16_t)(vld1q_u8(own + FEATURE_BYTES) - vld1q_u8(own - FEATURE_BYTES));
+        const int8x16_t y = (int8x16_t)(vld1q_u8(own + pitch) - vld1q_u8(own - pitch));
+        xx = add_signed_products(xx, x, x);
+        xy = add_signed_products(xy, x, y);
+        yy = add_signed_products(yy, y, y);
+        xr = add_signed_products(xr, x, r);
+        yr = add_signed_products(yr, y, r);
+        rr = add_signed_products(rr, r, r);
+    }
+    return (struct products){vaddvq_s32(xx), vaddvq_s32(xy), vaddvq_s32(yy),
+                             vaddvq_s32(xr), vaddvq_s32(yr), vaddvq_s32(rr)};
+}
+
 typedef void row_visitor(void *sums, uint8x16_t own, uint8x16_t other);
 
 /* Eight pixels of the reference, between two columns, in quarters of a level. */
@@ -97,24 +133,23 @@ RULE bool visit_block(const struct luma_pair *luma, struct block block, struct v
 }
 
 RULE void add_to_sad(void *sums, uint8x16_t own, uint8x16_t other) {
-    *(byte_sums *)sums = add_bytes(*(byte_sums *)sums, vabdq_u8(own, other));
+    *(uint32x4_t *)sums = add_many_bytes(*(uint32x4_t *)sums, vabdq_u8(own, other));
 }
 
 static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
-    byte_sums sums = {0};
-    return visit_block(luma, block, vector, add_to_sad, &sums) ? (uint32_t)sum_of_bytes(sums)
+    uint32x4_t sums = {0};
+    return visit_block(luma, block, vector, add_to_sad, &sums) ? vaddvq_u32(sums)
                                                                : block_sad_anywhere(luma, block, vector);
 }
 
 struct moment_sums {
-    byte_sums own, other;
-    uint32x4_t own_squares, other_squares, products;
+    uint32x4_t own, other, own_squares, other_squares, products;
 };
 
 RULE void add_to_moments(void *moments, uint8x16_t own, uint8x16_t other) {
     struct moment_sums *sums = moments;
-    sums->own = add_bytes(sums->own, own);
-    sums->other = add_bytes(sums->other, other);
+    sums->own = add_many_bytes(sums->own, own);
+    sums->other = add_many_bytes(sums->other, other);
     sums->own_squares = add_products(sums->own_squares, own, own);
     sums->other_squares = add_products(sums->other_squares, other, other);
     sums->products = add_products(sums->products, own, other);
@@ -124,8 +159,8 @@ RULE struct moments block_moments(const struct luma_pair *luma, struct block blo
     struct moment_sums sums = {0};
     if (!visit_block(luma, block, vector, add_to_moments, &sums))
         return block_moments_anywhere(luma, block, vector);
-    return (struct moments){sum_of_bytes(sums.own), (int)vaddvq_u32(sums.own_squares),
-                            sum_of_bytes(sums.other), (int)vaddvq_u32(sums.other_squares),
+    return (struct moments){(int)vaddvq_u32(sums.own), (int)vaddvq_u32(sums.own_squares),
+                            (int)vaddvq_u32(sums.other), (int)vaddvq_u32(sums.other_squares),
                             (int)vaddvq_u32(sums.products)};
 }
 
@@ -161,25 +196,6 @@ RULE unsigned bit_for_each(uint16x8_t comparison) {
     return vaddvq_u16(comparison & (uint16x8_t){1, 2, 4, 8, 16, 32, 64, 128});
 }
 
-RULE uint16x8_t are_equal(const struct neighbours *neighbours, struct vector vector) {
-    return vceqq_s16(neighbours->dx, vdupq_n_s16(vector.dx)) &
-           vceqq_s16(neighbours->dy, vdupq_n_s16(vector.dy));
-}
-
-RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
-    return bit_for_each(are_equal(neighbours, vector));
-}
-
-RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
-    const uint16x8_t places = {0, 1, 2, 3, 4, 5, 6, 7};
-    uint16x8_t repeated = {0};
-    UNROLLED
-    for (int i = 0; i < 7; i++)
-        repeated |= are_equal(neighbours, neighbours_get(neighbours, i)) &
-                    vcgtq_u16(places, vdupq_n_u16((uint16_t)i));
-    return bit_for_each(repeated);
-}
-
 RULE uint16x8_t distances(const struct neighbours *neighbours, struct vector vector) {
     return (uint16x8_t)vabdq_s16(neighbours->dx, vdupq_n_s16(vector.dx)) +
            (uint16x8_t)vabdq_s16(neighbours->dy, vdupq_n_s16(vector.dy));
@@ -191,6 +207,63 @@ RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector
 
 RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
     return vaddvq_u16(vminq_u16(distances(neighbours, vector), vdupq_n_u16((uint16_t)cap)));
+}
+
+typedef uint32_t sad_row __attribute__((vector_size(32)));
+
+union sad_halves {
+    sad_row row;
+    uint32x4_t halves[2];
+};
+
+/* The SADs of eight blocks side by side, each 8 pixels wide. `own` has rows of TREE_SIDE bytes, and `mask`
+ * may be NULL. */
+RULE sad_row sad_row_of(const uint8_t *own, const uint8_t *target, ptrdiff_t pitch, int rows,
+                        const uint8_t *mask) {
+    byte_sums sums[4] = {{0}};
+    for (int y = 0; y < rows; y++) {
+        UNROLLED
+        for (int x = 0; x < TREE_SIDE; x += 16) {
+            const uint8x16_t other = vld1q_u8(target + y * pitch + x);
+            sums[x / 16] = add_bytes(sums[x / 16], vabdq_u8(vld1q_u8(own + y * TREE_SIDE + x),
+                                                            mask ? other & vld1q_u8(mask + x) : other));
+        }
+    }
+    return (union sad_halves){.halves = {vpaddq_u32(sums_of_fours(sums[0]), sums_of_fours(sums[1])),
+                                         vpaddq_u32(sums_of_fours(sums[2]), sums_of_fours(sums[3]))}}
+        .row;
+}
+
+/* Lane i goes to lane i ^ `apart`, which is 1, 2 or 4. */
+RULE sad_row sad_row_swapped(sad_row row, int apart) {
+    const union sad_halves from = {row};
+    union sad_halves to;
+    for (int i = 0; i < 2; i++)
+        to.halves[i] = apart == 1   ? vrev64q_u32(from.halves[i])
+                       : apart == 2 ? vextq_u32(from.halves[i], from.halves[i], 2)
+                                    : from.halves[!i];
+    return to.row;
+}
+
+RULE sad_row sad_row_min(sad_row a, sad_row b) {
+    const union sad_halves first = {a}, second = {b};
+    return (union sad_halves){.halves = {vminq_u32(first.halves[0], second.halves[0]),
+                                         vminq_u32(first.halves[1], second.halves[1])}}
+        .row;
+}
+
+typedef float32x4_t reals;
+
+RULE reals reals_load(const float *from) {
+    return vld1q_f32(from);
+}
+
+RULE void reals_store(float *to, reals values) {
+    vst1q_f32(to, values);
+}
+
+RULE reals reals_root(reals values) {
+    return vsqrtq_f32(values);
 }
 
 typedef int16_t lanes __attribute__((vector_size(16)));

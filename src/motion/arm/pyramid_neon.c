@@ -2,6 +2,7 @@
 #include "motion/arm/primitives_neon.h"
 
 #include "motion/simd_loops.h"
+#include "motion/simd_partitions.h"
 
 #ifdef WITH_DOT_PRODUCT
 #define NAME "NEON with dot products"
@@ -10,4 +11,4 @@
 #endif
 
 const struct routines NEON_NAME(neon_routines) = {
-    NAME, NEON_NAME(full_search_neon), halve, features, any_step, run_finish};
+    NAME, NEON_NAME(full_search_neon), guided_search, halve, features, any_step, run_finish};

@@ -24,11 +24,19 @@ RULE uint32x4_t add_products(uint32x4_t sums, uint8x16_t a, uint8x16_t b) {
     return vdotq_u32(sums, a, b);
 }
 
+RULE int32x4_t add_signed_products(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    return vdotq_s32(sums, a, b);
+}
+
+RULE uint32x4_t add_many_bytes(uint32x4_t sums, uint8x16_t bytes) {
+    return add_bytes(sums, bytes);
+}
+
 #else
 
 #define NEON_NAME(name) name
 
-/* It has room for 128 registers, which is a block of 32x32 pixels in columns of eight. */
+/* It has room for 128 registers; add_many_bytes() takes more. */
 typedef uint16x8_t byte_sums;
 
 RULE byte_sums add_bytes(byte_sums sums, uint8x16_t bytes) {
@@ -42,6 +50,15 @@ RULE uint32x4_t sums_of_fours(byte_sums sums) {
 
 RULE uint32x4_t add_products(uint32x4_t sums, uint8x16_t a, uint8x16_t b) {
     return vpadalq_u16(vpadalq_u16(sums, vmull_u8(vget_low_u8(a), vget_low_u8(b))), vmull_high_u8(a, b));
+}
+
+/* For factors of six bits and a sign. */
+RULE int32x4_t add_signed_products(int32x4_t sums, int8x16_t a, int8x16_t b) {
+    return vpadalq_s16(sums, vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(b)), a, b));
+}
+
+RULE uint32x4_t add_many_bytes(uint32x4_t sums, uint8x16_t bytes) {
+    return vpadalq_u16(sums, vpaddlq_u8(bytes));
 }
 
 #endif

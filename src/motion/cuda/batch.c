@@ -14,10 +14,16 @@ static const size_t first_result_bytes = (size_t)3 << 20;
 /* More results than this would not stay in a core's cache until they are read. */
 static const size_t bulk_bytes = (size_t)2 << 20;
 
-/* Pyramids come last and are sorted by preset, so a round uploads only as much of this as it uses. */
+/* A round uploads only the entries that it uses. Pyramids are sorted by their variant. */
 struct plans {
-    struct finish_plan finishes[BACKEND_MAX_BATCH];
+    struct finish_plan finishes[BACKEND_MAX_BATCH * MAX_JOB_FIELDS];
+    struct guided_plan guided[BACKEND_MAX_BATCH];
     struct pyramid_plan pyramids[BACKEND_MAX_BATCH];
+};
+
+struct plan_counts {
+    int finishes, guided;
+    int starts[PYRAMID_VARIANTS + 1]; /* where each variant's pyramids begin, and the last ends */
 };
 
 struct round {
@@ -27,8 +33,17 @@ struct round {
     size_t scratch_bytes, word_bytes, result_bytes;
 };
 
-static size_t blocks_of(const struct device_job *job) {
-    return blocks_in(job->luma.width, job->luma.height, job->options.block);
+static size_t plane_bytes(const struct device_job *job, int field, int plane) {
+    const struct search_options own = search_field_options(&job->options, field);
+    return field_has_plane(&own, plane)
+               ? field_blocks_for(&own, job->luma.width, job->luma.height) * plane_entry_bytes(plane)
+               : 0;
+}
+
+static size_t predictor_bytes(const struct device_job *job) {
+    return job->guide.predictors
+               ? blocks_in(job->luma.width, job->luma.height, job->options.block) * sizeof(struct vector)
+               : 0;
 }
 
 /* All jobs' planes of words come before any of bytes, so that there is no padding to download. */
@@ -45,18 +60,17 @@ static void *take(uintptr_t *next, size_t bytes) {
     return pointer_to(*next - bytes);
 }
 
-static struct field_planes place_results(const struct device_job *job, struct cursor *next) {
-    size_t blocks = blocks_of(job);
-    struct field_planes planes = {0};
-    planes.vectors = take(&next->words, blocks * sizeof *planes.vectors);
-    planes.sad = take(&next->words, blocks * sizeof *planes.sad);
-    if (job->options.activity)
-        planes.activity = take(&next->words, blocks * sizeof *planes.activity);
-    if (job->options.appearance)
-        planes.appearance = take(&next->words, blocks * sizeof *planes.appearance);
-    if (job->options.confidence)
-        planes.confidence = take(&next->bytes, blocks);
-    return planes;
+static void place_results(const struct device_job *job, struct cursor *next, struct field_planes *placed) {
+    for (int field = 0; field < search_field_count(&job->options); field++) {
+        const struct search_options own = search_field_options(&job->options, field);
+        const size_t blocks = field_blocks_for(&own, job->luma.width, job->luma.height);
+        for (int i = 0; i < FIELD_PLANES; i++)
+            placed[field].all[i] =
+                field_has_plane(&own, i)
+                    ? take(plane_entry_bytes(i) % sizeof(uint32_t) ? &next->bytes : &next->words,
+                           blocks * plane_entry_bytes(i))
+                    : NULL;
+    }
 }
 
 static struct round next_round(const struct batch_runner *self, const struct device_job *jobs, int count,
@@ -66,10 +80,11 @@ static struct round next_round(const struct batch_runner *self, const struct dev
     for (; round.count < count; round.count++) {
         const struct device_job *job = &jobs[round.count];
         struct pyramid_plan plan;
-        size_t scratch = round.scratch_bytes;
+        struct field_planes placed[MAX_JOB_FIELDS];
+        size_t scratch = round.scratch_bytes + align_up(predictor_bytes(job), SCRATCH_ALIGNMENT);
         if (job->options.method == METHOD_PYRAMID)
             scratch += plan_pyramid(&plan, &job->luma, &job->options, 0);
-        place_results(job, &results);
+        place_results(job, &results, placed);
         if (round.count &&
             (scratch > self->scratch.size || results.words + results.bytes > host_results->size))
             break;
@@ -102,54 +117,77 @@ int batch_runner_prepare(struct batch_runner *runner, struct error *error) {
     return status;
 }
 
-/* Returns the number of finishes, and in `starts` where each preset's pyramids begin and the last ends. */
-static int make_plans(struct batch_runner *self, const struct device_job *jobs, int count, int *starts) {
+static struct plan_counts make_plans(struct batch_runner *self, const struct device_job *jobs, int count,
+                                     uintptr_t scratch) {
     struct plans *plans = (struct plans *)self->host_plans.data;
-    uintptr_t scratch = self->scratch.data;
-    int finishes = 0;
+    struct plan_counts counts = {0};
     int pyramids = 0;
-    for (int preset = 0; preset < PRESETS; preset++) {
-        starts[preset] = pyramids;
+    for (int variant = 0; variant < PYRAMID_VARIANTS; variant++) {
         for (const struct device_job *job = jobs; job < jobs + count; job++) {
-            if (job->options.preset != preset)
+            if (pyramid_variant(&job->options) != variant)
                 continue;
-            struct pyramid_plan *pyramid = NULL;
-            if (job->options.method == METHOD_PYRAMID) {
-                pyramid = &plans->pyramids[pyramids++];
+            struct pyramid_plan *pyramid =
+                job->options.method == METHOD_PYRAMID ? &plans->pyramids[pyramids++] : NULL;
+            if (pyramid)
                 scratch += plan_pyramid(pyramid, &job->luma, &job->options, scratch);
+            if (search_is_guided(&job->options, &job->guide))
+                plans->guided[counts.guided++] =
+                    plan_guided(&job->luma, &job->options, &job->guide, job->results);
+            for (int i = 0; i < search_field_count(&job->options); i++) {
+                struct finish_plan *finish = &plans->finishes[counts.finishes];
+                *finish = plan_finish(&job->luma, &job->options, &job->guide, pyramid, job->results, i);
+                counts.finishes += finish_moves_vectors(finish) || finish_rates_blocks(finish);
             }
-            struct finish_plan *finish = &plans->finishes[finishes];
-            *finish = plan_finish(&job->luma, &job->options, pyramid, &job->result);
-            finishes += finish_moves_vectors(finish) || finish_rates_blocks(finish);
         }
+        counts.starts[variant + 1] = pyramids;
     }
-    starts[PRESETS] = pyramids;
-    return finishes;
+    return counts;
+}
+
+/* Where a plan's copy is on the device. */
+static cuda_address copy_of(const struct batch_runner *self, const void *plan) {
+    return self->plans.data + (size_t)((const uint8_t *)plan - self->host_plans.data);
+}
+
+static int upload_plans(const struct batch_runner *self, const void *first, int count, size_t size) {
+    return count ? cuda.upload(copy_of(self, first), first, (size_t)count * size, self->launcher.stream) : 0;
 }
 
 static int queue_round(struct batch_runner *self, const struct round *round) {
+    struct launcher *launcher = &self->launcher;
     struct device_job jobs[BACKEND_MAX_BATCH];
     struct cursor results = cursor_at(self->results.data, round);
+    uintptr_t scratch = self->scratch.data;
+    int result = 0;
     for (int i = 0; i < round->count; i++) {
-        jobs[i] = round->jobs[i];
-        jobs[i].result = place_results(&jobs[i], &results);
+        const struct device_job *job = &round->jobs[i];
+        jobs[i] = *job;
+        place_results(job, &results, jobs[i].results);
+        if (!result && job->guide.predictors) {
+            result = cuda.upload(scratch, job->guide.predictors, predictor_bytes(job), launcher->stream);
+            jobs[i].guide.predictors = take(&scratch, align_up(predictor_bytes(job), SCRATCH_ALIGNMENT));
+        }
     }
-    int starts[PRESETS + 1];
-    int finishes = make_plans(self, jobs, round->count, starts);
+    const struct plan_counts counts = make_plans(self, jobs, round->count, scratch);
     const struct plans *plans = (const struct plans *)self->host_plans.data;
-    struct launcher *launcher = &self->launcher;
-    size_t offsets[PRESETS + 1];
-    for (int i = 0; i <= PRESETS; i++)
-        offsets[i] = offsetof(struct plans, pyramids) + (size_t)starts[i] * sizeof(struct pyramid_plan);
-
-    int result = finishes ? cuda.upload(self->plans.data, plans, offsets[PRESETS], launcher->stream) : 0;
+    if (!result)
+        result = upload_plans(self, plans->finishes, counts.finishes, sizeof *plans->finishes);
+    if (!result)
+        result = upload_plans(self, plans->guided, counts.guided, sizeof *plans->guided);
+    if (!result)
+        result =
+            upload_plans(self, plans->pyramids, counts.starts[PYRAMID_VARIANTS], sizeof *plans->pyramids);
     if (!result)
         result = launch_full_search(launcher, jobs, round->count);
-    for (int i = 0; !result && i < PRESETS; i++)
-        result = launch_pyramids(launcher, plans->pyramids + starts[i], self->plans.data + offsets[i],
-                                 starts[i + 1] - starts[i], (enum search_preset)i);
     if (!result)
-        result = launch_finish(launcher, plans->finishes, self->plans.data, finishes);
+        result = launch_guided(launcher, plans->guided, copy_of(self, plans->guided), counts.guided);
+    for (int i = 0; !result && i < PYRAMID_VARIANTS; i++) {
+        const struct pyramid_plan *first = plans->pyramids + counts.starts[i];
+        result = launch_pyramids(launcher, first, copy_of(self, first),
+                                 counts.starts[i + 1] - counts.starts[i], i);
+    }
+    if (!result)
+        result = launch_finish(launcher, plans->finishes, copy_of(self, plans->finishes), counts.finishes);
     return result ? result
                   : cuda.download(round->host_results->data, self->results.data, round->result_bytes,
                                   launcher->stream);
@@ -159,15 +197,12 @@ static void hand_out(const struct round *round) {
     void *(*const copy)(void *, const void *, size_t) = round->result_bytes > bulk_bytes ? bulk_copy : memcpy;
     struct cursor results = cursor_at((uintptr_t)round->host_results->data, round);
     for (const struct device_job *job = round->jobs; job < round->jobs + round->count; job++) {
-        struct field_planes from = place_results(job, &results);
-        copy(job->result.vectors, from.vectors, blocks_of(job) * sizeof *from.vectors);
-        copy(job->result.sad, from.sad, blocks_of(job) * sizeof *from.sad);
-        if (from.confidence)
-            copy(job->result.confidence, from.confidence, blocks_of(job));
-        if (from.activity)
-            copy(job->result.activity, from.activity, blocks_of(job) * sizeof *from.activity);
-        if (from.appearance)
-            copy(job->result.appearance, from.appearance, blocks_of(job) * sizeof *from.appearance);
+        struct field_planes from[MAX_JOB_FIELDS];
+        place_results(job, &results, from);
+        for (int field = 0; field < search_field_count(&job->options); field++)
+            for (int i = 0; i < FIELD_PLANES; i++)
+                if (from[field].all[i])
+                    copy(job->results[field].all[i], from[field].all[i], plane_bytes(job, field, i));
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 /* While one batch is searched, a second is queued behind it and the rest are being handed out. With small
  * blocks that takes longer than the search. */
@@ -134,6 +135,22 @@ static int cuda_picture_end_load(struct picture *picture, struct error *error) {
     return await_load((struct cuda_picture *)picture, gpu_stream_poll, 0, error);
 }
 
+static int cuda_picture_read(const struct picture *picture, uint8_t *luma, struct error *error) {
+    const struct gpu_plane *plane = &((const struct cuda_picture *)picture)->plane;
+    struct uploader *uploader = bind_thread(picture->backend)->uploader;
+    struct upload_lane *lane = uploader_borrow(uploader);
+    const struct cuda_copy_2d copy = {
+        .from = {.memory_type = CUDA_MEMORY_DEVICE, .device = plane->data, .pitch = plane->pitch},
+        .to = {.memory_type = CUDA_MEMORY_HOST, .host = luma, .pitch = (size_t)picture->width},
+        .width = (size_t)picture->width,
+        .height = (size_t)picture->height,
+    };
+    const int result = cuda.copy_2d(&copy, lane->stream);
+    const int waited = gpu_stream_poll(lane->stream);
+    uploader_return(uploader, lane);
+    return cuda_check(result ? result : waited, "cannot read a frame from the GPU", error);
+}
+
 static void cuda_picture_destroy(struct picture *picture) {
     struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
@@ -174,7 +191,8 @@ static int cuda_run(struct searcher *searcher, struct search_job *const *jobs, i
             result = follow_load(runner->launcher.stream, jobs[i]->reference);
         if (result)
             return cuda_check(result, "the search failed on the GPU", error);
-        device_jobs[i] = (struct device_job){luma_of(jobs[i]), jobs[i]->options, jobs[i]->result};
+        device_jobs[i] = (struct device_job){luma_of(jobs[i]), jobs[i]->options, .guide = jobs[i]->guide};
+        memcpy(device_jobs[i].results, jobs[i]->results, sizeof jobs[i]->results);
     }
     return batch_run(runner, device_jobs, count, searcher->eager, error);
 }
@@ -200,6 +218,7 @@ const struct backend_ops cuda_backend_ops = {
     .picture_load = cuda_picture_load,
     .picture_begin_load = cuda_picture_begin_load,
     .picture_end_load = cuda_picture_end_load,
+    .picture_read = cuda_picture_read,
     .picture_destroy = cuda_picture_destroy,
     .searcher_create = cuda_searcher_create,
     .searcher_run = cuda_run,

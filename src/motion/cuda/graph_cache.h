@@ -1,4 +1,4 @@
-/* A pyramid takes some fifty launches, and with live cameras the batches are small and many. This keeps a
+/* A pyramid takes some sixty launches, and with live cameras the batches are small and many. This keeps a
  * graph of those launches for each shape of batch that has come up. One bound thread. */
 #pragma once
 
@@ -16,7 +16,7 @@ struct level_extent {
 struct pyramid_shape {
     cuda_address plans;
     int64_t count;
-    int preset, top;
+    int variant, top;
     struct level_extent extents[PYRAMID_MAX_LEVELS];
 };
 

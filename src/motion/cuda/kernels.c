@@ -7,13 +7,14 @@
 #ifdef CUDA_TOOLKIT_MAJOR
 
 EMBED_FILE(full_search_image, "kernels/full_search.fatbin");
+EMBED_FILE(guided_search_image, "kernels/guided_search.fatbin");
 EMBED_FILE(pyramid_image, "kernels/pyramid.fatbin");
 EMBED_FILE(finish_image, "kernels/finish.fatbin");
 EMBED_FILE(copy_luma_image, "kernels/copy_luma.fatbin");
 
 int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error) {
     static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image,
-                                                     copy_luma_image};
+                                                     copy_luma_image, guided_search_image};
     const struct {
         cuda_function *function;
         enum kernel_file file;
@@ -23,6 +24,8 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal
         {&kernels->full_search[1], KERNELS_FULL_SEARCH, "full_search_8"},
         {&kernels->full_search[2], KERNELS_FULL_SEARCH, "full_search_16"},
         {&kernels->full_search[3], KERNELS_FULL_SEARCH, "full_search_32"},
+        {&kernels->guided_blocks, KERNELS_GUIDED, "guided_blocks"},
+        {&kernels->guided_trees, KERNELS_GUIDED, "guided_trees"},
         {&kernels->halve, KERNELS_PYRAMID, "pyramid_halve"},
         {&kernels->features, KERNELS_PYRAMID, "pyramid_features"},
         {&kernels->steps[STEP_INHERIT], KERNELS_PYRAMID, "pyramid_inherit"},
@@ -32,6 +35,10 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal
         {&kernels->steps[STEP_CHECK], KERNELS_PYRAMID, "pyramid_check"},
         {&kernels->steps[STEP_FILL], KERNELS_PYRAMID, "pyramid_fill"},
         {&kernels->steps[STEP_MEDIAN], KERNELS_PYRAMID, "pyramid_median"},
+        {&kernels->steps[STEP_LINEARISE], KERNELS_PYRAMID, "pyramid_linearise"},
+        {&kernels->steps[STEP_RELAX], KERNELS_PYRAMID, "pyramid_relax"},
+        {&kernels->relax_stage, KERNELS_PYRAMID, "pyramid_relax_stage"},
+        {&kernels->vote, KERNELS_PYRAMID, "pyramid_vote"},
         {&kernels->finish, KERNELS_FINISH, "finish_blocks"},
         {&kernels->rate, KERNELS_FINISH, "rate_blocks"},
         {&kernels->copy_luma, KERNELS_COPY_LUMA, "copy_luma"},

@@ -6,12 +6,20 @@
 
 enum { BLOCK_SIZES = 4 }; /* 4 << i */
 
-enum kernel_file { KERNELS_FULL_SEARCH, KERNELS_PYRAMID, KERNELS_FINISH, KERNELS_COPY_LUMA, KERNEL_FILES };
+enum kernel_file {
+    KERNELS_FULL_SEARCH,
+    KERNELS_PYRAMID,
+    KERNELS_FINISH,
+    KERNELS_COPY_LUMA,
+    KERNELS_GUIDED,
+    KERNEL_FILES
+};
 
 struct kernels {
     cuda_module modules[KERNEL_FILES];
     cuda_function full_search[BLOCK_SIZES];
-    cuda_function halve, features, steps[STEP_MEDIAN + 1];
+    cuda_function halve, features, vote, steps[STEP_RELAX + 1], relax_stage;
+    cuda_function guided_blocks, guided_trees;
     cuda_function finish, rate, copy_luma;
 };
 

@@ -8,14 +8,15 @@ enum { MAX_JOBS_IN_GRAPH = 32 };
 /* Queues the kernel, or appends it to `graph` if there is one. */
 static int launch(const struct launcher *launcher, struct gpu_graph *graph, cuda_function kernel, int threads,
                   int frames, int jobs, void **arguments) {
+    const int together = kernel == launcher->kernels->steps[STEP_RELAX] ? RELAX_THREADS : CELL_THREADS;
     const struct cuda_kernel_call call = {
         .function = kernel,
-        .grid = {(unsigned)divide_up(threads, CELL_THREADS), (unsigned)frames, (unsigned)jobs},
-        .block = {CELL_THREADS, 1, 1},
+        .grid = {(unsigned)divide_up(threads, together), (unsigned)frames, (unsigned)jobs},
+        .block = {(unsigned)together, 1, 1},
         .arguments = arguments,
     };
     return graph ? gpu_graph_append(graph, &call)
-                 : cuda.launch(kernel, call.grid[0], call.grid[1], call.grid[2], CELL_THREADS, 1, 1, 0,
+                 : cuda.launch(kernel, call.grid[0], call.grid[1], call.grid[2], call.block[0], 1, 1, 0,
                                launcher->stream, arguments, NULL);
 }
 
@@ -38,6 +39,24 @@ static int scan_lanes(int radius) {
     return radius <= 2 ? 1 : radius <= 4 ? 4 : 32;
 }
 
+static int launch_step(const struct launcher *launcher, struct gpu_graph *graph, struct pyramid_shape *shape,
+                       struct pyramid_step *step) {
+    const struct level_extent *extent = &shape->extents[step->level];
+    const int count = (int)shape->count;
+    if (step->kind != STEP_RELAX || extent->cells <= RELAX_MOST_CELLS) {
+        int lanes = step->kind == STEP_SCAN ? scan_lanes(extent->scan_radius) : 1;
+        return launch(launcher, graph, launcher->kernels->steps[step->kind],
+                      step->kind == STEP_RELAX ? RELAX_THREADS : extent->cells * lanes, step->directions,
+                      count, (void *[]){&shape->plans, step, &lanes});
+    }
+    int result = 0;
+    for (int round = 0; round < step->rounds; round++)
+        for (int stage = RELAX_WEIGH; !result && stage < step->sweeps; stage++)
+            result = launch(launcher, graph, launcher->kernels->relax_stage, extent->cells, step->directions,
+                            count, (void *[]){&shape->plans, step, &stage});
+    return result;
+}
+
 static int launch_shape(const struct launcher *launcher, struct gpu_graph *graph,
                         struct pyramid_shape *shape) {
     const struct kernels *kernels = launcher->kernels;
@@ -53,22 +72,19 @@ static int launch_shape(const struct launcher *launcher, struct gpu_graph *graph
             result = launch(launcher, graph, kernels->features, extent->feature_threads, DIRECTIONS, count,
                             arguments);
     }
+    if (!result)
+        result = launch(launcher, graph, kernels->vote, CELL_THREADS, 1, count, (void *[]){&shape->plans});
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
-    int total = plan_steps(steps, shape->top, (enum search_preset)shape->preset);
-    for (int i = 0; !result && i < total; i++) {
-        const struct level_extent *extent = &shape->extents[steps[i].level];
-        int lanes = steps[i].kind == STEP_SCAN ? scan_lanes(extent->scan_radius) : 1;
-        result = launch(launcher, graph, kernels->steps[steps[i].kind], extent->cells * lanes,
-                        steps[i].directions, count, (void *[]){&shape->plans, &steps[i], &lanes});
-    }
+    for (int i = 0, total = plan_steps(steps, shape->top, shape->variant); !result && i < total; i++)
+        result = launch_step(launcher, graph, shape, &steps[i]);
     return result;
 }
 
 int launch_pyramids(struct launcher *launcher, const struct pyramid_plan *plans, cuda_address copy, int count,
-                    enum search_preset preset) {
+                    int variant) {
     if (!count)
         return 0;
-    struct pyramid_shape shape = {.plans = copy, .count = count, .preset = (int)preset};
+    struct pyramid_shape shape = {.plans = copy, .count = count, .variant = variant};
     for (int i = 0; i < count; i++)
         shape.top = max_int(shape.top, plans[i].top);
     for (int level = 0; level <= shape.top; level++)
@@ -87,7 +103,7 @@ int launch_finish(const struct launcher *launcher, const struct finish_plan *pla
     int to_rate = 0;
     for (const struct finish_plan *plan = plans; plan < plans + count; plan++) {
         if (finish_moves_vectors(plan))
-            to_move = max_int(to_move, plan->cols * plan->rows);
+            to_move = max_int(to_move, plan->parts);
         if (finish_rates_blocks(plan))
             to_rate = max_int(to_rate, plan->cols * plan->rows);
     }

@@ -3,11 +3,6 @@
 
 #include "motion/rules/features.h"
 
-/* A block's pixels inside the frame. */
-struct block {
-    int x, y, width, height;
-};
-
 RULE int reference_at(const struct luma_pair *luma, int x, int y, struct vector vector) {
     const uint8_t *upper = luma_row(luma, BACKWARD, y + (vector.dy >> 2));
     const uint8_t *lower = luma_row(luma, BACKWARD, y + (vector.dy >> 2) + 1);

@@ -1,62 +1,26 @@
 /* The rules that mend a grid of vectors without looking at the frames again. */
 #pragma once
 
-#include "motion/rules/matching.h"
+#include "motion/rules/cell.h"
 
 enum {
-    /* To move where the level above saw no motion, a cell must beat zero by this much alone, which is half
-     * the SAD, or by these on average with its neighbours. Noise alone gains less. */
-    GAIN_ALONE = 256,
-    GAIN_TOGETHER_FINE = 90,
-    GAIN_TOGETHER_COARSE = 145,
-    NOISY_LEVELS = 3,
-    /* The bands that a codec leaves in a flat sky shift at each keyframe, and differ by less than this. */
-    BANDING_SAD = 500,
     /* How far, in quarter pixels, there and back may miss the start. */
-    ROUND_TRIP = 15,
+    ROUND_TRIP = 10,
+    /* How much less than matching nothing a trusted vector costs. */
+    TRUSTED_GAIN = 60,
+    /* The slope of the motion is measured over this many cells, and continued if it is no steeper than this
+       many quarter pixels in a pixel. */
+    SLOPE_CELLS = 4,
+    STEEPEST_SLOPE = 3,
     /* How far, in cells, an untrusted cell looks for trusted ones. */
-    FILL_REACH = 16,
+    FILL_REACH = 32,
     LEAST_ALIKE = 2,
     MOST_ALIKE = 16,
     MEDIAN_SIDE = 5,
     MEDIAN_OWN_WEIGHT = 3,
 };
 
-/* A place `offset` from `own`, or twice as far the other way if that is off the grid. */
-RULE int place_inside(int own, int offset, int count) {
-    return own + offset < 0 || own + offset >= count ? own - 2 * offset : own + offset;
-}
-
-/* On the noisy levels, the eight witnesses are cells whose windows do not overlap. */
-RULE int gain_around(const struct pyramid_level *level, const int16_t *gains, bool noisy, int col, int row) {
-    int apart = WINDOW / level->cell;
-    int gain = gains[row * level->cols + col];
-    UNROLLED
-    for (int i = 0; i < 8; i++) {
-        int x = noisy ? place_inside(col, apart * neighbour_x(i), level->cols) : col + neighbour_x(i);
-        int y = noisy ? place_inside(row, apart * neighbour_y(i), level->rows) : row + neighbour_y(i);
-        gain += gains[cell_index(level, x, y)];
-    }
-    return gain;
-}
-
-RULE void settle_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
-                      int col, int row) {
-    const struct pyramid_level *level = &plan->levels[step->level];
-    const struct cell_grid *grid = &level->grids[direction];
-    int index = row * level->cols + col;
-    struct vector *vector = &grid->vectors[step->buffer][index];
-    if (!(grid->flags[index] & CELL_STILL_PARENTS) || vector_is_zero(*vector))
-        return;
-    int gain = grid->gain[index];
-    bool zero_fits = step->level && grid->cost[index] + gain < log_scale(BANDING_SAD + NOISE_FLOOR_COARSE);
-    if (zero_fits ||
-        (gain <= GAIN_ALONE && gain_around(level, grid->gain, step->level < NOISY_LEVELS, col, row) <=
-                                   9 * (step->level ? GAIN_TOGETHER_COARSE : GAIN_TOGETHER_FINE)))
-        *vector = vector_of(0, 0);
-}
-
-/* A vector is trusted if it stays in the frame, and the cell that it leads to points back. */
+/* A vector is trusted if it matches, it stays in the frame, and the cell that it leads to points back. */
 RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
                      int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
@@ -71,8 +35,9 @@ RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step 
         other->grids[!direction]
             .vectors[step->coarse ? 0 : step->buffer][cell_index(other, x >> shift, y >> shift)];
     bool inside = x >= 0 && y >= 0 && x < level->luma.width && y < level->luma.height;
-    level->grids[direction].trusted[index] =
-        inside && abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
+    const struct cell_grid *grid = &level->grids[direction];
+    grid->trusted[index] = inside && grid->cost[index] + TRUSTED_GAIN < grid->blind_cost[index] &&
+                           abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
 }
 
 /* Cells of about one brightness are more likely parts of one object. */
@@ -103,8 +68,17 @@ RULE int weighted_median(const int16_t *values, const int16_t *weights, int coun
     return low;
 }
 
-/* An untrusted cell, most often an occlusion, takes the median of the nearest trusted cell in eight
- * directions. It reads only trusted cells, which this step does not write. */
+/* Goes `cells` beyond `near`, away from `far`. A steep slope is more likely the edge of an object. */
+RULE struct vector extrapolate(const struct pyramid_level *level, struct vector far, struct vector near,
+                               int cells) {
+    if (vector_distance(far, near) > SLOPE_CELLS * level->cell * STEEPEST_SLOPE)
+        return near;
+    return vector_within(near.dx + (near.dx - far.dx) * cells / SLOPE_CELLS,
+                         near.dy + (near.dy - far.dy) * cells / SLOPE_CELLS, level->limit);
+}
+
+/* An untrusted cell, most often an occlusion, takes the median of what the nearest trusted cells in eight
+ * directions predict for it. It reads only trusted cells, which this step does not write. */
 RULE void fill_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
                     int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
@@ -120,17 +94,21 @@ RULE void fill_cell(const struct pyramid_plan *plan, const struct pyramid_step *
     bool any = false;
     UNROLLED
     for (int i = 0; i < 8; i++) {
-        int across = neighbour_x(i) < 0 ? col : neighbour_x(i) ? cols - 1 - col : FILL_REACH;
-        int down = neighbour_y(i) < 0 ? row : neighbour_y(i) ? level->rows - 1 - row : FILL_REACH;
-        int reach = least(FILL_REACH, least(across, down));
+        int across = neighbour_x(i) < 0 ? col : neighbour_x(i) ? cols - 1 - col : INT16_MAX;
+        int down = neighbour_y(i) < 0 ? row : neighbour_y(i) ? level->rows - 1 - row : INT16_MAX;
+        int room = least(across, down);
+        int reach = least(FILL_REACH, room);
         int pace = neighbour_y(i) * cols + neighbour_x(i);
         int distance = 1;
         while (distance <= reach && !grid->trusted[index + distance * pace])
             distance++;
         bool found = distance <= reach;
         int source = found ? index + distance * pace : index;
-        dx[i] = vectors[source].dx;
-        dy[i] = vectors[source].dy;
+        struct vector vector = vectors[source];
+        if (found && distance + SLOPE_CELLS <= room && grid->trusted[source + SLOPE_CELLS * pace])
+            vector = extrapolate(level, vectors[source + SLOPE_CELLS * pace], vector, distance);
+        dx[i] = vector.dx;
+        dy[i] = vector.dy;
         weights[i] =
             (int16_t)(found ? likeness(grid->shade[index], grid->shade[source]) * (64 / (distance + 2)) : 0);
         any |= found;
@@ -139,7 +117,7 @@ RULE void fill_cell(const struct pyramid_plan *plan, const struct pyramid_step *
         vectors[index] = vector_of(weighted_median(dx, weights, 8), weighted_median(dy, weights, 8));
 }
 
-/* The last step: a median, weighted by likeness, that removes strays and keeps edges. */
+/* A median, weighted by likeness, that removes strays and keeps edges. */
 RULE void median_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                       int col, int row) {
     /* Padded with weightless copies to a whole number of SIMD registers. */

@@ -62,6 +62,14 @@ RULE void features_from(const struct row_terms *rows, uint8_t *out) {
     out[1] = compress_gradient(slope_taps(rows[0].blur, rows[1].blur, rows[3].blur, rows[4].blur));
 }
 
+/* Sums over a window, for a Lucas-Kanade step: x and y are the central differences of its features, and r is
+ * four times what they differ by from their match. A larger r than this counts as no larger. */
+enum { MOST_MISMATCH = 63 };
+
+struct products {
+    int xx, xy, yy, xr, yr, rr;
+};
+
 /* Between pixels, a feature is the sum of four of the square  a b / c d,  chosen so that their mean position
  * is (fx, fy) quarter pixels from a. That is as near to bilinear as whole weights come, and needs no
  * rounding. */

@@ -1,97 +1,148 @@
-/* The last steps of either method: each block's vector at the asked precision, its SAD, its confidence,
- * activity and appearance. Include a backend's primitives first. */
+/* The last steps of either method: each block's vector at the asked precision, its SAD, its confidence
+ * and its activity. Include a backend's primitives first. */
 #pragma once
 
-#include "motion/rules/block_sad.h"
+#include "motion/rules/resampling.h"
 
-RULE struct block block_at(const struct finish_plan *plan, int col, int row) {
-    int x = col * plan->block;
-    int y = row * plan->block;
-    struct block block = {x, y, least(plan->block, plan->luma.width - x),
-                          least(plan->block, plan->luma.height - y)};
-    return block;
+RULE void put_remainder(const struct finish_plan *plan, int index, int dx, int dy) {
+    const struct remainder remainder = {(int8_t)dx, (int8_t)dy};
+    if (plan->result.remainders)
+        plan->result.remainders[index] = remainder;
 }
 
-/* Twice the median of one component over a block's cells. */
-RULE int twice_median(const struct finish_plan *plan, int col, int row, bool down) {
-    int side = plan->block / plan->cell;
-    int sorted[16] = {0};
-    int count = 0;
-    for (int y = row * side; y < least((row + 1) * side, plan->cell_rows); y++) {
-        for (int x = col * side; x < least((col + 1) * side, plan->cell_cols); x++) {
-            struct vector vector = plan->cells[y * plan->cell_cols + x];
-            int value = down ? vector.dy : vector.dx;
-            int place = count++;
-            for (; place && sorted[place - 1] > value; place--)
-                sorted[place] = sorted[place - 1];
-            sorted[place] = value;
-        }
-    }
-    return sorted[count / 2] + sorted[(count - 1) / 2];
+/* From quarter pixels to the nearest that `subpel` allows, in sixteenths. */
+RULE int to_sixteenths(const struct finish_plan *plan, float quarters) {
+    const int steps = nearest_int(quarters * (0.25F * (float)plan->subpel));
+    return within(steps * (1 << (LEADING_ZEROS(plan->subpel) - 27)), -4 * plan->limit, 4 * plan->limit);
 }
 
-/* To the nearest multiple of `quantum`, a power of two, with halves toward zero or away from it. */
-RULE int round_half_of(int twice, int quantum, bool away) {
-    int size = (abs(twice) + quantum - !away) / 2 & -quantum;
-    return twice < 0 ? -size : size;
+/* Halves go towards zero. */
+RULE int nearest_quarter(int sixteenths) {
+    return (sixteenths + 1 + (sixteenths < 0)) >> 2;
 }
 
-/* Where the median lies half-way between two vectors that `subpel` allows, the SAD decides. With a lambda,
- * the vector must then cost less than none. */
-RULE void adopt_cells(const struct finish_plan *plan, struct block block, int col, int row) {
-    const int dx = twice_median(plan, col, row, false);
-    const int dy = twice_median(plan, col, row, true);
-    struct vector best =
-        vector_of(round_half_of(dx, plan->quantum, false), round_half_of(dy, plan->quantum, false));
-    uint32_t best_sad = block_sad(&plan->luma, block, best);
-    ROLLED
-    for (int axis = 0; plan->quantum > 1 && axis < 2; axis++) {
-        struct vector other = axis ? vector_of(best.dx, round_half_of(dy, plan->quantum, true))
-                                   : vector_of(round_half_of(dx, plan->quantum, true), best.dy);
-        uint32_t sad = vector_equal(other, best) ? best_sad : block_sad(&plan->luma, block, other);
-        if (sad < best_sad) {
-            best = other;
-            best_sad = sad;
-        }
-    }
-    if (plan->lambda && !vector_is_zero(best)) {
+RULE uint32_t sad_of_any_block(const struct finish_plan *plan, struct block block, struct vector vector) {
+    return plan->block < PATCH_SIDE ? block_sad_anywhere(&plan->luma, block, vector)
+                                    : block_sad(&plan->luma, block, vector);
+}
+
+/* Takes a vector in sixteenths of a pixel. With a lambda, it must cost less than none. */
+RULE void adopt_vector(const struct finish_plan *plan, struct block block, int index, int dx, int dy) {
+    struct vector best = vector_of(nearest_quarter(dx), nearest_quarter(dy));
+    uint32_t sad = sad_of_any_block(plan, block, best);
+    if (plan->lambda) {
         const struct vector zero = vector_of(0, 0);
-        uint32_t sad = block_sad(&plan->luma, block, zero);
-        if (match_cost(sad, zero, plan->lambda) <= match_cost(best_sad, best, plan->lambda)) {
+        const uint32_t rest_sad = sad_of_any_block(plan, block, zero);
+        if (match_cost(rest_sad, zero, plan->lambda) <= match_cost(sad, best, plan->lambda)) {
             best = zero;
-            best_sad = sad;
+            sad = rest_sad;
+            dx = dy = 0;
         }
     }
-    plan->result.vectors[row * plan->cols + col] = best;
-    plan->result.sad[row * plan->cols + col] = best_sad;
+    plan->result.vectors[index] = best;
+    plan->result.sad[index] = sad;
+    put_remainder(plan, index, dx - 4 * best.dx, dy - 4 * best.dy);
+    if (plan->result.occlusion)
+        plan->result.occlusion[index] = is_occluded(plan, block, best);
+}
+
+RULE void adopt_cells(const struct finish_plan *plan, int col, int row) {
+    const struct real_vector found = median_of_cells(plan, col, row);
+    adopt_vector(plan, block_at(plan, col, row), row * plan->cols + col, to_sixteenths(plan, found.dx),
+                 to_sixteenths(plan, found.dy));
+}
+
+RULE void adopt_patch(const struct finish_plan *plan, int left, int top) {
+    struct patch patch;
+    patch_interpolate(&patch, plan, left, top);
+    UNROLLED
+    for (int corner = 0; corner < 4; corner++) {
+        const int first = corner % 2 * 2 + corner / 2 * 2 * PATCH_SIDE;
+        if (plan->block == 2) {
+            patch.dx[first] = median_of_four(patch.dx + first, 1, PATCH_SIDE);
+            patch.dy[first] = median_of_four(patch.dy + first, 1, PATCH_SIDE);
+        }
+    }
+    int dx[PATCH_PIXELS], dy[PATCH_PIXELS];
+    LANEWISE
+    for (int i = 0; i < PATCH_PIXELS; i++) {
+        dx[i] = to_sixteenths(plan, patch.dx[i]);
+        dy[i] = to_sixteenths(plan, patch.dy[i]);
+    }
+    const int x0 = patch_start(left), y0 = patch_start(top);
+    for (int y = most(y0, 0); y < least(y0 + PATCH_SIDE, plan->luma.height); y += plan->block) {
+        for (int x = most(x0, 0); x < least(x0 + PATCH_SIDE, plan->luma.width); x += plan->block) {
+            const int i = (y - y0) * PATCH_SIDE + x - x0;
+            const struct block pixel = {x, y, 1, 1};
+            if (plan->block == 1)
+                adopt_vector(plan, pixel, y * plan->cols + x, dx[i], dy[i]);
+            else
+                adopt_vector(plan, block_at(plan, x / 2, y / 2), y / 2 * plan->cols + x / 2, dx[i], dy[i]);
+        }
+    }
+}
+
+/* Near its lowest point a SAD is shaped like a V. This finds that point along one axis, in sixteenths of a
+ * pixel. */
+RULE int fit_remainder(const struct finish_plan *plan, struct block block, struct vector vector, int sad,
+                       bool down) {
+    const int before = (int)block_sad(&plan->luma, block, vector_of(vector.dx - !down, vector.dy - down));
+    const int after = (int)block_sad(&plan->luma, block, vector_of(vector.dx + !down, vector.dy + down));
+    if (!sad || least(before, after) < sad || before == after)
+        return 0;
+    return to_sixteenths(plan, (float)(before - after) / (float)(2 * (most(before, after) - sad)));
+}
+
+RULE struct vector predictor_for(const struct finish_plan *plan, struct block block) {
+    const int side = plan->predicted_block;
+    return plan->predictors
+               ? plan->predictors[block.y / side * ((plan->luma.width + side - 1) / side) + block.x / side]
+               : vector_of(0, 0);
 }
 
 /* A full search goes on to the best of eight neighbours at half a pixel, and then at a quarter. */
-RULE void finish_block(const struct finish_plan *plan, int col, int row) {
+RULE void refine_block(const struct finish_plan *plan, int col, int row) {
     const int index = row * plan->cols + col;
     const struct block block = block_at(plan, col, row);
-    if (plan->cells) {
-        adopt_cells(plan, block, col, row);
-        return;
-    }
-    struct vector best = plan->result.vectors[index];
+    const struct vector predictor = predictor_for(plan, block), centre = window_centre(predictor);
+    const struct vector expected = vector_between(centre, predictor);
+    struct vector best = vector_between(centre, plan->result.vectors[index]);
     uint32_t best_sad = plan->result.sad[index];
-    for (int stride = 2; stride >= plan->quantum; stride /= 2) {
-        const struct vector centre = best;
+    put_remainder(plan, index, 0, 0);
+    if (best_sad == NOT_SEARCHED)
+        return;
+    for (int stride = 2; stride * plan->subpel >= QUARTERS; stride /= 2) {
+        const struct vector from = best;
         ROLLED
         for (int i = 0; i < 8; i++) {
-            struct vector vector = vector_within(centre.dx + stride * neighbour_x(i),
-                                                 centre.dy + stride * neighbour_y(i), plan->limit);
-            uint32_t sad = block_sad(&plan->luma, block, vector);
-            if (match_beats(match_cost(sad, vector, plan->lambda), vector,
-                            match_cost(best_sad, best, plan->lambda), best)) {
-                best = vector;
+            struct vector offset = vector_within(from.dx + stride * neighbour_x(i),
+                                                 from.dy + stride * neighbour_y(i), plan->limit);
+            uint32_t sad =
+                block_sad(&plan->luma, block, vector_of(centre.dx + offset.dx, centre.dy + offset.dy));
+            if (match_beats(match_cost(sad, vector_between(expected, offset), plan->lambda), offset,
+                            match_cost(best_sad, vector_between(expected, best), plan->lambda), best)) {
+                best = offset;
                 best_sad = sad;
             }
         }
     }
-    plan->result.vectors[index] = best;
+    const struct vector found = vector_of(centre.dx + best.dx, centre.dy + best.dy);
+    plan->result.vectors[index] = found;
     plan->result.sad[index] = best_sad;
+    if (plan->result.remainders)
+        put_remainder(
+            plan, index,
+            abs(best.dx) < plan->limit ? fit_remainder(plan, block, found, (int)best_sad, false) : 0,
+            abs(best.dy) < plan->limit ? fit_remainder(plan, block, found, (int)best_sad, true) : 0);
+}
+
+RULE void finish_part(const struct finish_plan *plan, int part) {
+    if (plan->block < plan->cell)
+        adopt_patch(plan, part % (plan->cell_cols + 1) - 1, part / (plan->cell_cols + 1) - 1);
+    else if (plan->cell)
+        adopt_cells(plan, part % plan->cols, part / plan->cols);
+    else
+        refine_block(plan, part % plan->cols, part / plan->cols);
 }
 
 /* Confidence falls with two kinds of doubt, each about 1/32 pixel of likely error: how far the vector is from
@@ -102,6 +153,9 @@ RULE void rate_block(const struct finish_plan *plan, int col, int row) {
     const struct block block = block_at(plan, col, row);
     const struct vector vector = plan->result.vectors[index];
     const int sad = (int)plan->result.sad[index];
+    plan->result.confidence[index] = 0;
+    if ((uint32_t)sad == NOT_SEARCHED)
+        return;
     int rise[2] = {-2 * sad, -2 * sad};
     ROLLED
     for (int i = 0; i < 4; i++) {
@@ -132,135 +186,4 @@ RULE void measure_activity(const struct finish_plan *plan, int col, int row) {
     const int area = block.width * block.height;
     const int mean = (distance_from_level(&plan->luma, block, 0) + area / 2) / area;
     plan->result.activity[row * plan->cols + col] = (uint32_t)distance_from_level(&plan->luma, block, mean);
-}
-
-/* Below this, a block is flat or a gentle ramp, and matches anywhere. */
-enum { LANDMARK_VARIANCE = 3 * APPEARANCE_VARIANCE_UNIT };
-/* About what an edge of 20 levels leaves when it moves by a pixel. */
-enum { CHANGED_RESIDUAL = 20 * APPEARANCE_VARIANCE_UNIT };
-
-/* In APPEARANCE_VARIANCE_UNITs, and less than 65536. */
-RULE int covariance(int products, int a, int b, int area) {
-    const int64_t scaled = APPEARANCE_VARIANCE_UNIT * ((int64_t)products * area - (int64_t)a * b);
-    return (int)(scaled / area) / area;
-}
-
-/* The best gain explains covariance squared over the other's variance. A negative picture explains nothing.
- */
-RULE uint16_t unexplained(struct moments sums, int variance, int area) {
-    const uint32_t shared = (uint32_t)most(0, covariance(sums.products, sums.own, sums.other, area));
-    const uint32_t other = (uint32_t)most(1, covariance(sums.other_squares, sums.other, sums.other, area));
-    return (uint16_t)most(0, variance - (int)(shared * shared / other));
-}
-
-RULE int residual_at(const struct luma_pair *luma, struct block block, struct vector vector, int variance) {
-    return unexplained(block_moments(luma, block, vector), variance, block.width * block.height);
-}
-
-/* An edge that runs between two of the four directions leaks into both, by up to a fifth of the most. */
-RULE uint16_t cornerness(const struct luma_pair *luma, struct block block, int variance) {
-    struct luma_pair itself = *luma;
-    itself.pixels[BACKWARD] = luma->pixels[FORWARD];
-    int lowest = variance;
-    int highest = 0;
-    ROLLED
-    for (int i = 0; i < 4 && 5 * lowest > highest; i++) {
-        const struct vector shift = vector_of(i == 1 ? 0 : QUARTERS, i == 0   ? 0
-                                                                     : i == 3 ? -QUARTERS
-                                                                              : QUARTERS);
-        const int residual = residual_at(&itself, block, shift, variance);
-        lowest = least(lowest, residual);
-        highest = most(highest, residual);
-    }
-    return (uint16_t)(most(0, 5 * lowest - highest) / 5);
-}
-
-RULE int residual_towards(const struct luma_pair *luma, struct block block, int way, int pixels,
-                          int variance) {
-    return residual_at(luma, block,
-                       vector_of(QUARTERS * pixels * neighbour_x(way), QUARTERS * pixels * neighbour_y(way)),
-                       variance);
-}
-
-/* For a block that has changed and was found to be still. It tries each neighbour, and goes on while that
- * helps. */
-RULE void look_again(const struct luma_pair *luma, struct block block, struct appearance *seen) {
-    enum { FURTHEST = 6 };
-    int best = seen->rest_residual, worst = 0, way = -1, steps = 1;
-    ROLLED
-    for (int i = 0; i < 8; i++) {
-        const int residual = residual_towards(luma, block, i, 1, seen->variance);
-        way = residual < best ? i : way;
-        best = least(best, residual);
-        worst = most(worst, residual);
-    }
-    /* A step nearly along an edge would make a long way of a tremor across it. */
-    if (way < 0 || 2 * residual_towards(luma, block, way, -1, seen->variance) < worst)
-        return;
-    ROLLED
-    for (; steps < FURTHEST; steps++) {
-        const int residual = residual_towards(luma, block, way, steps + 1, seen->variance);
-        if (residual >= best)
-            break;
-        best = residual;
-    }
-    if (2 * best > seen->rest_residual || 8 * best > seen->variance)
-        return;
-    seen->is_overlooked = true;
-    seen->residual = (uint16_t)best;
-    seen->nudge_x = (int8_t)(NUDGE_UNIT * steps * neighbour_x(way));
-    seen->nudge_y = (int8_t)(NUDGE_UNIT * steps * neighbour_y(way));
-}
-
-/* Finds the lowest point of a bowl through the residuals around a whole-pixel vector, unless that is a
- * trough. */
-RULE void nudge(const struct luma_pair *luma, struct block block, struct vector vector,
-                struct appearance *seen) {
-    int64_t slope_x = 0, slope_y = 0, twist = 0, bend_x = -2 * seen->residual, bend_y = bend_x;
-    ROLLED
-    for (int i = 0; i < 8; i++) {
-        const int x = neighbour_x(i), y = neighbour_y(i);
-        const struct vector beside = vector_of(vector.dx + QUARTERS * x, vector.dy + QUARTERS * y);
-        const int residual = residual_at(luma, block, beside, seen->variance);
-        twist += x * y * residual;
-        slope_x += y ? 0 : x * residual;
-        slope_y += x ? 0 : y * residual;
-        bend_x += y ? 0 : residual;
-        bend_y += x ? 0 : residual;
-    }
-    const int64_t determinant = 16 * bend_x * bend_y - twist * twist;
-    /* The flatter way must bend about a tenth as much as the other. */
-    seen->is_landmark = bend_x > 0 && 3 * determinant > 4 * (bend_x + bend_y) * (bend_x + bend_y);
-    if (!seen->is_landmark || !seen->residual)
-        return;
-    /* In halves of the unit, for rounding. */
-    const int64_t x = 4 * NUDGE_UNIT * (twist * slope_y - 4 * bend_y * slope_x) / determinant;
-    const int64_t y = 4 * NUDGE_UNIT * (twist * slope_x - 4 * bend_x * slope_y) / determinant;
-    seen->is_landmark = x * x + y * y <= 4 * NUDGE_UNIT * NUDGE_UNIT;
-    seen->nudge_x = (int8_t)(seen->is_landmark ? x - x / 2 : 0);
-    seen->nudge_y = (int8_t)(seen->is_landmark ? y - y / 2 : 0);
-}
-
-RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
-    const struct block block = block_at(plan, col, row);
-    const int area = block.width * block.height;
-    const struct vector vector = plan->result.vectors[row * plan->cols + col];
-    const struct moments rest = block_moments(&plan->luma, block, vector_of(0, 0));
-    struct appearance seen = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    seen.mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.own / area);
-    seen.rest_mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.other / area);
-    seen.variance = (uint16_t)covariance(rest.own_squares, rest.own, rest.own, area);
-    seen.residual = seen.rest_residual = unexplained(rest, seen.variance, area);
-    if (!vector_is_zero(vector))
-        seen.residual = (uint16_t)residual_at(&plan->luma, block, vector, seen.variance);
-    else if (seen.residual >= CHANGED_RESIDUAL && 2 * seen.residual <= seen.variance)
-        look_again(&plan->luma, block, &seen);
-    seen.corner =
-        plan->all_corners || !vector_is_zero(vector) ? cornerness(&plan->luma, block, seen.variance) : 0;
-    const int spacing = plan->landmark_spacing;
-    seen.is_landmark = !seen.is_overlooked && col % spacing == spacing / 2 && row % spacing == spacing / 2 &&
-                       seen.variance >= LANDMARK_VARIANCE && 2 * seen.residual <= seen.variance;
-    if (seen.is_landmark && !((vector.dx | vector.dy) & 3))
-        nudge(&plan->luma, block, vector, &seen);
-    plan->result.appearance[row * plan->cols + col] = seen;
 }

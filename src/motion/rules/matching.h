@@ -1,95 +1,28 @@
-/* The rules that look for each cell's vector. Include a backend's primitives first. */
+/* The rules that look for each cell's vector, to a quarter pixel. Include a backend's primitives first. */
 #pragma once
 
-#include "motion/rules/plan.h"
-#include "motion/rules/portable.h"
+#include "motion/rules/stillness.h"
 
-/* A cost is 256 log2(SAD + floor), so a difference of costs is a ratio of SADs: where everything matches
- * badly, as in noise or an occlusion, the neighbours decide. Level 0 is the noisiest, and has its own values.
- */
 enum {
-    /* Differences well below this, over a window's 64 pixels, are not evidence. */
-    NOISE_FLOOR_FINE = 360,
-    NOISE_FLOOR_COARSE = 240,
-    /* Interpolation smooths noise away, which would otherwise favour small vectors over zero. */
-    ZERO_BONUS = 10,
     /* The cost of a quarter pixel's mean distance from the neighbours, up to a cap that spares edges. */
     SMOOTHNESS_FINE = 13,
     SMOOTHNESS_COARSE = 10,
     SMOOTHNESS_CAP_FINE = 4,
     SMOOTHNESS_CAP_COARSE = 12,
+    /* Parents this near each other, in quarter pixels, are interpolated; others are on an edge, and compete.
+     */
+    SMOOTH_PARENTS = 4,
+    GOOD_MATCH_NOISE = 100,
     /* In a scan, the cost of each pixel from the inherited vector, so that a repeating pattern stays put. */
     SCAN_COST = 3,
     SCAN_COST_CAP = 16 * QUARTERS,
     SCAN_INDEX_BITS = 9,
+    LONGEST_STEP = 6,
     /* An object too small and slow for the levels above must walk from zero, and goes on while steps gain
-     * this.
-     */
+       this. */
     STEEP_GAIN = 48,
     MAX_STEPS = 4,
 };
-
-enum cell_flag {
-    CELL_STILL_PARENTS = 1, /* the level above saw no motion here */
-    CELL_POLISHED = 2,      /* no step of a quarter pixel improves its vector */
-};
-
-/* One cell, ready to be matched. */
-struct cell {
-    struct window window;
-    const uint8_t *other; /* the other frame's features */
-    int pitch, width, height;
-    int x, y; /* of the window */
-    int floor, limit;
-    int index;
-};
-
-RULE int cell_index(const struct pyramid_level *level, int col, int row) {
-    return within(row, 0, level->rows - 1) * level->cols + within(col, 0, level->cols - 1);
-}
-
-/* The window is centred on the cell, and moved to lie inside the frame. */
-RULE void cell_open(struct cell *cell, const struct pyramid_plan *plan, const struct pyramid_step *step,
-                    int direction, int col, int row) {
-    const struct pyramid_level *level = &plan->levels[step->level];
-    int margin = (WINDOW - level->cell) / 2;
-    cell->other = level->features[!direction];
-    cell->pitch = level->feature_pitch;
-    cell->width = level->luma.width;
-    cell->height = level->luma.height;
-    cell->x = most(0, least(col * level->cell - margin, cell->width - WINDOW));
-    cell->y = most(0, least(row * level->cell - margin, cell->height - WINDOW));
-    cell->floor = step->level ? NOISE_FLOOR_COARSE : NOISE_FLOOR_FINE;
-    cell->limit = level->limit;
-    cell->index = row * level->cols + col;
-    window_load(&cell->window, level->features[direction] + (cell->y * cell->pitch + cell->x * FEATURE_BYTES),
-                cell->pitch);
-}
-
-/* Linear between powers of two. */
-RULE int log_scale(int value) {
-    int zeros = LEADING_ZEROS(value);
-    return ((30 - zeros) << 8) + (int)((uint32_t)value << zeros >> 23);
-}
-
-RULE int cost_of_sad(const struct cell *cell, int sad, struct vector vector) {
-    return log_scale(sad + cell->floor) - (vector_is_zero(vector) ? ZERO_BONUS : 0);
-}
-
-RULE const uint8_t *cell_target(const struct cell *cell, struct vector vector) {
-    int x = within(cell->x + (vector.dx >> 2), -WINDOW - 1, cell->width);
-    int y = within(cell->y + (vector.dy >> 2), -WINDOW - 1, cell->height);
-    return cell->other + (y * cell->pitch + x * FEATURE_BYTES);
-}
-
-RULE int cell_sad(const struct cell *cell, struct vector vector) {
-    return window_sad(&cell->window, cell_target(cell, vector), cell->pitch, vector.dx & 3, vector.dy & 3);
-}
-
-/* The same, faster, for a vector of whole pixels. */
-RULE int cell_sad_whole(const struct cell *cell, struct vector vector) {
-    return window_sad_whole(&cell->window, cell_target(cell, vector), cell->pitch);
-}
 
 RULE int smoothness_cost(const struct neighbours *neighbours, struct vector vector, int level) {
     int distance =
@@ -119,13 +52,15 @@ RULE struct choice better_of(struct choice a, struct choice b) {
     return choice;
 }
 
-/* Considers each of the vectors whose bit is set in `wanted`, in order, unless it repeats an earlier one. */
+/* Considers each of the vectors whose bit is set in `wanted`, in order, unless it is near an earlier one. */
 RULE void consider_each(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
-                        const struct neighbours *candidates, unsigned wanted, int level) {
+                        const struct neighbours *candidates, unsigned wanted,
+                        const struct pyramid_step *step) {
     ROLLED
-    for (wanted &= ~neighbours_repeated(candidates); wanted; wanted &= wanted - 1) {
+    while (wanted) {
         struct vector vector = neighbours_get(candidates, 31 - LEADING_ZEROS(wanted & -wanted));
-        *best = better_of(*best, weigh(cell, neighbours, vector, level));
+        wanted &= ~neighbours_near(candidates, vector, step->near);
+        *best = better_of(*best, weigh(cell, neighbours, vector, step->level));
     }
 }
 
@@ -137,36 +72,82 @@ RULE uint8_t shade_at(const struct pyramid_level *level, int direction, int col,
     return (uint8_t)((upper[most(x - 1, 0)] + upper[x] + lower[most(x - 1, 0)] + lower[x]) >> 2);
 }
 
-/* Starts from the best of the four nearest cells of the level above, or from zero at the top. */
+/* The four nearest cells of the level above, the nearest first. */
+RULE int parent_index(const struct pyramid_level *level, int col, int row, int i) {
+    const struct pyramid_level *above = level + 1;
+    const bool same_grid = level->cell == 2 * above->cell;
+    return cell_index(above, same_grid ? col : col / 2 + i % 2 * (col % 2 * 2 - 1),
+                      same_grid ? row : row / 2 + i / 2 * (row % 2 * 2 - 1));
+}
+
+/* Bilinear, and doubled for the finer level. */
+RULE float interpolate_parents(const float *plane, const int *places) {
+    return 1.125F * plane[places[0]] + 0.375F * (plane[places[1]] + plane[places[2]]) +
+           0.125F * plane[places[3]];
+}
+
+/* The first and last rows put the mesh's margins to rest. */
+RULE void rest_margins(const struct pyramid_level *level, const struct mesh *mesh, int col, int row) {
+    if (!row)
+        mesh_rest(mesh, col - level->cols);
+    ROLLED
+    for (int i = col; row == level->rows - 1 && i < level->cols + MESH_SPARE_CELLS; i += level->cols)
+        mesh_rest(mesh, level->rows * level->cols + i);
+}
+
+/* Starts from the level above, or from zero at the top. */
 RULE void inherit_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                        int col, int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
+    const struct cell_grid *grid = &level->grids[direction];
+    const struct cell_grid *above = step->level < plan->top ? &level[1].grids[direction] : NULL;
+    const int index = row * level->cols + col;
+    int places[4];
     struct vector parents[8];
+    uint32_t any_motion = 0;
     UNROLLED
     for (int i = 0; i < 4; i++) {
-        parents[i] = vector_of(0, 0);
-        if (step->level < plan->top) {
-            const struct pyramid_level *above = level + 1;
-            bool same_grid = level->cell == 2 * above->cell;
-            int parent_col = same_grid ? col : col / 2 + i % 2 * (col % 2 * 2 - 1);
-            int parent_row = same_grid ? row : row / 2 + i / 2 * (row % 2 * 2 - 1);
-            struct vector parent =
-                above->grids[direction].vectors[0][cell_index(above, parent_col, parent_row)];
-            parents[i] = vector_within(2 * parent.dx, 2 * parent.dy, level->limit);
-        }
+        places[i] = above ? parent_index(level, col, row, i) : 0;
+        parents[i] = above ? above->vectors[0][places[i]] : vector_of(0, 0);
+        any_motion |= vector_bits(parents[i]);
+    }
+    const bool at_rest = !any_motion && !*plan->camera_moves;
+    const bool awake = !at_rest || !window_is_unchanged(level, col, row);
+    rest_margins(level, &grid->mesh, col, row);
+    grid->shade[index] = shade_at(level, direction, col, row);
+    grid->awake[index] = awake;
+    grid->trusted[index] = true;
+    grid->gain[index] = 0;
+    if (!awake) {
+        cell_rest(grid, index);
+        return;
+    }
+
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        parents[i] = vector_within(2 * parents[i].dx, 2 * parents[i].dy, level->limit);
         parents[4 + i] = parents[i % 3 ? i : 0]; /* weights of 3, 2, 2 and 1, by nearness */
     }
-    struct neighbours neighbours = neighbours_of(parents);
+    const struct neighbours neighbours = neighbours_of(parents);
+    const float dx = above ? interpolate_parents(above->mesh.dx[0], places) : 0;
+    const float dy = above ? interpolate_parents(above->mesh.dy[0], places) : 0;
     struct cell cell;
-    cell_open(&cell, plan, step, direction, col, row);
-    struct choice best = {parents[0], 0, INT16_MAX};
-    consider_each(&best, &cell, &neighbours, &neighbours, 0xf, step->level);
+    cell_open(&cell, plan, step->level, direction, col, row);
+    struct choice best = {vector_within(nearest_int(dx), nearest_int(dy), level->limit), 0, INT16_MAX};
+    if (neighbours_near(&neighbours, parents[0], SMOOTH_PARENTS) == 0xff)
+        best.cost = cost_of_sad(&cell, cell_sad(&cell, best.vector), best.vector);
+    else
+        consider_each(&best, &cell, &neighbours, &neighbours, 0xf, step);
 
-    const struct cell_grid *grid = &level->grids[direction];
-    grid->vectors[step->buffer][cell.index] = best.vector;
-    grid->cost[cell.index] = (int16_t)best.cost;
-    grid->shade[cell.index] = shade_at(level, direction, col, row);
-    grid->flags[cell.index] = neighbours_equal(&neighbours, vector_of(0, 0)) == 0xff ? CELL_STILL_PARENTS : 0;
+    const int contrast = window_contrast(&cell.window, cell.pitch);
+    const bool is_good = step->good_match && best.cost < log_scale((contrast * step->good_match >> 6) +
+                                                                   GOOD_MATCH_NOISE + cell.floor);
+    grid->vectors[step->buffer][index] = best.vector;
+    grid->mesh.dx[0][index] = dx;
+    grid->mesh.dy[0][index] = dy;
+    grid->cost[index] = (int16_t)best.cost;
+    grid->blind_cost[index] = (int16_t)log_scale(contrast + cell.floor);
+    grid->flags[index] = (uint8_t)((at_rest ? CELL_AT_REST : 0) | (is_good ? CELL_POLISHED : 0));
 }
 
 /* A scan tries every whole-pixel vector near the inherited one, to find what was too small to see above. */
@@ -180,7 +161,7 @@ struct scan {
 RULE void scan_open(struct scan *scan, const struct pyramid_plan *plan, const struct pyramid_step *step,
                     int direction, int col, int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
-    cell_open(&scan->cell, plan, step, direction, col, row);
+    cell_open(&scan->cell, plan, step->level, direction, col, row);
     scan->inherited = level->grids[direction].vectors[step->buffer][scan->cell.index];
     scan->corner = vector_of(((scan->inherited.dx + 2) & ~3) - level->scan_radius * QUARTERS,
                              ((scan->inherited.dy + 2) & ~3) - level->scan_radius * QUARTERS);
@@ -216,62 +197,56 @@ RULE void scan_adopt(const struct scan *scan, const struct cell_grid *grid, int 
     grid->cost[scan->cell.index] = (int16_t)(energy - scan_penalty(scan, vector));
 }
 
-/* Tries a step each way along both axes, and if both axes gain, the diagonal. The first four do not depend on
- * each other, so a CPU overlaps them. */
-RULE void refine(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
-                 int stride, int level) {
-    const struct vector from = best->vector;
-    struct choice across = *best;
-    struct choice down = *best;
-    OVERLAPPED
-    for (int i = 0; i < 4; i++) {
-        struct vector vector =
-            vector_within(from.dx + stride * neighbour_x(i), from.dy + stride * neighbour_y(i), cell->limit);
-        struct choice next = weigh(cell, neighbours, vector, level);
-        across = i < 2 ? better_of(across, next) : across;
-        down = i < 2 ? down : better_of(down, next);
-    }
-    bool both = most(across.energy, down.energy) < best->energy;
-    *best = better_of(across, down);
-    if (both)
-        *best = better_of(*best, weigh(cell, neighbours, vector_of(across.vector.dx, down.vector.dy), level));
+/* Takes Lucas-Kanade steps while they gain, and returns whether the last one was too short to matter. */
+RULE bool descend(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
+                  int steps, int level) {
+    struct choice start;
+    ROLLED
+    do {
+        start = *best;
+        const struct gradient_step step = solve_products(cell_products(cell, start.vector));
+        const float length = 2.5F; /* a little further than the slope says, as the features are not linear */
+        const struct vector next = vector_within(
+            start.vector.dx + within(nearest_int(length * step.dx), -LONGEST_STEP, LONGEST_STEP),
+            start.vector.dy + within(nearest_int(length * step.dy), -LONGEST_STEP, LONGEST_STEP),
+            cell->limit);
+        if (!vector_equal(next, start.vector))
+            *best = better_of(start, weigh(cell, neighbours, next, level));
+    } while (--steps && best->cost + STEEP_GAIN < start.cost);
+    return vector_distance(best->vector, start.vector) <= 1;
 }
 
-/* Tries the vectors of four adjacent cells and four diagonal ones, then small steps. */
+/* Tries the vectors of four adjacent cells and four diagonal ones, and then follows the gradient. */
 RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                        int col, int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
     const struct cell_grid *grid = &level->grids[direction];
     const struct vector *before = grid->vectors[step->buffer];
-    struct neighbours neighbours = neighbours_around(before, level->cols, level->rows, col, row, 1);
-    struct neighbours candidates = neighbours_around(before, level->cols, level->rows, col, row, step->jump);
-    struct cell cell;
-    cell_open(&cell, plan, step, direction, col, row);
-    struct vector own = before[cell.index];
-    int cost = grid->cost[cell.index];
-    struct choice best = {own, cost, cost + smoothness_cost(&neighbours, own, step->level)};
-    consider_each(&best, &cell, &neighbours, &candidates,
-                  0xff & ~neighbours_near(&candidates, own, step->near), step->level);
-
-    int flags = grid->flags[cell.index];
-    if (!(flags & CELL_POLISHED) || !vector_equal(best.vector, own)) {
-        struct choice start;
-        int most_steps = !step->level && flags & CELL_STILL_PARENTS ? MAX_STEPS : 1;
-        int steps = 0;
-        ROLLED
-        do {
-            start = best;
-            refine(&best, &cell, &neighbours, step->stride, step->level);
-        } while (++steps < most_steps && best.cost + STEEP_GAIN < start.cost);
-        bool polished = step->stride == 1 && vector_equal(best.vector, start.vector);
-        grid->flags[cell.index] = (uint8_t)((flags & ~CELL_POLISHED) | (polished ? CELL_POLISHED : 0));
-    }
-    grid->vectors[!step->buffer][cell.index] = best.vector;
-    grid->cost[cell.index] = (int16_t)best.cost;
-    if (!step->last)
+    const int index = row * level->cols + col;
+    const struct vector own = before[index];
+    const int flags = grid->flags[index];
+    const struct neighbours candidates =
+        neighbours_around(before, level->cols, level->rows, col, row, step->jump);
+    const unsigned wanted = 0xff & ~neighbours_near(&candidates, own, step->near);
+    const bool needs_gain = step->last && flags & CELL_AT_REST;
+    grid->vectors[!step->buffer][index] = own;
+    if (!wanted && flags & CELL_POLISHED && (!needs_gain || vector_is_zero(own)))
         return;
-    struct vector zero = vector_of(0, 0);
-    int zero_cost =
-        vector_is_zero(best.vector) ? best.cost : cost_of_sad(&cell, cell_sad_whole(&cell, zero), zero);
-    grid->gain[cell.index] = (int16_t)(zero_cost - best.cost);
+
+    const struct neighbours neighbours = neighbours_around(before, level->cols, level->rows, col, row, 1);
+    struct cell cell;
+    cell_open(&cell, plan, step->level, direction, col, row);
+    const int cost = grid->cost[index];
+    struct choice best = {own, cost, cost + smoothness_cost(&neighbours, own, step->level)};
+    consider_each(&best, &cell, &neighbours, &candidates, wanted, step);
+    if (!(flags & CELL_POLISHED)) {
+        const int steps = !step->level && flags & CELL_AT_REST ? MAX_STEPS : 1;
+        if (descend(&best, &cell, &neighbours, steps, step->level))
+            grid->flags[index] = (uint8_t)(flags | CELL_POLISHED);
+    }
+    grid->vectors[!step->buffer][index] = best.vector;
+    grid->cost[index] = (int16_t)best.cost;
+    const struct vector zero = vector_of(0, 0);
+    if (step->last && !*plan->camera_moves && !vector_is_zero(best.vector))
+        grid->gain[index] = (int16_t)(cost_of_sad(&cell, cell_sad_whole(&cell, zero), zero) - best.cost);
 }

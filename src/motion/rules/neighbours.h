@@ -34,24 +34,6 @@ RULE struct vector neighbours_get(const struct neighbours *neighbours, int place
     return vector_from_bits(bits);
 }
 
-/* A bit for each that equals `vector`. */
-RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
-    unsigned equal = 0;
-    UNROLLED
-    for (int i = 0; i < 8; i++)
-        equal |= (unsigned)vector_equal(neighbours->vectors[i], vector) << i;
-    return equal;
-}
-
-/* A bit for each that equals one before it. */
-RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
-    unsigned repeated = 0;
-    UNROLLED
-    for (int i = 0; i < 7; i++)
-        repeated |= neighbours_equal(neighbours, neighbours->vectors[i]) & 0xfeU << i;
-    return repeated;
-}
-
 /* A bit for each that is no further than `distance` from `vector`. */
 RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector vector, int distance) {
     unsigned near = 0;

@@ -114,3 +114,8 @@ RULE int neighbour_index(int i, int cols, int rows, int col, int row, int jump) 
     int y = neighbour_y(i) < 0 ? most(row - reach, 0) : neighbour_y(i) ? least(row + reach, rows - 1) : row;
     return y * cols + x;
 }
+
+/* Halves go away from zero. */
+RULE int nearest_int(float value) {
+    return (int)(value + copysignf(0.5F, value));
+}

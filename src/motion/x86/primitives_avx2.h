@@ -9,9 +9,12 @@ RULE __m128i load_16(const void *from) {
     return _mm_loadu_si128((const __m128i_u *)from);
 }
 
+RULE int sum_of_halves(__m128i sums) {
+    return _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums)));
+}
+
 RULE int sum_of_sads(__m256i sums) {
-    __m128i half = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
-    return _mm_cvtsi128_si32(_mm_add_epi32(half, _mm_unpackhi_epi64(half, half)));
+    return sum_of_halves(_mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1)));
 }
 
 /* A register holds rows y and y + 4, so that the row below each is the next register. */
@@ -76,6 +79,72 @@ RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_
     return sum_of_sads(sums);
 }
 
+RULE int window_contrast(const struct window *window, ptrdiff_t pitch) {
+    (void)pitch;
+    __m256i sums = _mm256_setzero_si256();
+    UNROLLED
+    for (int y = 0; y < HALF_WINDOW; y++)
+        sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y], _mm256_set1_epi8(FEATURE_FLAT)));
+    return 4 * sum_of_sads(sums);
+}
+
+/* Factors have six bits and a sign, so a 16-bit lane holds the eight products that it gets. */
+RULE __m256i add_products(__m256i sums, __m256i a, __m256i b) {
+    return _mm256_add_epi16(sums, _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a)));
+}
+
+RULE __m256i add_squares(__m256i sums, __m256i a) {
+    return _mm256_add_epi16(sums, _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_abs_epi8(a)));
+}
+
+RULE __m256i add_across(__m256i a, __m256i b) {
+    const __m256i ones = _mm256_set1_epi16(1);
+    a = _mm256_madd_epi16(a, ones);
+    b = _mm256_madd_epi16(b, ones);
+    return _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+}
+
+RULE __v4si totals_of(__m256i first, __m256i second) {
+    const __m256i sums =
+        _mm256_add_epi32(_mm256_unpacklo_epi64(first, second), _mm256_unpackhi_epi64(first, second));
+    return (__v4si)_mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+}
+
+RULE struct products window_products(const uint8_t *own, const uint8_t *target, ptrdiff_t pitch, int fx,
+                                     int fy) {
+    const struct corner_weights *weights = &spread_weights[fy][fx];
+    const __m256i most = _mm256_set1_epi8(MOST_MISMATCH);
+    __m256i xx = _mm256_setzero_si256(), xy = xx, yy = xx, xr = xx, yr = xx, rr = xx;
+    __m256i above = load_row_pair(own - pitch, pitch), here = load_row_pair(own, pitch);
+    __m256i left = load_row_pair(target, pitch), right = load_row_pair(target + FEATURE_BYTES, pitch);
+    UNROLLED
+    for (int row = 0; row < HALF_WINDOW; row++, own += pitch) {
+        const __m256i upper = weighted_pair(left, right, weights->a, weights->b);
+        target += pitch;
+        left = load_row_pair(target, pitch);
+        right = load_row_pair(target + FEATURE_BYTES, pitch);
+        const __m256i blended = _mm256_add_epi8(upper, weighted_pair(left, right, weights->c, weights->d));
+        const __m256i times_four = _mm256_slli_epi16(here, 2);
+        const __m256i r = _mm256_sub_epi8(_mm256_min_epu8(_mm256_subs_epu8(times_four, blended), most),
+                                          _mm256_min_epu8(_mm256_subs_epu8(blended, times_four), most));
+        const __m256i below = load_row_pair(own + pitch, pitch);
+        const __m256i x = _mm256_sub_epi8(load_row_pair(own + FEATURE_BYTES, pitch),
+                                          load_row_pair(own - FEATURE_BYTES, pitch));
+        const __m256i y = _mm256_sub_epi8(below, above);
+        xx = add_squares(xx, x);
+        xy = add_products(xy, x, y);
+        yy = add_squares(yy, y);
+        xr = add_products(xr, r, x);
+        yr = add_products(yr, r, y);
+        rr = add_squares(rr, r);
+        above = here;
+        here = below;
+    }
+    const __m256i last = add_across(yr, rr);
+    const __v4si four = totals_of(add_across(xx, xy), add_across(yy, xr)), two = totals_of(last, last);
+    return (struct products){four[0], four[1], four[2], four[3], two[0], two[1]};
+}
+
 typedef void row_visitor(void *sums, __m128i own, __m128i other);
 
 /* Goes down a plain block in columns of eight pixels, or a last one of four. The other bytes are zero. */
@@ -109,7 +178,34 @@ RULE void add_to_sad(void *sums, __m128i own, __m128i other) {
     *(__m128i *)sums = _mm_add_epi32(*(__m128i *)sums, _mm_sad_epu8(own, other));
 }
 
-static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
+RULE __m128i load_8_twice(const uint8_t *from, ptrdiff_t pitch) {
+    return _mm_unpacklo_epi64(_mm_loadu_si64(from), _mm_loadu_si64(from + pitch));
+}
+
+/* For a block that needs no interpolation and lies inside both frames. Returns false for others. */
+RULE bool visit_whole(const struct luma_pair *luma, struct block block, struct vector vector,
+                      row_visitor *visit, void *sums) {
+    const int top = block.y + (vector.dy >> 2);
+    if ((vector.dx | vector.dy) & 3 || block.width % 8 || block.height % 2 || top < 0 ||
+        top + block.height > luma->height || !block_is_plain(luma, block, vector, 0))
+        return false;
+    const ptrdiff_t pitch = luma->pitch;
+    const uint8_t *own = luma->pixels[FORWARD] + block.y * pitch + block.x;
+    const uint8_t *other = luma->pixels[BACKWARD] + top * pitch + block.x + (vector.dx >> 2);
+    if (block.width % 16) {
+        for (int x = 0; x < block.width; x += 8)
+            for (int y = 0; y < block.height; y += 2)
+                visit(sums, load_8_twice(own + y * pitch + x, pitch),
+                      load_8_twice(other + y * pitch + x, pitch));
+        return true;
+    }
+    for (int x = 0; x < block.width; x += 16)
+        for (int y = 0; y < block.height; y++)
+            visit(sums, load_16(own + y * pitch + x), load_16(other + y * pitch + x));
+    return true;
+}
+
+static uint32_t interpolated_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
     if (!block_is_plain(luma, block, vector, 12))
         return block_sad_anywhere(luma, block, vector);
     __m128i sums = _mm_setzero_si128();
@@ -117,17 +213,24 @@ static inline uint32_t block_sad(const struct luma_pair *luma, struct block bloc
     return (uint32_t)_mm_cvtsi128_si32(sums);
 }
 
-/* The two plain sums have lanes of 16 bits, each of which gets at most 128 pixels. */
+RULE uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
+    __m128i sums = _mm_setzero_si128();
+    if (!visit_whole(luma, block, vector, add_to_sad, &sums))
+        return interpolated_sad(luma, block, vector);
+    return (uint32_t)sum_of_halves(sums);
+}
+
 struct moment_lanes {
-    __m256i own, other, own_squares, other_squares, products;
+    __m128i own, other;
+    __m256i own_squares, other_squares, products;
 };
 
 RULE void add_to_moments(void *lanes, __m128i own_bytes, __m128i other_bytes) {
     struct moment_lanes *sums = lanes;
     const __m256i own = _mm256_cvtepu8_epi16(own_bytes);
     const __m256i other = _mm256_cvtepu8_epi16(other_bytes);
-    sums->own = _mm256_add_epi16(sums->own, own);
-    sums->other = _mm256_add_epi16(sums->other, other);
+    add_to_sad(&sums->own, own_bytes, _mm_setzero_si128());
+    add_to_sad(&sums->other, other_bytes, _mm_setzero_si128());
     sums->own_squares = _mm256_add_epi32(sums->own_squares, _mm256_madd_epi16(own, own));
     sums->other_squares = _mm256_add_epi32(sums->other_squares, _mm256_madd_epi16(other, other));
     sums->products = _mm256_add_epi32(sums->products, _mm256_madd_epi16(own, other));
@@ -139,21 +242,14 @@ RULE int sum_of_words(__m256i words) {
 
 RULE struct moments block_moments(const struct luma_pair *luma, struct block block, struct vector vector) {
     struct moment_lanes sums = {0};
-    if (!((vector.dx | vector.dy) & 3) && block.width % 16 == 0 && block_is_plain(luma, block, vector, 0)) {
-        for (int x = block.x; x < block.x + block.width; x += 16)
-            for (int y = block.y; y < block.y + block.height; y++)
-                add_to_moments(
-                    &sums, load_16(luma->pixels[FORWARD] + y * luma->pitch + x),
-                    load_16(luma_row(luma, BACKWARD, y + (vector.dy >> 2)) + x + (vector.dx >> 2)));
-    } else if (block_is_plain(luma, block, vector, 12)) {
+    if (!visit_whole(luma, block, vector, add_to_moments, &sums)) {
+        if (!block_is_plain(luma, block, vector, 12))
+            return block_moments_anywhere(luma, block, vector);
         visit_rows(luma, block, vector, add_to_moments, &sums);
-    } else {
-        return block_moments_anywhere(luma, block, vector);
     }
-    const __m256i ones = _mm256_set1_epi16(1);
-    return (struct moments){sum_of_words(_mm256_madd_epi16(sums.own, ones)), sum_of_words(sums.own_squares),
-                            sum_of_words(_mm256_madd_epi16(sums.other, ones)),
-                            sum_of_words(sums.other_squares), sum_of_words(sums.products)};
+    return (struct moments){sum_of_halves(sums.own), sum_of_words(sums.own_squares),
+                            sum_of_halves(sums.other), sum_of_words(sums.other_squares),
+                            sum_of_words(sums.products)};
 }
 
 struct neighbours {
@@ -182,22 +278,6 @@ RULE struct vector neighbours_get(const struct neighbours *neighbours, int place
     return vector_from_bits((uint32_t)((__v8si)neighbours->vectors)[place]);
 }
 
-RULE unsigned neighbours_equal(const struct neighbours *neighbours, struct vector vector) {
-    __m256i equal = _mm256_cmpeq_epi32(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector)));
-    return (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal));
-}
-
-RULE unsigned neighbours_repeated(const struct neighbours *neighbours) {
-    unsigned repeated = 0;
-    UNROLLED
-    for (int i = 0; i < 7; i++) {
-        __m256i earlier = _mm256_permutevar8x32_epi32(neighbours->vectors, _mm256_set1_epi32(i));
-        __m256i equal = _mm256_cmpeq_epi32(neighbours->vectors, earlier);
-        repeated |= (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(equal)) & 0xfeU << i;
-    }
-    return repeated;
-}
-
 RULE __m256i distances(const struct neighbours *neighbours, struct vector vector) {
     __m256i apart = _mm256_sub_epi16(neighbours->vectors, _mm256_set1_epi32((int)vector_bits(vector)));
     return _mm256_madd_epi16(_mm256_abs_epi16(apart), _mm256_set1_epi16(1));
@@ -211,6 +291,49 @@ RULE unsigned neighbours_near(const struct neighbours *neighbours, struct vector
 RULE int neighbours_distance(const struct neighbours *neighbours, struct vector vector, int cap) {
     __m256i capped = _mm256_min_epi32(distances(neighbours, vector), _mm256_set1_epi32(cap));
     return sum_of_sads(_mm256_sad_epu8(capped, _mm256_setzero_si256()));
+}
+
+typedef uint32_t sad_row __attribute__((vector_size(32)));
+
+/* The SADs of eight blocks side by side, each 8 pixels wide. `own` has rows of TREE_SIDE bytes, and `mask`
+ * may be NULL. */
+RULE sad_row sad_row_of(const uint8_t *own, const uint8_t *target, ptrdiff_t pitch, int rows,
+                        const uint8_t *mask) {
+    __m256i sums[2] = {{0}};
+    UNROLLED
+    for (int i = 0; i < 2 * rows; i++) {
+        const int x = i % 2 * 32;
+        __m256i other = _mm256_loadu_si256((const __m256i_u *)(target + i / 2 * pitch + x));
+        other = mask ? _mm256_and_si256(other, _mm256_loadu_si256((const __m256i_u *)(mask + x))) : other;
+        sums[i % 2] = _mm256_add_epi32(
+            sums[i % 2], _mm256_sad_epu8(other, _mm256_loadu_si256((const __m256i_u *)(own + 32 * i))));
+    }
+    return (sad_row)_mm256_permute4x64_epi64(_mm256_packus_epi32(sums[0], sums[1]), _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+/* Lane i goes to lane i ^ `apart`, which is 1, 2 or 4. */
+RULE sad_row sad_row_swapped(sad_row row, int apart) {
+    return (sad_row)(apart == 1   ? _mm256_shuffle_epi32((__m256i)row, _MM_SHUFFLE(2, 3, 0, 1))
+                     : apart == 2 ? _mm256_shuffle_epi32((__m256i)row, _MM_SHUFFLE(1, 0, 3, 2))
+                                  : _mm256_permute4x64_epi64((__m256i)row, _MM_SHUFFLE(1, 0, 3, 2)));
+}
+
+RULE sad_row sad_row_min(sad_row a, sad_row b) {
+    return (sad_row)_mm256_min_epu32((__m256i)a, (__m256i)b);
+}
+
+typedef __m256 reals;
+
+RULE reals reals_load(const float *from) {
+    return _mm256_loadu_ps(from);
+}
+
+RULE void reals_store(float *to, reals values) {
+    _mm256_storeu_ps(to, values);
+}
+
+RULE reals reals_root(reals values) {
+    return _mm256_sqrt_ps(values);
 }
 
 typedef int16_t lanes __attribute__((vector_size(32)));

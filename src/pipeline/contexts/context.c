@@ -68,10 +68,20 @@ static struct search_job *take_job(struct engine_feed *feed) {
     return job;
 }
 
+static void write_flow(const struct context *self, const struct task *task) {
+    struct field field;
+    task_describe(task, 0, 0, self->spec.width, self->spec.height, &field);
+    float *out = (float *)(self->memory.data + task->offset);
+    for (int y = 0; y < field.height; y++)
+        field_flow_row(&field, y, out + 2 * (ptrdiff_t)y * field.width);
+}
+
 static void finish_job(struct engine_feed *feed, struct search_job *job, const struct error *failure) {
     struct context *self = (struct context *)feed;
     const struct task_job *finished = (struct task_job *)job;
     struct task *task = finished->task;
+    if (task->has_output && !failure)
+        write_flow(self, task);
     pthread_mutex_lock(&self->lock);
     self->searching--;
     self->slots[task->slot].readers--;

@@ -1,7 +1,5 @@
 #include "pipeline/contexts/task.h"
 
-#include "motion/field_planes.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,16 +14,16 @@ struct task *task_create(enum task_kind kind, int most_jobs) {
     return self;
 }
 
-int task_add_job(struct task *task, int reference, const struct search_options *options, size_t blocks,
-                 struct error *error) {
+int task_add_job(struct task *task, int reference, const struct search_options *options, int width,
+                 int height, struct error *error) {
     struct task_job *added = &task->jobs[task->job_count++];
-    *added = (struct task_job){.job.options = *options, .task = task, .reference = reference};
-    return field_planes_alloc(&added->job.result, blocks, options, error);
+    *added = (struct task_job){
+        .job = {.options = *options, .guide = task->guide}, .task = task, .reference = reference};
+    return search_results_alloc(added->job.results, options, width, height, error);
 }
 
-void task_describe(const struct task *task, int job, int width, int height, struct field *field) {
+void task_describe(const struct task *task, int job, int index, int width, int height, struct field *field) {
     const struct task_job *described = &task->jobs[job];
-    const int block = described->job.options.block;
     *field = (struct field){
         .camera = CAMERA_MOTION_UNKNOWN,
         .cut_unknown = true, /* finding out would double the time to an answer */
@@ -37,20 +35,15 @@ void task_describe(const struct task *task, int job, int width, int height, stru
         .time = NAN,
         .capture_time = NAN,
         .decoded_time = NAN,
-        .width = width,
-        .height = height,
-        .block = block,
-        .cols = divide_up(width, block),
-        .rows = divide_up(height, block),
-        .planes = described->job.result,
     };
+    search_result_describe(described->job.results, &described->job.options, index, width, height, field);
 }
 
 void task_destroy(struct task *task) {
     if (!task)
         return;
     for (int i = 0; i < task->job_count; i++)
-        field_planes_free(&task->jobs[i].job.result);
+        search_results_free(task->jobs[i].job.results);
     if (task->descriptor >= 0)
         close(task->descriptor);
     free(task);

@@ -25,8 +25,10 @@ struct task {
     ptrdiff_t stride;
 
     /* Of a search. */
+    struct search_guide guide; /* of all its jobs */
     struct task_job *jobs;
     int job_count;
+    bool has_output; /* its result goes into the shared memory, at `offset` */
 
     atomic_bool done;
     int status; /* -ENODATA if a slot is empty */
@@ -41,11 +43,11 @@ struct task {
 /* Returns NULL if memory is short. */
 struct task *task_create(enum task_kind kind, int most_jobs);
 
-/* Adds a job to a search, with room for a field of that many blocks. */
-int task_add_job(struct task *task, int reference, const struct search_options *options, size_t blocks,
-                 struct error *error);
+/* Adds a job to a search, with room for its fields. */
+int task_add_job(struct task *task, int reference, const struct search_options *options, int width,
+                 int height, struct error *error);
 
-/* The field of a job, whose `frame` and `ref` are its slots. */
-void task_describe(const struct task *task, int job, int width, int height, struct field *field);
+/* One of the fields of a job, whose `frame` and `ref` are its slots. */
+void task_describe(const struct task *task, int job, int index, int width, int height, struct field *field);
 
 void task_destroy(struct task *task);

@@ -132,7 +132,7 @@ static struct search_job *take_job(struct engine_feed *feed) {
         struct frame *frame = self->unsearched;
         self->unsearched = TAILQ_NEXT(frame, link);
         frame->stamp.dropped += self->dropped; /* all of which came before it */
-        frame->reference = find_reference(self, frame);
+        frame->reference = frame->stamp.is_early ? NULL : find_reference(self, frame);
         frame->searched = frame->done = !frame->reference;
         if (frame->reference) {
             job = &frame->job;
@@ -162,7 +162,7 @@ static struct frame *next_to_analyse(const struct frame_queue *self) {
 static void analyse(struct frame_queue *self, struct frame *frame) {
     struct field field;
     struct error error;
-    frame_describe(frame, &field);
+    frame_describe_scene(frame, &field);
     self->analysing = true;
     pthread_mutex_unlock(&self->lock);
     if (self->scene_settings != frame->settings)
@@ -350,6 +350,13 @@ bool frame_queue_peek(struct frame_queue *queue, struct field *field) {
         frame_describe(queue->undelivered, field);
     pthread_mutex_unlock(&queue->lock);
     return ready;
+}
+
+const struct picture *frame_queue_peek_picture(struct frame_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    const struct picture *picture = queue->undelivered->picture;
+    pthread_mutex_unlock(&queue->lock);
+    return picture;
 }
 
 bool frame_queue_has_more(struct frame_queue *queue) {

@@ -24,6 +24,8 @@ int frame_queue_finish(struct frame_queue *queue, struct error *error);
 
 /* The consumer's calls, none of which blocks. A field lasts until pop() or cancel(). */
 bool frame_queue_peek(struct frame_queue *queue, struct field *field);
+/* After a peek that gave a field: that field's frame. */
+const struct picture *frame_queue_peek_picture(struct frame_queue *queue);
 bool frame_queue_has_more(struct frame_queue *queue); /* ready, or still being searched */
 /* Assigns to `*settings` those with which the field was made. */
 void frame_queue_pop(struct frame_queue *queue, struct scene_facts *facts,

@@ -16,6 +16,8 @@ double playback_advance(struct playback *playback, double pts, double frame_rate
     double step = pts - playback->last_pts;
     if (playback->started)
         playback->position += step > 0 && step <= MAX_STEP_SECONDS ? step : nominal;
+    if (playback->rewound)
+        playback->origin = playback->position;
     playback->started = true;
     playback->rewound = false;
     playback->last_pts = pts;
@@ -25,6 +27,14 @@ double playback_advance(struct playback *playback, double pts, double frame_rate
 /* Containers round their timestamps, often to a millisecond. The odd digits keep frames off the very
  * boundary. */
 static const double slack_seconds = 0.00103;
+
+void playback_pass(struct playback *playback, double seconds) {
+    playback->position += seconds;
+}
+
+bool playback_has_reached(const struct playback *playback, double seconds) {
+    return playback->position - playback->origin + slack_seconds >= seconds;
+}
 
 bool playback_take(struct playback *playback, double rate) {
     const double late = playback->position + slack_seconds - playback->next_due;

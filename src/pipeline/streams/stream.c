@@ -46,6 +46,7 @@ struct stream {
     double next_gap_log;
     uint64_t analysed; /* frames */
     bool was_live;
+    bool was_early, has_begun, has_reached_end; /* by the options `start` and `end` */
     bool damage_logged, skipping_logged, oddity_logged;
 
     /* The consumer's own. */
@@ -121,7 +122,8 @@ static double wait_for_turn(struct stream *self) {
     /* After a stall, carry on from now as a camera would, and do not rush to catch up. */
     const double max_lag_seconds = 1;
     double now = clock_monotonic();
-    if (!self->status.frames || now > self->playback_origin + self->playback.position + max_lag_seconds)
+    if (!self->status.frames || self->was_early ||
+        now > self->playback_origin + self->playback.position + max_lag_seconds)
         self->playback_origin = now - self->playback.position;
     sleep_until(self, self->playback_origin + self->playback.position);
     return self->playback_origin + self->playback.position;
@@ -175,9 +177,17 @@ static int submit(struct stream *self, const struct source_frame *frame, struct 
     double rate = info->live ? 1 / fmax(frame->arrival - self->last_arrival, 1e-6) : info->frame_rate;
     self->last_arrival = frame->arrival;
     double pts = playback_advance(&self->playback, frame->pts, rate);
-    double arrival = info->live          ? frame->arrival
-                     : options->realtime ? wait_for_turn(self)
-                                         : clock_monotonic();
+    playback_pass(&self->playback, frame->passed_seconds);
+    if ((self->has_reached_end =
+             options->input.end &&
+             playback_has_reached(&self->playback, (double)options->input.end / DECIMAL_UNIT)))
+        return 0;
+    const bool is_early = !playback_has_reached(&self->playback, (double)options->input.start / DECIMAL_UNIT);
+    self->has_begun |= !is_early;
+    double arrival = info->live                       ? frame->arrival
+                     : options->realtime && !is_early ? wait_for_turn(self)
+                                                      : clock_monotonic();
+    self->was_early = is_early;
     if (self->status.state != STREAM_RUNNING)
         begin_running(self, true);
     if (frame->after_gap)
@@ -188,8 +198,9 @@ static int submit(struct stream *self, const struct source_frame *frame, struct 
     if (max_fps && !playback_take(&self->playback, (double)max_fps / DECIMAL_UNIT))
         return 0;
     self->analysed++;
-    if (self->config.on_picture && self->config.on_picture(self->config.context, self->status.frames - 1,
-                                                           self->playback.position, frame) < 0)
+    if (self->config.on_picture && !is_early &&
+        self->config.on_picture(self->config.context, self->status.frames - 1, self->playback.position,
+                                frame) < 0)
         return FAIL_NO_MEMORY(error);
     double waited = clock_monotonic() - arrival;
     double now = clock_unix();
@@ -204,6 +215,7 @@ static int submit(struct stream *self, const struct source_frame *frame, struct 
         .stale_at = self->status.live ? arrival + (double)options->input.max_delay / DECIMAL_UNIT : 0,
         .rotation = frame->rotation,
         .suspect = frame->suspect,
+        .is_early = is_early,
     };
     double deadline = self->status.live ? arrival + search_patience_seconds : INFINITY;
     return frame_queue_put(self->queue, &frame->luma, &stamp, deadline, error);
@@ -251,7 +263,7 @@ static int play_once(struct stream *self, bool *live, struct error *error) {
         begin_running(self, self->spec.options.realtime);
     struct source_frame frame;
     while ((status = read_frame(self, &frame, error)) > 0)
-        if ((status = submit(self, &frame, error)) < 0)
+        if ((status = submit(self, &frame, error)) < 0 || self->has_reached_end)
             break;
     if (*facts->caveat)
         report(self, LOG_LEVEL_WARNING, facts->caveat);
@@ -285,6 +297,10 @@ static void wait_to_retry(struct stream *self, int status, const struct error *e
 /* One frame is of use to a consumer that takes the pictures. */
 static int check_length(const struct stream *self, struct error *error) {
     const int distance = self->distance;
+    if (!self->has_begun)
+        return FAIL(error, ENODATA, "it has no frame from start, at %g s, until %s",
+                    (double)self->spec.options.input.start / DECIMAL_UNIT,
+                    self->has_reached_end ? "end" : "its end");
     const bool long_enough = self->status.frames > (uint64_t)distance;
     if ((long_enough && self->analysed > 1) || self->config.on_picture)
         return 0;
@@ -309,9 +325,9 @@ static int play(struct stream *self, struct error *error) {
         const struct reader_facts *facts = &self->reader->facts;
         bool hopeless = status == -EPERM || status == -EINVAL || atomic_load(&self->cancelled);
         bool reconnects = options->input.reconnect || status == -READER_INTERRUPTED;
-        if (status == 0 && options->loop && facts->repeatable)
+        if (status == 0 && options->loop && facts->repeatable && self->has_begun)
             playback_rewind(&self->playback);
-        else if ((live || facts->is_named_pipe) && reconnects && !hopeless)
+        else if ((live || facts->is_named_pipe) && reconnects && !hopeless && !self->has_reached_end)
             wait_to_retry(self, status, error,
                           (struct attempt){clock_monotonic() - start, self->status.frames > frames,
                                            status == -EACCES, status == -READER_AT_FAULT});
@@ -439,6 +455,10 @@ bool stream_peek(struct stream *stream, struct field *field) {
     field->epoch = stream->status.epoch;
     stream->peeked = *field;
     return true;
+}
+
+int stream_read_luma(struct stream *stream, uint8_t *luma, struct error *error) {
+    return picture_read(frame_queue_peek_picture(stream->queue), luma, error);
 }
 
 void stream_pop(struct stream *stream) {

@@ -67,6 +67,8 @@ void stream_play(struct stream *stream);
 
 /* The next field, which lasts until stream_pop() or stream_cancel(). */
 bool stream_peek(struct stream *stream, struct field *field);
+/* Between the two: copies out the luma of that field's frame. */
+int stream_read_luma(struct stream *stream, uint8_t *luma, struct error *error);
 void stream_pop(struct stream *stream);
 
 /* Take all events after each stream_pop(), and whenever the state may have changed. Once the video has

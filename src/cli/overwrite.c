@@ -1,4 +1,4 @@
-#include "cli/render/overwrite.h"
+#include "cli/overwrite.h"
 
 #include "video/input/file/recording.h"
 #include "video/input/file/sequence.h"

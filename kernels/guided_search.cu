@@ -1,0 +1,235 @@
+// The full search around predictors, in a region, or of all partitions of a 64x64 block. blockIdx.z is the
+// job.
+//
+// guided_blocks gives a warp to each block of up to 32x32, and a candidate to each lane. Every block has a
+// window of its own, so nothing is staged.
+//
+// guided_trees gives a thread block to each block of 64x64. It stages up to 33x33 candidates' worth of the
+// window at a time, by columns, with a column for every x, as kernels/full_search.cuh does.
+//
+//     half a warp, at one dx      a thread keeps its 16x16 pixels in 64 registers, and slides down the window
+//     with four
+//     +----+----+----+----+       sums for each of 12 values of dy. Those give its nine partitions from 8x8
+//     to 16x16. |  0 |  1 |  2 |  3 |       The six larger shapes are sums over lanes, by one shuffle each.
+//     +----+----+----+----+
+//     |  4 |  5 | ...             Banks: a 16-byte load serves eight lanes at once, from two rows of blocks,
+//     which lie 16
+//                                 words apart. A pad of 4 words after every 16 columns spreads the four
+//                                 blocks of a row.
+#include "cell_launch.h"
+#include "primitives.cuh"
+
+#include "motion/rules/guided.h"
+
+extern "C" __global__ void __launch_bounds__(CELL_THREADS)
+    guided_blocks(const guided_plan *__restrict__ plans) {
+    const guided_plan *plan = plans + blockIdx.z;
+    const int index = (blockIdx.x * CELL_THREADS + threadIdx.x) / 32, side = plan->block;
+    if (side == TREE_SIDE || index >= plan->cols * plan->rows)
+        return;
+    const int col = index % plan->cols, row = index / plan->cols, span = 2 * plan->range + 1;
+    const block own = clipped_block(&plan->luma, col * side, row * side, side, side);
+    const vector predictor = predictor_of(plan, index);
+    unsigned long long best = UINT64_MAX;
+    for (int i = threadIdx.x % 32; i < (is_in_region(plan, col, row) ? span * span : 0); i += 32)
+        best = min(best, static_cast<unsigned long long>(
+                             rank_at(plan, own, predictor, i % span - plan->range, i / span - plan->range)));
+    for (int apart = 16; apart; apart /= 2)
+        best = min(best, __shfl_xor_sync(~0u, best, apart));
+    if (threadIdx.x % 32 == 0)
+        store_rank(plan, PARTITION_SHAPES - 1, own.x, own.y, predictor, best);
+}
+
+namespace {
+
+constexpr int PART = 16, PART_WORDS = PART / 4, PARTS = 16;
+constexpr int BAND = 33, SLIDE = 12, LAST_SLIDE = BAND - 2 * SLIDE;
+constexpr int COLUMNS = TREE_SIDE + BAND - 1, COLUMN_WORDS = COLUMNS + 4;
+constexpr int SLOTS = TREE_THREADS / PARTS;
+// A thread's partitions: four of 8x8, two of 16x8, two of 8x16, and one of each other shape.
+constexpr int OWN = 15;
+// The key of a dy beyond the range. It outweighs any SAD.
+constexpr uint32_t NO_CANDIDATE = 1u << 31;
+
+__device__ int column_at(int x) {
+    return x * COLUMN_WORDS + x / PART * 4;
+}
+
+__device__ int shape_of(int own) {
+    return own < 4 ? 0 : own < 8 ? own / 2 - 1 : own - 5;
+}
+
+// Pixels x to x + 3 of a row whose ends repeat.
+__device__ uint32_t clamped_word(const uint8_t *row, int x, int width) {
+    if (x >= 0 && x + 8 <= width)
+        return Words<1>(row + x).at[0];
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        word |= row[within(x + i, 0, width - 1)] << 8 * i;
+    return word;
+}
+
+__device__ void stage_window(uint32_t *window, const luma_pair &luma, int left, int top) {
+    for (int i = threadIdx.x; i < COLUMNS / 4 * (COLUMNS / 4); i += TREE_THREADS) {
+        const int x = (i / 4 % (COLUMNS / 4)) * 4, y = (i / COLUMNS * 4 + i % 4) * 4;
+        uint32_t low[4], high[4];
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            const uint8_t *row = luma_row(&luma, BACKWARD, top + y + k);
+            low[k] = clamped_word(row, left + x, luma.width);
+            high[k] = clamped_word(row, left + x + 4, luma.width);
+        }
+#pragma unroll
+        for (int shift = 0; shift < 4; shift++) {
+            auto shifted = [&](int k) { return __funnelshift_r(low[k], high[k], 8 * shift); };
+            *reinterpret_cast<uint4 *>(window + column_at(x + shift) + y) =
+                make_uint4(shifted(0), shifted(1), shifted(2), shifted(3));
+        }
+    }
+}
+
+struct Part {
+    uint32_t words[PART_WORDS][PART];
+    uint32_t scales[4]; // what turns each quarter's SAD into a key: 0 if it is outside the frame
+    int width, height;  // inside the frame
+
+    __device__ uint32_t mask(int word) const {
+        return width >= 4 * word + 4 ? ~0u : ~(~0u << 8 * max(0, width - 4 * word));
+    }
+};
+
+template <int COUNT, bool GUARDED>
+__device__ __forceinline__ void slide(const Part &part, const uint32_t *window, int x, const uint32_t *keys,
+                                      uint32_t *lowest) {
+    uint32_t sums[COUNT][4] = {};
+#pragma unroll
+    for (int word = 0; word < PART_WORDS; word++) {
+        uint32_t rows[PART + SLIDE];
+#pragma unroll
+        for (int y = 0; y < PART + COUNT - 1; y += 4)
+            *reinterpret_cast<uint4 *>(rows + y) =
+                *reinterpret_cast<const uint4 *>(window + column_at(x + 4 * word) + y);
+#pragma unroll
+        for (int y = 0; y < PART; y++) {
+            const uint32_t mask = !GUARDED ? ~0u : y < part.height ? part.mask(word) : 0;
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                uint32_t &sum = sums[i][y / 8 * 2 + word / 2];
+                sum = sad4(part.words[word][y], rows[y + i] & mask, sum);
+            }
+        }
+    }
+    const unsigned half = 0xffffu << (threadIdx.x & 16);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        uint32_t own[OWN];
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            own[k] = sums[i][k] * part.scales[k] + keys[i];
+        own[4] = sums[i][1] * part.scales[1] + own[0];
+        own[5] = sums[i][3] * part.scales[3] + own[2];
+        own[6] = sums[i][2] * part.scales[2] + own[0];
+        own[7] = sums[i][3] * part.scales[3] + own[1];
+        own[8] = own[4] + own[5] - keys[i];
+        auto joined = [&](int from, int apart) {
+            return own[from] + __shfl_xor_sync(half, own[from], apart) - keys[i];
+        };
+        own[9] = joined(8, 1);
+        own[10] = joined(8, 4);
+        own[11] = joined(9, 4);
+        own[12] = joined(11, 2);
+        own[13] = joined(11, 8);
+        own[14] = joined(12, 8);
+#pragma unroll
+        for (int k = 0; k < OWN; k++)
+            lowest[k] = min(lowest[k], own[k]);
+    }
+}
+
+template <bool GUARDED>
+__device__ __forceinline__ void slide_band(const Part &part, const uint32_t *window, int x,
+                                           const uint32_t *keys, int count, uint32_t *lowest) {
+    int y = 0;
+#pragma unroll 1
+    for (; count - y > (GUARDED ? 0 : LAST_SLIDE); y += SLIDE)
+        slide<SLIDE, GUARDED>(part, window + y, x, keys + y, lowest);
+    if (y < count)
+        slide<LAST_SLIDE, false>(part, window + y, x, keys + y, lowest);
+}
+
+} // namespace
+
+extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
+    guided_trees(const guided_plan *__restrict__ plans) {
+    __shared__ __align__(16) uint32_t window[COLUMNS * COLUMN_WORDS + COLUMNS / 4];
+    __shared__ uint32_t keys[3 * SLIDE];
+    __shared__ unsigned long long best[OWN][PARTS];
+    const guided_plan *plan = plans + blockIdx.z;
+    if (plan->block != TREE_SIDE || int(blockIdx.x) >= plan->cols * plan->rows)
+        return;
+    const luma_pair luma = plan->luma;
+    const int col = blockIdx.x % plan->cols, row = blockIdx.x / plan->cols, lambda = plan->lambda;
+    const int range = is_in_region(plan, col, row) ? plan->range : -1;
+    const vector predictor = predictor_of(plan, blockIdx.x), centre = window_centre(predictor);
+    const int lane = threadIdx.x % PARTS, x = lane % 4 * PART, y = lane / 4 * PART;
+    const int left = col * TREE_SIDE, top = row * TREE_SIDE;
+    const bool guarded = (min(TREE_SIDE, luma.width - left) | min(TREE_SIDE, luma.height - top)) % 8;
+
+    Part part;
+    part.width = luma.width - left - x;
+    part.height = luma.height - top - y;
+#pragma unroll
+    for (int k = 0; k < 4; k++)
+        part.scales[k] = k % 2 * 8 < part.width && k / 2 * 8 < part.height ? 1024 : 0;
+#pragma unroll
+    for (int i = 0; i < PART; i++) {
+        const uint4 four = part.width > 0 && i < part.height
+                               ? __ldg(reinterpret_cast<const uint4 *>(luma.pixels[FORWARD] +
+                                                                       (top + y + i) * luma.pitch + left + x))
+                               : uint4{};
+        part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
+        part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
+    }
+    for (int i = threadIdx.x; i < OWN * PARTS; i += TREE_THREADS)
+        best[i / PARTS][i % PARTS] = UINT64_MAX;
+
+    for (int first_dy = -range; first_dy <= range; first_dy += BAND) {
+        for (int first_dx = -range; first_dx <= range; first_dx += BAND) {
+            const int count = min(BAND, range - first_dy + 1);
+            __syncthreads();
+            stage_window(window, luma, left + centre.dx / QUARTERS + first_dx,
+                         top + centre.dy / QUARTERS + first_dy);
+            if (threadIdx.x < 3 * SLIDE)
+                keys[threadIdx.x] = int(threadIdx.x) < count
+                                        ? guided_dy_key(first_dy + threadIdx.x, predictor, lambda)
+                                        : NO_CANDIDATE;
+            __syncthreads();
+#pragma unroll 1
+            for (int dx = threadIdx.x / PARTS; dx < min(BAND, range - first_dx + 1); dx += SLOTS) {
+                uint32_t lowest[OWN];
+#pragma unroll
+                for (int k = 0; k < OWN; k++)
+                    lowest[k] = ~0u;
+                if (guarded)
+                    slide_band<true>(part, window + y, x + dx, keys, count, lowest);
+                else
+                    slide_band<false>(part, window + y, x + dx, keys, count, lowest);
+#pragma unroll
+                for (int k = 0; k < OWN; k++) {
+                    const unsigned long long rank = rank_of_key(lowest[k], first_dx + dx, predictor, lambda);
+                    if (rank < best[k][lane])
+                        atomicMin(&best[k][lane], rank);
+                }
+            }
+        }
+    }
+    __syncthreads();
+    for (int i = threadIdx.x; i < OWN * PARTS; i += TREE_THREADS) {
+        const int own = i / PARTS, shape = shape_of(own);
+        const int at_x = i % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
+                  at_y = i % PARTS / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8;
+        if (at_x % partition_width(shape) == 0 && at_y % partition_height(shape) == 0)
+            store_rank(plan, shape, left + at_x, top + at_y, predictor, best[own][i % PARTS]);
+    }
+}
