@@ -35,8 +35,8 @@ __device__ __forceinline__ void apply(const pyramid_plan *plans, const pyramid_s
 }
 
 // A stage is RELAX_WEIGH, or the number of a sweep.
-__device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyramid_step &step, int stage,
-                                           int index) {
+__device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyramid_step &step, int round,
+                                           int stage, int index) {
     const cell_grid &grid = level.grids[blockIdx.y];
     if (!grid.awake[index])
         return;
@@ -44,7 +44,7 @@ __device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyr
         weigh_pulls(&grid.mesh, level.cols, index, step.stiffness);
     else
         sweep_cells(&grid.mesh, level.cols, index, stage);
-    if (stage == step.sweeps - 1)
+    if (round == step.rounds - 1 && stage == step.sweeps - 1)
         round_cell(&grid, index, level.limit);
 }
 
@@ -121,8 +121,10 @@ KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
         return;
     scan scan;
     scan_open(&scan, plan, &step, blockIdx.y, col, row);
-    for (int place = threadIdx.x % lanes; place < scan.span * scan.span; place += lanes)
-        key = min(key, scan_key(&scan, place % scan.span, place / scan.span));
+    for (int place = threadIdx.x % lanes; place < scan.span * scan.span; place += lanes) {
+        const int x = place % scan.span, y = place / scan.span;
+        key = min(key, scan_key(&scan, x, y, cell_sad_whole(&scan.cell, scan_vector(&scan, x, y))));
+    }
     for (int apart = lanes / 2; apart; apart /= 2)
         key = min(key, __shfl_xor_sync(members, key, apart));
     if (threadIdx.x % lanes == 0)
@@ -157,11 +159,11 @@ KERNEL pyramid_linearise(PLANS, pyramid_step step) {
     apply<linearise_cell>(plans, step);
 }
 
-KERNEL pyramid_relax_stage(PLANS, pyramid_step step, int stage) {
+KERNEL pyramid_relax_stage(PLANS, pyramid_step step, int round, int stage) {
     const pyramid_level &level = plans[blockIdx.z].levels[step.level];
     const int index = blockIdx.x * CELL_THREADS + threadIdx.x;
     if (step.level <= plans[blockIdx.z].top && index < level.cols * level.rows)
-        relax_cell(level, step, stage, index);
+        relax_cell(level, step, round, stage, index);
 }
 
 extern "C" __global__ void __launch_bounds__(RELAX_THREADS) pyramid_relax(PLANS, pyramid_step step) {
@@ -170,7 +172,7 @@ extern "C" __global__ void __launch_bounds__(RELAX_THREADS) pyramid_relax(PLANS,
     for (int round = 0; round < step.rounds; round++) {
         for (int stage = RELAX_WEIGH; stage < step.sweeps; stage++) {
             for (int index = threadIdx.x; index < cells; index += RELAX_THREADS)
-                relax_cell(level, step, stage, index);
+                relax_cell(level, step, round, stage, index);
             __syncthreads();
         }
     }

@@ -17,9 +17,22 @@ RULE void scan_cell(const struct pyramid_plan *plan, const struct pyramid_step *
     struct scan scan;
     scan_open(&scan, plan, step, direction, col, row);
     int key = INT32_MAX;
-    for (int y = 0; y < scan.span; y++)
-        for (int x = 0; x < scan.span; x++)
-            key = least(key, scan_key(&scan, x, y));
+    const struct cell *cell = &scan.cell;
+    const int top = cell->y + (scan.corner.dy >> 2);
+    const bool is_unclamped = top >= -WINDOW - 1 && top + scan.span <= cell->height;
+    for (int x = 0; x < scan.span; x++) {
+        for (int y = 0; y < scan.span; y += SADS_DOWN) {
+            int sads[SADS_DOWN];
+            const int count = least(SADS_DOWN, scan.span - y);
+            if (is_unclamped && !window_sads_down(&cell->window, cell_target(cell, scan_vector(&scan, x, y)),
+                                                  cell->pitch, scan.sad_to_beat, sads))
+                continue;
+            for (int i = 0; i < count; i++)
+                key = least(key, scan_key(&scan, x, y + i,
+                                          is_unclamped ? sads[i]
+                                                       : cell_sad_whole(cell, scan_vector(&scan, x, y + i))));
+        }
+    }
     scan_adopt(&scan, &level->grids[direction], step->buffer, key);
 }
 
@@ -59,7 +72,8 @@ static void relax(const struct pyramid_level *level, const struct pyramid_step *
                     sweep_cells(&grid.mesh, cols, i, sweep);
     }
     for (int i = 0, limit = level->limit; i < cells; i++)
-        round_cell(&grid, i, limit);
+        if (grid.awake[i])
+            round_cell(&grid, i, limit);
 }
 
 static void count_votes(const struct pyramid_plan *plan) {

@@ -7,7 +7,6 @@ enum {
     DENSE_CELL = WINDOW / 2,
     /* Levels from here up are small enough to scan. There is always one. */
     FIRST_SCANNED_LEVEL = 2,
-    MAX_SCAN_RADIUS = 8,
     /* On level 0 a good vector may have further to spread than the few passes would carry it. */
     JUMP_FINE = 6,
     JUMP_COARSE = 2,
@@ -16,6 +15,7 @@ enum {
 _Static_assert(PYRAMID_MAX_RANGE >> (PYRAMID_MAX_LEVELS - 1) <= MAX_SCAN_RADIUS,
                "the top must cover the range");
 
+/* Most are as in struct pyramid_step. A warp is a Lucas-Kanade step and the relaxation after it. */
 struct level_effort {
     int passes, near, good_match, scan_radius;
     int medians, warps, rounds, sweeps;
@@ -30,14 +30,14 @@ static const struct preset {
     struct level_effort efforts[EFFORTS]; /* by level; the last serves all above */
 } presets[] = {
     /* clang-format off */
-    [PRESET_FAST] = {3, 2, {{1, 4, 32, 0, 1, 1, 2, 2, 0.2F}, {1, 3, 32, 0, 0, 1, 1, 4, 0.15F},
-                            {1, 2, 24, 2, 0, 1, 1, 4, 0.15F}, {2, 2, 24, 4, 0, 1, 1, 4, 0.15F}}},
-    [PRESET_BALANCED] = {3, 2, {{2, 2, 16, 0, 2, 1, 2, 4, 0.2F}, {2, 2, 16, 0, 0, 1, 2, 4, 0.15F},
-                                {2, 2, 16, 2, 0, 1, 2, 4, 0.15F}, {2, 2, 16, 4, 0, 1, 2, 4, 0.15F}}},
-    [PRESET_ACCURATE] = {1, 0, {{3, 1, 8, 0, 2, 1, 3, 6, 0.2F}, {3, 1, 8, 0, 1, 1, 2, 6, 0.15F},
-                                {4, 1, 8, 2, 0, 1, 2, 6, 0.15F}, {4, 1, 8, 4, 0, 1, 2, 6, 0.15F}}},
-    [PRESET_BEST] = {0, 0, {{4, 1, 0, 0, 3, 2, 3, 8, 0.4F}, {4, 1, 0, 2, 1, 1, 2, 6, 0.15F},
-                            {5, 1, 0, 2, 0, 1, 2, 6, 0.15F}, {5, 1, 0, 4, 0, 1, 2, 6, 0.15F}}},
+    [PRESET_FAST] = {3, 2, {{1, 3, 24, 0, 1, 1, 2, 2, 0.2F}, {1, 3, 24, 0, 0, 1, 1, 4, 0.07F},
+                            {2, 2, 24, 3, 0, 1, 1, 4, 0.07F}, {2, 2, 24, 5, 0, 1, 1, 4, 0.07F}}},
+    [PRESET_BALANCED] = {2, 2, {{2, 2, 16, 0, 1, 1, 2, 4, 0.2F}, {2, 2, 16, 0, 0, 1, 2, 4, 0.1F},
+                                {2, 3, 20, 3, 0, 1, 2, 4, 0.07F}, {2, 2, 20, 6, 0, 1, 2, 4, 0.07F}}},
+    [PRESET_ACCURATE] = {1, 0, {{3, 1, 8, 0, 1, 1, 3, 6, 0.2F}, {3, 1, 8, 0, 1, 1, 2, 6, 0.1F},
+                                {4, 1, 8, 3, 0, 1, 2, 6, 0.07F}, {4, 1, 8, 6, 0, 1, 2, 6, 0.07F}}},
+    [PRESET_BEST] = {0, 0, {{4, 1, 0, 0, 3, 2, 3, 8, 0.4F}, {4, 1, 0, 2, 1, 1, 2, 6, 0.1F},
+                            {5, 1, 0, 3, 0, 1, 2, 6, 0.07F}, {5, 1, 0, 6, 0, 1, 2, 6, 0.07F}}},
     /* clang-format on */
 };
 

@@ -62,6 +62,14 @@ RULE int window_sad_whole(const struct window *window, const uint8_t *target, in
     return window_sad(window, target, pitch, 0, 0);
 }
 
+/* window_sad_whole() on so many rows from `target` down. Returns whether any is below `bound`. */
+enum { SADS_DOWN = 1 };
+
+RULE bool window_sads_down(const struct window *window, const uint8_t *target, int pitch, int bound,
+                           int *sads) {
+    return (*sads = window_sad_whole(window, target, pitch)) < bound;
+}
+
 static inline uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
     return block_sad_anywhere(luma, block, vector);
 }

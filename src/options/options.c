@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 32, PYRAMID_RANGES_IN_A_FRAME = 5 };
+enum { FULL_DEFAULT_RANGE = 16, PYRAMID_LEAST_DEFAULT_RANGE = 96, PYRAMID_RANGES_IN_A_FRAME = 5 };
 enum { MAX_RULE_PIXELS = 10000, MAX_VIDEO_SECONDS = 1000000 };
 
 #define AT(member) offsetof(struct stream_options, member)

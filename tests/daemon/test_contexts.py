@@ -137,7 +137,7 @@ def test_a_search_sees_the_puts_before_it_and_none_after(daemon, backend):
     ("search", {"references": 0}, "bad_request", "references"),
     ("search", {"blocks": [12]}, "bad_value", "block"),
     ("search", {"options": {"range": 65}}, "bad_value", "range"),
-    ("search", {"data": b"x"}, "bad_request", "data"),
+    ("search", {"data": b"x"}, "bad_value", "predictors"),
     ("close", {"context": 0}, "unknown_context", "context 0"),
 ], ids=lambda value: str(value)[:40])
 def test_a_mistake_is_named_and_changes_nothing(daemon, request_name, keys, code, named):

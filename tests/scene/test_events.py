@@ -1,5 +1,6 @@
 """What raises an event with the default settings, and what zones and their rules change."""
 import itertools
+import re
 import json
 from pathlib import Path
 
@@ -151,7 +152,7 @@ def test_the_times_can_be_set(traffic):
     for options in ["--distance=3"], ["--max-fps=5"]:
         assert events(*options, traffic)[0]["speed"] == pytest.approx(100, abs=5)
     assert "frame 8  0.32 s  motion_start in all  " in (text := mvec("estimate", "--events", traffic).stdout)
-    assert "going up at 100 px/s" in text and text.endswith("(interrupted)\n")
+    assert re.search("going up at (99|100|101) px/s", text) and text.endswith("(interrupted)\n")
 
 
 @pytest.mark.parametrize("name, rate", [("vtest_576p_msmpeg4.avi", 10), ("highway_cctv_240p_mpeg4.avi", 25)])

@@ -43,6 +43,13 @@ RULE int window_sad(const struct window *window, const uint8_t *target, ptrdiff_
     return sum_of_bytes(sums[0] + sums[1]);
 }
 
+enum { SADS_DOWN = 1 };
+
+RULE bool window_sads_down(const struct window *window, const uint8_t *target, int pitch, int bound,
+                           int *sads) {
+    return (*sads = window_sad_whole(window, target, pitch)) < bound;
+}
+
 RULE int window_contrast(const struct window *window, ptrdiff_t pitch) {
     (void)pitch;
     byte_sums sums = {0};

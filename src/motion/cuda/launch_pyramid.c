@@ -36,7 +36,7 @@ static struct level_extent extent_of(const struct pyramid_plan *plans, int count
 
 /* Threads to a cell: enough to fill the GPU on a coarse level, and few enough to each try several vectors. */
 static int scan_lanes(int radius) {
-    return radius <= 2 ? 1 : radius <= 4 ? 4 : 32;
+    return radius <= 2 ? 1 : radius <= 4 ? 4 : radius <= 6 ? 16 : 32;
 }
 
 static int launch_step(const struct launcher *launcher, struct gpu_graph *graph, struct pyramid_shape *shape,
@@ -53,7 +53,7 @@ static int launch_step(const struct launcher *launcher, struct gpu_graph *graph,
     for (int round = 0; round < step->rounds; round++)
         for (int stage = RELAX_WEIGH; !result && stage < step->sweeps; stage++)
             result = launch(launcher, graph, launcher->kernels->relax_stage, extent->cells, step->directions,
-                            count, (void *[]){&shape->plans, step, &stage});
+                            count, (void *[]){&shape->plans, step, &round, &stage});
     return result;
 }
 

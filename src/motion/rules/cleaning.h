@@ -5,9 +5,13 @@
 
 enum {
     /* How far, in quarter pixels, there and back may miss the start. */
-    ROUND_TRIP = 10,
+    ROUND_TRIP = 15,
     /* How much less than matching nothing a trusted vector costs. */
     TRUSTED_GAIN = 60,
+    /* Before a fixed camera, a vector that beats zero by this much is trusted alone. The way back may miss a
+       small object. */
+    CERTAIN_GAIN_FINE = 384,
+    CERTAIN_GAIN_COARSE = 200,
     /* The slope of the motion is measured over this many cells, and continued if it is no steeper than this
        many quarter pixels in a pixel. */
     SLOPE_CELLS = 4,
@@ -36,8 +40,10 @@ RULE void check_cell(const struct pyramid_plan *plan, const struct pyramid_step 
             .vectors[step->coarse ? 0 : step->buffer][cell_index(other, x >> shift, y >> shift)];
     bool inside = x >= 0 && y >= 0 && x < level->luma.width && y < level->luma.height;
     const struct cell_grid *grid = &level->grids[direction];
-    grid->trusted[index] = inside && grid->cost[index] + TRUSTED_GAIN < grid->blind_cost[index] &&
-                           abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
+    const bool comes_back = abs(there.dx + back.dx * scale) + abs(there.dy + back.dy * scale) <= ROUND_TRIP;
+    const bool beats_rest = grid->gain[index] > (step->level < 2 ? CERTAIN_GAIN_FINE : CERTAIN_GAIN_COARSE);
+    grid->trusted[index] =
+        inside && (beats_rest || (comes_back && grid->cost[index] + TRUSTED_GAIN < grid->blind_cost[index]));
 }
 
 /* Cells of about one brightness are more likely parts of one object. */
@@ -68,10 +74,12 @@ RULE int weighted_median(const int16_t *values, const int16_t *weights, int coun
     return low;
 }
 
-/* Goes `cells` beyond `near`, away from `far`. A steep slope is more likely the edge of an object. */
+/* Goes `cells` beyond `near`, away from `far`. A slight slope is more likely rounding, and a steep one an
+ * edge. */
 RULE struct vector extrapolate(const struct pyramid_level *level, struct vector far, struct vector near,
                                int cells) {
-    if (vector_distance(far, near) > SLOPE_CELLS * level->cell * STEEPEST_SLOPE)
+    if (vector_distance(far, near) <= 2 ||
+        vector_distance(far, near) > SLOPE_CELLS * level->cell * STEEPEST_SLOPE)
         return near;
     return vector_within(near.dx + (near.dx - far.dx) * cells / SLOPE_CELLS,
                          near.dy + (near.dy - far.dy) * cells / SLOPE_CELLS, level->limit);

@@ -104,14 +104,14 @@ RULE void inherit_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     const int index = row * level->cols + col;
     int places[4];
     struct vector parents[8];
-    uint32_t any_motion = 0;
+    int fastest = 0;
     UNROLLED
     for (int i = 0; i < 4; i++) {
         places[i] = above ? parent_index(level, col, row, i) : 0;
         parents[i] = above ? above->vectors[0][places[i]] : vector_of(0, 0);
-        any_motion |= vector_bits(parents[i]);
+        fastest = most(fastest, vector_length(parents[i]));
     }
-    const bool at_rest = !any_motion && !*plan->camera_moves;
+    const bool at_rest = fastest <= 1 && !*plan->camera_moves;
     const bool awake = !at_rest || !window_is_unchanged(level, col, row);
     rest_margins(level, &grid->mesh, col, row);
     grid->shade[index] = shade_at(level, direction, col, row);
@@ -140,8 +140,9 @@ RULE void inherit_cell(const struct pyramid_plan *plan, const struct pyramid_ste
         consider_each(&best, &cell, &neighbours, &neighbours, 0xf, step);
 
     const int contrast = window_contrast(&cell.window, cell.pitch);
-    const bool is_good = step->good_match && best.cost < log_scale((contrast * step->good_match >> 6) +
-                                                                   GOOD_MATCH_NOISE + cell.floor);
+    const bool is_good =
+        step->good_match && (!at_rest || step->level) &&
+        best.cost < log_scale((contrast * step->good_match >> 6) + GOOD_MATCH_NOISE + cell.floor);
     grid->vectors[step->buffer][index] = best.vector;
     grid->mesh.dx[0][index] = dx;
     grid->mesh.dy[0][index] = dy;
@@ -177,10 +178,9 @@ RULE int scan_penalty(const struct scan *scan, struct vector vector) {
     return SCAN_COST * least(vector_distance(vector, scan->inherited), SCAN_COST_CAP) >> 2;
 }
 
-/* The least key over all (x, y) in the span wins. */
-RULE int scan_key(const struct scan *scan, int x, int y) {
+/* `sad` is cell_sad_whole() there. The least key over all (x, y) in the span wins. */
+RULE int scan_key(const struct scan *scan, int x, int y, int sad) {
     struct vector vector = scan_vector(scan, x, y);
-    int sad = cell_sad_whole(&scan->cell, vector);
     if (sad >= scan->sad_to_beat || most(abs(vector.dx), abs(vector.dy)) > scan->cell.limit)
         return INT32_MAX;
     return (cost_of_sad(&scan->cell, sad, vector) + scan_penalty(scan, vector)) << SCAN_INDEX_BITS |
@@ -240,7 +240,7 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     struct choice best = {own, cost, cost + smoothness_cost(&neighbours, own, step->level)};
     consider_each(&best, &cell, &neighbours, &candidates, wanted, step);
     if (!(flags & CELL_POLISHED)) {
-        const int steps = !step->level && flags & CELL_AT_REST ? MAX_STEPS : 1;
+        const int steps = flags & CELL_AT_REST ? MAX_STEPS : 1;
         if (descend(&best, &cell, &neighbours, steps, step->level))
             grid->flags[index] = (uint8_t)(flags | CELL_POLISHED);
     }

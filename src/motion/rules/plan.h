@@ -11,7 +11,8 @@ enum {
     FEATURE_BORDER = 12,
     /* A feature has six bits, so that the sum of four fits a byte. */
     FEATURE_FLAT = 32,
-    FEATURE_BYTES = 2, /* the gradient across, then down */
+    MAX_SCAN_RADIUS = 8, /* the top level may scan one further */
+    FEATURE_BYTES = 2,   /* the gradient across, then down */
 };
 
 /* Frames and grids are both indexed so: a grid belongs to the frame that its cells are cut from. */

@@ -21,6 +21,7 @@ static const float INERTIA = 0.003F;
 static const float HOLD_AT_REST = 0.2F, HOLD_BY_TEXTURE = 0.6F;
 /* In squared quarter pixels: the pull levels off below the first difference, and fades above the second. */
 static const float LEAST_DIFFERENCE = 0.25F, EDGE_DIFFERENCE = 50;
+static const float REST_RADIUS = 1.5F;
 static const float OVERSHOOT = 1.6F;
 
 RULE float likeness_of_cells(const struct cell_grid *grid, int index, int other, bool exists) {
@@ -114,7 +115,12 @@ RULE void sweep_cells(const struct mesh *mesh, int cols, int index, int sweep) {
                 coarsened((1 - overshoot) * reals_load(to_y + index) + (xx * y - xy * x) * scale));
 }
 
+/* After the last sweep. A resting cell that has hardly moved has only followed noise. */
 RULE void round_cell(const struct cell_grid *grid, int index, int limit) {
+    const bool rests = grid->flags[index] & CELL_AT_REST && vector_is_zero(grid->vectors[0][index]) &&
+                       fabsf(grid->mesh.dx[0][index]) + fabsf(grid->mesh.dy[0][index]) < REST_RADIUS;
+    if (rests)
+        grid->mesh.dx[0][index] = grid->mesh.dy[0][index] = 0;
     grid->vectors[0][index] =
         vector_within(nearest_int(grid->mesh.dx[0][index]), nearest_int(grid->mesh.dy[0][index]), limit);
 }

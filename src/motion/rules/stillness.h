@@ -9,7 +9,7 @@ enum {
     /* Windows on a grid over level 1 vote on whether the camera moves. */
     VOTERS_ACROSS = 16,
     VOTERS = VOTERS_ACROSS * VOTERS_ACROSS,
-    VOTES_TO_MOVE = 30,
+    VOTES_TO_MOVE = 80,
     /* One still window outvotes two moving ones, as objects may cover much of a fixed camera's picture. */
     VOTE_FOR_STILL = -2,
     VOTE_NOISE = 200,
@@ -23,6 +23,9 @@ enum {
     GAIN_TOGETHER_FINE = 90,
     GAIN_TOGETHER_COARSE = 145,
     NOISY_LEVELS = 3,
+    /* Above level 1, noise does not leave a SAD this large, so less gain will do. */
+    BEYOND_NOISE_SAD = 2500,
+    GAIN_TOGETHER_BEYOND_NOISE = 60,
     /* The bands that a codec leaves in a flat sky shift at each keyframe, and differ by less than this. */
     BANDING_SAD = 500,
 };
@@ -89,9 +92,13 @@ RULE void settle_cell(const struct pyramid_plan *plan, const struct pyramid_step
     if (!(grid->flags[index] & CELL_AT_REST) || vector_is_zero(*vector))
         return;
     int gain = grid->gain[index];
-    bool zero_fits = step->level && grid->cost[index] + gain < log_scale(BANDING_SAD + NOISE_FLOOR_COARSE);
-    if (zero_fits ||
-        (gain <= GAIN_ALONE && gain_around(level, grid->gain, step->level < NOISY_LEVELS, col, row) <=
-                                   9 * (step->level ? GAIN_TOGETHER_COARSE : GAIN_TOGETHER_FINE)))
+    const int zero_cost = grid->cost[index] + gain;
+    const bool zero_fits = step->level && zero_cost < log_scale(BANDING_SAD + NOISE_FLOOR_COARSE);
+    const int needed = !step->level ? GAIN_TOGETHER_FINE
+                       : step->level > 1 && zero_cost > log_scale(BEYOND_NOISE_SAD)
+                           ? GAIN_TOGETHER_BEYOND_NOISE
+                           : GAIN_TOGETHER_COARSE;
+    if (zero_fits || (gain <= GAIN_ALONE &&
+                      gain_around(level, grid->gain, step->level < NOISY_LEVELS, col, row) <= 9 * needed))
         *vector = vector_of(0, 0);
 }

@@ -45,6 +45,31 @@ RULE int window_sad_whole(const struct window *window, const uint8_t *target, pt
     return 4 * sum_of_sads(sums);
 }
 
+enum { SADS_DOWN = 4 };
+
+/* The four sums share each 64-bit lane, as none passes 16 bits. The features' border has the three rows that
+ * the last may add. */
+RULE bool window_sads_down(const struct window *window, const uint8_t *target, ptrdiff_t pitch, int bound,
+                           int *sads) {
+    __m256i rows[HALF_WINDOW + SADS_DOWN - 1], packed = _mm256_setzero_si256();
+    UNROLLED
+    for (int y = 0; y < HALF_WINDOW + SADS_DOWN - 1; y++)
+        rows[y] = load_row_pair(target + y * pitch, pitch);
+    UNROLLED
+    for (int i = 0; i < SADS_DOWN; i++) {
+        __m256i sums = _mm256_sad_epu8(window->rows[0], rows[i]);
+        UNROLLED
+        for (int y = 1; y < HALF_WINDOW; y++)
+            sums = _mm256_add_epi32(sums, _mm256_sad_epu8(window->rows[y], rows[i + y]));
+        packed = _mm256_or_si256(packed, _mm256_slli_epi64(sums, 16 * i));
+    }
+    const __m128i half = _mm_add_epi16(_mm256_castsi256_si128(packed), _mm256_extracti128_si256(packed, 1));
+    const __m128i four =
+        _mm_slli_epi32(_mm_cvtepu16_epi32(_mm_add_epi16(half, _mm_unpackhi_epi64(half, half))), 2);
+    _mm_storeu_si128((__m128i_u *)sads, four);
+    return _mm_movemask_epi8(_mm_cmplt_epi32(four, _mm_set1_epi32(bound)));
+}
+
 /* corner_weights_at(), for each 16-bit half of a word, so that a load spreads one over a register. */
 #define WEIGHT_D(fx, fy) (((fx) * (fy) + 2) >> 2)
 #define WEIGHTS(fx, fy)                                                                                      \
