@@ -17,6 +17,7 @@ pkgconfig_DATA = src/client/mvec.pc
 CLEANFILES = $(KERNELS)
 EXTRA_DIST = kernels scripts src/client/mvec.map debian/changelog debian/control debian/copyright \
 	debian/libmvec-client0.install debian/libmvec-client0.symbols debian/libmvec-dev.install debian/mvec-x265.install \
+	debian/gstreamer1.0-mvec.install \
 	debian/mvecd.install debian/mvecd.postinst debian/mvecd.postrm debian/mvecd.prerm debian/not-installed debian/rules \
 	debian/source/format python/pyproject.toml python/mvec/__init__.py python/mvec/_connection.py \
 	python/mvec/_private.py python/mvec/_records.py python/mvec/_requests.py python/mvec/_video.py \
@@ -39,7 +40,8 @@ libcore_la_LIBADD = libclient.la $(FFMPEG_LIBS) $(GNUTLS_LIBS) -ldl -lm
 
 if HAVE_AVX2
 noinst_LTLIBRARIES += libavx2.la libavx512.la
-libavx2_la_SOURCES = src/motion/x86/full_avx2.c src/motion/x86/primitives_avx2.h src/motion/x86/pyramid_avx2.c
+libavx2_la_SOURCES = src/motion/x86/filter_avx2.c src/motion/x86/reals_avx2.h \
+	src/motion/x86/full_avx2.c src/motion/x86/primitives_avx2.h src/motion/x86/pyramid_avx2.c
 # Under ThreadSanitizer these loops, which one thread runs alone, could not keep up with a camera.
 libavx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -mbmi -mbmi2 -mlzcnt -fno-tree-slp-vectorize -fno-sanitize=thread
 libavx512_la_SOURCES = src/motion/x86/full_avx512.c
@@ -49,7 +51,7 @@ endif
 
 NEON_SOURCES = src/motion/arm/full_neon.c src/motion/arm/primitives_neon.h src/motion/arm/pyramid_neon.c src/motion/arm/sums_neon.h
 if HAVE_NEON
-libcore_la_SOURCES += $(NEON_SOURCES)
+libcore_la_SOURCES += $(NEON_SOURCES) src/motion/arm/filter_neon.c src/motion/arm/reals_neon.h
 endif
 if HAVE_DOT_PRODUCT
 noinst_LTLIBRARIES += libdot.la
@@ -80,7 +82,7 @@ mvec_x265_LDADD = libmvec-client.la $(X265_LIBS) -lm
 endif
 
 if HAVE_CUDA
-KERNELS = kernels/copy_luma.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/guided_search.fatbin \
+KERNELS = kernels/copy_luma.fatbin kernels/filter.fatbin kernels/finish.fatbin kernels/full_search.fatbin kernels/guided_search.fatbin \
 	kernels/pyramid.fatbin
 KERNEL_INCLUDES = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh $(srcdir)/src/motion/rules/*.h) \
 	src/base/field.h
@@ -122,6 +124,7 @@ include src/cli/Makefile.am.inc
 include src/web/Makefile.am.inc
 include src/mqtt/Makefile.am.inc
 include src/x265/Makefile.am.inc
+include src/gstreamer/Makefile.am.inc
 include systemd/Makefile.am.inc
 include docs/Makefile.am.inc
 include bench/Makefile.am.inc

@@ -26,10 +26,9 @@ AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_ARG_WITH([x265], [AS_HELP_STRING([--without-x265], [do not build mvec-x265 (built if libx265 is there)])])
 dnl The analysis data is an interface to x265's insides, so later releases are left out until they have been tried.
-dnl Release 4.0 alone has a different x265_encoder_encode().
 have_x265=no
-AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 != 4.0 x265 < 4.2], [have_x265=yes],
-  [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5, 3.6 or 4.1])])])])
+AS_IF([test "$with_x265" != no], [PKG_CHECK_MODULES([X265], [x265 >= 3.5 x265 < 4.2], [have_x265=yes],
+  [AS_IF([test "$with_x265" = yes], [AC_MSG_ERROR([mvec-x265 needs libx265 3.5 to 4.1])])])])
 AM_CONDITIONAL([HAVE_X265], [test "$have_x265" = yes])
 
 AC_ARG_WITH([microhttpd], [AS_HELP_STRING([--without-microhttpd], [leave out the metrics (built if libmicrohttpd is there)])])
@@ -47,6 +46,12 @@ AS_IF([test "$with_cairo" != no], [PKG_CHECK_MODULES([CAIRO], [cairo], [have_cai
 AS_IF([test "$have_cairo" = yes], [cairo_value=1], [cairo_value=0])
 AC_DEFINE_UNQUOTED([HAVE_CAIRO], [$cairo_value], [1 if mvec can draw, and otherwise 0.])
 AM_CONDITIONAL([HAVE_CAIRO], [test "$have_cairo" = yes])
+
+AC_ARG_WITH([gstreamer], [AS_HELP_STRING([--without-gstreamer], [leave out the element mvecdenoise (built if GStreamer is there)])])
+have_gstreamer=no
+AS_IF([test "$with_gstreamer" != no], [PKG_CHECK_MODULES([GSTREAMER], [gstreamer-video-1.0 >= 1.18], [have_gstreamer=yes],
+  [AS_IF([test "$with_gstreamer" = yes], [AC_MSG_ERROR([mvecdenoise needs GStreamer 1.18 or later, with its base plugins])])])])
+AM_CONDITIONAL([HAVE_GSTREAMER], [test "$have_gstreamer" = yes])
 
 AC_ARG_WITH([libzip], [AS_HELP_STRING([--without-libzip], [leave out mvec estimate --npz (built if libzip is there)])])
 have_zip=no
@@ -117,6 +122,7 @@ AC_MSG_NOTICE([
   AVX2, AVX-512  $have_avx2
   NEON           $have_neon (with dot products: $have_dot_product)
   mvec-x265      $have_x265
+  mvecdenoise    $have_gstreamer (GStreamer)
   metrics        $have_metrics (libmicrohttpd)
   mvec render    $have_cairo (cairo)
   --npz          $have_zip (libzip)

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times the pyramid beside OpenCV's DIS, at 720p on one core.
+"""Times the pyramid and mvec.flow() beside OpenCV's DIS, at 720p on one core.
 
 Usage: cpu_peers.py BUILD_DIRECTORY [VIDEO ...]
 It is timed on the start of each video, and on a generated scene.
@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Callable
 
 import cv2
+import mvec
 import numpy as np
 
-from pairs import Array, generate_pair, y4m
+from generated_pairs import generate_pair
+from pairs import Array, y4m
 
-FRAMES, REPEATS = 42, 7
+FRAMES, REPEATS = 42, 5
 PRESETS = ("accurate", "balanced", "fast")
 SHAPE = (720, 1280)
 
@@ -50,14 +52,25 @@ def compare_pyramid(build: str, name: str, frames: Array) -> None:
     print(f"pyramid, 8x8, {name}: " + "; ".join(f"{title} {ms:.1f} ms" for title, ms in times))
 
 
+def compare_flow(name: str, frames: Array) -> None:
+    """The private daemon inherits this program's one core."""
+    dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    ours, theirs = np.median([[milliseconds(lambda: mvec.flow(old, new)), milliseconds(lambda: dis.calc(old, new, None))]
+                              for old, new in zip(frames, frames[1:10])], 0)
+    print(f"dense, {name}: mvec.flow {ours:.0f} ms; DIS medium {theirs:.0f} ms", flush=True)
+
+
 def main(build: str, *videos: str) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     cv2.setNumThreads(1)
-    pair = generate_pair(1, "quick", 30, SHAPE)
+    os.environ.update(MVECD=f"{build}/mvecd", MVEC_SOCKET="")
+    pair = generate_pair(1, "quick", [], SHAPE)
     compare_pyramid(build, "generated", [pair.reference, pair.current] * (FRAMES // 2))
     for video in videos:
         raw = ffmpeg("-i", video, "-frames:v", str(FRAMES), "-s", "1280x720", "-pix_fmt", "gray", "-f", "rawvideo")
-        compare_pyramid(build, Path(video).name, np.frombuffer(raw, np.uint8).reshape(-1, *SHAPE))
+        frames = np.frombuffer(raw, np.uint8).reshape(-1, *SHAPE)
+        compare_pyramid(build, Path(video).name, frames)
+        compare_flow(Path(video).name, frames)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Frames that an encoder submits: how soon their fields come back, how many, and what cameras notice."""
 import contextlib
+import json
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -79,3 +81,11 @@ def beside_streams(rig: Rig) -> Iterator[Row]:
 def contexts(rig: Rig) -> Iterator[Row]:
     yield from alone(rig)
     yield from beside_streams(rig)
+
+
+def filtering(rig: Rig) -> Iterator[Row]:
+    frames = subprocess.check_output(["ffmpeg", "-nostdin", "-v", "error", "-i", rig.clip, "-frames:v", "24", "-s", "1280x720",
+                                      "-pix_fmt", "yuv420p", "-f", "rawvideo", "-"])
+    with rig.daemon([]):
+        result = json.loads(subprocess.check_output([rig.build / "bench/filter", rig.socket], input=frames))
+    yield Row("720p filtered through the socket, with four references", result["fps"], "fps")

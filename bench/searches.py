@@ -37,7 +37,8 @@ def on_gpu(rig: Rig) -> Iterator[Row]:
 
     cases = [full("1280x720", block, reach) for block in (16, 8) for reach in (16, 32)]
     cases += [full("1280x720", block, 16) for block in (4, 32)]
-    cases += [f"1280x720,block=8,preset={preset}" for preset in ("fast", "balanced", "accurate")] + ["1280x720"]
+    cases += [f"1280x720,block=8,preset={preset}" for preset in ("fast", "balanced", "accurate", "best")]
+    cases += ["1280x720", "1280x720,block=1", full("1280x720", 8, 8), "1280x720,method=full,range=16,partitions"]
     cases += [full(size, block, 16) for size in SIZES for block in (16, 8)] + ["1920x1080"]
     device, results = measure(rig, "cuda", cases)
     yield Row("the ceiling", device["ceiling"] / 1e12, "T differences/s")

@@ -18,8 +18,8 @@ import isolation
 import searches
 from rig import FPS, Rig, Row
 
-PARTS = ("search", "study", "cpu", "throughput", "cameras", "changes", "contexts", "subscribers", "json", "recovery",
-         "loop")
+PARTS = ("search", "study", "cpu", "throughput", "cameras", "changes", "contexts", "filter", "subscribers", "json",
+         "recovery", "loop")
 GPU_PARTS = ("search", "study")
 
 
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace, folder: Path) -> None:
         "cameras": lambda rig: capacity.cameras(rig, options.cameras, options.seconds),
         "changes": lambda rig: changes.measure(rig, options.cameras),
         "contexts": encoders.contexts, "subscribers": delivery.fan_out, "json": delivery.printing,
-        "recovery": isolation.recovery, "loop": isolation.busy_loop,
+        "filter": encoders.filtering, "recovery": isolation.recovery, "loop": isolation.busy_loop,
     }
     print(json.dumps(device) if options.json else device["device"], flush=True)
     for part in options.only:

@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""What mvec-x265 gains or loses against plain x265, as BD-rates of luma PSNR, and what CPU time it takes."""
+"""What mvec-x265 gains or loses against the x265 command at the same preset, as BD-rates of luma PSNR, and what CPU time it takes."""
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
@@ -13,8 +14,10 @@ import numpy as np
 from rig import Program, Rig
 
 QUALITIES = (22, 27, 32, 37)
-PLAIN = ("--vectors", "none")
-WAYS = {"daemon": (), "zero": ("--vectors", "zero"), "random": ("--vectors", "random"), "star": (*PLAIN, "--me", "star")}
+WAYS = {"defaults": (), "unfiltered": ("--no-filter",), "none": ("--vectors", "none"), "zero": ("--vectors", "zero"),
+        "random": ("--vectors", "random")}
+# Stock x265 also leaves out its 2 KB of text, which would count against it on a short clip.
+STOCK = ("x265", "--log-level", "error", "--no-progress", "--no-info")
 FFMPEG = ("ffmpeg", "-nostdin", "-v", "error", "-y")
 FRAME_MARK = b"FRAME\n"
 SHAKE = "format=yuv444p,crop=512:384:'128+45*sin(n*1.3)+30*sin(n*0.37)':'96+25*sin(n*1.9+1)':exact=1,"
@@ -43,35 +46,36 @@ def luma_psnr(stream: str, source: Path) -> float:
     return float(np.mean(psnrs))
 
 
-def encode(rig: Rig, flags: tuple[str, ...]) -> Point:
+def encode(rig: Rig, words: tuple[object, ...]) -> Point:
     with tempfile.NamedTemporaryFile(dir=rig.folder, suffix=".hevc") as stream:
-        command = [str(word) for word in (rig.build / "mvec-x265", "--socket", rig.socket, *flags, rig.clip, "-o", stream.name)]
-        _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
+        command = [str(word) for word in (*words, rig.clip, "-o", stream.name)]
+        _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
         if status:
             raise ChildProcessError(f"{command} has failed")
         return Point(os.path.getsize(stream.name), luma_psnr(stream.name, rig.clip), usage.ru_utime + usage.ru_stime)
 
 
 def bd_rate(curve: list[Point], anchor: list[Point]) -> float:
-    """Bjøntegaard's: the mean ratio of the rates at equal quality, between cubics through the points."""
-    psnrs = np.array([[point.psnr for point in each] for each in (curve, anchor)])
-    sizes = np.log([[point.size for point in each] for each in (curve, anchor)])
-    shared = np.linspace(psnrs.min(axis=1).max(), psnrs.max(axis=1).min(), 1000)
-    ours, theirs = (np.polyval(np.polyfit(psnrs[i], sizes[i], 3), shared) for i in range(2))
+    """Bjøntegaard's: the mean ratio of the rates at equal quality, between cubics, or lower curves, through the points."""
+    psnrs = [[point.psnr for point in each] for each in (curve, anchor)]
+    sizes = [np.log([point.size for point in each]) for each in (curve, anchor)]
+    shared = np.linspace(max(map(min, psnrs)), min(map(max, psnrs)), 1000)
+    ours, theirs = (np.polyval(np.polyfit(psnrs[i], sizes[i], min(3, len(sizes[i]) - 1)), shared) for i in range(2))
     return float(np.expm1(np.mean(ours - theirs)))
 
 
-def compare(rig: Rig, daemon: Program, mode: str, ways: list[str]) -> str:
+def compare(rig: Rig, daemon: Program, preset: str, mode: str, ways: list[str]) -> str:
     """Each way's BD-rate, and its CPU time as a multiple of plain x265's."""
     daemon_before = daemon.cpu_seconds()
+    flags = [f"--{key}={value}" for key, value in zip(("preset", "tune"), preset.split("+"))]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        running = [[pool.submit(encode, rig, (f"--{mode}={quality}", *flags)) for quality in QUALITIES]
-                   for flags in (PLAIN, *(WAYS[way] for way in ways))]
+        running = [[pool.submit(encode, rig, (*command, *flags, f"--{mode}={quality}")) for quality in QUALITIES]
+                   for command in (STOCK, *((rig.build / "mvec-x265", "--socket", rig.socket, *WAYS[way]) for way in ways))]
     plain, *curves = ([point.result() for point in curve] for curve in running)
     unit = sum(point.seconds for point in plain)
     cells = [f"{way} {bd_rate(curve, plain):+.1%} at {sum(point.seconds for point in curve) / unit:.2f}x"
              for way, curve in zip(ways, curves)]
-    served = sum(way != "star" for way in ways)
+    served = sum(way != "none" for way in ways)
     return ", ".join(cells + [f"mvecd itself {(daemon.cpu_seconds() - daemon_before) / max(1, served) / unit:.2f}x"])
 
 
@@ -80,8 +84,9 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the build directory")
     parser.add_argument("videos", type=Path, nargs="*")
     parser.add_argument("--shake", type=Path, metavar="VIDEO", help="also shake this one, of at least 768x576")
-    parser.add_argument("--modes", nargs="+", choices=("qp", "crf"), default=("qp", "crf"))
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
+    parser.add_argument("--modes", nargs="+", choices=("qp", "crf"), default=["crf"])
+    parser.add_argument("--presets", nargs="+", metavar="PRESET[+TUNE]", default=("ultrafast+zerolatency", "veryfast", "medium"))
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=["defaults"])
     parser.add_argument("--frames", type=int, default=1000, help="use only so many of each (1000)")
     options = parser.parse_intermixed_args()
     videos = [(options.shake, SHAKE)] * bool(options.shake) + [(video, "") for video in options.videos]
@@ -91,9 +96,9 @@ def main() -> None:
             for video, shake in videos:
                 subprocess.run([*FFMPEG, "-i", f"file:{video}", "-vf", shake + "format=yuv420p", "-fps_mode", "passthrough",
                                 "-frames:v", str(options.frames), rig.clip], check=True)
-                for mode in options.modes:
+                for preset, mode in itertools.product(options.presets, options.modes):
                     name = "shaken " * bool(shake) + video.name
-                    print(f"{name} --{mode}: {compare(rig, daemon, mode, options.ways)}", flush=True)
+                    print(f"{name} {preset} --{mode}: {compare(rig, daemon, preset, mode, options.ways)}", flush=True)
 
 
 if __name__ == "__main__":

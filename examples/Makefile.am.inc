@@ -1,5 +1,5 @@
 examplesdir = $(docdir)/examples
-dist_examples_DATA = %D%/encoder.c %D%/events.py %D%/subscriber.c
+dist_examples_DATA = %D%/encoder.c %D%/events.py %D%/stabilise.py %D%/subscriber.c
 
 # They are built as a user's programs would be: with the public header and the shared library alone.
 noinst_PROGRAMS += %D%/encoder %D%/subscriber

@@ -2,6 +2,7 @@ libclient_la_SOURCES += \
 	%D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/field.h \
+	%D%/frame_format.c %D%/frame_format.h \
 	%D%/integer.h
 
 libcore_la_SOURCES += \

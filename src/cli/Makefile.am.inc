@@ -3,6 +3,7 @@ mvec_SOURCES += \
 	%D%/commands.h \
 	%D%/daemon_json.c %D%/daemon_json.h \
 	%D%/daemon_paths.c %D%/daemon_paths.h \
+	%D%/denoise.c \
 	%D%/estimate.c \
 	%D%/event_command.c %D%/event_command.h \
 	%D%/fleet_commands.h \
@@ -20,6 +21,7 @@ mvec_SOURCES += \
 	%D%/output/print_text.c \
 	%D%/output/progress.c %D%/output/progress.h \
 	%D%/output/status_table.c %D%/output/status_table.h \
+	%D%/output/y4m_writer.c %D%/output/y4m_writer.h \
 	%D%/overwrite.c %D%/overwrite.h \
 	%D%/probe.c \
 	%D%/probe/advice.c %D%/probe/findings.h %D%/probe/measure.c %D%/probe/report.c \

@@ -13,6 +13,7 @@
 
 int command_estimate(int argc, char **argv);
 int command_render(int argc, char **argv);
+int command_denoise(int argc, char **argv);
 int command_probe(int argc, char **argv);
 int command_watch(int argc, char **argv);
 int command_add(int argc, char **argv);

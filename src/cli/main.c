@@ -33,6 +33,7 @@ static const struct command {
 } commands[] = {
     {"estimate", command_estimate, "print the motion in a video, with no daemon"},
     {"render", command_render, "draw the motion over a video, with no daemon"},
+    {"denoise", command_denoise, "remove a video's noise, for an encoder"},
     {"probe", command_probe, "find out why a camera does not work, with no daemon"},
     {"watch", command_watch, "print the motion in the daemon's streams"},
     {"add", command_add, "give the daemon a stream"},

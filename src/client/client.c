@@ -20,6 +20,7 @@ enum { REPLY_SECONDS = 30, MAX_KEPT_BYTES = 256 * 1024 * 1024 };
 struct mvec_client {
     struct transport transport;
     struct private_daemon daemon;
+    char socket[PATH_MAX];
     json_int_t last_id;
     /* What arrived while a request waited. `kept_signal` is readable while there is any. */
     STAILQ_HEAD(, mvec_message) kept;
@@ -245,8 +246,10 @@ static int connect_to_first(mvec_client *self, const char *given) {
     int status = -ENOENT;
     for (int i = 0; i < paths.count; i++) {
         status = transport_connect(&self->transport, paths.path[i], REPLY_SECONDS);
-        if (status == 0)
+        if (status == 0) {
+            memcpy(self->socket, paths.path[i], sizeof self->socket);
             return 0;
+        }
         error_format(&tried, "%s%s%s", tried.text, i ? "; " : "", mvec_error());
     }
     bool absent = status == -ENOENT || status == -ECONNREFUSED;
@@ -300,6 +303,10 @@ int mvec_connect_or_start(const char *path, mvec_client **client) {
     else
         private_daemon_stop(&daemon);
     return status;
+}
+
+const char *mvec_socket(const mvec_client *client) {
+    return client->socket;
 }
 
 int mvec_fd(const mvec_client *client) {

@@ -1,3 +1,4 @@
+#include "base/frame_format.h"
 #include "client/client.h"
 #include "client/failure.h"
 #include "client/message.h"
@@ -7,8 +8,8 @@
 
 struct mvec_context {
     mvec_client *client;
-    json_int_t number; /* 0 until the daemon has opened it */
-    int width, height;
+    json_int_t number;          /* 0 until the daemon has opened it */
+    struct frame_format format; /* luma of 8 bits, if it was given none */
     uint8_t *memory;
     size_t memory_size;
 };
@@ -30,13 +31,21 @@ static int adopt(mvec_context *self, const mvec_message *reply) {
 
 int mvec_context_open(mvec_client *client, int width, int height, int slots, size_t memory_size,
                       const char *const *options, mvec_context **context) {
+    return mvec_context_open_format(client, width, height, NULL, slots, memory_size, options, context);
+}
+
+int mvec_context_open_format(mvec_client *client, int width, int height, const char *format, int slots,
+                             size_t memory_size, const char *const *options, mvec_context **context) {
     *context = NULL;
+    struct frame_format parsed;
+    if (frame_format_parse(format ? format : "gray", width, height, &parsed, local_failure()) < 0)
+        return -EINVAL;
     mvec_context *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY(local_failure());
-    *self = (mvec_context){.client = client, .width = width, .height = height, .memory_size = memory_size};
-    json_t *request = json_pack("{ss si si si sI}", "request", "open", "width", width, "height", height,
-                                "slots", slots, "memory", (json_int_t)memory_size);
+    *self = (mvec_context){.client = client, .format = parsed, .memory_size = memory_size};
+    json_t *request = json_pack("{ss si si si sI ss*}", "request", "open", "width", width, "height", height,
+                                "slots", slots, "memory", (json_int_t)memory_size, "format", format);
     mvec_message *reply = NULL;
     int status = request_set_options(&request, options);
     if (status == 0)
@@ -61,19 +70,19 @@ static json_t *request_for(const mvec_context *self, const char *name, int slot,
 }
 
 static int put_inline(const mvec_context *self, json_t *request, const uint8_t *luma, ptrdiff_t stride) {
-    const size_t width = (size_t)self->width;
-    const size_t size = width * (size_t)self->height;
-    if (stride == self->width)
+    const size_t width = frame_row_bytes(&self->format, 0);
+    const size_t size = frame_bytes(&self->format);
+    if (stride == (ptrdiff_t)width)
         return client_send(self->client, request, luma, size);
     /* The daemon refuses such a stride by name, and the rows may not be there to read. */
-    if (stride > -self->width && stride < self->width)
+    if ((size_t)labs(stride) < width || self->format.planes > 1)
         return client_send(self->client, request_with(request, "stride", json_integer(stride)), luma, 0);
     uint8_t *packed = malloc(size);
     if (!packed) {
         json_decref(request);
         return FAIL_NO_MEMORY(local_failure());
     }
-    for (int y = 0; y < self->height; y++)
+    for (int y = 0; y < self->format.height; y++)
         memcpy(packed + (size_t)y * width, luma + y * stride, width);
     int status = client_send(self->client, request, packed, size);
     free(packed);
@@ -125,6 +134,23 @@ int mvec_search(mvec_context *context, int slot, const int *references, int refe
                 const char *const *options, uint64_t tag) {
     return mvec_search_guided(context, slot, references, reference_count, blocks, &(mvec_guide){0}, options,
                               tag);
+}
+
+int mvec_filter(mvec_context *context, int slot, const int *references, int reference_count,
+                const mvec_filter_options *options, uint8_t *output, uint64_t tag) {
+    const uintptr_t offset = (uintptr_t)output - (uintptr_t)context->memory;
+    if (offset >= context->memory_size)
+        return FAIL(local_failure(), EINVAL, "the output is not in the context's shared memory");
+    json_t *request = request_with(request_for(context, "filter", slot, tag), "references",
+                                   list_of(references, reference_count));
+    if (options && options->strength != 0)
+        request = request_with(request, "strength", json_real(options->strength));
+    if (options && options->tolerance != 0)
+        request = request_with(request, "tolerance", json_real(options->tolerance));
+    if (options && options->ignores_motion)
+        request = request_with(request, "motion", json_false());
+    return client_send(context->client, request_with(request, "output", json_integer((json_int_t)offset)),
+                       NULL, 0);
 }
 
 void mvec_context_close(mvec_context *context) {

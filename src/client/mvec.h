@@ -30,6 +30,7 @@ extern "C" {
 
 typedef struct mvec_client mvec_client;
 typedef struct mvec_context mvec_context;
+typedef struct mvec_denoiser mvec_denoiser;
 typedef struct mvec_message mvec_message;
 
 /* In quarter pixels. The block at p matches the reference frame at p + (dx, dy); x runs right and y down, so
@@ -57,6 +58,9 @@ int mvec_connect(const char *path, mvec_client **client);
  * this client alone. That is the mvecd beside the program, or in $PATH. It ends with mvec_close(), or with
  * the program. */
 int mvec_connect_or_start(const char *path, mvec_client **client);
+
+/* The path that it is connected to. */
+const char *mvec_socket(const mvec_client *client);
 
 /* Close its contexts first. Accepts NULL. */
 void mvec_close(mvec_client *client);
@@ -134,6 +138,13 @@ int mvec_request(mvec_client *client, const char *json, char **result);
 int mvec_context_open(mvec_client *client, int width, int height, int slots, size_t memory_size,
                       const char *const *options, mvec_context **context);
 
+/* The same for frames that are not 8-bit luma alone, or are to be filtered. `format` is gray, yuv420p,
+ * yuv422p or yuv444p, or one of those followed by 10le. Such a frame is its planes one after another, and if
+ * it has chroma, with no gaps between the rows. A stride counts bytes. SADs are always in levels of 8 bits.
+ */
+int mvec_context_open_format(mvec_client *client, int width, int height, const char *format, int slots,
+                             size_t memory_size, const char *const *options, mvec_context **context);
+
 /* The shared memory, aligned to a page, or NULL. It is yours to lay out, until the context is closed. If the
  * daemon cuts you off, it may be cleared; if the daemon stops or dies, it is not. */
 uint8_t *mvec_context_memory(const mvec_context *context);
@@ -168,8 +179,59 @@ typedef struct mvec_guide {
 int mvec_search_guided(mvec_context *context, int slot, const int *references, int reference_count,
                        unsigned blocks, const mvec_guide *guide, const char *const *options, uint64_t tag);
 
+/* Zeros give the defaults. */
+typedef struct mvec_filter_options {
+    double strength; /* a factor of up to 4 on the noise that the filter measures (1) */
+    /* Or, for an encoder that knows its quantiser: a noise to assume, in levels of 8 bits, up to 32. Frames
+     * are then only averaged over time, and not smoothed. */
+    double tolerance;
+    int ignores_motion; /* 1 to filter along zero vectors, as a control in measurements */
+} mvec_filter_options;
+
+/* Asks for the frame in `slot`, filtered along its motion against up to 16 `references`. It is at `output`,
+ * which is in the shared memory at a multiple of 4, once the reply has come. `options` may be NULL. */
+int mvec_filter(mvec_context *context, int slot, const int *references, int reference_count,
+                const mvec_filter_options *options, uint8_t *output, uint64_t tag);
+
 /* Does not wait: what was already asked still gets its replies. Accepts NULL. */
 void mvec_context_close(mvec_context *context);
+
+/* ---- Denoising a video ----
+ * A denoiser keeps a context's slots for you. Send it a frame, receive until that returns 0, and so on. At
+ * the end, send NULL and receive the rest; another sequence may then follow. Frames come out in order, and
+ * none is ever lost. */
+
+/* Zeros give the defaults. */
+typedef struct mvec_denoiser_options {
+    int references; /* on each side of a frame, up to 8 (2) */
+    int is_causal; /* 1 to use twice as many earlier frames and no later ones, so that each frame comes out at
+                      once */
+    int is_live; /* 1 to wait for each frame as soon as its references are there; otherwise several are worked
+                    on at once */
+    mvec_filter_options filter;
+} mvec_denoiser_options;
+
+/* `format` is as for mvec_context_open_format(). `options` may be NULL. The client must serve nothing else
+ * meanwhile. */
+int mvec_denoiser_open(mvec_client *client, int width, int height, const char *format,
+                       const mvec_denoiser_options *options, mvec_denoiser **denoiser);
+
+/* For the frames that are not yet being filtered. */
+void mvec_denoiser_adjust(mvec_denoiser *denoiser, const mvec_filter_options *options);
+
+/* Copies the frame's one or three planes, whose strides count bytes. Fails only with -EAGAIN, if a frame is
+ * ready to be received. */
+int mvec_denoiser_send(mvec_denoiser *denoiser, const uint8_t *const *planes, const ptrdiff_t *strides);
+
+enum { MVEC_FILTERED = 1, MVEC_UNFILTERED = 2 };
+
+/* Returns 0 if it needs to be sent more. Otherwise it waits for the next frame, whose planes have no gaps and
+ * last until the next call on the denoiser. Once the daemon has failed, frames come out MVEC_UNFILTERED, and
+ * mvec_error() says why. */
+int mvec_denoiser_receive(mvec_denoiser *denoiser, const uint8_t **frame);
+
+/* Accepts NULL. */
+void mvec_denoiser_close(mvec_denoiser *denoiser);
 
 /* ---- Receiving ---- */
 

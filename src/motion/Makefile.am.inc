@@ -4,12 +4,16 @@ libcore_la_SOURCES += \
 	%D%/cuda/batch.c %D%/cuda/batch.h \
 	%D%/cuda/bulk_copy.c %D%/cuda/bulk_copy.h \
 	%D%/cuda/cuda_backend.c \
+	%D%/cuda/filter.c %D%/cuda/filter.h \
 	%D%/cuda/graph_cache.c %D%/cuda/graph_cache.h \
 	%D%/cuda/kernels.c %D%/cuda/kernels.h \
 	%D%/cuda/launch.h \
 	%D%/cuda/launch_full.c \
 	%D%/cuda/launch_pyramid.c \
 	%D%/field_planes.c %D%/field_planes.h \
+	%D%/filter_loops.h \
+	%D%/filter_plan.c %D%/filter_plan.h \
+	%D%/filter_scalar.c \
 	%D%/full.c %D%/full.h \
 	%D%/host.c \
 	%D%/host_loops.h \
@@ -21,10 +25,13 @@ libcore_la_SOURCES += \
 	%D%/rules/cell.h \
 	%D%/rules/cleaning.h \
 	%D%/rules/features.h \
+	%D%/rules/filter.h \
+	%D%/rules/filter_plan.h \
 	%D%/rules/finish.h \
 	%D%/rules/guided.h \
 	%D%/rules/matching.h \
 	%D%/rules/neighbours.h \
+	%D%/rules/noise.h \
 	%D%/rules/plan.h \
 	%D%/rules/portable.h \
 	%D%/rules/relaxation.h \

@@ -9,10 +9,13 @@ static const char *const kind_names[] = {"auto", "cuda", "cpu", "scalar"};
 uint64_t search_job_work(const struct search_job *job) {
     enum { PYRAMID_AS_RANGE = 32 }; /* which takes about as long on a GPU */
     const struct picture *picture = job->current;
-    int range = job->options.method == METHOD_FULL
+    int range = job->options.method == METHOD_FULL && !job->filter
                     ? search_range(&job->options, picture->width, picture->height)
                     : PYRAMID_AS_RANGE << (job->options.preset == PRESET_BEST || job->options.block < 8);
-    return (uint64_t)(picture->width * picture->height) * (uint64_t)((2 * range + 1) * (2 * range + 1));
+    const int searches =
+        job->filter ? 2 * job->filter->reference_count + 1 : search_field_count(&job->options);
+    return (uint64_t)(picture->width * picture->height) *
+           (uint64_t)((2 * range + 1) * (2 * range + 1) * searches);
 }
 
 int backend_kind_parse(const char *name, enum backend_kind *kind, struct error *error) {
@@ -76,18 +79,28 @@ void backend_unpin(struct backend *backend, void *memory) {
     backend->ops->unpin(backend, memory);
 }
 
-int picture_create(struct backend *backend, int width, int height, struct picture **picture,
-                   struct error *error) {
+int picture_create_with_format(struct backend *backend, const struct frame_format *format,
+                               struct picture **picture, struct error *error) {
     struct picture *self = calloc(1, backend->ops->picture_size);
     if (!self)
         return FAIL_NO_MEMORY(error);
-    *self = (struct picture){backend, width, height};
+    *self = (struct picture){backend, format->width, format->height, *format};
     int status = backend->ops->picture_create(self, error);
     if (status < 0)
         picture_destroy(self);
     else
         *picture = self;
     return status;
+}
+
+int picture_create(struct backend *backend, int width, int height, struct picture **picture,
+                   struct error *error) {
+    return picture_create_with_format(backend, &(struct frame_format){.width = width, .height = height},
+                                      picture, error);
+}
+
+int picture_load_frame(struct picture *picture, const uint8_t *frame, ptrdiff_t stride, struct error *error) {
+    return picture->backend->ops->picture_load_frame(picture, frame, stride, error);
 }
 
 int picture_load(struct picture *picture, const struct plane *luma, struct error *error) {

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/frame_format.h"
 #include "base/plane.h"
 #include "motion/field_planes.h"
+#include "motion/rules/filter_plan.h"
 
 enum backend_kind { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU, BACKEND_SCALAR };
 
@@ -30,9 +32,22 @@ struct backend;
 struct picture;
 struct searcher;
 
+/* Asks for the temporal filter in place of a field. All pictures have one format. */
+struct filter_job {
+    const struct picture *references[FILTER_MAX_REFERENCES];
+    int reference_count;
+    float strength;  /* a factor on the measured noise */
+    float tolerance; /* if not 0, it stands for the noise, in levels of 8 bits, and nothing is smoothed within
+                        the frame */
+    bool ignores_motion; /* all vectors are zero, as a control in measurements */
+    uint8_t *output;     /* the caller's memory, for a whole frame */
+    struct filter_findings findings;
+};
+
 struct search_job {
     const struct picture *current, *reference; /* of one size */
     struct search_options options;
+    struct filter_job *filter; /* or NULL; with it, only `current` counts */
     struct search_guide guide; /* for the full search */
     struct field_planes
         results[MAX_JOB_FIELDS]; /* the caller's memory, with the planes that the options ask for */
@@ -65,6 +80,11 @@ int picture_load_pinned(struct picture *picture, const struct plane *luma, struc
  * first. Unless that fails, the luma must stay until the second, which follows at once. */
 int picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error);
 int picture_end_load(struct picture *picture, struct error *error);
+/* A picture with a format also keeps its whole frame, for the filter. `stride` is of the luma, and positive.
+ */
+int picture_create_with_format(struct backend *backend, const struct frame_format *format,
+                               struct picture **picture, struct error *error);
+int picture_load_frame(struct picture *picture, const uint8_t *frame, ptrdiff_t stride, struct error *error);
 /* Copies its luma out, with no gaps between the rows. */
 int picture_read(const struct picture *picture, uint8_t *luma, struct error *error);
 void picture_destroy(struct picture *picture);

@@ -12,6 +12,7 @@ struct backend {
 struct picture {
     struct backend *backend;
     int width, height;
+    struct frame_format format; /* with no planes, if it has only luma */
 };
 
 struct searcher {
@@ -32,6 +33,8 @@ struct backend_ops {
 
     int (*picture_create)(struct picture *picture, struct error *error);
     int (*picture_load)(struct picture *picture, const struct plane *luma, struct error *error);
+    int (*picture_load_frame)(struct picture *picture, const uint8_t *frame, ptrdiff_t stride,
+                              struct error *error);
     int (*picture_read)(const struct picture *picture, uint8_t *luma, struct error *error);
     void (*picture_destroy)(struct picture *picture);
     int (*searcher_create)(struct searcher *searcher, struct error *error); /* optional */

@@ -1,5 +1,6 @@
 /* The cpu and scalar backends: pictures in host memory, a frame to a thread. */
 #include "motion/backend_ops.h"
+#include "motion/filter_plan.h"
 #include "motion/plan.h"
 #include "motion/routines.h"
 
@@ -21,6 +22,7 @@ struct host_searcher {
 struct host_picture {
     struct picture base;
     uint8_t *pixels;
+    void *samples; /* if it has a format */
 };
 
 static int host_open(struct backend *backend, struct error *error) {
@@ -40,7 +42,20 @@ static int host_open(struct backend *backend, struct error *error) {
 static int host_picture_create(struct picture *picture, struct error *error) {
     struct host_picture *self = (struct host_picture *)picture;
     self->pixels = malloc((size_t)picture->width * (size_t)picture->height);
-    return self->pixels ? 0 : FAIL_NO_MEMORY(error);
+    self->samples = picture->format.planes ? malloc(samples_bytes(&picture->format)) : NULL;
+    return self->pixels && (self->samples || !picture->format.planes) ? 0 : FAIL_NO_MEMORY(error);
+}
+
+static int host_picture_load_frame(struct picture *picture, const uint8_t *frame, ptrdiff_t stride,
+                                   struct error *error) {
+    (void)error;
+    struct host_picture *self = (struct host_picture *)picture;
+    struct unpack_plan plan =
+        plan_unpack(&picture->format, (uintptr_t)frame, stride, (uintptr_t)self->samples);
+    plan.luma = self->pixels;
+    plan.luma_pitch = plan.luma_width = picture->width;
+    ((const struct host_backend *)picture->backend)->routines->filter->unpack(&plan);
+    return 0;
 }
 
 static int host_picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
@@ -59,6 +74,7 @@ static int host_picture_read(const struct picture *picture, uint8_t *luma, struc
 
 static void host_picture_destroy(struct picture *picture) {
     free(((struct host_picture *)picture)->pixels);
+    free(((struct host_picture *)picture)->samples);
 }
 
 static struct plane plane_of(const struct picture *picture) {
@@ -78,30 +94,77 @@ static void flatten_border(const struct pyramid_level *level, int frame) {
            (size_t)FEATURE_BORDER * (size_t)(pitch - FEATURE_BYTES));
 }
 
-static int search_pyramid(struct host_searcher *self, const struct routines *routines,
-                          const struct luma_pair *luma, const struct search_options *options,
-                          struct pyramid_plan *plan, struct error *error) {
-    size_t bytes = plan_pyramid(plan, luma, options, 0);
-    if (bytes > self->scratch_bytes) {
-        free(self->scratch);
-        self->scratch = malloc(bytes);
-        self->scratch_bytes = self->scratch ? bytes : 0;
-        if (!self->scratch)
-            return FAIL_NO_MEMORY(error);
+static int reserve_scratch(struct host_searcher *self, size_t bytes, struct error *error) {
+    if (bytes <= self->scratch_bytes)
+        return 0;
+    free(self->scratch);
+    self->scratch = malloc(bytes);
+    self->scratch_bytes = self->scratch ? bytes : 0;
+    return self->scratch ? 0 : FAIL_NO_MEMORY(error);
+}
+
+static void build_levels(const struct routines *routines, const struct pyramid_plan *plan, int frame) {
+    for (int i = 0; i <= plan->top; i++) {
+        if (i)
+            routines->halve(&plan->levels[i - 1].luma, &plan->levels[i], frame);
+        flatten_border(&plan->levels[i], frame);
+        routines->features(&plan->levels[i], frame);
     }
-    plan_pyramid(plan, luma, options, (uintptr_t)self->scratch);
-    for (int frame = 0; frame < DIRECTIONS; frame++) {
-        for (int i = 0; i <= plan->top; i++) {
-            if (i)
-                routines->halve(&plan->levels[i - 1].luma, &plan->levels[i], frame);
-            flatten_border(&plan->levels[i], frame);
-            routines->features(&plan->levels[i], frame);
-        }
-    }
+}
+
+/* The current frame's levels have been built. */
+static void search_levels(const struct routines *routines, const struct pyramid_plan *plan,
+                          const struct search_options *options) {
+    build_levels(routines, plan, BACKWARD);
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
     for (int i = 0, count = plan_steps(steps, plan->top, pyramid_variant(options)); i < count; i++)
         for (int direction = 0; direction < steps[i].directions; direction++)
             routines->step(plan, &steps[i], direction);
+}
+
+static int search_pyramid(struct host_searcher *self, const struct routines *routines,
+                          const struct luma_pair *luma, const struct search_options *options,
+                          struct pyramid_plan *plan, struct error *error) {
+    if (reserve_scratch(self, plan_pyramid(plan, luma, options, 0), error) < 0)
+        return -ENOMEM;
+    plan_pyramid(plan, luma, options, (uintptr_t)self->scratch);
+    build_levels(routines, plan, FORWARD);
+    search_levels(routines, plan, options);
+    return 0;
+}
+
+/* One pyramid serves each reference in turn. */
+static int run_filter(struct host_searcher *self, const struct search_job *job, struct error *error) {
+    const struct routines *routines = ((const struct host_backend *)self->base.backend)->routines;
+    const struct frame_format *format = &job->current->format;
+    struct filter_job *filter = job->filter;
+    uintptr_t samples[1 + FILTER_MAX_REFERENCES];
+    for (int i = 0; i <= filter->reference_count; i++)
+        samples[i] =
+            (uintptr_t)((const struct host_picture *)(i ? filter->references[i - 1] : job->current))->samples;
+    struct luma_pair luma = {{plane_of(job->current).data}, format->width, format->width, format->height};
+    struct pyramid_plan pyramid;
+    struct filter_plan plan;
+    const size_t search_bytes = plan_pyramid(&pyramid, &luma, &FILTER_SEARCH, 0);
+    if (reserve_scratch(self,
+                        search_bytes + plan_filter(&plan, format, samples, filter->reference_count, 0, 0),
+                        error) < 0)
+        return -ENOMEM;
+    plan_filter(&plan, format, samples, filter->reference_count, (uintptr_t)filter->output,
+                (uintptr_t)self->scratch + search_bytes);
+    plan.strength = filter->strength;
+    plan.tolerance = filter->tolerance;
+    for (int i = 0; i < filter->reference_count; i++) {
+        luma.pixels[BACKWARD] = plane_of(filter->references[i]).data;
+        plan_pyramid(&pyramid, &luma, &FILTER_SEARCH, (uintptr_t)self->scratch);
+        if (!i)
+            build_levels(routines, &pyramid, FORWARD);
+        search_levels(routines, &pyramid, &FILTER_SEARCH);
+        plan.vectors[i] = filter->ignores_motion ? NULL : pyramid.levels[0].grids[FORWARD].vectors[0];
+        routines->filter->predict(&plan, i);
+    }
+    routines->filter->filter(&plan);
+    filter->findings = *plan.findings;
     return 0;
 }
 
@@ -134,7 +197,7 @@ static int host_run(struct searcher *searcher, struct search_job *const *jobs, i
                     struct error *error) {
     int status = 0;
     for (int i = 0; status == 0 && i < count; i++)
-        status = run_job((struct host_searcher *)searcher, jobs[i], error);
+        status = (jobs[i]->filter ? run_filter : run_job)((struct host_searcher *)searcher, jobs[i], error);
     return status;
 }
 
@@ -149,6 +212,7 @@ const struct backend_ops host_backend_ops = {
     .open = host_open,
     .picture_create = host_picture_create,
     .picture_load = host_picture_load,
+    .picture_load_frame = host_picture_load_frame,
     .picture_read = host_picture_read,
     .picture_destroy = host_picture_destroy,
     .searcher_run = host_run,

@@ -2,7 +2,17 @@
 #pragma once
 
 #include "motion/full.h"
+#include "motion/rules/filter_plan.h"
 #include "motion/rules/plan.h"
+
+struct filter_routines {
+    void (*unpack)(const struct unpack_plan *plan);
+    void (*predict)(const struct filter_plan *plan, int reference);
+    /* All that follows the predictions. */
+    void (*filter)(const struct filter_plan *plan);
+};
+
+extern const struct filter_routines scalar_filter, avx2_filter, neon_filter;
 
 struct routines {
     const char *name;
@@ -14,6 +24,7 @@ struct routines {
     void (*features)(const struct pyramid_level *level, int frame);
     void (*step)(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction);
     void (*finish)(const struct finish_plan *plan);
+    const struct filter_routines *filter;
 };
 
 extern const struct routines scalar_routines, avx2_routines, avx512_routines, neon_routines,

@@ -27,4 +27,4 @@ static void guided_search(const struct guided_plan *plan) {
 }
 
 const struct routines scalar_routines = {"plain C", full_search_scalar, guided_search, halve,
-                                         features,  run_step,           run_finish};
+                                         features,  run_step,           run_finish,    &scalar_filter};

@@ -1,5 +1,6 @@
-/* mvec-x265: Y4M in, HEVC out, with motion from mvecd. Of this project it uses only <mvec.h>. */
+/* mvec-x265: Y4M in, HEVC out, with help from mvecd. Of this project it uses only <mvec.h>. */
 #include "arguments.h"
+#include "prefilter.h"
 #include "report.h"
 
 #include <errno.h>
@@ -13,22 +14,20 @@
 struct run {
     struct y4m input;
     struct hevc_settings settings;
+    mvec_client *client; /* the filter's; it may have started the daemon */
+    struct prefilter filter;
     struct motion motion;
     bool daemon_lost;
     struct hevc hevc;
     uint8_t *frames; /* a ring of FRAMES_IN_FLIGHT */
-    long encoded;
+    long read, encoded;
 };
-
-static bool uses_daemon(const struct run *self) {
-    return self->settings.vectors != VECTORS_NONE;
-}
 
 static uint8_t *frame_at(const struct run *self, long number) {
     return self->frames + (size_t)(number % FRAMES_IN_FLIGHT) * frame_bytes(&self->input.format);
 }
 
-/* An open x265 cannot go back to its own search, so a new sequence follows in the same stream. */
+/* An open x265 cannot go back to its own search, so a new sequence then follows in the same stream. */
 static int go_on_without_daemon(struct run *self) {
     warnx("lost the daemon at frame %ld: %s; going on with x265's own search", self->encoded,
           self->motion.failure);
@@ -42,26 +41,40 @@ static int go_on_without_daemon(struct run *self) {
 
 static int encode_next(struct run *self) {
     struct frame_motion motion = {0};
-    if (uses_daemon(self) && (self->daemon_lost || motion_receive(&self->motion, &motion) < 0) &&
+    if (self->motion.context && (self->daemon_lost || motion_receive(&self->motion, &motion) < 0) &&
         go_on_without_daemon(self) < 0)
         return -1;
-    return hevc_encode(&self->hevc, frame_at(self, self->encoded++), uses_daemon(self) ? &motion : NULL);
+    return hevc_encode(&self->hevc, frame_at(self, self->encoded++), self->motion.context ? &motion : NULL);
 }
 
 /* If the input fails, the frames before that are still encoded. */
 static int encode_all(struct run *self) {
     int more = 1;
-    while (more > 0 || self->encoded < self->input.frames) {
-        if (more > 0 && self->input.frames - self->encoded < FRAMES_IN_FLIGHT) {
-            uint8_t *frame = frame_at(self, self->input.frames);
-            more = y4m_read(&self->input, frame);
-            if (more > 0 && uses_daemon(self) && !self->daemon_lost)
+    while (more > 0 || self->encoded < self->read) {
+        if (more > 0 && self->read - self->encoded < (self->motion.context ? FRAMES_IN_FLIGHT : 1)) {
+            uint8_t *frame = frame_at(self, self->read);
+            more = prefilter_read(&self->filter, &self->input, hevc_error(&self->hevc), frame);
+            self->read += more > 0;
+            if (more > 0 && self->motion.context && !self->daemon_lost)
                 self->daemon_lost = motion_submit(&self->motion, frame) < 0;
         } else if (encode_next(self) < 0) {
             return -1;
         }
     }
     return hevc_finish(&self->hevc) < 0 ? -1 : more;
+}
+
+static int connect_to_daemon(struct run *self, const char *socket) {
+    const struct daemon_uses uses = self->hevc.uses;
+    const struct video_format *format = &self->input.format;
+    if ((uses.filter || uses.vectors || uses.offsets) && mvec_connect_or_start(socket, &self->client) < 0)
+        return FAIL("%s", mvec_error());
+    if (uses.filter &&
+        prefilter_open(&self->filter, self->client, format, !self->hevc.param->lookaheadDepth) < 0)
+        return -1;
+    if ((uses.vectors || uses.offsets) && motion_open(&self->motion, mvec_socket(self->client), format) < 0)
+        return FAIL("%s", self->motion.failure);
+    return 0;
 }
 
 static bool is_open_as(const char *path, FILE *file) {
@@ -109,14 +122,15 @@ static int start(struct run *self, const struct arguments *arguments) {
     const struct video_format *format = &self->input.format;
     self->settings = arguments->settings;
     self->settings.format = *format;
-    if (uses_daemon(self) && motion_open(&self->motion, arguments->socket, format->width, format->height) < 0)
-        return FAIL("%s", self->motion.failure);
+    if (hevc_open(&self->hevc, &self->settings) < 0 || connect_to_daemon(self, arguments->socket) < 0)
+        return -1;
     if (!(self->frames = malloc(FRAMES_IN_FLIGHT * frame_bytes(format))))
         return FAIL("out of memory");
     if (open_output(self, &self->settings.stream) < 0 ||
         open_output(self, &self->settings.reconstruction) < 0)
         return -1;
-    return hevc_open(&self->hevc, &self->settings);
+    self->hevc.settings = self->settings;
+    return 0;
 }
 
 int main(int argc, char **argv) {
@@ -125,10 +139,14 @@ int main(int argc, char **argv) {
     bool failed = start(&run, &arguments) < 0 || encode_all(&run) < 0;
     failed |= close_output(&run.settings.stream) < 0;
     failed |= close_output(&run.settings.reconstruction) < 0;
+    const x265_api *api = run.hevc.api;
     hevc_close(&run.hevc);
     motion_close(&run.motion);
+    prefilter_close(&run.filter);
+    mvec_close(run.client);
     y4m_close(&run.input);
     free(run.frames);
-    x265_cleanup();
+    if (api)
+        api->cleanup();
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

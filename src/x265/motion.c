@@ -11,12 +11,13 @@ static int fail(struct motion *self, const char *cause) {
     return -1;
 }
 
-int motion_open(struct motion *motion, const char *socket, int width, int height) {
+int motion_open(struct motion *motion, const char *socket, const struct video_format *format) {
     const char *const options[] = {"activity=yes", "lambda=4", NULL};
-    *motion = (struct motion){.luma_bytes = (size_t)width * (size_t)height, .width = width};
+    *motion = (struct motion){.luma_bytes = plane_bytes(format, 0), .stride = row_bytes(format, 0)};
     if (mvec_connect(socket, &motion->client) < 0 ||
-        mvec_context_open(motion->client, width, height, SLOTS, SLOTS * motion->luma_bytes, options,
-                          &motion->context) < 0)
+        mvec_context_open_format(motion->client, format->width, format->height,
+                                 format->depth > 8 ? "gray10le" : NULL, SLOTS, SLOTS * motion->luma_bytes,
+                                 options, &motion->context) < 0)
         return fail(motion, mvec_error());
     return 0;
 }
@@ -27,7 +28,7 @@ int motion_submit(struct motion *motion, const uint8_t *luma) {
     const int reference = number ? (int)((number - 1) % SLOTS) : slot;
     uint8_t *shared = mvec_context_memory(motion->context) + (size_t)slot * motion->luma_bytes;
     memcpy(shared, luma, motion->luma_bytes);
-    if (mvec_put(motion->context, slot, shared, motion->width, number) < 0 ||
+    if (mvec_put(motion->context, slot, shared, motion->stride, number) < 0 ||
         mvec_search(motion->context, slot, &reference, 1, 16 | 32, NULL, number) < 0)
         return fail(motion, mvec_error());
     return 0;

@@ -1,17 +1,19 @@
-/* Each frame's motion against the one before, from mvecd. This is all the use that the program makes of
- * libmvec. A call that fails returns -1, and leaves the cause in `failure`. */
+/* Each frame's motion against the one before, from mvecd. A call that fails returns -1, and leaves the cause
+ * in `failure`. */
 #pragma once
+
+#include "y4m.h"
 
 #include <mvec.h>
 
-/* The daemon searches the later ones while the encoder works on the first. */
-enum { FRAMES_IN_FLIGHT = 4 };
+/* The daemon searches the second while the encoder works on the first. */
+enum { FRAMES_IN_FLIGHT = 2 };
 
 struct motion {
     mvec_client *client;
     mvec_context *context;
     size_t luma_bytes;
-    int width;
+    int stride;
     uint64_t submitted;
     mvec_message *reply;
     char failure[1024];
@@ -21,8 +23,8 @@ struct frame_motion {
     const mvec_field *small, *large; /* blocks of 16 and of 32 */
 };
 
-/* `socket` may be NULL. Close it after a failure too. */
-int motion_open(struct motion *motion, const char *socket, int width, int height);
+/* Close it after a failure too. */
+int motion_open(struct motion *motion, const char *socket, const struct video_format *format);
 
 /* At most FRAMES_IN_FLIGHT may be submitted and not yet received. */
 int motion_submit(struct motion *motion, const uint8_t *luma);

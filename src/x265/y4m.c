@@ -25,16 +25,19 @@ static bool read_fraction(const char *text, int *fraction) {
     return fraction[1] >= 0;
 }
 
-static bool read_chroma(const char *text, enum chroma *chroma) {
+static bool read_chroma(const char *text, struct video_format *format) {
     static const struct {
         const char *name;
         enum chroma chroma;
-    } known[] = {{"mono", CHROMA_NONE},    {"420", CHROMA_420},      {"420jpeg", CHROMA_420},
-                 {"420mpeg2", CHROMA_420}, {"420paldv", CHROMA_420}, {"422", CHROMA_422},
-                 {"444", CHROMA_444}};
+        int depth;
+    } known[] = {{"mono", CHROMA_NONE, 8},    {"420", CHROMA_420, 8},      {"420jpeg", CHROMA_420, 8},
+                 {"420mpeg2", CHROMA_420, 8}, {"420paldv", CHROMA_420, 8}, {"422", CHROMA_422, 8},
+                 {"444", CHROMA_444, 8},      {"mono10", CHROMA_NONE, 10}, {"420p10", CHROMA_420, 10},
+                 {"422p10", CHROMA_422, 10},  {"444p10", CHROMA_444, 10}};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (!strcmp(text, known[i].name)) {
-            *chroma = known[i].chroma;
+            format->chroma = known[i].chroma;
+            format->depth = known[i].depth;
             return true;
         }
     }
@@ -53,10 +56,11 @@ static int read_parameter(struct y4m *self, const char *word) {
         return FAIL("%s: the frame rate is not a fraction, such as F25:1", self->name);
     if (*word == 'A' && !read_fraction(word + 1, format->aspect))
         return FAIL("%s: the pixels' aspect is not a fraction, such as A1:1", self->name);
-    if (*word == 'C' && !read_chroma(word + 1, &format->chroma))
-        return FAIL("%s: the pixel format is not 8-bit 4:2:0, 4:2:2, 4:4:4 or grey; convert it, as with "
-                    "ffmpeg -pix_fmt yuv420p",
-                    self->name);
+    if (*word == 'C' && !read_chroma(word + 1, format))
+        return FAIL(
+            "%s: the pixel format is not 4:2:0, 4:2:2, 4:4:4 or grey, of 8 or 10 bits; convert it, as with "
+            "ffmpeg -pix_fmt yuv420p",
+            self->name);
     return 0;
 }
 
@@ -83,7 +87,7 @@ static int fail_to_read(const struct y4m *self, const char *otherwise) {
 int y4m_open(struct y4m *input, const char *path) {
     const bool piped = !strcmp(path, "-");
     *input = (struct y4m){piped ? stdin : fopen(path, "rb"), piped ? "standard input" : path,
-                          .format.chroma = CHROMA_420};
+                          .format = {.chroma = CHROMA_420, .depth = 8}};
     if (!input->file)
         return FAIL("%s: %s", path, strerror(errno));
     char line[MAX_LINE];

@@ -1,4 +1,4 @@
-/* Reads YUV4MPEG2 of 8 bits. Functions that fail print why, and return -1. */
+/* Reads YUV4MPEG2 of 8 or 10 bits. Functions that fail print why, and return -1. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,6 +11,7 @@ enum chroma { CHROMA_NONE, CHROMA_420, CHROMA_422, CHROMA_444 };
 struct video_format {
     int width, height;
     enum chroma chroma;
+    int depth;
     int rate[2], aspect[2]; /* fractions; a pixel's aspect may be 0:0 */
     bool full_range;
 };
@@ -42,8 +43,12 @@ static inline int plane_height(const struct video_format *format, int plane) {
     return plane && format->chroma == CHROMA_420 ? format->height / 2 : format->height;
 }
 
+static inline int row_bytes(const struct video_format *format, int plane) {
+    return plane_width(format, plane) * (format->depth > 8 ? 2 : 1);
+}
+
 static inline size_t plane_bytes(const struct video_format *format, int plane) {
-    return (size_t)plane_width(format, plane) * (size_t)plane_height(format, plane);
+    return (size_t)row_bytes(format, plane) * (size_t)plane_height(format, plane);
 }
 
 static inline size_t frame_bytes(const struct video_format *format) {

@@ -20,11 +20,12 @@ def bench(*arguments):
 def test_the_daemon_is_measured_beside_its_baselines():
     Path("my camera.h264").write_bytes(b"".join(footage.pan()))
     done = bench("--json", "--clip", "my camera.h264", "--cameras", "2", "--seconds", "1", "--only", "search", "throughput",
-                 "cameras", "contexts", "subscribers", "json")
+                 "cameras", "contexts", "filter", "subscribers", "json")
     assert done.returncode == 0 and done.stderr == "search: skipped, as it needs a GPU\n", done.stderr
     device, *rows = records(done.stdout)
     assert device["backend"] == "cpu"
-    assert [row["part"] for row in rows] == ["throughput"] * 3 + ["cameras"] * 10 + ["contexts"] * 12 + ["subscribers", "json"]
+    assert [row["part"] for row in rows] == [*["throughput"] * 3, *["cameras"] * 10, *["contexts"] * 12, "filter", "subscribers",
+                                             "json"]
     for row in rows:
         if row["unit"] == "cameras":
             delays = [row["detail"][f"from_{origin}"]["p50"] for origin in ("decoder", "arrival", "camera")]

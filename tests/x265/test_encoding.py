@@ -87,6 +87,26 @@ def test_the_vectors_are_what_saves_the_bits(daemon, quality, worse):
     assert os.path.getsize("out.hevc") < 0.7 * without
 
 
+@pytest.mark.parametrize("flags", ["--preset medium", "--preset veryfast --tune zerolatency --crf 22", "--preset fast --bitrate 400",
+                                   "--preset slow --qp 25 --x265-params bframes=8:deblock=-1:-1"])
+def test_other_presets_decode_too(daemon, backend, flags):
+    daemon("--backend", backend)
+    video = y4m(scenes.with_noise(scenes.panning(176, 144, 30, 3, -2), 2))
+    assert encode(video, *flags.split()).stderr == ""
+    expect_exact(video)
+    assert ("B" in probe("frame=pict_type")) == ("zerolatency" not in flags)
+
+
+def test_ten_bits_stay_ten_bits(daemon):
+    daemon()
+    video = ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96", "-frames:v", "12", "-pix_fmt", "yuv420p10le", "-strict", "-1", "-f",
+                   "yuv4mpegpipe", "-")
+    encode([video], "--preset", "fast", "--qp", "10")
+    decoded, source = (ffmpeg("-i", path, "-f", "rawvideo", "-", input=video) for path in ("out.hevc", "-"))
+    assert probe("stream=pix_fmt") == ["yuv420p10le"] and decoded == Path("recon.yuv").read_bytes()
+    assert np.abs(np.frombuffer(decoded, "<i2") - np.frombuffer(source, "<i2")).mean() < 4
+
+
 def test_noise_is_not_taken_for_cut_after_cut(daemon):
     daemon()
     video = y4m(scenes.with_noise([np.full((96, 128), 40.0)] * 30, 3))
@@ -125,7 +145,7 @@ def test_a_cut_short_input_fails_after_its_whole_frames(daemon):
     (b"YUV4MPEG2 W32 H64\n", "32x64"),
     (b"YUV4MPEG2 W7680 H7680\n", "7680x7680"),
     (b"YUV4MPEG2 W65 H64\n", "odd"),
-    (b"YUV4MPEG2 W64 H64 C420p10\n", "8-bit"),
+    (b"YUV4MPEG2 W64 H64 C420p16\n", "10"),
     (b"YUV4MPEG2 W64 H64 F25\n", "frame rate"),
     (b"YUV4MPEG2 W64 H64\n", "no frames"),
     (b"YUV4MPEG2 W64 H64\nPICTURE\n", "FRAME"),
@@ -141,6 +161,8 @@ def test_bad_input_is_named(content, cause):
     ("in.y4m -o out --qp 20 --crf 20", 2, "choose one"),
     ("in.y4m -o out --vectors good", 2, "daemon|none|zero"),
     ("in.y4m -o out --frob", 2, "--frob"),
+    ("in.y4m -o out --preset quick", 2, "ultrafast|"),
+    ("in.y4m -o out --x265-params frob=1", 1, "no parameter 'frob'"),
     ("in.y4m -o out.MP4", 1, "raw HEVC"),
     ("in.y4m -o out --recon out.y4m", 1, "raw planes"),
     ("in.y4m -o out --recon in.y4m --vectors none", 1, "different files"),

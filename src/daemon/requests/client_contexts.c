@@ -1,6 +1,7 @@
 #include "daemon/requests/client_contexts.h"
 
 #include "gpu/memory.h"
+#include "motion/filter_plan.h"
 #include "motion/plan.h"
 
 #include <limits.h>
@@ -11,7 +12,9 @@
 enum { MIB = 1024 * 1024 };
 
 static size_t bytes_of(const struct context_spec *spec) {
-    return (size_t)spec->slots * gpu_plane_pitch(spec->width) * (size_t)spec->height + spec->shared_bytes;
+    const size_t samples = spec->format.planes ? samples_bytes(&spec->format) : 0;
+    return (size_t)spec->slots * (gpu_plane_pitch(spec->width) * (size_t)spec->height + samples) +
+           spec->shared_bytes;
 }
 
 static void count(struct client_contexts *self, const struct context_spec *spec, int change) {
@@ -37,10 +40,17 @@ static int64_t further_scratch(const struct account *account, const struct engin
     const struct backend_info *backend = backend_info(engine_backend(engine));
     const struct luma_pair size = {.pitch = spec->width, .width = spec->width, .height = spec->height};
     struct pyramid_plan plan;
-    const int64_t bytes = backend->gpu
-                              ? 0
-                              : min_int(backend->searchers, THREADS_OF_ONE_ENCODER) *
-                                    (int64_t)plan_pyramid(&plan, &size, &STREAM_OPTIONS_DEFAULT.search, 0);
+    struct filter_plan filter;
+    const uintptr_t samples[1 + FILTER_MAX_REFERENCES] = {0};
+    const size_t for_filter =
+        spec->format.planes
+            ? plan_filter(&filter, &spec->format, samples, min_int(spec->slots, FILTER_MAX_REFERENCES), 0, 0)
+            : 0;
+    const int64_t bytes =
+        backend->gpu
+            ? 0
+            : min_int(backend->searchers, THREADS_OF_ONE_ENCODER) *
+                  (int64_t)(plan_pyramid(&plan, &size, &STREAM_OPTIONS_DEFAULT.search, 0) + for_filter);
     return bytes > account->scratch_bytes ? bytes - account->scratch_bytes : 0;
 }
 

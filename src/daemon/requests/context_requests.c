@@ -87,6 +87,11 @@ static bool read_spec(struct call *call, struct context_spec *spec) {
         !read_optional(call, "memory", 0, (json_int_t)MAX_CLIENT_CONTEXT_MIB * MIB, &memory))
         return false;
     spec->shared_bytes = (size_t)memory;
+    spec->format = (struct frame_format){.width = spec->width, .height = spec->height};
+    const json_t *format = call_value(call, "format");
+    if (format && frame_format_parse(json_is_string(format) ? json_string_value(format) : "", spec->width,
+                                     spec->height, &spec->format, &call->error) < 0)
+        return call_refuse(call, "bad_value");
     return !plane_size_too_large(spec->width, spec->height) ||
            REFUSE(call, "bad_value", "a size of %dx%d has more pixels than 7680x4320", spec->width,
                   spec->height);
@@ -121,18 +126,24 @@ static bool read_layout(struct call *call, const struct context_spec *spec, json
     const struct request *request = call->request;
     const size_t size = request->data ? request->data_size : spec->shared_bytes;
     *offset = 0;
-    *stride = spec->width;
+    const struct frame_format *format = &spec->format;
+    const json_int_t row = format->planes ? (json_int_t)frame_row_bytes(format, 0) : spec->width;
+    *stride = row;
     if (!read_optional(call, "offset", 0, INT32_MAX, offset) ||
         !read_optional(call, "stride", -INT32_MAX, INT32_MAX, stride))
         return false;
-    if (llabs(*stride) < spec->width)
-        return REFUSE(call, "bad_value", "a stride of %lld is less than the width of %d", *stride,
-                      spec->width);
+    if (llabs(*stride) < row)
+        return REFUSE(call, "bad_value", "a stride of %lld is less than the width of %lld", *stride, row);
+    if (format->planes > 1 ? *stride != row : format->planes && *stride < 0)
+        return REFUSE(call, "bad_value", "with this format, the stride must be %s%lld",
+                      format->planes > 1 ? "" : "at least ", row);
     if (!request->data && !size)
         return REFUSE(call, "bad_request",
                       "put needs pixels after its JSON, as the context has no shared memory");
+    const json_int_t chroma =
+        format->planes > 1 ? (json_int_t)(frame_bytes(format) - frame_plane_offset(format, 1)) : 0;
     const json_int_t last_row = *offset + *stride * (spec->height - 1);
-    if (last_row < 0 || (*stride < 0 ? *offset : last_row) + spec->width > (json_int_t)size)
+    if (last_row < 0 || (*stride < 0 ? *offset : last_row) + row + chroma > (json_int_t)size)
         return REFUSE(call, "bad_value",
                       "a frame of %dx%d at offset %lld with stride %lld does not fit the %zu bytes of %s",
                       spec->width, spec->height, *offset, *stride, size,
@@ -311,6 +322,55 @@ json_t *request_search(struct call *call) {
             return refuse_for_memory(call, reply);
     }
     return submit(call, context, reply);
+}
+
+/* Leaves `value` alone if the key is absent. */
+static bool read_real(struct call *call, const char *key, int high, float *value) {
+    const json_t *given = call_value(call, key);
+    if (given && (!json_is_number(given) || json_number_value(given) < 0 || json_number_value(given) > high))
+        return REFUSE(call, "bad_value", "%s must be a number from 0 to %d", key, high);
+    *value = given ? (float)json_number_value(given) : *value;
+    return true;
+}
+
+static bool read_filter(struct call *call, const struct context_spec *spec, struct task *task) {
+    enum { MAX_STRENGTH = 4, MAX_TOLERANCE = 32 };
+    const json_t *motion = call_value(call, "motion"), *given = call_value(call, "references");
+    struct number_list references = {.count = 0};
+    json_int_t output = 0;
+    if (!spec->format.planes)
+        return REFUSE(call, "bad_request", "filter needs a context that was opened with a format");
+    if (!read_int(call, "slot", 0, spec->slots - 1, &task->slot) ||
+        !read_output(call, spec, frame_bytes(&spec->format), &output) ||
+        ((!json_is_array(given) || json_array_size(given)) &&
+         !read_list(call, "references", "a reference's slot", FILTER_MAX_REFERENCES, 0, spec->slots - 1,
+                    &references)))
+        return false;
+    if (output < 0)
+        return REFUSE(call, "bad_request",
+                      "filter needs an 'output', which is an offset in the shared memory");
+    task->filter = (struct filter_job){
+        .reference_count = references.count, .strength = 1, .ignores_motion = json_is_false(motion)};
+    if (!read_real(call, "strength", MAX_STRENGTH, &task->filter.strength) ||
+        !read_real(call, "tolerance", MAX_TOLERANCE, &task->filter.tolerance))
+        return false;
+    if (motion && !json_is_boolean(motion))
+        return REFUSE(call, "bad_value", "motion must be true or false");
+    memcpy(task->references, references.values, sizeof task->references);
+    task->offset = (size_t)output;
+    task->jobs[task->job_count++] =
+        (struct task_job){.job.filter = &task->filter, .task = task, .reference = task->slot};
+    return true;
+}
+
+json_t *request_filter(struct call *call) {
+    const struct numbered_context *context = read_context(call);
+    struct reply *reply = context ? prepare_reply(call, TASK_FILTER, 1) : NULL;
+    if (reply && read_filter(call, &context->spec, reply->task))
+        return submit(call, context, reply);
+    if (reply)
+        reply_free(reply);
+    return NULL;
 }
 
 json_t *request_close(struct call *call) {

@@ -3,4 +3,4 @@
 
 #include "daemon/requests/call.h"
 
-call_handler request_open, request_put, request_search, request_close;
+call_handler request_open, request_put, request_search, request_filter, request_close;

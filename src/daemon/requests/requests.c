@@ -74,9 +74,9 @@ static json_t *hello(struct call *call) {
         return REFUSE(call, "unsupported_version", "this daemon speaks version %d of the protocol",
                       WIRE_VERSION);
     call->client->greeted = true;
-    return json_pack("{si ss s[ssssssss] sb sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
+    return json_pack("{si ss s[sssssssss] sb sb so}", "version", WIRE_VERSION, "daemon", PACKAGE_STRING,
                      "capabilities", "subscribe", "manage", "reload", "contexts", "events", "set", "objects",
-                     "pictures", "may_manage", call->client->account->may_manage, "may_see",
+                     "pictures", "filter", "may_manage", call->client->account->may_manage, "may_see",
                      call->client->may_see, "limits", describe_limits(call->client->account));
 }
 
@@ -291,12 +291,16 @@ static const struct handler {
     {"set", set_options, FOR_MANAGERS, {"name", "options"}},
     {"reload", reload, FOR_MANAGERS, {NULL}},
     {"status", report_status, FOR_ALL, {"brief"}},
-    {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options"}},
+    {"open", request_open, FOR_ALL, {"width", "height", "slots", "memory", "options", "format"}},
     {"put", request_put, FOR_ALL, {"context", "slot", "offset", "stride"}},
     {"search",
      request_search,
      FOR_ALL,
      {"context", "slot", "references", "blocks", "options", "output", "partitions", "region"}},
+    {"filter",
+     request_filter,
+     FOR_ALL,
+     {"context", "slot", "references", "output", "strength", "tolerance", "motion"}},
     {"close", request_close, FOR_ALL, {"context"}},
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/bounds.h"
+#include "wire/number_json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,12 @@ static struct packet *reply_with_fields(const struct reply *reply) {
                               count);
 }
 
+/* The noise is a standard deviation, in levels of 8 bits. */
+static json_t *describe_findings(const struct filter_findings *findings) {
+    return json_pack("{so si}", "noise", wire_rounded(sqrt((double)findings->temporal[0]) / 4, 100),
+                     "references", __builtin_popcount(findings->related));
+}
+
 static struct packet *reply_with_outcome(const struct reply *reply) {
     struct task *task = reply->task;
     if (task->status < 0)
@@ -67,6 +74,8 @@ static struct packet *reply_with_outcome(const struct reply *reply) {
                                 &task->error);
     if (task->kind == TASK_SEARCH && !task->has_output)
         return reply_with_fields(reply);
+    if (task->kind == TASK_FILTER)
+        return reply_with_result(reply->to, describe_findings(&task->filter.findings));
     struct packet *packet = reply_with_result(
         reply->to, task->kind == TASK_OPEN ? json_pack("{si}", "context", reply->context) : json_object());
     if (packet) {

@@ -1,6 +1,7 @@
 /* The primitives that the rules are written in, with NEON. */
 #pragma once
 
+#include "motion/arm/reals_neon.h"
 #include "motion/arm/sums_neon.h"
 #include "motion/rules/block_sad.h"
 
@@ -257,20 +258,6 @@ RULE sad_row sad_row_min(sad_row a, sad_row b) {
     return (union sad_halves){.halves = {vminq_u32(first.halves[0], second.halves[0]),
                                          vminq_u32(first.halves[1], second.halves[1])}}
         .row;
-}
-
-typedef float32x4_t reals;
-
-RULE reals reals_load(const float *from) {
-    return vld1q_f32(from);
-}
-
-RULE void reals_store(float *to, reals values) {
-    vst1q_f32(to, values);
-}
-
-RULE reals reals_root(reals values) {
-    return vsqrtq_f32(values);
 }
 
 typedef int16_t lanes __attribute__((vector_size(16)));

@@ -11,4 +11,4 @@
 #endif
 
 const struct routines NEON_NAME(neon_routines) = {
-    NAME, NEON_NAME(full_search_neon), guided_search, halve, features, any_step, run_finish};
+    NAME, NEON_NAME(full_search_neon), guided_search, halve, features, any_step, run_finish, &neon_filter};

@@ -2,7 +2,8 @@
 #include "gpu/uploader.h"
 #include "kernels/copy_luma.h"
 #include "motion/backend_ops.h"
-#include "motion/cuda/batch.h"
+#include "motion/cuda/filter.h"
+#include "motion/filter_plan.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -22,6 +23,7 @@ struct cuda_backend {
 struct cuda_picture {
     struct picture base;
     struct gpu_plane plane;
+    struct gpu_buffer samples; /* if it has a format; the frame as it was given comes after them */
     cuda_event loaded;
     atomic_bool loading; /* a search must follow that event */
 
@@ -75,8 +77,12 @@ static int cuda_picture_create(struct picture *picture, struct error *error) {
     struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
     int result = cuda.event_create(&self->loaded, CUDA_EVENT_DISABLE_TIMING);
-    return result ? cuda_check(result, "cannot allocate a frame on the GPU", error)
-                  : gpu_plane_alloc(&self->plane, picture->width, picture->height, error);
+    const int status = result ? cuda_check(result, "cannot allocate a frame on the GPU", error)
+                              : gpu_plane_alloc(&self->plane, picture->width, picture->height, error);
+    if (status < 0 || !picture->format.planes)
+        return status;
+    return gpu_buffer_reserve(&self->samples, samples_bytes(&picture->format) + frame_bytes(&picture->format),
+                              error);
 }
 
 static int queue_upload(struct cuda_picture *self, const struct plane *luma, bool pinned,
@@ -120,6 +126,32 @@ static int cuda_picture_load_pinned(struct picture *picture, const struct plane 
     return await_load(self, gpu_stream_spin, queue_upload(self, luma, true, error), error);
 }
 
+static int cuda_picture_load_frame(struct picture *picture, const uint8_t *frame, ptrdiff_t stride,
+                                   struct error *error) {
+    struct cuda_picture *self = (struct cuda_picture *)picture;
+    const struct cuda_backend *backend = bind_thread(picture->backend);
+    const struct frame_format *format = &picture->format;
+    const size_t row = frame_row_bytes(format, 0);
+    const cuda_address copy = self->samples.data + samples_bytes(format);
+    const struct cuda_copy_2d rows = {
+        .from = {.memory_type = CUDA_MEMORY_HOST, .host = frame, .pitch = (size_t)stride},
+        .to = {.memory_type = CUDA_MEMORY_DEVICE, .device = copy, .pitch = row},
+        .width = row,
+        .height = (size_t)format->height,
+    };
+    struct unpack_plan plan = plan_unpack(format, copy, (ptrdiff_t)row, self->samples.data);
+    plan.luma = pointer_to(self->plane.data);
+    plan.luma_pitch = (int)self->plane.pitch;
+    plan.luma_width = divide_up(format->width, 4) * 4;
+    self->lane = uploader_borrow(backend->uploader);
+    self->stream = self->lane->stream;
+    int result = (size_t)stride == row ? cuda.upload(copy, frame, frame_bytes(format), self->stream)
+                                       : cuda.copy_2d(&rows, self->stream);
+    if (!result)
+        result = launch_unpack(&backend->kernels, self->stream, &plan);
+    return await_load(self, gpu_stream_spin, cuda_check(result, "cannot upload a frame", error), error);
+}
+
 static int cuda_picture_begin_load(struct picture *picture, const struct luma *luma, struct error *error) {
     struct cuda_picture *self = (struct cuda_picture *)picture;
     int status =
@@ -155,6 +187,7 @@ static void cuda_picture_destroy(struct picture *picture) {
     struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
     gpu_plane_free(&self->plane);
+    gpu_buffer_free(&self->samples);
     if (self->loaded)
         cuda.event_destroy(self->loaded);
 }
@@ -180,21 +213,40 @@ static int follow_load(cuda_stream stream, const struct picture *picture) {
     return self->loading ? cuda.stream_follow(stream, self->loaded, 0) : 0;
 }
 
+static int run_filter(struct batch_runner *runner, const struct search_job *job, struct error *error) {
+    struct filter_inputs inputs;
+    for (int i = 0; i <= job->filter->reference_count; i++) {
+        const struct cuda_picture *picture =
+            (const struct cuda_picture *)(i ? job->filter->references[i - 1] : job->current);
+        inputs.luma[i] = pointer_to(picture->plane.data);
+        inputs.luma_pitch = (int)picture->plane.pitch;
+        inputs.samples[i] = picture->samples.data;
+    }
+    return filter_run(runner, &job->current->format, &inputs, job->filter, error);
+}
+
 static int cuda_run(struct searcher *searcher, struct search_job *const *jobs, int count,
                     struct error *error) {
     struct batch_runner *runner = &((struct cuda_searcher *)searcher)->runner;
     bind_thread(searcher->backend);
     struct device_job device_jobs[BACKEND_MAX_BATCH];
+    int searches = 0;
     for (int i = 0; i < count; i++) {
+        const int status = jobs[i]->filter ? run_filter(runner, jobs[i], error) : 0;
+        if (status < 0)
+            return status;
+        if (jobs[i]->filter)
+            continue;
         int result = follow_load(runner->launcher.stream, jobs[i]->current);
         if (!result)
             result = follow_load(runner->launcher.stream, jobs[i]->reference);
         if (result)
             return cuda_check(result, "the search failed on the GPU", error);
-        device_jobs[i] = (struct device_job){luma_of(jobs[i]), jobs[i]->options, .guide = jobs[i]->guide};
-        memcpy(device_jobs[i].results, jobs[i]->results, sizeof jobs[i]->results);
+        device_jobs[searches] =
+            (struct device_job){luma_of(jobs[i]), jobs[i]->options, .guide = jobs[i]->guide};
+        memcpy(device_jobs[searches++].results, jobs[i]->results, sizeof jobs[i]->results);
     }
-    return batch_run(runner, device_jobs, count, searcher->eager, error);
+    return batch_run(runner, device_jobs, searches, searcher->eager, error);
 }
 
 static void cuda_searcher_destroy(struct searcher *searcher) {
@@ -218,6 +270,7 @@ const struct backend_ops cuda_backend_ops = {
     .picture_load = cuda_picture_load,
     .picture_begin_load = cuda_picture_begin_load,
     .picture_end_load = cuda_picture_end_load,
+    .picture_load_frame = cuda_picture_load_frame,
     .picture_read = cuda_picture_read,
     .picture_destroy = cuda_picture_destroy,
     .searcher_create = cuda_searcher_create,

@@ -8,13 +8,14 @@
 
 EMBED_FILE(full_search_image, "kernels/full_search.fatbin");
 EMBED_FILE(guided_search_image, "kernels/guided_search.fatbin");
+EMBED_FILE(filter_image, "kernels/filter.fatbin");
 EMBED_FILE(pyramid_image, "kernels/pyramid.fatbin");
 EMBED_FILE(finish_image, "kernels/finish.fatbin");
 EMBED_FILE(copy_luma_image, "kernels/copy_luma.fatbin");
 
 int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal, struct error *error) {
-    static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image, finish_image,
-                                                     copy_luma_image, guided_search_image};
+    static const char *const images[KERNEL_FILES] = {full_search_image, pyramid_image,       finish_image,
+                                                     copy_luma_image,   guided_search_image, filter_image};
     const struct {
         cuda_function *function;
         enum kernel_file file;
@@ -41,6 +42,12 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal
         {&kernels->vote, KERNELS_PYRAMID, "pyramid_vote"},
         {&kernels->finish, KERNELS_FINISH, "finish_blocks"},
         {&kernels->rate, KERNELS_FINISH, "rate_blocks"},
+        {&kernels->unpack, KERNELS_FILTER, "filter_unpack"},
+        {&kernels->predict, KERNELS_FILTER, "filter_predict"},
+        {&kernels->measure, KERNELS_FILTER, "filter_measure"},
+        {&kernels->blend, KERNELS_FILTER, "filter_blend"},
+        {&kernels->shrink, KERNELS_FILTER, "filter_shrink"},
+        {&kernels->pack, KERNELS_FILTER, "filter_pack"},
         {&kernels->copy_luma, KERNELS_COPY_LUMA, "copy_luma"},
     };
     int status = gpu_device_open(device, ordinal, CUDA_TOOLKIT_MAJOR, error);

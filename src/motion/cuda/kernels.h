@@ -12,6 +12,7 @@ enum kernel_file {
     KERNELS_FINISH,
     KERNELS_COPY_LUMA,
     KERNELS_GUIDED,
+    KERNELS_FILTER,
     KERNEL_FILES
 };
 
@@ -20,6 +21,7 @@ struct kernels {
     cuda_function full_search[BLOCK_SIZES];
     cuda_function halve, features, vote, steps[STEP_RELAX + 1], relax_stage;
     cuda_function guided_blocks, guided_trees;
+    cuda_function unpack, predict, measure, blend, shrink, pack;
     cuda_function finish, rate, copy_luma;
 };
 

@@ -59,12 +59,6 @@ RULE void cell_open(struct cell *cell, const struct pyramid_plan *plan, int dept
     window_load(&cell->window, cell->own, cell->pitch);
 }
 
-/* Linear between powers of two. */
-RULE int log_scale(int value) {
-    int zeros = LEADING_ZEROS(value);
-    return ((30 - zeros) << 8) + (int)((uint32_t)value << zeros >> 23);
-}
-
 RULE bool cell_stays_inside(const struct cell *cell, struct vector vector) {
     return (unsigned)(QUARTERS * cell->x + vector.dx) <=
                (unsigned)(QUARTERS * most(0, cell->width - WINDOW)) &&

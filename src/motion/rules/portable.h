@@ -119,3 +119,17 @@ RULE int neighbour_index(int i, int cols, int rows, int col, int row, int jump) 
 RULE int nearest_int(float value) {
     return (int)(value + copysignf(0.5F, value));
 }
+
+RULE float lesser(float a, float b) {
+    return a < b ? a : b;
+}
+
+RULE float greater(float a, float b) {
+    return a > b ? a : b;
+}
+
+/* 256 log2(value), linear between powers of two. */
+RULE int log_scale(int value) {
+    int zeros = LEADING_ZEROS(value);
+    return ((30 - zeros) << 8) + (int)((uint32_t)value << zeros >> 23);
+}

@@ -32,14 +32,6 @@ RULE float median_of_plane(const struct finish_plan *plan, const float *plane, i
     return 0.5F * (sorted[count / 2] + sorted[(count - 1) / 2]);
 }
 
-RULE float lesser(float a, float b) {
-    return a < b ? a : b;
-}
-
-RULE float greater(float a, float b) {
-    return a > b ? a : b;
-}
-
 /* The same for 2x2 cells, with no sorting. */
 RULE float median_of_four(const float *upper, int right, int down) {
     const float a = upper[0], b = upper[right], c = upper[down], d = upper[down + right];

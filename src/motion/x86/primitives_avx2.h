@@ -2,6 +2,7 @@
 #pragma once
 
 #include "motion/rules/block_sad.h"
+#include "motion/x86/reals_avx2.h"
 
 #include <immintrin.h>
 
@@ -345,20 +346,6 @@ RULE sad_row sad_row_swapped(sad_row row, int apart) {
 
 RULE sad_row sad_row_min(sad_row a, sad_row b) {
     return (sad_row)_mm256_min_epu32((__m256i)a, (__m256i)b);
-}
-
-typedef __m256 reals;
-
-RULE reals reals_load(const float *from) {
-    return _mm256_loadu_ps(from);
-}
-
-RULE void reals_store(float *to, reals values) {
-    _mm256_storeu_ps(to, values);
-}
-
-RULE reals reals_root(reals values) {
-    return _mm256_sqrt_ps(values);
 }
 
 typedef int16_t lanes __attribute__((vector_size(32)));

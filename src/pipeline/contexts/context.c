@@ -68,6 +68,15 @@ static struct search_job *take_job(struct engine_feed *feed) {
     return job;
 }
 
+/* Under the lock. */
+static void count_readers(struct context *self, const struct task_job *job, int change) {
+    const struct task *task = job->task;
+    self->slots[task->slot].readers += change;
+    self->slots[job->reference].readers += change;
+    for (int i = 0; i < task->filter.reference_count; i++)
+        self->slots[task->references[i]].readers += change;
+}
+
 static void write_flow(const struct context *self, const struct task *task) {
     struct field field;
     task_describe(task, 0, 0, self->spec.width, self->spec.height, &field);
@@ -84,8 +93,7 @@ static void finish_job(struct engine_feed *feed, struct search_job *job, const s
         write_flow(self, task);
     pthread_mutex_lock(&self->lock);
     self->searching--;
-    self->slots[task->slot].readers--;
-    self->slots[finished->reference].readers--;
+    count_readers(self, finished, -1);
     if (failure)
         task->status = FAIL(&task->error, EIO, "%s", failure->text);
     /* Under the lock, or the context's owner could be gone by now. */
@@ -102,7 +110,7 @@ static int acquire(struct context *self, struct task *task) {
     int status = engine_hire_for_context(self->engine, &task->error);
     self->has_pool = status == 0;
     for (struct slot *slot = self->slots; status == 0 && slot < self->slots + self->spec.slots; slot++)
-        status = picture_create(backend, self->spec.width, self->spec.height, &slot->picture, &task->error);
+        status = picture_create_with_format(backend, &self->spec.format, &slot->picture, &task->error);
     if (status < 0 || !self->spec.shared_bytes)
         return status;
     status = shared_memory_create(&self->memory, self->spec.shared_bytes, &task->error);
@@ -140,8 +148,10 @@ static void put(struct context *self, struct task *task) {
         return;
     const struct plane luma = {(task->pixels ? task->pixels : self->memory.data) + task->offset, task->stride,
                                self->spec.width, self->spec.height};
-    task->status = self->pinned && !task->pixels ? picture_load_pinned(slot->picture, &luma, &task->error)
-                                                 : picture_load(slot->picture, &luma, &task->error);
+    task->status = self->spec.format.planes
+                       ? picture_load_frame(slot->picture, luma.data, luma.stride, &task->error)
+                   : self->pinned && !task->pixels ? picture_load_pinned(slot->picture, &luma, &task->error)
+                                                   : picture_load(slot->picture, &luma, &task->error);
     slot->filled = task->status == 0;
     complete(self, task);
 }
@@ -154,6 +164,12 @@ static void start_search(struct context *self, struct task *task) {
     task->status = check_filled(self, task->slot, &task->error);
     for (int i = 0; task->status == 0 && i < task->job_count; i++)
         task->status = check_filled(self, task->jobs[i].reference, &task->error);
+    for (int i = 0; task->status == 0 && i < task->filter.reference_count; i++) {
+        task->status = check_filled(self, task->references[i], &task->error);
+        task->filter.references[i] = self->slots[task->references[i]].picture;
+    }
+    if (task->kind == TASK_FILTER)
+        task->filter.output = self->memory.data + task->offset;
     if (task->status < 0) {
         complete(self, task);
         return;
@@ -162,8 +178,7 @@ static void start_search(struct context *self, struct task *task) {
     for (struct task_job *each = task->jobs; each < task->jobs + task->job_count; each++) {
         each->job.current = self->slots[task->slot].picture;
         each->job.reference = self->slots[each->reference].picture;
-        self->slots[task->slot].readers++;
-        self->slots[each->reference].readers++;
+        count_readers(self, each, 1);
     }
     STAILQ_INSERT_TAIL(&self->searches, task, link);
     pthread_mutex_unlock(&self->lock);

@@ -10,6 +10,7 @@ struct context;
 
 struct context_spec {
     int width, height, slots;
+    struct frame_format format; /* with no planes, if the frames are only luma of 8 bits */
     size_t shared_bytes;
 };
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-enum task_kind { TASK_OPEN, TASK_PUT, TASK_SEARCH, TASK_CLOSE };
+enum task_kind { TASK_OPEN, TASK_PUT, TASK_SEARCH, TASK_FILTER, TASK_CLOSE };
 
 struct task_job {
     struct search_job job; /* first, so that it leads back here; the context fills in its pictures */
@@ -29,6 +29,10 @@ struct task {
     struct task_job *jobs;
     int job_count;
     bool has_output; /* its result goes into the shared memory, at `offset` */
+
+    /* Of a filter, which has one job, and its output at `offset`. */
+    struct filter_job filter;
+    int references[FILTER_MAX_REFERENCES]; /* slots */
 
     atomic_bool done;
     int status; /* -ENODATA if a slot is empty */

@@ -1,0 +1,144 @@
+/* The rules that measure a frame's noise, and find the references that lie beyond a cut. They look at a grid
+ * of sample blocks, and count in histograms, so the order of the blocks does not matter. */
+#pragma once
+
+#include "motion/rules/filter_plan.h"
+
+enum {
+    /* A histogram has 16 bins to an octave, of variances in 64ths. */
+    NOISE_BINS = 16 * 28,
+    /* After one for each reference's squared differences come those of the frame's own variance, and of its
+       finest detail. */
+    OF_VARIANCE = FILTER_MAX_REFERENCES,
+    OF_DETAIL,
+    NOISE_HISTOGRAMS,
+    /* Near black and white the noise is clipped. */
+    DARKEST_SAMPLE = 4 * 20,
+    BRIGHTEST_SAMPLE = 4 * 232,
+};
+
+/* A block's variances, in 64ths of a squared level. */
+struct noise_sample {
+    int first; /* its offset in the plane */
+    int mean, variance, detail;
+};
+
+RULE int noise_bin(int value) {
+    return least(log_scale(value + 1) >> 4, NOISE_BINS - 1);
+}
+
+RULE struct noise_sample noise_sample_at(const struct filter_plane *plane, int number) {
+    const struct plane_shape *shape = &plane->shape;
+    struct noise_sample sample = {0, 0, 0, 0};
+    sample.first = number / NOISE_SAMPLES_ACROSS * most(0, shape->height - TILE) /
+                       (NOISE_SAMPLES_ACROSS - 1) * shape->pitch +
+                   number % NOISE_SAMPLES_ACROSS * most(0, shape->width - TILE) / (NOISE_SAMPLES_ACROSS - 1);
+    int sum = 0, squares = 0, twists = 0;
+    for (int y = 0; y < TILE; y++) {
+        const uint16_t *row = plane->current + sample.first + y * shape->pitch;
+        LANEWISE
+        for (int x = 0; x < TILE; x++) {
+            const int twist = row[x] - row[x + 1] - row[x + shape->pitch] + row[x + shape->pitch + 1];
+            sum += row[x];
+            squares += row[x] * row[x];
+            twists += twist * twist;
+        }
+    }
+    sample.mean = sum / (TILE * TILE);
+    sample.variance = squares - (int)((int64_t)sum * sum / (TILE * TILE));
+    sample.detail = twists / 4;
+    return sample;
+}
+
+/* The variance of a reference's differences in that block. */
+RULE int noise_mismatch(const struct filter_plane *plane, int reference, int first) {
+    int sum = 0;
+    int64_t squares = 0;
+    for (int y = 0; y < TILE; y++) {
+        const int16_t *row = plane->differences[reference] + first + y * plane->shape.pitch;
+        uint32_t row_squares = 0;
+        LANEWISE
+        for (int x = 0; x < TILE; x++) {
+            sum += row[x];
+            row_squares += (uint32_t)(row[x] * row[x]);
+        }
+        squares += row_squares;
+    }
+    return (int)((squares - (int64_t)sum * sum / (TILE * TILE)) / (DIFFERENCE_STEPS * DIFFERENCE_STEPS));
+}
+
+/* Gives the block's bin in each histogram, or -1. A block that is blank, or nearly black or white, says
+ * nothing about the noise. */
+RULE void noise_bins(const struct filter_plan *plan, int index, int number, int *bins) {
+    const struct filter_plane *plane = &plan->planes[index];
+    const struct noise_sample sample = noise_sample_at(plane, number);
+    const bool counts =
+        sample.variance && (index || (sample.mean >= DARKEST_SAMPLE && sample.mean <= BRIGHTEST_SAMPLE));
+    ROLLED
+    for (int i = 0; i < FILTER_MAX_REFERENCES; i++) {
+        const int mismatch =
+            counts && i < plan->reference_count ? noise_mismatch(plane, i, sample.first) : -1;
+        bins[i] = mismatch < 0 ? -1 : noise_bin(mismatch / 2);
+    }
+    bins[OF_VARIANCE] = counts ? noise_bin(sample.variance) : -1;
+    bins[OF_DETAIL] = counts ? noise_bin(sample.detail) : -1;
+}
+
+/* The variance below which so many percent of the blocks lie; or 0 if too few were counted. */
+RULE float noise_quantile(const int *histogram, int percent) {
+    int total = 0;
+    for (int i = 0; i < NOISE_BINS; i++)
+        total += histogram[i];
+    int bin = 0;
+    for (int below = histogram[0]; 100 * below < percent * total; below += histogram[bin])
+        bin++;
+    return 32 * total < NOISE_SAMPLES || !bin
+               ? 0
+               : (float)(1 << bin / 16) * (1 + ((float)(bin % 16) + 0.5F) / 16) / 64;
+}
+
+RULE int noise_percent(int histogram) {
+    return histogram < FILTER_MAX_REFERENCES ? 40 : 15;
+}
+
+/* The quantiles lie below the noise's variance by about these factors. */
+static const float MISMATCH_BIAS = 1.15F, FLAT_BIAS = 1.5F;
+/* Even clean video is averaged over differences this small, which an encoder would spend bits on and not
+ * keep. */
+static const float LEAST_TEMPORAL = 32, LEAST_SPATIAL = 4;
+/* Noise that has been through a codec lasts for several frames, so up to this much of the furthest
+ * reference's excess counts. */
+static const float LASTING_NOISE = 32;
+
+/* From the quantile of each histogram. If the closest reference is a repeat, the next is taken. Noise cannot
+ * exceed the variance of flat blocks, and the Wiener filter is only for noise that is as fine as the pixels.
+ */
+RULE void noise_conclude(const struct filter_plan *plan, int index, const float *quantiles) {
+    float closest = INFINITY, furthest = 0;
+    for (int i = 0; i < plan->reference_count; i++) {
+        closest = quantiles[i] > 0 ? lesser(closest, quantiles[i]) : closest;
+        furthest = greater(furthest, quantiles[i]);
+    }
+    closest = plan->reference_count ? lesser(closest, furthest) : INFINITY;
+    const float in_time = MISMATCH_BIAS * closest + lesser(greater(0, furthest - closest), LASTING_NOISE);
+    const float temporal = greater(lesser(in_time, FLAT_BIAS * quantiles[OF_VARIANCE]), LEAST_TEMPORAL);
+    const float spatial = greater(
+        lesser(MISMATCH_BIAS * closest, FLAT_BIAS * quantiles[OF_DETAIL]) - 2 * LEAST_SPATIAL, LEAST_SPATIAL);
+    const float scale = plan->strength * plan->strength, tolerance = 4 * plan->tolerance;
+    plan->findings->temporal[index] = tolerance > 0 ? tolerance * tolerance : scale * temporal;
+    plan->findings->spatial[index] = tolerance > 0 ? 0 : scale * spatial;
+}
+
+/* Whether a block of luma says that the reference shows the same shot, by explaining half of its detail, or
+ * another. One with no detail beyond the noise cannot tell. A quarter of the blocks is enough for the same
+ * shot. */
+RULE int shot_vote(const struct filter_plan *plan, struct noise_sample sample, int reference) {
+    enum { LEAST_VARIANCE = 64 * 16 * 9 };
+    const int noise = (int)(64 * lesser(plan->findings->temporal[0], 1e5F));
+    if (sample.variance < 3 * noise + LEAST_VARIANCE)
+        return 0;
+    return 2 * (noise_mismatch(&plan->planes[0], reference, sample.first) - 2 * noise) <
+                   sample.variance - noise
+               ? 3
+               : -1;
+}
