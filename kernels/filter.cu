@@ -1,7 +1,6 @@
 // The temporal filter: one kernel for each rule in src/motion/rules/filter.h and noise.h, for one frame.
 //
-//     blockIdx.z  the plane        blockIdx.y  the reference        blockIdx.x, threadIdx.x  the column, and
-//     then the row
+// blockIdx.z is the plane, and blockIdx.y the reference. The x indices run along the rows.
 //
 // A thread owns a column of a tile or of a strip, which it keeps in registers, or one block of 4x4. A warp's
 // threads lie side by side, so their loads fall in few lines of the L1 cache, and no shared memory is used

@@ -7,15 +7,12 @@
 // guided_trees gives a thread block to each block of 64x64. It stages up to 33x33 candidates' worth of the
 // window at a time, by columns, with a column for every x, as kernels/full_search.cuh does.
 //
-//     half a warp, at one dx      a thread keeps its 16x16 pixels in 64 registers, and slides down the window
-//     with four
-//     +----+----+----+----+       sums for each of 12 values of dy. Those give its nine partitions from 8x8
-//     to 16x16. |  0 |  1 |  2 |  3 |       The six larger shapes are sums over lanes, by one shuffle each.
-//     +----+----+----+----+
-//     |  4 |  5 | ...             Banks: a 16-byte load serves eight lanes at once, from two rows of blocks,
-//     which lie 16
-//                                 words apart. A pad of 4 words after every 16 columns spreads the four
-//                                 blocks of a row.
+// Half a warp has the block's sixteen parts of 16x16 at one dx. A thread keeps its part in 64 registers, and
+// slides down the window with four sums for each of 12 values of dy. Those give its nine partitions from 8x8
+// to 16x16. The six larger shapes are sums over lanes, by one shuffle each.
+//
+// Banks: a 16-byte load serves eight lanes at once, from two rows of parts, which lie 16 words apart. A pad
+// of 4 words after every 16 columns spreads the four parts of a row.
 #include "cell_launch.h"
 #include "primitives.cuh"
 

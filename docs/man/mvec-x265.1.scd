@@ -2,7 +2,7 @@ mvec-x265(1)
 
 # NAME
 
-mvec-x265 - encode HEVC with motion vectors from mvecd
+mvec-x265 - encode HEVC with help from mvecd
 
 # SYNOPSIS
 
@@ -10,9 +10,9 @@ mvec-x265 - encode HEVC with motion vectors from mvecd
 
 # DESCRIPTION
 
-Encodes with x265's *ultrafast* preset, and with vectors from *mvecd*(8) in
-place of its own search. Either file may be *-*, for standard input or output.
-If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
+Encodes Y4M of 8 or 10 bits with x265, and uses *mvecd*(8) wherever that saves
+bits. Either file may be *-*, for standard input or output. If no daemon is
+running, one is started. If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
 
 # OPTIONS
 
@@ -22,9 +22,18 @@ If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
 *--socket* _PATH_
 	The daemon's socket, as for *mvec*(1).
 
-*--qp* _N_, *--crf* _N_
-	A constant quantiser, or a constant quality, from 0 to 51. The default is
-	*--crf 28*.
+*--preset* _NAME_, *--tune* _NAME_
+	These are x265's. Without *--preset*, they are *ultrafast* and *zerolatency*.
+
+*--qp* _N_, *--crf* _N_, *--bitrate* _KBPS_
+	A constant quantiser or a constant quality, from 0 to 51, or an average bit
+	rate. The default is *--crf 28*.
+
+*--x265-params* _KEY_=_VALUE_[:_KEY_=_VALUE_...]
+	Any other parameters of x265.
+
+*--no-filter*
+	Do not filter the frames along their motion before they are encoded.
 
 *--keyint* _N_
 	The most frames from one keyframe to the next; 250 by default.
@@ -34,7 +43,7 @@ If the daemon goes away, *mvec-x265* says so, and the stream stays valid.
 	are controls for measurements.
 
 *--me* dia|hex|umh|star
-	How x265 searches or refines; *dia* by default.
+	How x265 searches or refines; by default, as the preset says.
 
 *--recon* _FILE_
 	Also write the frames as a decoder will see them, as raw planes.
@@ -55,4 +64,4 @@ ffmpeg -i clip.mp4 -pix_fmt yuv420p -f yuv4mpegpipe - |
 
 # SEE ALSO
 
-*mvecd*(8), and _@manualdir@/encoders.md_, which says when outside vectors pay
+*mvecd*(8), and _@manualdir@/encoders.md_, which says what it saves

@@ -10,14 +10,18 @@ mvec - motion vectors from video, and the client of mvecd
 
 # COMMANDS
 
-*estimate* [*--backend* _BACKEND_] [_STREAM OPTION_ ...] _INPUT_
-	Print the motion in a file, a URL, or *-* for standard input, with no
+*estimate* [*--backend* _BACKEND_] [_STREAM OPTION_ ...] _INPUT_ ...
+	Print the motion in files, URLs, or *-* for standard input, with no
 	daemon. The backends and the stream options are those of *mvecd.conf*(5),
 	as in *--block 8*.
 
 *render* [_OPTION_ ...] _INPUT_ *-o* _OUTPUT_
 	Draw the motion, the zones and their events over a video. It takes the
 	options of *estimate*'s search.
+
+*denoise* [_OPTION_ ...] _INPUT_ *-o* _OUTPUT_
+	Remove a video's noise by filtering it along its motion, and write it as
+	Y4M for any encoder. If no daemon is running, one is started for it.
 
 *probe* [*--json*] _URL_ [_KEY_=_VALUE_ ...]
 	Connect to a camera with no daemon, and print how far that got, what its
@@ -110,8 +114,21 @@ mvec - motion vectors from video, and the client of mvecd
 	For *estimate*: print a row for each block; also write each motion field as a
 	Middlebury _.flo_ file.
 
+*--npz* _FILE_
+	For *estimate*: also write the motion fields as NumPy's arrays. With several
+	inputs, _FILE_ is a directory that gets an archive for each.
+
 *-o*, *--output* _FILE_
 	For *render*: an _.mp4_, _.mov_, _.mkv_ or _.webm_, or a _.png_ of one frame.
+	For *denoise*: a _.y4m_, or *-* for standard output.
+
+*--strength* _N_, *--references* _N_
+	For *denoise*: a factor from 0.1 to 4 on the noise that it measures, which
+	is 1 by default; and the frames on each side to filter with, 2 by default.
+
+*--causal*, *--no-motion*
+	For *denoise*: use only earlier frames, for no delay; filter along zero
+	vectors, as a control in measurements.
 
 *--style* arrows|wheel, *--frame* _N_
 	For *render*: how vectors are shown; the frame of a _.png_, or the first of

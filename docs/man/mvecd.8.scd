@@ -29,6 +29,10 @@ Those who are also in *mvec-admin* may add and remove streams.
 *--check*
 	Look for mistakes in the config and the options, and exit.
 
+*--private*
+	Serve the program that has started the daemon: make a socket that only this
+	user can reach, print its path, and stop when standard input ends.
+
 *--socket* _PATH_, *--socket-group* _GROUP_, *--admin-group* _GROUP_, *--picture-group* _GROUP_, *--state-directory* _PATH_, *--backend* _BACKEND_, *--metrics* [_ADDRESS_:]_PORT_, *--streams-per-worker* _N_
 	Override the keys of the config's *[daemon]* section.
 

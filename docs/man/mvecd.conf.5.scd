@@ -104,19 +104,19 @@ from *[defaults]*. Defaults are in brackets.
 	*pyramid* estimates the true motion, and *full* finds the vector with the
 	lowest sum of absolute differences (pyramid).
 
-*block* = 4|8|16|32
+*block* = 1|2|4|8|16|32|64
 	The side of a block, in pixels (16; 8 for a stream with *objects* or a
-	*line* whose frames are smaller than 720p).
+	*line* whose frames are smaller than 720p). 1 and 2 need *pyramid*.
 
 *range* = _PIXELS_
 	The largest horizontal or vertical displacement that is searched: up to 64
 	for *full* (16), and up to 2048 for *pyramid* (a fifth of the frame).
 
-*subpel* = 1|2|4
-	The precision of vectors: whole, half or quarter pixels (1 for *full*, 4
-	for *pyramid*).
+*subpel* = 1|2|4|8|16
+	The precision of vectors, as the steps in a pixel (1 for *full*, 4 for
+	*pyramid*, and 16 with the preset *best*).
 
-*preset* = fast|balanced|accurate
+*preset* = fast|balanced|accurate|best
 	How the pyramid search trades accuracy for speed (balanced).
 
 *lambda* = _N_
@@ -125,6 +125,13 @@ from *[defaults]*. Defaults are in brackets.
 *confidence*, *activity* = yes|no
 	Also report how reliable each vector is, or how much detail each block has
 	(no).
+
+*occlusion* = yes|no
+	Also mark the blocks that the reference does not show (no). It needs
+	*pyramid*.
+
+*start*, *end* = _SECONDS_
+	Analyse only this part of the video (all of it).
 
 *distance* = _FRAMES_
 	How many frames back the reference frame is (1).

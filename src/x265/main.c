@@ -17,7 +17,6 @@ struct run {
     mvec_client *client; /* the filter's; it may have started the daemon */
     struct prefilter filter;
     struct motion motion;
-    bool daemon_lost;
     struct hevc hevc;
     uint8_t *frames; /* a ring of FRAMES_IN_FLIGHT */
     long read, encoded;
@@ -28,9 +27,7 @@ static uint8_t *frame_at(const struct run *self, long number) {
 }
 
 /* An open x265 cannot go back to its own search, so a new sequence then follows in the same stream. */
-static int go_on_without_daemon(struct run *self) {
-    warnx("lost the daemon at frame %ld: %s; going on with x265's own search", self->encoded,
-          self->motion.failure);
+static int go_on_without_vectors(struct run *self) {
     motion_close(&self->motion);
     self->settings.vectors = VECTORS_NONE;
     if (hevc_finish(&self->hevc) < 0)
@@ -39,10 +36,21 @@ static int go_on_without_daemon(struct run *self) {
     return hevc_open(&self->hevc, &self->settings);
 }
 
+/* Our vectors replace x265's lookahead, which at a constant quality serves a fixed camera better. */
+static bool starts_too_still(struct run *self) {
+    const double least_share = 0.25;
+    return !self->encoded && self->read > 1 && self->hevc.uses.vectors &&
+           self->settings.vectors == VECTORS_DAEMON && self->settings.rate_control == X265_RC_CRF &&
+           motion_next_share(&self->motion) < least_share;
+}
+
 static int encode_next(struct run *self) {
     struct frame_motion motion = {0};
-    if (self->motion.context && (self->daemon_lost || motion_receive(&self->motion, &motion) < 0) &&
-        go_on_without_daemon(self) < 0)
+    const bool is_lost = self->motion.context && motion_receive(&self->motion, &motion) < 0;
+    if (is_lost)
+        warnx("lost the daemon at frame %ld: %s; going on with x265's own search", self->encoded,
+              self->motion.failure);
+    if ((is_lost || starts_too_still(self)) && go_on_without_vectors(self) < 0)
         return -1;
     return hevc_encode(&self->hevc, frame_at(self, self->encoded++), self->motion.context ? &motion : NULL);
 }
@@ -55,8 +63,8 @@ static int encode_all(struct run *self) {
             uint8_t *frame = frame_at(self, self->read);
             more = prefilter_read(&self->filter, &self->input, hevc_error(&self->hevc), frame);
             self->read += more > 0;
-            if (more > 0 && self->motion.context && !self->daemon_lost)
-                self->daemon_lost = motion_submit(&self->motion, frame) < 0;
+            if (more > 0 && self->motion.context)
+                motion_submit(&self->motion, frame); /* after a failure, receiving fails too */
         } else if (encode_next(self) < 0) {
             return -1;
         }

@@ -34,25 +34,46 @@ int motion_submit(struct motion *motion, const uint8_t *luma) {
     return 0;
 }
 
-int motion_receive(struct motion *motion, struct frame_motion *fields) {
-    /* A put's reply has no fields. */
-    do {
-        mvec_message_free(motion->reply);
-        int status = mvec_next(motion->client, PATIENCE_MS, &motion->reply);
+/* A put's reply has no fields. */
+static int await_next(struct motion *self) {
+    while (!*self->failure && (!self->next_reply || !mvec_message_field_count(self->next_reply))) {
+        mvec_message_free(self->next_reply);
+        const int status = mvec_next(self->client, PATIENCE_MS, &self->next_reply);
         if (status == 0)
-            return fail(motion, "the daemon has not answered for 30 s");
-        if (status < 0 && status != -EINTR)
-            return fail(motion, mvec_error());
-        if (motion->reply && mvec_message_error(motion->reply))
-            return fail(motion, mvec_message_error(motion->reply));
-    } while (!motion->reply || !mvec_message_field_count(motion->reply));
+            fail(self, "the daemon has not answered for 30 s");
+        else if (status < 0 && status != -EINTR)
+            fail(self, mvec_error());
+        else if (self->next_reply && mvec_message_error(self->next_reply))
+            fail(self, mvec_message_error(self->next_reply));
+    }
+    return *self->failure ? -1 : 0;
+}
+
+int motion_receive(struct motion *motion, struct frame_motion *fields) {
+    if (await_next(motion) < 0)
+        return -1;
+    mvec_message_free(motion->reply);
+    motion->reply = motion->next_reply;
+    motion->next_reply = NULL;
     *fields = (struct frame_motion){mvec_message_field_at(motion->reply, 0),
                                     mvec_message_field_at(motion->reply, 1)};
     return 0;
 }
 
+double motion_next_share(struct motion *motion) {
+    if (await_next(motion) < 0)
+        return 0;
+    const mvec_field *field = mvec_message_field_at(motion->next_reply, 0);
+    const mvec_vector *vectors = mvec_field_vectors(field);
+    int moving = 0;
+    for (int i = 0; i < field->cols * field->rows; i++)
+        moving += vectors[i].dx || vectors[i].dy;
+    return (double)moving / (field->cols * field->rows);
+}
+
 void motion_close(struct motion *motion) {
     mvec_message_free(motion->reply);
+    mvec_message_free(motion->next_reply);
     mvec_context_close(motion->context);
     mvec_close(motion->client);
     *motion = (struct motion){0};

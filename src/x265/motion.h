@@ -15,7 +15,7 @@ struct motion {
     size_t luma_bytes;
     int stride;
     uint64_t submitted;
-    mvec_message *reply;
+    mvec_message *reply, *next_reply;
     char failure[1024];
 };
 
@@ -31,6 +31,10 @@ int motion_submit(struct motion *motion, const uint8_t *luma);
 
 /* The fields last until the next call. The first frame is its own reference. */
 int motion_receive(struct motion *motion, struct frame_motion *fields);
+
+/* The share of the blocks that move in the frame that motion_receive() will give next, which must have been
+ * submitted. It is 0 after a failure. */
+double motion_next_share(struct motion *motion);
 
 /* It may be called again. */
 void motion_close(struct motion *motion);

@@ -1,4 +1,6 @@
 """mvec estimate on parts of files, on many files at once, and into NumPy's arrays."""
+import csv
+
 import numpy as np
 import pytest
 
@@ -32,7 +34,7 @@ def test_many_files_give_what_each_gives_alone_and_a_bad_one_costs_no_other(back
     for number, name in enumerate(names):
         scenes.write_y4m(name, scenes.panning(48 + number, 40, 2 + number % 4, number % 5, 1))
     done = mvec("estimate", "--backend", backend, "--csv", *names[:9], "absent.mp4", *names[9:], status=1)
-    assert done.stderr.count("absent.mp4") == 1 and {row.split(",")[0] for row in done.stdout.split()} == {"stream", *names}
+    assert done.stderr.count("absent.mp4") == 1 and {row["stream"] for row in csv.DictReader(done.stdout.split())} == set(names)
     found = estimate("--backend", backend, *names)
     for name in names[::7]:
         assert motion([field for field in found if field["stream"] == name]) == motion(estimate(name))

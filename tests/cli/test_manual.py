@@ -23,7 +23,7 @@ def test_the_daemon_the_command_and_the_config():
     assert len(stream_options) > 20 and not undocumented(flags_of("mvecd") - stream_options, "mvecd.8")
     for command in re.findall(r"(?m)^  (\w+)", mvec("--help").stdout):
         assert f"\n*{command}*" in page("mvec.1") and not undocumented(flags_of("mvec", command) - stream_options, "mvec.1")
-    keys = {flag.replace("-", "_") for flag in flags_of("mvecd") - {"help", "version", "config", "check"}}
+    keys = {flag.replace("-", "_") for flag in flags_of("mvecd") - {"help", "version", "config", "check", "private"}}
     assert not keys - set(re.findall(r"\*(\w+)\.?\*", page("mvecd.conf.5")))
 
 

@@ -120,7 +120,7 @@ def test_paths_start_at_the_configs_directory(daemon, clip):
     ("[daemon]\r\nblock = 8", "2: block belongs in [defaults] or in [stream NAME]"),
     ("[defaults]\nsocket = a", "2: socket belongs in [daemon]"),
     ("url = a.mp4", "1: url belongs in [stream NAME]"),
-    ("[defaults]\nblock = 7", "2: block must be 4|8|16|32, not '7'"),
+    ("[defaults]\nblock = 7", "2: block must be 1|2|4|8|16|32|64, not '7'"),
     ("[defaults]\ntimeout =", "2: timeout must be a number from 0.1 to 3600, not ''"),
     ("[daemon]\nbackend = gpu", "2: backend must be"),
     ("[defaults]\nblock = 8\nBlock = 4", "3: block is already on line 2"),

@@ -51,7 +51,7 @@ def test_a_bad_file_leaves_the_running_config_in_force(daemon, clip):
     server = daemon("--config", "mvecd.ini")
     before = server.wait_for_state("yard", "waiting")
     configure(gate="url = clip.y4m", hall="url = clip.y4m\nblock = 7")
-    assert mvec("reload", status=1).stderr == "mvecd.ini:5: block must be 4|8|16|32, not '7'\n"
+    assert mvec("reload", status=1).stderr == "mvecd.ini:5: block must be 1|2|4|8|16|32|64, not '7'\n"
     os.remove("mvecd.ini")
     server.process.send_signal(signal.SIGHUP)
     wait_for(lambda: "No such file or directory; the running config stays in force" in server.log())

@@ -140,7 +140,7 @@ def test_pip_installs_it_and_the_manuals_example_runs(daemon, source):
     assert Path("site/mvec/py.typed").exists()
     daemon()
     yard.film("yard.mp4", yard.crossing(yard.background(320, 180), velocity=(2, 0), first=2, last=20, count=25))
-    example = (SOURCE / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
+    example = (SOURCE / "docs/python.md").read_text().split("```python\n")[2].split("```")[0]
     done = subprocess.run([sys.executable, "-c", example], env=os.environ | {"PYTHONPATH": "site"}, capture_output=True,
                           text=True)
     assert done.stderr == "" and "motion_start all" in done.stdout and done.stdout.endswith("2.0 0.0\n")

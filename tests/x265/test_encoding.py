@@ -97,6 +97,16 @@ def test_other_presets_decode_too(daemon, backend, flags):
     assert ("B" in probe("frame=pict_type")) == ("zerolatency" not in flags)
 
 
+def test_a_fixed_camera_is_left_to_the_lookahead_of_x265(daemon):
+    daemon()
+    frames = [scenes.texture(176, 144) for _ in range(12)]
+    for index, frame in enumerate(frames):
+        frame[20:44, 3 * index:3 * index + 24] = scenes.texture(24, 24, 9)
+    encode(y4m(frames), "--vectors", "none")
+    plain = Path("out.hevc").read_bytes()
+    assert encode(y4m(frames), "--no-filter").stderr == "" and Path("out.hevc").read_bytes() == plain
+
+
 def test_ten_bits_stay_ten_bits(daemon):
     daemon()
     video = ffmpeg("-f", "lavfi", "-i", "testsrc2=s=128x96", "-frames:v", "12", "-pix_fmt", "yuv420p10le", "-strict", "-1", "-f",
@@ -126,8 +136,9 @@ def test_without_its_daemon_it_says_so_and_finishes_the_stream(daemon, how):
         server.process.send_signal(how)
         server.process.wait(PATIENCE)
         _, errors = encoder.communicate(b"".join(video[13:]), PATIENCE)
-    assert encoder.returncode == 0 and errors.count(b"\n") == 1
-    assert int(errors.split(b"lost the daemon at frame ")[1].split(b":")[0]) in expect_exact(video)
+    assert encoder.returncode == 0 and errors.count(b"\n") == 2 and b"without the filter" in errors
+    searching = next(line for line in errors.splitlines() if b"x265's own search" in line)
+    assert int(searching.split(b"lost the daemon at frame ")[1].split(b":")[0]) in expect_exact(video)
 
 
 def test_a_cut_short_input_fails_after_its_whole_frames(daemon):
