@@ -81,10 +81,11 @@ def measure(video: Video) -> Iterator[tuple[str, float]]:
     for name, frames in (("σ 3", video.noisy(3)), ("σ 10", video.noisy(10)), ("σ 5 via H.264", video.x264(noisy, 18)[1])):
         yield name, video.psnr(video.ours(frames)) - video.psnr(frames)
     ours, peer = video.ours(noisy), max((video.peer(noisy, graph) for graph in PEERS), key=video.psnr)
-    results = {"σ 5": ours, "causal": video.ours(noisy, "--causal"), "zero vectors": video.ours(noisy, "--no-motion"), "peer": peer}
+    zero = video.ours(noisy, "--no-motion")
+    results = {"σ 5": ours, "causal": video.ours(noisy, "--causal"), "zero vectors": zero, "peer": peer}
     for name, frames in results.items():
         yield name, video.psnr(frames) - video.psnr(noisy)
-    for name, frames in {"noisy": noisy, "ours": ours, "zero": results["zero vectors"], "peer": peer}.items():
+    for name, frames in {"noisy": noisy, "ours": ours, "zero": zero, "peer": peer}.items():
         yield f"SSIM {name}", video.ssim(frames)
     yield "% bits, σ 5", 100 * bd_rate(video.curve(ours, NOISY_QUALITIES), video.curve(peer, NOISY_QUALITIES))
     yield "% bits, clean", 100 * bd_rate(*(video.curve(each, CLEAN_QUALITIES) for each in (video.ours(video.clean), video.clean)))

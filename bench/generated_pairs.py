@@ -149,15 +149,16 @@ class Scene:
             hidden |= layer.outline(self.x + truth[..., 0], self.y + truth[..., 1]) > 0
             inside = layer.outline(*there) > 0
             truth[inside], hidden[inside] = np.dstack([dx, dy])[inside], False
-        there = np.dstack([self.x, self.y]) + truth
-        return frames[0], frames[1], truth, hidden | ((there < -0.5) | (there > self.size - 0.5)).any(2)
+        ends = np.dstack([self.x, self.y]) + truth
+        return frames[0], frames[1], truth, hidden | ((ends < -0.5) | (ends > self.size - 0.5)).any(2)
 
     def photograph(self, reference: Array, current: Array) -> list[Array]:
         """Blur, changing light, noise and compression, each in some of the pairs."""
         if self.random.random() < 0.3:
             shading = 1 + self.random.normal() * 0.04 + self.random.uniform(0, 0.03) * cloud(self.random, self.shape, -1)
             current = current * shading + self.random.normal() * 2
-        blur, noise = self.random.choice([0.3, 0.3, 0.6, 1.2]), self.random.choice([0, 0.7, 1.5, 3, 5], p=[.25, .3, .25, .15, .05])
+        blur = self.random.choice([0.3, 0.3, 0.6, 1.2])
+        noise = self.random.choice([0, 0.7, 1.5, 3, 5], p=[.25, .3, .25, .15, .05])
         frames = [np.clip(np.rint(cv2.GaussianBlur(frame, (0, 0), blur) + self.random.normal(size=self.shape) * noise), 0, 255)
                   .astype(np.uint8) for frame in (reference, current)]
         return through_h264(frames, self.random.integers(18, 29)) if self.random.random() < 0.3 else frames

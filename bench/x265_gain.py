@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What mvec-x265 gains or loses against the x265 command at the same preset, as BD-rates of luma PSNR, and what CPU time it takes."""
+"""What mvec-x265 gains or loses against the x265 command at the same preset, in bits and in CPU time."""
 import argparse
 import itertools
 import os
@@ -59,7 +59,7 @@ def bd_rate(curve: list[Point], anchor: list[Point]) -> float:
     """Bjøntegaard's: the mean ratio of the rates at equal quality, between cubics, or lower curves, through the points."""
     psnrs = [[point.psnr for point in each] for each in (curve, anchor)]
     sizes = [np.log([point.size for point in each]) for each in (curve, anchor)]
-    shared = np.linspace(max(map(min, psnrs)), min(map(max, psnrs)), 1000)
+    shared = np.linspace(max(min(each) for each in psnrs), min(max(each) for each in psnrs), 1000)
     ours, theirs = (np.polyval(np.polyfit(psnrs[i], sizes[i], min(3, len(sizes[i]) - 1)), shared) for i in range(2))
     return float(np.expm1(np.mean(ours - theirs)))
 

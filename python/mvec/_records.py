@@ -163,7 +163,8 @@ def parse_field(body: bytes | memoryview) -> Field:
                           None if flags & CUT_UNKNOWN else bool(flags & CUT),
                           None if values[15] is None else Camera(*values[15:]),
                           plane(b"VECS", "<i2", 2), plane(b"SADS", "<u4"), plane(b"CONF", "u1"), plane(b"ACTV", "<u4")]
-    field = Field(*members, remainders=plane(b"FINE", "i1", 2), occlusion=plane(b"OCCL", "?"))
+    field = Field(*members)
+    field.remainders, field.occlusion = plane(b"FINE", "i1", 2), plane(b"OCCL", "?")
     field.block_height = int.from_bytes(planes[b"BLKH"], "little") if b"BLKH" in planes else field.block
     if b"OBJS" in planes:
         field.objects = parse_objects(planes[b"OBJS"], planes[b"ZONS"])

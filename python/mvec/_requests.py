@@ -86,14 +86,16 @@ class Context(Session):
     def partitions(self, slot: int, reference: int, *, predictors: NDArray[Any] | None = None,
                    region: Sequence[int] | None = None, **options: Option) -> list[Field]:
         """A full search for each shape from 8x8 to 64x64. There is a predictor for each block of 64x64."""
-        return self._search(slot, [reference], predictors, region=region, partitions=True, options={"method": "full", **options})
+        options.setdefault("method", "full")
+        return self._search(slot, [reference], predictors, region=region, partitions=True, options=options)
 
     def flow(self, slot: int, reference: int, **options: Option) -> NDArray[np.float32]:
         """A vector for each pixel, as height x width x (dx, dy)."""
-        self._connection.request("search", context=self._id, slot=slot, references=[reference], output=0,
-                                 options={"block": 1, "subpel": 16, **options})
+        dense: dict[str, Option] = {"block": 1, "subpel": 16}
+        self._connection.request("search", context=self._id, slot=slot, references=[reference], output=0, options=dense | options)
         return np.ndarray((*self._shape, 2), np.float32, self._memory).copy()
 
     def _search(self, slot: int, references: Sequence[int], predictors: NDArray[Any] | None, **keys: object) -> list[Field]:
         quarters = b"" if predictors is None else np.clip(np.rint(4.0 * predictors), -32767, 32767).astype("<i2").tobytes()
-        return list(self._connection.request("search", quarters, context=self._id, slot=slot, references=list(references), **keys))
+        keys.update(context=self._id, slot=slot, references=list(references))
+        return list(self._connection.request("search", quarters, **keys))

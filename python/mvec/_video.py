@@ -105,9 +105,10 @@ def read(path: str | os.PathLike[str], *, frames: bool = False, socket: Address 
     The options are those of a stream, such as block=8, or start=60 and end=90, which are in seconds.
     """
     url = path if isinstance(path, str) and "://" in path else os.path.abspath(path)
+    options.setdefault("reconnect", False)
     name = f"read-{uuid.uuid4().hex[:12]}"
     with contextlib.closing(Connection(chosen_socket(socket))) as connection:
-        connection.request("add", name=name, url=url, options={"reconnect": False, **options}, temporary=True)
+        connection.request("add", name=name, url=url, options=options, temporary=True)
         connection.request("subscribe", streams=[name], luma=frames or None)
         connection.socket.settimeout(None)
         try:

@@ -16,8 +16,8 @@ def needs_zip():
 @pytest.mark.parametrize("name, codec", [("in.mp4", "libx264"), ("in.ts", "libx264"), ("in.mkv", "libx265"), ("in.avi", "mpeg4"),
                                          ("in.h264", "libx264")])
 def test_a_part_has_the_fields_that_the_whole_has_there(name, codec):
-    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=96x64:r=25:d=5", "-c:v", codec, "-g", "20", "-bf", "2", "-x265-params", "log-level=none",
-           name)
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=96x64:r=25:d=5", "-c:v", codec, "-g", "20", "-bf", "2", "-x265-params",
+           "log-level=none", name)
     whole = [field["sad"] for field in estimate(name)]
     assert [field["sad"] for field in estimate("--start", "2.4", "--end", "3.2", name)] == whole[59:79]
     assert [field["sad"] for field in estimate("--start", "4", name)] == whole[99:]

@@ -95,7 +95,8 @@ def test_it_feeds_x264_with_a_daemon_of_its_own(monkeypatch, clip):
 def test_no_frame_is_lost_with_the_daemon(daemon):
     server = daemon()
     video = scenes.y4m(scenes.with_noise(pan(60), 5))
-    with subprocess.Popen([BUILD / "mvec", "denoise", "-", "-o", "out.y4m"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as tool:
+    command = [BUILD / "mvec", "denoise", "-", "-o", "out.y4m"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as tool:
         tool.stdin.write(video[:len(video) // 2])
         tool.stdin.flush()
         wait_for(lambda: os.path.exists("out.y4m") and os.path.getsize("out.y4m") > WIDTH * HEIGHT)

@@ -166,7 +166,7 @@ static void an_encoder_is_refused_in_its_replies(void **state) {
     const uint8_t pixel = 0;
     assert_int_equal(mvec_put(context, 0, &pixel, 0, 1), 0);
     assert_int_equal(mvec_search(context, 0, (int[]){1}, 1, 0, NULL, 2), 0);
-    assert_int_equal(mvec_search(context, 0, (int[]){1}, 1, 64, NULL, 3), 0);
+    assert_int_equal(mvec_search(context, 0, (int[]){1}, 1, 128, NULL, 3), 0);
     expect_refusal(*state, 1, "bad_value", "stride");
     expect_refusal(*state, 2, "empty_slot", "slot 0");
     expect_refusal(*state, 3, "bad_value", "block");

@@ -32,8 +32,8 @@ def gst():
 
 def launch(pipeline):
     needs("gst-launch-1.0")
-    return subprocess.run(["gst-launch-1.0", "-q", f"--gst-plugin-load={PLUGIN}", *pipeline.split()], capture_output=True, text=True,
-                          timeout=PATIENCE)
+    return subprocess.run(["gst-launch-1.0", "-q", f"--gst-plugin-load={PLUGIN}", *pipeline.split()], capture_output=True,
+                          text=True, timeout=PATIENCE)
 
 
 @contextlib.contextmanager
@@ -95,7 +95,7 @@ def test_a_daemon_that_was_named_and_is_not_there_is_an_error():
 
 def test_after_a_seek_nothing_comes_from_before_it(daemon, gst):
     daemon()
-    with playing(gst, "videotestsrc pattern=ball ! video/x-raw,format=I420,width=96,height=64,framerate=25/1 ! mvecdenoise") as line:
+    with playing(gst, "videotestsrc ! video/x-raw,format=I420,width=96,height=64,framerate=25/1 ! mvecdenoise") as line:
         assert [pull(line)[0] for _ in range(4)] == [0, 1, 2, 3]
         for start in (100, 10):
             assert line.seek(1, gst.Format.TIME, gst.SeekFlags.FLUSH, gst.SeekType.SET, start * FRAME_NS, gst.SeekType.NONE, 0)

@@ -27,7 +27,9 @@ static void search_while_loading(bool late_is_reference) {
     struct backend *backend = trial_backend(BACKEND_CUDA);
     struct picture *early = flat_picture(backend, EARLY);
     struct picture *late = flat_picture(backend, STALE);
-    struct search_job job = {.current = late_is_reference ? early : late, .reference = late_is_reference ? late : early, .options = {.method = METHOD_FULL, .block = BLOCK, .range = 1}};
+    struct search_job job = {.current = late_is_reference ? early : late,
+                             .reference = late_is_reference ? late : early,
+                             .options = {.method = METHOD_FULL, .block = BLOCK, .range = 1}};
     struct error error;
     struct searcher *searcher = NULL;
     assert_int_equal(field_planes_alloc(job.results, BLOCKS, &job.options, &error), 0);

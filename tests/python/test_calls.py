@@ -1,5 +1,4 @@
 """mvec.flow() and mvec.read(), which need no daemon to be running, and an encoder's searches."""
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -63,11 +62,11 @@ with multiprocessing.get_context("{method}").Pool(2) as pool:
     print(*map(round, pool.map(test_calls.middle_flow, [2, 3, 4, 5])), flush=True)
 os.kill(os.getpid(), 9)
 """
-    assert method in multiprocessing.get_all_start_methods()
     os.mkdir("run")
     environment = os.environ | {"MVEC_SOCKET": "", "MVECD": str(BUILD / "mvecd"), "XDG_RUNTIME_DIR": os.path.abspath("run"),
                                 "PYTHONPATH": f"{SOURCE}/tests/python:{SOURCE}/tests/support"}
-    done = subprocess.run([sys.executable, "-B", "-c", program], env=environment, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run([sys.executable, "-B", "-c", program], env=environment, capture_output=True, text=True,
+                          timeout=PATIENCE)
     assert done.stdout == "1 1\n2 3 4 5\n", done.stderr
     wait_for(lambda: not os.listdir("run"))
 

@@ -87,8 +87,8 @@ def test_the_vectors_are_what_saves_the_bits(daemon, quality, worse):
     assert os.path.getsize("out.hevc") < 0.7 * without
 
 
-@pytest.mark.parametrize("flags", ["--preset medium", "--preset veryfast --tune zerolatency --crf 22", "--preset fast --bitrate 400",
-                                   "--preset slow --qp 25 --x265-params bframes=8:deblock=-1:-1"])
+@pytest.mark.parametrize("flags", ["--preset medium", "--preset veryfast --tune zerolatency --crf 22",
+                                   "--preset fast --bitrate 400", "--preset slow --qp 25 --x265-params bframes=8:deblock=-1:-1"])
 def test_other_presets_decode_too(daemon, backend, flags):
     daemon("--backend", backend)
     video = y4m(scenes.with_noise(scenes.panning(176, 144, 30, 3, -2), 2))
