@@ -39,5 +39,5 @@ static inline size_t frame_plane_offset(const struct frame_format *format, int p
 }
 
 static inline size_t frame_bytes(const struct frame_format *format) {
-    return frame_plane_offset(format, format->planes);
+    return frame_plane_offset(format, format->planes > 1 ? format->planes : 1);
 }

@@ -77,7 +77,7 @@ static int put_inline(const mvec_context *self, json_t *request, const uint8_t *
     /* The daemon refuses such a stride by name, and the rows may not be there to read. */
     if ((size_t)labs(stride) < width || self->format.planes > 1)
         return client_send(self->client, request_with(request, "stride", json_integer(stride)), luma, 0);
-    uint8_t *packed = malloc(size);
+    uint8_t *packed = malloc(width * (size_t)self->format.height);
     if (!packed) {
         json_decref(request);
         return FAIL_NO_MEMORY(local_failure());

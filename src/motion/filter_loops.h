@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { PIXELS_AT_ONCE = sizeof(reals) / sizeof(float) };
+enum { PIXELS_AT_ONCE = sizeof(reals) / sizeof(float) }; /* NOLINT(bugprone-sizeof-expression) */
 
 static void unpack(const struct unpack_plan *given) {
     for (int plane = 0; plane < given->planes; plane++) {

@@ -50,7 +50,7 @@ RULE void apply(cell_rule *rule, const struct pyramid_plan *restrict plan, struc
                 rule(plan, &step, direction, col, row);
 }
 
-enum { REALS = sizeof(reals) / sizeof(float) };
+enum { REALS = sizeof(reals) / sizeof(float) }; /* NOLINT(bugprone-sizeof-expression) */
 
 RULE bool any_awake(const uint8_t *awake) {
     uint64_t several = 0;

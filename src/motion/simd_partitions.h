@@ -19,8 +19,9 @@ struct tree {
 /* From squares of side 8 << size to the two oblongs and the square of twice that. */
 RULE void join_squares(struct tree *tree, sad_row *squares, int size, uint32_t key) {
     sad_row(*lowest)[EIGHTHS] = &tree->lowest[3 * size];
+    const int count = EIGHTHS >> size;
     UNROLLED
-    for (int i = 0; i < EIGHTHS >> size; i += 2) {
+    for (int i = 0; i < count; i += 2) {
         const sad_row upper = squares[i] + sad_row_swapped(squares[i], 1 << size);
         const sad_row lower = squares[i + 1] + sad_row_swapped(squares[i + 1], 1 << size);
         lowest[1][i] = sad_row_min(lowest[1][i], upper + key);

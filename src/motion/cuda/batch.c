@@ -126,10 +126,11 @@ static struct plan_counts make_plans(struct batch_runner *self, const struct dev
         for (const struct device_job *job = jobs; job < jobs + count; job++) {
             if (pyramid_variant(&job->options) != variant)
                 continue;
-            struct pyramid_plan *pyramid =
-                job->options.method == METHOD_PYRAMID ? &plans->pyramids[pyramids++] : NULL;
-            if (pyramid)
+            struct pyramid_plan *pyramid = NULL;
+            if (job->options.method == METHOD_PYRAMID) {
+                pyramid = &plans->pyramids[pyramids++];
                 scratch += plan_pyramid(pyramid, &job->luma, &job->options, scratch);
+            }
             if (search_is_guided(&job->options, &job->guide))
                 plans->guided[counts.guided++] =
                     plan_guided(&job->luma, &job->options, &job->guide, job->results);

@@ -97,10 +97,8 @@ RULE void patch_at_edge(struct patch *patch, const struct finish_plan *plan, int
     float shades[PATCH_PIXELS], sads[PATCH_PIXELS], totals[PATCH_PIXELS];
     UNROLLED
     for (int i = 0; i < PATCH_PIXELS; i++) {
-        shades[i] =
-            luma_row(luma, FORWARD,
-                     patch_start(top) +
-                         i / PATCH_SIDE)[within(patch_start(left) + i % PATCH_SIDE, 0, luma->width - 1)];
+        const uint8_t *row = luma_row(luma, FORWARD, patch_start(top) + i / PATCH_SIDE);
+        shades[i] = row[within(patch_start(left) + i % PATCH_SIDE, 0, luma->width - 1)];
         patch->dx[i] = patch->dy[i] = totals[i] = sads[i] = 0;
     }
     struct vector matched = vector_of(INT16_MAX, 0);
