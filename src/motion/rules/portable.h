@@ -131,5 +131,5 @@ RULE float greater(float a, float b) {
 /* 256 log2(value), linear between powers of two. */
 RULE int log_scale(int value) {
     int zeros = LEADING_ZEROS(value);
-    return ((30 - zeros) << 8) + (int)((uint32_t)value << zeros >> 23);
+    return (30 - zeros) * 256 + (int)((uint32_t)value << zeros >> 23);
 }
