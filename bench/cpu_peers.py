@@ -37,15 +37,16 @@ def ffmpeg(*arguments: str) -> bytes:
 def compare_pyramid(build: str, name: str, frames: Array) -> None:
     """Neither side's start-up counts. Ours includes reading the frames; DIS has them in memory, and its flow is dense."""
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    with tempfile.NamedTemporaryFile(suffix=".y4m") as whole, tempfile.NamedTemporaryFile(suffix=".y4m") as start:
-        Path(whole.name).write_bytes(y4m(frames))
-        Path(start.name).write_bytes(y4m(frames[:2]))
+    with tempfile.TemporaryDirectory() as folder:
+        whole, start = Path(folder, "whole.y4m"), Path(folder, "start.y4m")
+        whole.write_bytes(y4m(frames))
+        start.write_bytes(y4m(frames[:2]))
 
         def ours(preset: str, video: str) -> Callable[[], object]:
             command = [f"{build}/mvec", "estimate", "--backend", "cpu", "--block", "8", "--preset", preset, video]
             return lambda: subprocess.check_output(command)
 
-        runs = [ours(preset, video.name) for preset in PRESETS for video in (whole, start)]
+        runs = [ours(preset, str(video)) for preset in PRESETS for video in (whole, start)]
         runs.append(lambda: [dis.calc(new, old, None).shape for old, new in zip(frames[1:], frames[2:])])
         best = np.min([[milliseconds(run) for run in runs] for _ in range(REPEATS)], 0) / (len(frames) - 2)
     times = zip([*PRESETS, "DIS fast"], [*(best[:-1:2] - best[1::2]), best[-1]])
