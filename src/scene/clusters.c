@@ -43,9 +43,11 @@ int clusters_reset(struct clusters *clusters, const struct field *field, struct 
     return clusters->stack && clusters->loose ? 0 : FAIL_NO_MEMORY(error);
 }
 
-/* Chance matches, as between streaks of rain, make tracks that are mostly gaps. */
-static inline bool is_dense(const struct tracks *tracks, const struct track *track) {
-    return (float)track->fields * tracks->step >= 0.6F * track->seconds;
+/* Chance matches, as between streaks of rain, make tracks that are mostly gaps. Travel across a gap is a
+ * guess, which overstates a leaf that moves in jerks, so the track counts in full only with few gaps. */
+static inline float trust_in(const struct tracks *tracks, const struct track *track) {
+    const float density = (float)track->fields * tracks->step / track->seconds;
+    return density < 0.6F ? 0 : density < 0.8F ? density / 0.8F : 1;
 }
 
 /* Where things sway, vectors find long ways by chance. What passes in front of them also hides them. */
@@ -56,6 +58,7 @@ static inline void add_reach(const struct zone_rules *all, const struct evidence
     if (track->fields < MIN_FIELDS || (sways && !background_may_be_hidden(evidence->background, index)))
         return;
     const float travel_squared = point_dot(track->travel, track->travel);
+    const float trust = trust_in(tracks, track);
     /* A zone with an anchor may lie under any part of an object. */
     uint32_t zones = (evidence->zone_map[index] | all->anchored) & ~reach->far;
     for (; zones; zones &= zones - 1) {
@@ -65,7 +68,7 @@ static inline void add_reach(const struct zone_rules *all, const struct evidence
             continue;
         if (travel_squared >= least * FAR_FACTOR * FAR_FACTOR)
             reach->far |= zones & -zones;
-        else if (travel_squared >= least && is_dense(tracks, track) && !evidence->field->suspect && !sways)
+        else if (travel_squared * trust * trust >= least && !evidence->field->suspect && !sways)
             reach->enough |= zones & -zones;
     }
 }
