@@ -3,13 +3,13 @@
 
 enum {
     CELL_THREADS = 128,
-    /* Rows of features that a thread computes, sharing the rows of luma that they need. */
+    /* Rows of four features that a thread computes, sharing the rows of luma that they need. */
     FEATURE_ROWS = 8,
     /* One thread block takes a level of up to so many cells through all its sweeps, which saves a launch for
        each. */
     RELAX_THREADS = 1024,
     RELAX_MOST_CELLS = 16 * RELAX_THREADS,
     RELAX_WEIGH = -1,
-    /* Sixteen for each of 11 values of dx, so that three turns cover a range of 16. */
-    TREE_THREADS = 176,
+    /* Sixteen for each of 12 values of dx, so that three turns cover a range of 16. */
+    TREE_THREADS = 192,
 };

@@ -23,6 +23,7 @@
 // that holds a partial block runs a guarded copy of the loop, which masks the pixels outside the frame.
 #pragma once
 
+#include "clamped_word.cuh"
 #include "full_search.h"
 #include "motion/rules/portable.h"
 #include "sad.cuh"
@@ -72,33 +73,14 @@ struct Divisor {
     }
 };
 
-// Where the word of pixels x to x + 3 comes from, for any x that is a multiple of four.
-struct ClampedWord {
-    const uint8_t *first_row;
-    uint32_t selector;
-    __device__ ClampedWord(uint64_t plane, int x, int width) {
-        first_row = reinterpret_cast<const uint8_t *>(plane) + min(max(x, 0), (width - 1) & ~3);
-        selector = x < 0 ? 0x0000 : x >= width ? 0x3333 : 0x3210;
-    }
-    __device__ uint32_t load(uint32_t row, uint32_t pitch) const {
-        return __ldg(reinterpret_cast<const uint32_t *>(first_row + uint64_t{row} * pitch));
-    }
-};
-
-// __byte_perm() without the masking of its selector.
-__device__ uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
-    uint32_t result;
-    asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(selector));
-    return result;
-}
-
 // Copies a rectangle to shared memory by columns: one for each word, or with SHIFTS = 4 one for each pixel.
 template <int SHIFTS, int STRIDE>
 __device__ void stage(uint32_t *columns, const full_search_job &job, uint64_t plane, int x, int y, int words,
                       int rows) {
     // Eight lanes cover two words by four groups of rows, which spreads the window's stores over all banks.
     for (int word = threadIdx.x / 8 * 2 + threadIdx.x % 2; word < words; word += THREADS / 4) {
-        ClampedWord left(plane, x + 4 * word, job.width), right(plane, x + 4 * word + 4, job.width);
+        const uint8_t *pixels = reinterpret_cast<const uint8_t *>(plane);
+        ClampedWord left(pixels, x + 4 * word, job.width), right(pixels, x + 4 * word + 4, job.width);
         const uint32_t selectors = (right.selector + 0x4444) * 0x10000 + left.selector;
 #pragma unroll 2
         for (int row = threadIdx.x / 2 % 4 * 4; row < rows; row += 16) {

@@ -9,7 +9,8 @@
 //
 // Half a warp has the block's sixteen parts of 16x16 at one dx. A thread keeps its part in 64 registers, and
 // slides down the window with four sums for each of 12 values of dy. Those give its nine partitions from 8x8
-// to 16x16. The six larger shapes are sums over lanes, by one shuffle each.
+// to 16x16. The six larger shapes are sums over lanes, by one shuffle each. After each turn of 12 values of
+// dx, the best keys cross through shared memory to one thread for each of the 169 partitions.
 //
 // Banks: a 16-byte load serves eight lanes at once, from two rows of parts, which lie 16 words apart. A pad
 // of 4 words after every 16 columns spreads the four parts of a row.
@@ -45,6 +46,7 @@ constexpr int COLUMNS = TREE_SIDE + BAND - 1, COLUMN_WORDS = COLUMNS + 4;
 constexpr int SLOTS = TREE_THREADS / PARTS;
 // A thread's partitions: four of 8x8, two of 16x8, two of 8x16, and one of each other shape.
 constexpr int OWN = 15;
+constexpr int PARTITIONS = 169, KEY_PLACES = 12 * PARTS;
 // The key of a dy beyond the range. It outweighs any SAD.
 constexpr uint32_t NO_CANDIDATE = 1u << 31;
 
@@ -54,6 +56,32 @@ __device__ int column_at(int x) {
 
 __device__ int shape_of(int own) {
     return own < 4 ? 0 : own < 8 ? own / 2 - 1 : own - 5;
+}
+
+// The partitions are numbered by their place in a thread's list, and then by their first part.
+struct Partition {
+    int own, part;
+};
+
+__device__ Partition partition_at(int number) {
+    if (number < 9 * PARTS)
+        return {number / PARTS, number % PARTS};
+    const int i = number - 9 * PARTS;
+    return i < 8    ? Partition{9, 2 * i}
+           : i < 16 ? Partition{10, i % 4 + (i - 8) / 4 * 8}
+           : i < 20 ? Partition{11, i % 2 * 2 + (i - 16) / 2 * 8}
+           : i < 22 ? Partition{12, i % 2 * 8}
+           : i < 24 ? Partition{13, i % 2 * 2}
+                    : Partition{14, 0};
+}
+
+// For each shape from 32x16 up, four bits: those of a lane's number that are 0 in a partition's first part.
+constexpr int LATER_PARTS = 0xfd7541;
+
+// Where its key crosses. The three largest shapes take places that 32x32 leaves free.
+__device__ int place_of(Partition partition) {
+    const int own = partition.own;
+    return min(own, 11) * PARTS + partition.part + (own < 12 ? 0 : own == 12 ? 1 : own == 13 ? 4 : 5);
 }
 
 // Pixels x to x + 3 of a row whose ends repeat.
@@ -96,6 +124,34 @@ struct Part {
     }
 };
 
+struct Keys {
+    uint32_t own[OWN];
+};
+
+// Of one candidate, from the SADs of the part's quarters and the key of its dy.
+__device__ __forceinline__ Keys keys_of(const Part &part, const uint32_t *sums, uint32_t key) {
+    Keys keys;
+    uint32_t *own = keys.own;
+#pragma unroll
+    for (int k = 0; k < 4; k++)
+        own[k] = sums[k] * part.scales[k] + key;
+    own[4] = sums[1] * part.scales[1] + own[0];
+    own[5] = sums[3] * part.scales[3] + own[2];
+    own[6] = sums[2] * part.scales[2] + own[0];
+    own[7] = sums[3] * part.scales[3] + own[1];
+    own[8] = own[4] + own[5] - key;
+    auto joined = [&](int from, int apart) {
+        return own[from] + __shfl_xor_sync(~0u, own[from], apart) - key;
+    };
+    own[9] = joined(8, 1);
+    own[10] = joined(8, 4);
+    own[11] = joined(9, 4);
+    own[12] = joined(11, 2);
+    own[13] = joined(11, 8);
+    own[14] = joined(12, 8);
+    return keys;
+}
+
 template <int COUNT, bool GUARDED>
 __device__ __forceinline__ void slide(const Part &part, const uint32_t *window, int x, const uint32_t *keys,
                                       uint32_t *lowest) {
@@ -117,30 +173,14 @@ __device__ __forceinline__ void slide(const Part &part, const uint32_t *window, 
             }
         }
     }
-    const unsigned half = 0xffffu << (threadIdx.x & 16);
+    // Two at a time, as a minimum of three numbers is one instruction.
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        uint32_t own[OWN];
-#pragma unroll
-        for (int k = 0; k < 4; k++)
-            own[k] = sums[i][k] * part.scales[k] + keys[i];
-        own[4] = sums[i][1] * part.scales[1] + own[0];
-        own[5] = sums[i][3] * part.scales[3] + own[2];
-        own[6] = sums[i][2] * part.scales[2] + own[0];
-        own[7] = sums[i][3] * part.scales[3] + own[1];
-        own[8] = own[4] + own[5] - keys[i];
-        auto joined = [&](int from, int apart) {
-            return own[from] + __shfl_xor_sync(half, own[from], apart) - keys[i];
-        };
-        own[9] = joined(8, 1);
-        own[10] = joined(8, 4);
-        own[11] = joined(9, 4);
-        own[12] = joined(11, 2);
-        own[13] = joined(11, 8);
-        own[14] = joined(12, 8);
+    for (int i = 0; i < COUNT; i += 2) {
+        const Keys one = keys_of(part, sums[i], keys[i]);
+        const Keys other = i + 1 < COUNT ? keys_of(part, sums[i + 1], keys[i + 1]) : one;
 #pragma unroll
         for (int k = 0; k < OWN; k++)
-            lowest[k] = min(lowest[k], own[k]);
+            lowest[k] = min(min(one.own[k], other.own[k]), lowest[k]);
     }
 }
 
@@ -161,7 +201,7 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
     guided_trees(const guided_plan *__restrict__ plans) {
     __shared__ __align__(16) uint32_t window[COLUMNS * COLUMN_WORDS + COLUMNS / 4];
     __shared__ uint32_t keys[3 * SLIDE];
-    __shared__ unsigned long long best[OWN][PARTS];
+    __shared__ uint32_t found[SLOTS][KEY_PLACES];
     const guided_plan *plan = plans + blockIdx.z;
     if (plan->block != TREE_SIDE || int(blockIdx.x) >= plan->cols * plan->rows)
         return;
@@ -188,8 +228,8 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
         part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
         part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
     }
-    for (int i = threadIdx.x; i < OWN * PARTS; i += TREE_THREADS)
-        best[i / PARTS][i % PARTS] = UINT64_MAX;
+    const Partition collected = partition_at(min(int(threadIdx.x), PARTITIONS - 1));
+    uint64_t best = UINT64_MAX;
 
     for (int first_dy = -range; first_dy <= range; first_dy += BAND) {
         for (int first_dx = -range; first_dx <= range; first_dx += BAND) {
@@ -202,31 +242,37 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
                                         ? guided_dy_key(first_dy + threadIdx.x, predictor, lambda)
                                         : NO_CANDIDATE;
             __syncthreads();
+            const int across = min(BAND, range - first_dx + 1), slot = threadIdx.x / PARTS;
 #pragma unroll 1
-            for (int dx = threadIdx.x / PARTS; dx < min(BAND, range - first_dx + 1); dx += SLOTS) {
+            for (int turn = 0; turn < across; turn += SLOTS) {
                 uint32_t lowest[OWN];
 #pragma unroll
                 for (int k = 0; k < OWN; k++)
                     lowest[k] = ~0u;
-                if (guarded)
-                    slide_band<true>(part, window + y, x + dx, keys, count, lowest);
-                else
-                    slide_band<false>(part, window + y, x + dx, keys, count, lowest);
+                // Both halves of a warp go together, or the shuffles would split it.
+                const bool is_busy = turn + slot / 2 * 2 < across;
+                const int column = x + min(turn + slot, across - 1);
+                if (is_busy && guarded)
+                    slide_band<true>(part, window + y, column, keys, count, lowest);
+                else if (is_busy)
+                    slide_band<false>(part, window + y, column, keys, count, lowest);
+                __syncthreads();
 #pragma unroll
-                for (int k = 0; k < OWN; k++) {
-                    const unsigned long long rank = rank_of_key(lowest[k], first_dx + dx, predictor, lambda);
-                    if (rank < best[k][lane])
-                        atomicMin(&best[k][lane], rank);
+                for (int k = 0; k < OWN; k++)
+                    if (k < 9 || !(lane & LATER_PARTS >> 4 * max(k - 9, 0)))
+                        found[slot][place_of({k, lane})] = lowest[k];
+                __syncthreads();
+#pragma unroll 3
+                for (int i = 0; i < min(SLOTS, across - turn); i++) {
+                    const uint64_t rank =
+                        rank_of_key(found[i][place_of(collected)], first_dx + turn + i, predictor, lambda);
+                    best = rank < best ? rank : best;
                 }
             }
         }
     }
-    __syncthreads();
-    for (int i = threadIdx.x; i < OWN * PARTS; i += TREE_THREADS) {
-        const int own = i / PARTS, shape = shape_of(own);
-        const int at_x = i % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
-                  at_y = i % PARTS / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8;
-        if (at_x % partition_width(shape) == 0 && at_y % partition_height(shape) == 0)
-            store_rank(plan, shape, left + at_x, top + at_y, predictor, best[own][i % PARTS]);
-    }
+    const int own = collected.own;
+    if (threadIdx.x < PARTITIONS)
+        store_rank(plan, shape_of(own), left + collected.part % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
+                   top + collected.part / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8, predictor, best);
 }

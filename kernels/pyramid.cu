@@ -7,6 +7,7 @@
 // no shared memory is used; neighbouring cells mostly agree, so a warp's loads fall in a few lines of the L1
 // cache. The grid is sized for the largest job, and threads beyond a smaller one's end return at once.
 #include "cell_launch.h"
+#include "clamped_word.cuh"
 #include "primitives.cuh"
 
 #include "motion/rules/matching.h"
@@ -53,43 +54,89 @@ __device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyr
 #define KERNEL extern "C" __global__ void __launch_bounds__(CELL_THREADS)
 #define PLANS const pyramid_plan *__restrict__ plans
 
+// A thread makes a word of four pixels, as halve_pixel() does.
 KERNEL pyramid_halve(PLANS, int index) {
     const pyramid_level &level = plans[blockIdx.z].levels[index];
     int word, y;
     if (index > plans[blockIdx.z].top || !locate(level.luma.pitch / 4, level.luma.height, word, y))
         return;
-    const luma_pair *below = &(&level - 1)->luma;
-    uint32_t pixels = 0;
+    const luma_pair &below = (&level - 1)->luma;
+    uint32_t sums[4] = {32, 32, 32, 32};
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-        pixels |= halve_pixel(below, blockIdx.y, min(4 * word + i, level.luma.width - 1), y) << 8 * i;
-    reinterpret_cast<uint32_t *>(level.halved[blockIdx.y] + y * level.luma.pitch)[word] = pixels;
+    for (int i = 0; i < 4; i++) {
+        const uint32_t taps = (i % 3 ? 3 : 1) * 0x01030301, row = within(2 * y - 1 + i, 0, below.height - 1);
+        uint32_t words[4];
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            words[k] = ClampedWord(below.pixels[blockIdx.y], 8 * word + 4 * k - 4, below.width)
+                           .pixels(row, below.pitch);
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            sums[k] = __dp4a(__funnelshift_r(words[(k + 1) / 2], words[(k + 3) / 2], k % 2 ? 8 : 24), taps,
+                             sums[k]);
+    }
+    const uint32_t pixels =
+        (sums[0] >> 6) + (sums[1] >> 6 << 8) + (sums[2] >> 6 << 16) + (sums[3] >> 6 << 24);
+    const int last = min(3, level.luma.width - 1 - 4 * word);
+    reinterpret_cast<uint32_t *>(level.halved[blockIdx.y] + y * level.luma.pitch)[word] =
+        pick_bytes(pixels, 0, min(last, 1) << 4 | min(last, 2) << 8 | last << 12);
 }
 
-// Covers the flat border too.
+// A thread makes four columns of a band, which may be in the flat border. The taps are linear, so each number
+// holds two pixels, 16 bits apart: columns 0 and 2, or 1 and 3.
 KERNEL pyramid_features(PLANS, int index) {
     const pyramid_level &level = plans[blockIdx.z].levels[index];
     const int width = level.luma.width, height = level.luma.height, pitch = level.feature_pitch;
-    int x, band;
+    int word, band;
     if (index > plans[blockIdx.z].top ||
-        !locate(pitch / FEATURE_BYTES, (height + 2 * FEATURE_BORDER + FEATURE_ROWS - 1) / FEATURE_ROWS, x,
-                band))
+        !locate(pitch / FEATURE_BYTES / 4, (height + 2 * FEATURE_BORDER + FEATURE_ROWS - 1) / FEATURE_ROWS,
+                word, band))
         return;
-    x -= FEATURE_BORDER;
-    const int top = band * FEATURE_ROWS - FEATURE_BORDER;
-    uint8_t *out = level.features[blockIdx.y] + (top * pitch + x * FEATURE_BYTES);
-    row_terms terms[FEATURE_ROWS + 4];
+    const int x = 4 * word - FEATURE_BORDER, top = band * FEATURE_ROWS - FEATURE_BORDER;
+    const uint8_t *luma = level.luma.pixels[blockIdx.y];
+    const ClampedWord left(luma, x - 4, width), middle(luma, x, width), right(luma, x + 4, width);
+    row_terms terms[2][FEATURE_ROWS + 4];
 #pragma unroll
-    for (int i = 0; i < FEATURE_ROWS + 4; i++)
-        terms[i] = row_terms_at(&level.luma, blockIdx.y, x, top - 2 + i);
+    for (int i = 0; i < FEATURE_ROWS + 4; i++) {
+        const uint32_t row = within(top - 2 + i, 0, height - 1), own = middle.pixels(row, level.luma.pitch);
+        const uint32_t words[3] = {__funnelshift_r(left.pixels(row, level.luma.pitch), own, 16), own,
+                                   __funnelshift_r(own, right.pixels(row, level.luma.pitch), 16)};
+        int pairs[6], blurs[4];
+#pragma unroll
+        for (int k = 0; k < 6; k++)
+            pairs[k] = __byte_perm(words[k / 2], 0, k % 2 ? 0x4341 : 0x4240);
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            blurs[k] = blur_taps(pairs[k], pairs[k + 1], pairs[k + 2]);
+        terms[0][i] = {blurs[1], blurs[2] - blurs[0]};
+        terms[1][i] = {blurs[2], blurs[3] - blurs[1]};
+    }
+    const int columns = x < 0 ? 0 : width - x;
+    const uint2 inside = {columns > 1   ? ~0u
+                          : columns > 0 ? 0xffff
+                                        : 0,
+                          columns > 3   ? ~0u
+                          : columns > 2 ? 0xffff
+                                        : 0};
+    uint8_t *out = level.features[blockIdx.y] + (top * pitch + x * FEATURE_BYTES);
 #pragma unroll
     for (int i = 0; i < FEATURE_ROWS; i++) {
-        uint8_t pair[FEATURE_BYTES];
-        features_from(terms + i, pair);
-        bool inside = x >= 0 && x < width && top + i >= 0 && top + i < height;
+        uint32_t first = 0, second = 0;
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            const row_terms *rows = terms[k / 2] + i;
+            const int pair = k % 2 ? slope_taps(rows[0].blur, rows[1].blur, rows[3].blur, rows[4].blur)
+                                   : blur_taps(rows[1].slope, rows[2].slope, rows[3].slope);
+            first += compress_gradient(int16_t(pair)) << 8 * k;
+            second += compress_gradient((pair + 0x8000) >> 16) << 8 * k;
+        }
+        constexpr uint32_t FLAT = FEATURE_FLAT * 0x01010101;
+        const bool has_pixels = top + i >= 0 && top + i < height;
         if (top + i < height + FEATURE_BORDER)
-            *reinterpret_cast<uint16_t *>(out + i * pitch) =
-                inside ? pair[0] | pair[1] << 8 : FEATURE_FLAT * 0x101;
+            *reinterpret_cast<uint2 *>(out + i * pitch) =
+                has_pixels ? make_uint2((first & inside.x) | (FLAT & ~inside.x),
+                                        (second & inside.y) | (FLAT & ~inside.y))
+                           : make_uint2(FLAT, FLAT);
     }
 }
 

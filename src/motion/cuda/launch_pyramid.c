@@ -27,7 +27,7 @@ static struct level_extent extent_of(const struct pyramid_plan *plans, int count
         int bands = divide_up(level->luma.height + 2 * FEATURE_BORDER, FEATURE_ROWS);
         extent.halved_words = max_int(extent.halved_words, level->luma.pitch / 4 * level->luma.height);
         extent.feature_threads =
-            max_int(extent.feature_threads, level->feature_pitch / FEATURE_BYTES * bands);
+            max_int(extent.feature_threads, level->feature_pitch / FEATURE_BYTES / 4 * bands);
         extent.cells = max_int(extent.cells, level->cols * level->rows);
         extent.scan_radius = max_int(extent.scan_radius, level->scan_radius);
     }
