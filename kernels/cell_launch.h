@@ -3,8 +3,10 @@
 
 enum {
     CELL_THREADS = 128,
-    /* Rows of four features that a thread computes, sharing the rows of luma that they need. */
+    /* Rows of four features or halved pixels that a thread computes, sharing the rows of luma that they need.
+     */
     FEATURE_ROWS = 8,
+    HALVED_ROWS = 4,
     /* One thread block takes a level of up to so many cells through all its sweeps, which saves a launch for
        each. */
     RELAX_THREADS = 1024,

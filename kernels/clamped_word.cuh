@@ -20,7 +20,10 @@ struct ClampedWord {
     }
     // The selector has yet to be applied to this.
     __device__ uint32_t load(uint32_t row, uint32_t pitch) const {
-        return __ldg(reinterpret_cast<const uint32_t *>(first_row + uint64_t{row} * pitch));
+        // The compiler would share the product and add it to each address, on the pipe that SADs need.
+        const uint32_t *address;
+        asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(row), "r"(pitch), "l"(first_row));
+        return __ldg(address);
     }
     __device__ uint32_t pixels(uint32_t row, uint32_t pitch) const {
         return pick_bytes(load(row, pitch), 0, selector);

@@ -25,5 +25,6 @@ extern "C" __global__ void __launch_bounds__(CELL_THREADS)
     if (plan.result.activity)
         measure_activity(&plan, index % plan.cols, index / plan.cols);
     if (plan.result.appearance)
-        measure_appearance(&plan, index % plan.cols, index / plan.cols);
+        measure_appearance(&plan, block_at(&plan, index % plan.cols, index / plan.cols), index % plan.cols,
+                           index / plan.cols);
 }

@@ -150,18 +150,15 @@ template <int BLOCK, bool GUARDED, int COUNT> __device__ __forceinline__ uint32_
     return lowest;
 }
 
-// The number of dy is odd, so the last band has one of 17 lengths, and no candidate is wasted.
-template <int BLOCK, bool GUARDED, int COUNT = BAND + 1>
-__device__ __forceinline__ uint32_t slide_odd(const Strip &strip, int count) {
-    if constexpr (COUNT > 1)
-        if (count != COUNT)
-            return slide_odd<BLOCK, GUARDED, COUNT - 2>(strip, count);
-    return slide<BLOCK, GUARDED, COUNT>(strip);
-}
+template <int COUNT> struct Count { static constexpr int VALUE = COUNT; };
 
-template <int BLOCK, bool GUARDED>
-__device__ __forceinline__ uint32_t slide_band(const Strip &strip, int count) {
-    return count == BAND ? slide<BLOCK, GUARDED, BAND>(strip) : slide_odd<BLOCK, GUARDED>(strip, count);
+// Calls `run` with the number of dy in a band as a constant. All dy together are odd, so the last band has
+// one of 17 lengths, and no candidate is wasted.
+template <int COUNT = BAND + 1, class Run> __device__ __forceinline__ void with_count(int count, Run run) {
+    if (count == COUNT)
+        run(Count<COUNT>());
+    else if constexpr (COUNT > 1)
+        with_count<(COUNT < BAND ? COUNT - 2 : COUNT - 1)>(count, run);
 }
 
 __device__ const full_search_job &find_job(const full_search_batch &batch) {
@@ -206,33 +203,30 @@ template <int BLOCK> __device__ __forceinline__ void search_tile(const full_sear
         stage<4, WINDOW_STRIDE>(window, job, job.reference, left - margin, top - range + done, window_words,
                                 rows * BLOCK + count - 1);
         __syncthreads();
-        auto search = [&](int index, int first_dy, auto slide_over) {
+        auto search = [&](int index, int first_dy, auto dy_count) {
+            constexpr int COUNT = decltype(dy_count)::VALUE;
             int block = by_span.quotient(index), dx = index - block * span - range;
             int row = by_cols.quotient(block), x = (block - row * cols) * BLOCK, y = row * BLOCK;
             Strip strip = {blocks + x / 4 * TILE_STRIDE + y,
                            window + (margin + x + dx) * WINDOW_STRIDE + y + first_dy, ranks + done + first_dy,
                            min(BLOCK, job.width - left - x), min(BLOCK, job.height - top - y)};
-            uint32_t lowest =
-                slide_over(strip, __any_sync(__activemask(), strip.width + strip.height < 2 * BLOCK));
+            uint32_t lowest = __any_sync(__activemask(), strip.width + strip.height < 2 * BLOCK)
+                                  ? slide<BLOCK, true, COUNT>(strip)
+                                  : slide<BLOCK, false, COUNT>(strip);
             atomicMin(&best[block],
                       make_key<Key>((lowest >> 8) + job.lambda * abs(dx), dx, dy_of_key(lowest)));
         };
         const int rest = strips % 32 <= MAX_STRIPS_IN_PIECES && count > PIECE + 1 ? strips % 32 : 0;
+        with_count(count, [&](auto dy_count) {
 #pragma unroll 1
-        for (int i = threadIdx.x; i < strips - rest; i += THREADS)
-            search(i, 0, [&](const Strip &strip, bool guarded) {
-                return guarded ? slide_band<BLOCK, true>(strip, count)
-                               : slide_band<BLOCK, false>(strip, count);
-            });
+            for (int i = threadIdx.x; i < strips - rest; i += THREADS)
+                search(i, 0, dy_count);
+        });
         // The last warps go first, as they had the fewest strips.
         const int piece_index = threadIdx.x ^ (THREADS - 32);
         if (piece_index < rest * ((count + PIECE - 2) / PIECE)) {
             int piece = Divisor(rest).quotient(piece_index);
-            search(strips - rest + piece_index - piece * rest, piece * PIECE,
-                   [](const Strip &strip, bool guarded) {
-                       return guarded ? slide<BLOCK, true, PIECE + 1>(strip)
-                                      : slide<BLOCK, false, PIECE + 1>(strip);
-                   });
+            search(strips - rest + piece_index - piece * rest, piece * PIECE, Count<PIECE + 1>());
         }
         __syncthreads();
     }

@@ -15,6 +15,7 @@
 // Banks: a 16-byte load serves eight lanes at once, from two rows of parts, which lie 16 words apart. A pad
 // of 4 words after every 16 columns spreads the four parts of a row.
 #include "cell_launch.h"
+#include "clamped_word.cuh"
 #include "primitives.cuh"
 
 #include "motion/rules/guided.h"
@@ -42,6 +43,7 @@ namespace {
 
 constexpr int PART = 16, PART_WORDS = PART / 4, PARTS = 16;
 constexpr int BAND = 33, SLIDE = 12, LAST_SLIDE = BAND - 2 * SLIDE;
+// A part's last word begins three pixels before its end, which leaves room to start at a whole word.
 constexpr int COLUMNS = TREE_SIDE + BAND - 1, COLUMN_WORDS = COLUMNS + 4;
 constexpr int SLOTS = TREE_THREADS / PARTS;
 // A thread's partitions: four of 8x8, two of 16x8, two of 8x16, and one of each other shape.
@@ -84,30 +86,25 @@ __device__ int place_of(Partition partition) {
     return min(own, 11) * PARTS + partition.part + (own < 12 ? 0 : own == 12 ? 1 : own == 13 ? 4 : 5);
 }
 
-// Pixels x to x + 3 of a row whose ends repeat.
-__device__ uint32_t clamped_word(const uint8_t *row, int x, int width) {
-    if (x >= 0 && x + 8 <= width)
-        return Words<1>(row + x).at[0];
-    uint32_t word = 0;
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        word |= row[within(x + i, 0, width - 1)] << 8 * i;
-    return word;
-}
-
+// `left` is a multiple of four.
 __device__ void stage_window(uint32_t *window, const luma_pair &luma, int left, int top) {
-    for (int i = threadIdx.x; i < COLUMNS / 4 * (COLUMNS / 4); i += TREE_THREADS) {
-        const int x = (i / 4 % (COLUMNS / 4)) * 4, y = (i / COLUMNS * 4 + i % 4) * 4;
+    static_assert(COLUMNS / 4 * (COLUMNS / 4) % TREE_THREADS == 0);
+#pragma unroll
+    for (int first = 0; first < COLUMNS / 4 * (COLUMNS / 4); first += TREE_THREADS) {
+        const int i = first + threadIdx.x, x = (i / 4 % (COLUMNS / 4)) * 4, y = (i / COLUMNS * 4 + i % 4) * 4;
+        const ClampedWord own(luma.pixels[BACKWARD], left + x, luma.width),
+            next(luma.pixels[BACKWARD], left + x + 4, luma.width);
+        const uint32_t selectors = (next.selector + 0x4444) * 0x10000 + own.selector;
         uint32_t low[4], high[4];
 #pragma unroll
         for (int k = 0; k < 4; k++) {
-            const uint8_t *row = luma_row(&luma, BACKWARD, top + y + k);
-            low[k] = clamped_word(row, left + x, luma.width);
-            high[k] = clamped_word(row, left + x + 4, luma.width);
+            const uint32_t row = within(top + y + k, 0, luma.height - 1);
+            low[k] = own.load(row, luma.pitch);
+            high[k] = next.load(row, luma.pitch);
         }
 #pragma unroll
         for (int shift = 0; shift < 4; shift++) {
-            auto shifted = [&](int k) { return __funnelshift_r(low[k], high[k], 8 * shift); };
+            auto shifted = [&](int k) { return pick_bytes(low[k], high[k], selectors >> 4 * shift); };
             *reinterpret_cast<uint4 *>(window + column_at(x + shift) + y) =
                 make_uint4(shifted(0), shifted(1), shifted(2), shifted(3));
         }
@@ -235,8 +232,8 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
         for (int first_dx = -range; first_dx <= range; first_dx += BAND) {
             const int count = min(BAND, range - first_dy + 1);
             __syncthreads();
-            stage_window(window, luma, left + centre.dx / QUARTERS + first_dx,
-                         top + centre.dy / QUARTERS + first_dy);
+            const int first_x = left + centre.dx / QUARTERS + first_dx;
+            stage_window(window, luma, first_x & ~3, top + centre.dy / QUARTERS + first_dy);
             if (threadIdx.x < 3 * SLIDE)
                 keys[threadIdx.x] = int(threadIdx.x) < count
                                         ? guided_dy_key(first_dy + threadIdx.x, predictor, lambda)
@@ -251,7 +248,7 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
                     lowest[k] = ~0u;
                 // Both halves of a warp go together, or the shuffles would split it.
                 const bool is_busy = turn + slot / 2 * 2 < across;
-                const int column = x + min(turn + slot, across - 1);
+                const int column = first_x % 4u + x + min(turn + slot, across - 1);
                 if (is_busy && guarded)
                     slide_band<true>(part, window + y, column, keys, count, lowest);
                 else if (is_busy)

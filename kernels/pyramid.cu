@@ -25,6 +25,14 @@ __device__ bool locate(int cols, int rows, int &col, int &row, int lanes = 1) {
 
 using CellRule = void (*)(const pyramid_plan *, const pyramid_step *, int, int, int);
 
+__device__ __forceinline__ void inherit_or_rest(const pyramid_plan *plan, const pyramid_step *step,
+                                                int direction, int col, int row) {
+    const pyramid_level *level = &plan->levels[step->level];
+    rest_margins(level, &level->grids[direction].mesh, col, row);
+    if (!inherit_cell(plan, step, direction, col, row))
+        cell_rest(&level->grids[direction], row * level->cols + col);
+}
+
 template <CellRule RULE_FOR_CELL, bool EVERY_CELL = false>
 __device__ __forceinline__ void apply(const pyramid_plan *plans, const pyramid_step &step) {
     const pyramid_plan *plan = plans + blockIdx.z;
@@ -49,42 +57,79 @@ __device__ __forceinline__ void relax_cell(const pyramid_level &level, const pyr
         round_cell(&grid, index, level.limit);
 }
 
+// compress_gradient() of every gradient that there can be, as looking one up takes a fifth of the
+// instructions.
+constexpr int GRADIENT_BIAS = 4096;
+
+struct alignas(16) FeatureTable {
+    uint8_t at[2 * GRADIENT_BIAS];
+};
+
+constexpr FeatureTable make_feature_table() {
+    FeatureTable table = {};
+    for (int i = 0; i < 2 * GRADIENT_BIAS; i++)
+        table.at[i] = compress_gradient(i - GRADIENT_BIAS);
+    return table;
+}
+
+__device__ const FeatureTable feature_table = make_feature_table();
+
 } // namespace
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(CELL_THREADS)
 #define PLANS const pyramid_plan *__restrict__ plans
 
-// A thread makes a word of four pixels, as halve_pixel() does.
+// A thread makes four columns of a band, as halve_pixel() does.
 KERNEL pyramid_halve(PLANS, int index) {
     const pyramid_level &level = plans[blockIdx.z].levels[index];
-    int word, y;
-    if (index > plans[blockIdx.z].top || !locate(level.luma.pitch / 4, level.luma.height, word, y))
+    const int height = level.luma.height, pitch = level.luma.pitch;
+    int word, band;
+    if (index > plans[blockIdx.z].top ||
+        !locate(pitch / 4, (height + HALVED_ROWS - 1) / HALVED_ROWS, word, band))
         return;
     const luma_pair &below = (&level - 1)->luma;
-    uint32_t sums[4] = {32, 32, 32, 32};
+    auto word_at = [&](int k) {
+        return ClampedWord(below.pixels[blockIdx.y], 8 * word + 4 * k - 4, below.width);
+    };
+    const ClampedWord sources[4] = {word_at(0), word_at(1), word_at(2), word_at(3)};
+    uint32_t across[2 * HALVED_ROWS + 2][4];
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-        const uint32_t taps = (i % 3 ? 3 : 1) * 0x01030301, row = within(2 * y - 1 + i, 0, below.height - 1);
+    for (int i = 0; i < 2 * HALVED_ROWS + 2; i++) {
+        const uint32_t row = within(2 * HALVED_ROWS * band - 1 + i, 0, below.height - 1);
         uint32_t words[4];
 #pragma unroll
         for (int k = 0; k < 4; k++)
-            words[k] = ClampedWord(below.pixels[blockIdx.y], 8 * word + 4 * k - 4, below.width)
-                           .pixels(row, below.pitch);
+            words[k] = sources[k].pixels(row, below.pitch);
+            // The taps are scaled to sum to 256 in the end, which leaves each result in a byte of its own.
 #pragma unroll
         for (int k = 0; k < 4; k++)
-            sums[k] = __dp4a(__funnelshift_r(words[(k + 1) / 2], words[(k + 3) / 2], k % 2 ? 8 : 24), taps,
-                             sums[k]);
+            across[i][k] = __dp4a(__funnelshift_r(words[(k + 1) / 2], words[(k + 3) / 2], k % 2 ? 8 : 24),
+                                  0x040c0c04U, 16U);
     }
-    const uint32_t pixels =
-        (sums[0] >> 6) + (sums[1] >> 6 << 8) + (sums[2] >> 6 << 16) + (sums[3] >> 6 << 24);
     const int last = min(3, level.luma.width - 1 - 4 * word);
-    reinterpret_cast<uint32_t *>(level.halved[blockIdx.y] + y * level.luma.pitch)[word] =
-        pick_bytes(pixels, 0, min(last, 1) << 4 | min(last, 2) << 8 | last << 12);
+    const uint32_t repeat_last = min(last, 1) << 4 | min(last, 2) << 8 | last << 12;
+    uint8_t *out = level.halved[blockIdx.y] + HALVED_ROWS * band * pitch + 4 * word;
+#pragma unroll
+    for (int y = 0; y < HALVED_ROWS; y++) {
+        auto down = [&](int k) {
+            return across[2 * y][k] + 3 * (across[2 * y + 1][k] + across[2 * y + 2][k]) +
+                   across[2 * y + 3][k];
+        };
+        const uint32_t pixels = __byte_perm(down(0) + (down(1) << 16), down(2) + (down(3) << 16), 0x7531);
+        if (HALVED_ROWS * band + y < height)
+            *reinterpret_cast<uint32_t *>(out + y * pitch) = pick_bytes(pixels, 0, repeat_last);
+    }
 }
 
 // A thread makes four columns of a band, which may be in the flat border. The taps are linear, so each number
 // holds two pixels, 16 bits apart: columns 0 and 2, or 1 and 3.
 KERNEL pyramid_features(PLANS, int index) {
+    __shared__ FeatureTable table;
+#pragma unroll
+    for (int i = 0; i < int(sizeof table / sizeof(uint4)); i += CELL_THREADS)
+        reinterpret_cast<uint4 *>(&table)[i + threadIdx.x] =
+            reinterpret_cast<const uint4 *>(&feature_table)[i + threadIdx.x];
+    __syncthreads();
     const pyramid_level &level = plans[blockIdx.z].levels[index];
     const int width = level.luma.width, height = level.luma.height, pitch = level.feature_pitch;
     int word, band;
@@ -127,8 +172,9 @@ KERNEL pyramid_features(PLANS, int index) {
             const row_terms *rows = terms[k / 2] + i;
             const int pair = k % 2 ? slope_taps(rows[0].blur, rows[1].blur, rows[3].blur, rows[4].blur)
                                    : blur_taps(rows[1].slope, rows[2].slope, rows[3].slope);
-            first += compress_gradient(int16_t(pair)) << 8 * k;
-            second += compress_gradient((pair + 0x8000) >> 16) << 8 * k;
+            const uint32_t places = pair + GRADIENT_BIAS * 0x10001;
+            first += table.at[places & 0xffff] << 8 * k;
+            second += table.at[places >> 16] << 8 * k;
         }
         constexpr uint32_t FLAT = FEATURE_FLAT * 0x01010101;
         const bool has_pixels = top + i >= 0 && top + i < height;
@@ -140,16 +186,21 @@ KERNEL pyramid_features(PLANS, int index) {
     }
 }
 
-KERNEL pyramid_vote(PLANS) {
-    __shared__ int votes;
+// blockIdx.y is a noisy level, or the one after them for the vote on the camera.
+KERNEL pyramid_survey(PLANS) {
+    const pyramid_plan *plan = plans + blockIdx.z;
+    __shared__ int sum;
     if (!threadIdx.x)
-        votes = 0;
+        sum = 0;
     __syncthreads();
     for (int voter = threadIdx.x; voter < VOTERS; voter += CELL_THREADS)
-        atomicAdd(&votes, camera_vote(plans + blockIdx.z, voter));
+        atomicAdd(&sum, blockIdx.y < NOISY_LEVELS ? voter_change(plan, blockIdx.y, voter)
+                                                  : camera_vote(plan, voter));
     __syncthreads();
-    if (!threadIdx.x)
-        *plans[blockIdx.z].camera_moves = votes > VOTES_TO_MOVE;
+    if (!threadIdx.x && blockIdx.y < NOISY_LEVELS)
+        plan->survey->most_noise[blockIdx.y] = most_noise_of(sum);
+    else if (!threadIdx.x)
+        plan->survey->camera_moves = sum > VOTES_TO_MOVE;
 }
 
 // Coarse levels have few cells and many candidates, so `lanes` threads of a warp share each cell.
@@ -179,7 +230,7 @@ KERNEL pyramid_scan(PLANS, pyramid_step step, int lanes) {
 }
 
 KERNEL pyramid_inherit(PLANS, pyramid_step step) {
-    apply<inherit_cell, true>(plans, step);
+    apply<inherit_or_rest, true>(plans, step);
 }
 
 KERNEL pyramid_improve(PLANS, pyramid_step step) {

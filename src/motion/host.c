@@ -4,6 +4,7 @@
 #include "motion/plan.h"
 #include "motion/routines.h"
 
+#include <libavutil/common.h>
 #include <libavutil/cpu.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,13 +18,27 @@ struct host_searcher {
     struct searcher base;
     void *scratch;
     size_t scratch_bytes;
+
+    /* The last job's current frame is often the next one's reference, and its levels are still in the
+     * scratch. */
+    struct built_levels {
+        uint64_t load; /* or 0 */
+        int top;
+        const uint8_t *features;
+    } built;
 };
 
 struct host_picture {
     struct picture base;
     uint8_t *pixels;
     void *samples; /* if it has a format */
+    uint64_t load; /* a number that no other pixels have had */
 };
+
+static uint64_t next_load(void) {
+    static _Atomic uint64_t count;
+    return ++count;
+}
 
 static int host_open(struct backend *backend, struct error *error) {
     (void)error;
@@ -52,6 +67,7 @@ static int host_picture_load_frame(struct picture *picture, const uint8_t *frame
     struct host_picture *self = (struct host_picture *)picture;
     struct unpack_plan plan =
         plan_unpack(&picture->format, (uintptr_t)frame, stride, (uintptr_t)self->samples);
+    self->load = next_load();
     plan.luma = self->pixels;
     plan.luma_pitch = plan.luma_width = picture->width;
     ((const struct host_backend *)picture->backend)->routines->filter->unpack(&plan);
@@ -61,6 +77,7 @@ static int host_picture_load_frame(struct picture *picture, const uint8_t *frame
 static int host_picture_load(struct picture *picture, const struct plane *luma, struct error *error) {
     (void)error;
     struct host_picture *self = (struct host_picture *)picture;
+    self->load = next_load();
     plane_copy(luma, 0, 0, picture->width, picture->height, self->pixels, picture->width);
     return 0;
 }
@@ -98,6 +115,7 @@ static int reserve_scratch(struct host_searcher *self, size_t bytes, struct erro
     if (bytes <= self->scratch_bytes)
         return 0;
     free(self->scratch);
+    self->built.load = 0;
     self->scratch = malloc(bytes);
     self->scratch_bytes = self->scratch ? bytes : 0;
     return self->scratch ? 0 : FAIL_NO_MEMORY(error);
@@ -112,24 +130,41 @@ static void build_levels(const struct routines *routines, const struct pyramid_p
     }
 }
 
-/* The current frame's levels have been built. */
+/* Both frames' levels have been built. */
 static void search_levels(const struct routines *routines, const struct pyramid_plan *plan,
                           const struct search_options *options) {
-    build_levels(routines, plan, BACKWARD);
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
     for (int i = 0, count = plan_steps(steps, plan->top, pyramid_variant(options)); i < count; i++)
         for (int direction = 0; direction < steps[i].directions; direction++)
             routines->step(plan, &steps[i], direction);
 }
 
+static void exchange_levels(struct pyramid_plan *plan) {
+    for (struct pyramid_level *level = plan->levels; level <= plan->levels + plan->top; level++) {
+        FFSWAP(uint8_t *, level->features[FORWARD], level->features[BACKWARD]);
+        FFSWAP(uint8_t *, level->halved[FORWARD], level->halved[BACKWARD]);
+        if (level > plan->levels)
+            FFSWAP(const uint8_t *, level->luma.pixels[FORWARD], level->luma.pixels[BACKWARD]);
+    }
+}
+
+static uint64_t load_of(const struct picture *picture) {
+    return ((const struct host_picture *)picture)->load;
+}
+
 static int search_pyramid(struct host_searcher *self, const struct routines *routines,
-                          const struct luma_pair *luma, const struct search_options *options,
+                          const struct luma_pair *luma, const struct search_job *job,
                           struct pyramid_plan *plan, struct error *error) {
-    if (reserve_scratch(self, plan_pyramid(plan, luma, options, 0), error) < 0)
+    if (reserve_scratch(self, plan_pyramid(plan, luma, &job->options, 0), error) < 0)
         return -ENOMEM;
-    plan_pyramid(plan, luma, options, (uintptr_t)self->scratch);
+    plan_pyramid(plan, luma, &job->options, (uintptr_t)self->scratch);
+    if (!self->built.load || self->built.load != load_of(job->reference) || self->built.top != plan->top)
+        build_levels(routines, plan, BACKWARD);
+    else if (self->built.features == plan->levels[0].features[FORWARD])
+        exchange_levels(plan);
     build_levels(routines, plan, FORWARD);
-    search_levels(routines, plan, options);
+    self->built = (struct built_levels){load_of(job->current), plan->top, plan->levels[0].features[FORWARD]};
+    search_levels(routines, plan, &job->options);
     return 0;
 }
 
@@ -152,6 +187,7 @@ static int run_filter(struct host_searcher *self, const struct search_job *job, 
         return -ENOMEM;
     plan_filter(&plan, format, samples, filter->reference_count, (uintptr_t)filter->output,
                 (uintptr_t)self->scratch + search_bytes);
+    self->built.load = 0;
     plan.strength = filter->strength;
     plan.tolerance = filter->tolerance;
     for (int i = 0; i < filter->reference_count; i++) {
@@ -159,6 +195,7 @@ static int run_filter(struct host_searcher *self, const struct search_job *job, 
         plan_pyramid(&pyramid, &luma, &FILTER_SEARCH, (uintptr_t)self->scratch);
         if (!i)
             build_levels(routines, &pyramid, FORWARD);
+        build_levels(routines, &pyramid, BACKWARD);
         search_levels(routines, &pyramid, &FILTER_SEARCH);
         plan.vectors[i] = filter->ignores_motion ? NULL : pyramid.levels[0].grids[FORWARD].vectors[0];
         routines->filter->predict(&plan, i);
@@ -182,7 +219,7 @@ static int run_job(struct host_searcher *self, const struct search_job *job, str
         routines->full_search(&(struct full_search){&current, &reference, options->block,
                                                     search_range(options, luma.width, luma.height),
                                                     options->lambda, job->results});
-    } else if (search_pyramid(self, routines, &luma, options, &pyramid, error) < 0) {
+    } else if (search_pyramid(self, routines, &luma, job, &pyramid, error) < 0) {
         return -ENOMEM;
     }
     for (int i = 0; i < search_field_count(options); i++) {

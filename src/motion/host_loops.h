@@ -7,6 +7,7 @@
 #include "motion/rules/matching.h"
 #include "motion/rules/relaxation.h"
 
+#include <endian.h>
 #include <string.h>
 
 RULE void scan_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
@@ -39,15 +40,49 @@ RULE void scan_cell(const struct pyramid_plan *plan, const struct pyramid_step *
 typedef void cell_rule(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                        int col, int row);
 
-RULE void apply(cell_rule *rule, const struct pyramid_plan *restrict plan, struct pyramid_step step,
-                int direction) {
-    const struct pyramid_level *level = &plan->levels[step.level];
+/* Takes the cells eight at a time, as most of a fixed camera's are not awake. */
+RULE void apply(cell_rule *rule, const struct pyramid_plan *given, struct pyramid_step step, int direction) {
+    const struct pyramid_plan plan = *given; /* which the compiler knows that no store changes */
+    const struct pyramid_level *level = &plan.levels[step.level];
     const int cols = level->cols, rows = level->rows;
     const uint8_t *awake = level->grids[direction].awake;
-    for (int row = 0; row < rows; row++, awake += cols)
-        for (int col = 0; col < cols; col++)
-            if (rule == inherit_cell || awake[col])
-                rule(plan, &step, direction, col, row);
+    for (int row = 0; row < rows; row++, awake += cols) {
+        for (int first = 0; first < cols; first += 8) {
+            uint64_t eight = 0;
+            memcpy(&eight, awake + first, sizeof eight);
+            eight = le64toh(eight) & UINT64_MAX >> 8 * most(0, first + 8 - cols);
+            for (; eight; eight &= eight - 1)
+                rule(&plan, &step, direction, first + __builtin_ctzll(eight) / 8, row);
+        }
+    }
+}
+
+/* As cell_rest() for every cell. */
+static void rest_grid(const struct cell_grid *grid, size_t cells) {
+    const struct mesh *mesh = &grid->mesh;
+    void *const zeroed[] = {grid->vectors[0], grid->vectors[1], mesh->dx[0], mesh->dx[1], mesh->dy[0],
+                            mesh->dy[1],      mesh->xy,         mesh->x,     mesh->y,     mesh->like_right,
+                            mesh->like_down,  mesh->right,      mesh->down};
+    for (size_t i = 0; i < COUNT_OF(zeroed); i++)
+        memset(zeroed[i], 0, cells * sizeof(float));
+    for (size_t i = 0; i < cells; i++)
+        mesh->xx[i] = mesh->yy[i] = 1;
+}
+
+static void inherit(const struct pyramid_plan *given, struct pyramid_step step, int direction) {
+    const struct pyramid_plan plan = *given;
+    const struct pyramid_level *level = &plan.levels[step.level];
+    const struct cell_grid *grid = &level->grids[direction];
+    if (!plan.survey->camera_moves)
+        rest_grid(grid, (size_t)level->cols * (size_t)level->rows);
+    for (int col = 0; col < level->cols; col++) {
+        rest_margins(level, &grid->mesh, col, 0);
+        rest_margins(level, &grid->mesh, col, level->rows - 1);
+    }
+    memset(grid->awake + level->cols * level->rows, 0, MESH_SPARE_CELLS);
+    for (int row = 0; row < level->rows; row++)
+        for (int col = 0; col < level->cols; col++)
+            inherit_cell(&plan, &step, direction, col, row);
 }
 
 enum { REALS = sizeof(reals) / sizeof(float) }; /* NOLINT(bugprone-sizeof-expression) */
@@ -61,7 +96,6 @@ RULE bool any_awake(const uint8_t *awake) {
 static void relax(const struct pyramid_level *level, const struct pyramid_step *step, int direction) {
     const struct cell_grid grid = level->grids[direction];
     const int cols = level->cols, cells = cols * level->rows;
-    memset(grid.awake + cells, 0, MESH_SPARE_CELLS);
     for (int round = 0; round < step->rounds; round++) {
         for (int i = 0; i < cells; i += REALS)
             if (any_awake(grid.awake + i))
@@ -71,16 +105,25 @@ static void relax(const struct pyramid_level *level, const struct pyramid_step *
                 if (any_awake(grid.awake + i))
                     sweep_cells(&grid.mesh, cols, i, sweep);
     }
-    for (int i = 0, limit = level->limit; i < cells; i++)
-        if (grid.awake[i])
-            round_cell(&grid, i, limit);
 }
 
-static void count_votes(const struct pyramid_plan *plan) {
+RULE void round_rule(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction, int col,
+                     int row) {
+    const struct pyramid_level *level = &plan->levels[step->level];
+    round_cell(&level->grids[direction], row * level->cols + col, level->limit);
+}
+
+static void survey_frame(const struct pyramid_plan *plan) {
     int votes = 0;
     for (int i = 0; i < VOTERS; i++)
         votes += camera_vote(plan, i);
-    *plan->camera_moves = votes > VOTES_TO_MOVE;
+    plan->survey->camera_moves = votes > VOTES_TO_MOVE;
+    for (int level = 0; !plan->survey->camera_moves && level < NOISY_LEVELS; level++) {
+        int changes = 0;
+        for (int i = 0; i < VOTERS; i++)
+            changes += voter_change(plan, level, i);
+        plan->survey->most_noise[level] = most_noise_of(changes);
+    }
 }
 
 static void run_step(const struct pyramid_plan *restrict plan, const struct pyramid_step *step,
@@ -88,8 +131,8 @@ static void run_step(const struct pyramid_plan *restrict plan, const struct pyra
     switch (step->kind) {
     case STEP_INHERIT:
         if (step->level == plan->top && direction == FORWARD)
-            count_votes(plan);
-        apply(inherit_cell, plan, *step, direction);
+            survey_frame(plan);
+        inherit(plan, *step, direction);
         break;
     case STEP_SCAN:
         apply(scan_cell, plan, *step, direction);
@@ -114,6 +157,7 @@ static void run_step(const struct pyramid_plan *restrict plan, const struct pyra
         break;
     case STEP_RELAX:
         relax(&plan->levels[step->level], step, direction);
+        apply(round_rule, plan, *step, direction);
         break;
     }
 }
@@ -140,18 +184,34 @@ static void search_partitions(const struct guided_plan *plan, int col, int row) 
     }
 }
 
+typedef void block_rule(const struct finish_plan *plan, struct block block, int col, int row);
+
+/* Whole blocks of 8x8 get code of their own, in which the size is a constant. */
+RULE void apply_to_blocks(block_rule *rule, const struct finish_plan *plan) {
+    for (int row = 0; row < plan->rows; row++) {
+        const bool is_small = plan->block == 8 && block_at(plan, 0, row).height == 8;
+        int col = 0;
+        for (; is_small && col < plan->luma.width / 8; col++)
+            rule(plan, (struct block){8 * col, row * plan->block_height, 8, 8}, col, row);
+        for (; col < plan->cols; col++)
+            rule(plan, block_at(plan, col, row), col, row);
+    }
+}
+
 static void run_finish(const struct finish_plan *given) {
-    const struct finish_plan copy = *given; /* which the compiler knows that no store changes */
+    const struct finish_plan copy = *given;
     const struct finish_plan *plan = &copy;
-    for (int i = 0, parts = finish_moves_vectors(plan) ? plan->parts : 0; i < parts; i++)
-        finish_part(plan, i);
+    if (plan->cell && plan->block >= plan->cell)
+        apply_to_blocks(adopt_cells, plan);
+    else if (finish_moves_vectors(plan))
+        for (int i = 0; i < plan->parts; i++)
+            finish_part(plan, i);
     for (int row = 0; plan->result.confidence && row < plan->rows; row++)
         for (int col = 0; col < plan->cols; col++)
             rate_block(plan, col, row);
     for (int row = 0; plan->result.activity && row < plan->rows; row++)
         for (int col = 0; col < plan->cols; col++)
             measure_activity(plan, col, row);
-    for (int row = 0; plan->result.appearance && row < plan->rows; row++)
-        for (int col = 0; col < plan->cols; col++)
-            measure_appearance(plan, col, row);
+    if (plan->result.appearance)
+        apply_to_blocks(measure_appearance, plan);
 }

@@ -12,6 +12,7 @@ enum {
     JUMP_COARSE = 2,
 };
 
+_Static_assert(NOISY_LEVELS <= FIRST_SCANNED_LEVEL + 1, "every pyramid has the noisy levels");
 _Static_assert(PYRAMID_MAX_RANGE >> (PYRAMID_MAX_LEVELS - 1) <= MAX_SCAN_RADIUS,
                "the top must cover the range");
 
@@ -31,13 +32,13 @@ static const struct preset {
 } presets[] = {
     /* clang-format off */
     [PRESET_FAST] = {3, 2, {{1, 3, 24, 0, 1, 1, 2, 2, 0.2F}, {1, 3, 24, 0, 0, 1, 1, 4, 0.07F},
-                            {2, 2, 24, 3, 0, 1, 1, 4, 0.07F}, {2, 2, 24, 5, 0, 1, 1, 4, 0.07F}}},
-    [PRESET_BALANCED] = {2, 2, {{2, 2, 16, 0, 1, 1, 2, 4, 0.2F}, {2, 2, 16, 0, 0, 1, 2, 4, 0.1F},
-                                {2, 3, 20, 3, 0, 1, 2, 4, 0.07F}, {2, 2, 20, 6, 0, 1, 2, 4, 0.07F}}},
+                            {1, 3, 24, 2, 0, 1, 1, 4, 0.07F}, {2, 2, 24, 5, 0, 1, 1, 4, 0.07F}}},
+    [PRESET_BALANCED] = {2, 2, {{1, 1, 16, 0, 2, 1, 2, 4, 0.2F}, {2, 2, 16, 0, 0, 1, 1, 4, 0.07F},
+                                {1, 3, 20, 2, 1, 1, 2, 4, 0.07F}, {2, 2, 20, 6, 0, 1, 2, 4, 0.07F}}},
     [PRESET_ACCURATE] = {1, 0, {{3, 1, 8, 0, 1, 1, 3, 6, 0.2F}, {3, 1, 8, 0, 1, 1, 2, 6, 0.1F},
                                 {4, 1, 8, 3, 0, 1, 2, 6, 0.07F}, {4, 1, 8, 6, 0, 1, 2, 6, 0.07F}}},
     [PRESET_BEST] = {0, 0, {{4, 1, 0, 0, 3, 2, 3, 8, 0.4F}, {4, 1, 0, 2, 1, 1, 2, 6, 0.1F},
-                            {5, 1, 0, 3, 0, 1, 2, 6, 0.07F}, {5, 1, 0, 6, 0, 1, 2, 6, 0.07F}}},
+                            {5, 1, 0, 6, 0, 1, 2, 6, 0.07F}, {5, 1, 0, 6, 0, 1, 4, 8, 0.2F}}},
     /* clang-format on */
 };
 
@@ -73,7 +74,7 @@ static void lay_out_grid(struct cell_grid *grid, int cols, int rows, uintptr_t *
     grid->trusted = take(next, cells);
 }
 
-static void lay_out_level(struct pyramid_level *level, bool halved, int directions, uintptr_t *next) {
+static void lay_out_level(struct pyramid_level *level, bool halved, uintptr_t *next) {
     struct luma_pair *luma = &level->luma;
     level->feature_pitch = (int)align_up((size_t)(luma->width + 2 * FEATURE_BORDER) * FEATURE_BYTES, 16);
     for (int i = 0; i < DIRECTIONS; i++) {
@@ -82,8 +83,6 @@ static void lay_out_level(struct pyramid_level *level, bool halved, int directio
         level->features[i] =
             pointer_to(*next + (uintptr_t)(level->feature_pitch + FEATURE_BYTES) * FEATURE_BORDER);
         take(next, (size_t)level->feature_pitch * (size_t)(luma->height + 2 * FEATURE_BORDER));
-        if (i < directions)
-            lay_out_grid(&level->grids[i], level->cols, level->rows, next);
     }
 }
 
@@ -102,7 +101,7 @@ size_t plan_pyramid(struct pyramid_plan *plan, const struct luma_pair *luma,
         plan->top++;
     const struct preset *preset = &presets[options->preset];
     uintptr_t next = scratch;
-    plan->camera_moves = take(&next, sizeof *plan->camera_moves);
+    plan->survey = take(&next, sizeof *plan->survey);
     for (int i = 0; i <= plan->top; i++) {
         struct pyramid_level *level = &plan->levels[i];
         int width = divide_up(luma->width, 1 << i);
@@ -113,8 +112,11 @@ size_t plan_pyramid(struct pyramid_plan *plan, const struct luma_pair *luma,
         level->rows = divide_up(height, level->cell);
         level->limit = divide_up(range * QUARTERS, 1 << i);
         level->scan_radius = scan_radius(preset, i, plan->top, range);
-        lay_out_level(level, i > 0, 1 + (options->occlusion || i >= preset->first_backward_level), &next);
+        lay_out_level(level, i > 0, &next);
     }
+    for (int i = 0; i <= plan->top; i++)
+        for (int way = 0; way <= (options->occlusion || i >= preset->first_backward_level); way++)
+            lay_out_grid(&plan->levels[i].grids[way], plan->levels[i].cols, plan->levels[i].rows, &next);
     return next - scratch;
 }
 
@@ -156,6 +158,8 @@ static struct pyramid_step *list_level(struct pyramid_step *out, int level, cons
     step.kind = STEP_MEDIAN;
     for (int i = 0; i < effort.medians; i++, step.buffer ^= 1)
         *out++ = step;
+    if (level == preset->first_backward_level && !occlusion)
+        step.directions = 1; /* the check of the level below needs no fractions */
     for (int warp = 0; warp < effort.warps; warp++) {
         step.kind = STEP_LINEARISE;
         *out++ = step;

@@ -6,7 +6,8 @@
 
 enum { PYRAMID_MAX_STEPS = 20 * PYRAMID_MAX_LEVELS, SCRATCH_ALIGNMENT = 64 };
 
-/* Returns the bytes of scratch that the plan uses. With a `scratch` of 0, only that figure is of use. */
+/* Returns the bytes of scratch that the plan uses. With a `scratch` of 0, only that figure is of use. Where
+ * the frames' levels lie depends only on their size and on the top level. */
 size_t plan_pyramid(struct pyramid_plan *plan, const struct luma_pair *luma,
                     const struct search_options *options, uintptr_t scratch);
 

@@ -55,48 +55,61 @@ RULE lanes compress(lanes gradient) {
     return lanes_with_sign(value, gradient) + (int16_t)FEATURE_FLAT;
 }
 
-RULE lanes features_at(const int16_t *blurs, const int16_t *slopes) {
-    const lanes across =
-        lanes_load(blurs + 2) - lanes_load(blurs - 2) + (lanes_load(blurs + 1) - lanes_load(blurs - 1)) * 2;
-    const lanes down = lanes_load(slopes - 1) + lanes_load(slopes) * 2 + lanes_load(slopes + 1);
-    return compress(across) | compress(down) << 8;
+/* Blurs row y each way, from x = -1 to the width. `sums` is scratch. */
+static void blur_row(const struct luma_pair *luma, int frame, int y, int16_t *restrict sums,
+                     int16_t *restrict blurred) {
+    const uint8_t *above = luma_row(luma, frame, y - 1), *own = luma_row(luma, frame, y),
+                  *below = luma_row(luma, frame, y + 1);
+    const int width = luma->width;
+    for (int x = 0; x < width; x++)
+        sums[x] = (int16_t)blur_taps(above[x], own[x], below[x]);
+    repeat_ends(sums, width);
+    for (int x = -1; x <= width; x++)
+        blurred[x] = (int16_t)blur_taps(sums[x - 1], sums[x], sums[x + 1]);
+}
+
+RULE lanes features_at(const int16_t *above, const int16_t *own, const int16_t *below) {
+    return compress(lanes_load(own + 1) - lanes_load(own - 1)) |
+           compress(lanes_load(below) - lanes_load(above)) << 8;
 }
 
 static void features(const struct pyramid_level *level, int frame) {
-    int16_t buffers[2][ROW_BUFFER];
-    int16_t *blurs = buffers[0] + EDGE;
-    int16_t *slopes = buffers[1] + EDGE;
+    int16_t buffers[4][ROW_BUFFER];
+    int16_t *sums = buffers[0] + EDGE, *above = buffers[1] + EDGE, *own = buffers[2] + EDGE,
+            *below = buffers[3] + EDGE;
     const int width = level->luma.width;
-    for (int i = 0; i < 2; i++) /* the last lanes reach past the row */
+    for (int i = 0; i < 4; i++) /* the last lanes reach past the row */
         memset(buffers[i], 0, (size_t)(EDGE + width + LANES + EDGE) * sizeof(int16_t));
+    blur_row(&level->luma, frame, -1, sums, above);
+    blur_row(&level->luma, frame, 0, sums, own);
     for (int y = 0; y < level->luma.height; y++) {
-        const uint8_t *rows[5];
-        for (int i = 0; i < 5; i++)
-            rows[i] = luma_row(&level->luma, frame, y - 2 + i);
-        for (int x = 0; x < width; x++) {
-            blurs[x] = (int16_t)blur_taps(rows[1][x], rows[2][x], rows[3][x]);
-            slopes[x] = (int16_t)slope_taps(rows[0][x], rows[1][x], rows[3][x], rows[4][x]);
-        }
-        repeat_ends(blurs, width);
-        repeat_ends(slopes, width);
+        blur_row(&level->luma, frame, y + 1, sums, below);
         uint8_t *out = level->features[frame] + y * level->feature_pitch;
         int x = 0;
         for (; x + LANES <= width; x += LANES) {
-            const lanes whole = features_at(blurs + x, slopes + x);
+            const lanes whole = features_at(above + x, own + x, below + x);
             memcpy(out + x * FEATURE_BYTES, &whole, sizeof whole);
         }
-        const lanes last = features_at(blurs + x, slopes + x);
+        const lanes last = features_at(above + x, own + x, below + x);
         memcpy(out + x * FEATURE_BYTES, &last, (size_t)(width - x) * FEATURE_BYTES);
+        int16_t *const spare = above;
+        above = own;
+        own = below;
+        below = spare;
     }
 }
 
 enum { MEDIAN_CELLS = MEDIAN_SIDE * MEDIAN_SIDE, MEDIAN_REACH = MEDIAN_SIDE / 2, CELLS_AT_ONCE = LANES / 2 };
 
-/* median_cell() for a register of cells away from the sides. Each lane searches by halves, in step. */
-static void medians_at(const struct pyramid_level *level, const struct cell_grid *grid, int buffer, int col,
-                       int row) {
-    const int index = row * level->cols + col;
-    const lanes own_shades = lanes_load_doubled(grid->shade + index);
+/* The rows around a register of cells, each from MEDIAN_REACH cells before the first. */
+struct median_rows {
+    const struct vector *vectors[MEDIAN_SIDE];
+    const uint8_t *shades[MEDIAN_SIDE];
+};
+
+/* median_cell() for a register of cells. Each lane searches by halves, in step. */
+static lanes medians_of(const struct median_rows *rows) {
+    const lanes own_shades = lanes_load_doubled(rows->shades[MEDIAN_REACH] + MEDIAN_REACH);
     lanes values[MEDIAN_CELLS];
     lanes weights[MEDIAN_CELLS];
     lanes low = lanes_of(INT16_MAX);
@@ -104,13 +117,12 @@ static void medians_at(const struct pyramid_level *level, const struct cell_grid
     lanes total = {0};
     UNROLLED
     for (int i = 0; i < MEDIAN_CELLS; i++) {
-        int source = within(row + i / MEDIAN_SIDE - MEDIAN_REACH, 0, level->rows - 1) * level->cols + col +
-                     i % MEDIAN_SIDE - MEDIAN_REACH;
-        const lanes apart = lanes_abs(own_shades - lanes_load_doubled(grid->shade + source));
+        const lanes apart =
+            lanes_abs(own_shades - lanes_load_doubled(rows->shades[i / MEDIAN_SIDE] + i % MEDIAN_SIDE));
         weights[i] = i == MEDIAN_CELLS / 2
                          ? lanes_of(MOST_ALIKE * MEDIAN_OWN_WEIGHT)
                          : lanes_max(lanes_of(MOST_ALIKE) - (apart >> 1), lanes_of(LEAST_ALIKE));
-        values[i] = lanes_load(&grid->vectors[buffer][source].dx);
+        values[i] = lanes_load(&rows->vectors[i / MEDIAN_SIDE][i % MEDIAN_SIDE].dx);
         low = lanes_min(low, values[i]);
         high = lanes_max(high, values[i]);
         total += weights[i];
@@ -125,25 +137,43 @@ static void medians_at(const struct pyramid_level *level, const struct cell_grid
         low = (rise & (middle + 1)) | (~rise & low);
         high = (rise & high) | (~rise & middle);
     }
-    low &= -lanes_load_doubled(grid->awake + index);
-    memcpy(&grid->vectors[!buffer][index], &low, sizeof low);
+    return low;
+}
+
+/* At the sides of the grid it works on copies, in which the edge repeats. */
+static void medians_at(const struct pyramid_level *level, const struct cell_grid *grid, int buffer, int col,
+                       int row) {
+    enum { SPAN = CELLS_AT_ONCE + 2 * MEDIAN_REACH };
+    const int cols = level->cols, left = col - MEDIAN_REACH, index = row * cols + col;
+    const bool is_inside = left >= 0 && left + SPAN <= cols;
+    struct vector vectors[MEDIAN_SIDE][SPAN];
+    uint8_t shades[MEDIAN_SIDE][SPAN];
+    struct median_rows rows;
+    for (int y = 0; y < MEDIAN_SIDE; y++) {
+        const int first = within(row + y - MEDIAN_REACH, 0, level->rows - 1) * cols;
+        rows.vectors[y] = is_inside ? grid->vectors[buffer] + first + left : vectors[y];
+        rows.shades[y] = is_inside ? grid->shade + first + left : shades[y];
+        for (int x = 0; !is_inside && x < SPAN; x++) {
+            vectors[y][x] = grid->vectors[buffer][first + within(left + x, 0, cols - 1)];
+            shades[y][x] = grid->shade[first + within(left + x, 0, cols - 1)];
+        }
+    }
+    const lanes medians = medians_of(&rows) & -lanes_load_doubled(grid->awake + index);
+    if (is_inside)
+        memcpy(&grid->vectors[!buffer][index], &medians, sizeof medians);
+    else
+        memcpy(&grid->vectors[!buffer][index], &medians,
+               (size_t)least(CELLS_AT_ONCE, cols - col) * sizeof(struct vector));
 }
 
 _Static_assert((int)CELLS_AT_ONCE == (int)REALS, "any_awake() serves both");
 
 static void run_median(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction) {
     const struct pyramid_level *level = &plan->levels[step->level];
-    for (int row = 0; row < level->rows; row++) {
-        for (int col = 0; col < level->cols;) {
-            bool inside = col >= MEDIAN_REACH && col + CELLS_AT_ONCE + MEDIAN_REACH <= level->cols;
-            const uint8_t *awake = level->grids[direction].awake + row * level->cols + col;
-            if (inside && any_awake(awake))
+    for (int row = 0; row < level->rows; row++)
+        for (int col = 0; col < level->cols; col += CELLS_AT_ONCE)
+            if (any_awake(level->grids[direction].awake + row * level->cols + col))
                 medians_at(level, &level->grids[direction], step->buffer, col, row);
-            else if (!inside && *awake)
-                median_cell(plan, step, direction, col, row);
-            col += inside ? CELLS_AT_ONCE : 1;
-        }
-    }
 }
 
 static void any_step(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction) {

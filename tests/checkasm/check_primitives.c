@@ -109,7 +109,7 @@ static void check_around(struct run *run) {
     output(run, found, (size_t)cols * (size_t)rows * sizeof *found);
 }
 
-enum { GET, NEAR, DISTANCE };
+enum { GET, DOUBLED, NEAR, DISTANCE };
 
 static unsigned ask_neighbours(const struct run *run, const struct vector *eight, struct vector vector,
                                int number) {
@@ -117,6 +117,9 @@ static unsigned ask_neighbours(const struct run *run, const struct vector *eight
     switch (run->variant) {
     case GET:
         return vector_bits(primitives->neighbours_get(eight, number % 8));
+    case DOUBLED:
+        return vector_bits(
+            primitives->neighbours_doubled(eight, number % 8, number * (MAX_COMPONENT / CALLS)));
     case NEAR:
         return primitives->neighbours_near(eight, vector, number);
     default:
@@ -124,7 +127,8 @@ static unsigned ask_neighbours(const struct run *run, const struct vector *eight
     }
 }
 
-/* Each call takes nine vectors in a row, and its own number as the place, the distance or the cap. */
+/* Each call takes nine vectors in a row, and its own number as the place, the limit, the distance or the cap.
+ */
 static void check_neighbours(struct run *run) {
     const int limit = MAX_COMPONENT >> draw(run, 0, 13, 10);
     struct vector vectors[CALLS + 8];
@@ -147,6 +151,7 @@ const struct check primitive_checks[] = {
     {"block_moments", check_block, MOMENTS, 100, PRIMITIVE},
     {"neighbours_around", check_around, 0, 100, PRIMITIVE},
     {"neighbours_get", check_neighbours, GET, 100, PRIMITIVE},
+    {"neighbours_doubled", check_neighbours, DOUBLED, 100, PRIMITIVE},
     {"neighbours_near", check_neighbours, NEAR, 100, PRIMITIVE},
     {"neighbours_distance", check_neighbours, DISTANCE, 100, PRIMITIVE},
     {0},

@@ -14,6 +14,7 @@ struct primitives {
     void (*neighbours_around)(struct vector *eight, const struct vector *grid, int cols, int rows, int col,
                               int row, int jump);
     struct vector (*neighbours_get)(const struct vector *eight, int place);
+    struct vector (*neighbours_doubled)(const struct vector *eight, int place, int limit);
     unsigned (*neighbours_near)(const struct vector *eight, struct vector vector, int distance);
     int (*neighbours_distance)(const struct vector *eight, struct vector vector, int cap);
 };

@@ -48,6 +48,12 @@ static struct vector call_get(const struct vector *eight, int place) {
     return neighbours_get(&neighbours, place);
 }
 
+static struct vector call_doubled(const struct vector *eight, int place, int limit) {
+    const struct neighbours neighbours = neighbours_of(eight),
+                            doubled = neighbours_doubled(&neighbours, limit);
+    return neighbours_get(&doubled, place);
+}
+
 static unsigned call_near(const struct vector *eight, struct vector vector, int distance) {
     const struct neighbours neighbours = neighbours_of(eight);
     return neighbours_near(&neighbours, vector, distance);
@@ -67,6 +73,7 @@ const struct primitives PRIMITIVES_TABLE = {
     .block_moments = call_block_moments,
     .neighbours_around = call_around,
     .neighbours_get = call_get,
+    .neighbours_doubled = call_doubled,
     .neighbours_near = call_near,
     .neighbours_distance = call_distance,
 };

@@ -196,6 +196,12 @@ RULE struct neighbours neighbours_around(const struct vector *grid, int cols, in
     return neighbours_of(vectors);
 }
 
+RULE struct neighbours neighbours_doubled(const struct neighbours *neighbours, int limit) {
+    const int16x8_t most = vdupq_n_s16((int16_t)limit);
+    return (struct neighbours){vminq_s16(vmaxq_s16(neighbours->dx * 2, -most), most),
+                               vminq_s16(vmaxq_s16(neighbours->dy * 2, -most), most)};
+}
+
 RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
     return vector_of(neighbours->dx[place], neighbours->dy[place]);
 }

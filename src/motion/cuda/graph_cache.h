@@ -9,7 +9,7 @@ enum { CACHED_GRAPHS = 64 };
 
 /* The most that any job has on a level. */
 struct level_extent {
-    int halved_words, feature_threads, cells, scan_radius;
+    int halving_threads, feature_threads, cells, scan_radius;
 };
 
 /* All that the launches depend on. Compared byte by byte. */

@@ -39,7 +39,7 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal
         {&kernels->steps[STEP_LINEARISE], KERNELS_PYRAMID, "pyramid_linearise"},
         {&kernels->steps[STEP_RELAX], KERNELS_PYRAMID, "pyramid_relax"},
         {&kernels->relax_stage, KERNELS_PYRAMID, "pyramid_relax_stage"},
-        {&kernels->vote, KERNELS_PYRAMID, "pyramid_vote"},
+        {&kernels->survey, KERNELS_PYRAMID, "pyramid_survey"},
         {&kernels->finish, KERNELS_FINISH, "finish_blocks"},
         {&kernels->rate, KERNELS_FINISH, "rate_blocks"},
         {&kernels->unpack, KERNELS_FILTER, "filter_unpack"},

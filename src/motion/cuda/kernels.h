@@ -19,7 +19,7 @@ enum kernel_file {
 struct kernels {
     cuda_module modules[KERNEL_FILES];
     cuda_function full_search[BLOCK_SIZES];
-    cuda_function halve, features, vote, steps[STEP_RELAX + 1], relax_stage;
+    cuda_function halve, features, survey, steps[STEP_RELAX + 1], relax_stage;
     cuda_function guided_blocks, guided_trees;
     cuda_function unpack, predict, measure, blend, shrink, pack;
     cuda_function finish, rate, copy_luma;

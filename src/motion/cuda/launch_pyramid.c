@@ -25,7 +25,8 @@ static struct level_extent extent_of(const struct pyramid_plan *plans, int count
     for (int i = 0; i < count; i++) {
         const struct pyramid_level *level = &plans[i].levels[index];
         int bands = divide_up(level->luma.height + 2 * FEATURE_BORDER, FEATURE_ROWS);
-        extent.halved_words = max_int(extent.halved_words, level->luma.pitch / 4 * level->luma.height);
+        extent.halving_threads = max_int(extent.halving_threads,
+                                         level->luma.pitch / 4 * divide_up(level->luma.height, HALVED_ROWS));
         extent.feature_threads =
             max_int(extent.feature_threads, level->feature_pitch / FEATURE_BYTES / 4 * bands);
         extent.cells = max_int(extent.cells, level->cols * level->rows);
@@ -66,14 +67,15 @@ static int launch_shape(const struct launcher *launcher, struct gpu_graph *graph
         const struct level_extent *extent = &shape->extents[level];
         void *arguments[] = {&shape->plans, &level};
         if (level)
-            result =
-                launch(launcher, graph, kernels->halve, extent->halved_words, DIRECTIONS, count, arguments);
+            result = launch(launcher, graph, kernels->halve, extent->halving_threads, DIRECTIONS, count,
+                            arguments);
         if (!result)
             result = launch(launcher, graph, kernels->features, extent->feature_threads, DIRECTIONS, count,
                             arguments);
     }
     if (!result)
-        result = launch(launcher, graph, kernels->vote, CELL_THREADS, 1, count, (void *[]){&shape->plans});
+        result = launch(launcher, graph, kernels->survey, CELL_THREADS, NOISY_LEVELS + 1, count,
+                        (void *[]){&shape->plans});
     struct pyramid_step steps[PYRAMID_MAX_STEPS];
     for (int i = 0, total = plan_steps(steps, shape->top, shape->variant); !result && i < total; i++)
         result = launch_step(launcher, graph, shape, &steps[i]);

@@ -8,16 +8,21 @@ enum { LANDMARK_VARIANCE = 3 * APPEARANCE_VARIANCE_UNIT };
 /* About what an edge of 20 levels leaves when it moves by a pixel. */
 enum { CHANGED_RESIDUAL = 20 * APPEARANCE_VARIANCE_UNIT };
 
-/* In APPEARANCE_VARIANCE_UNITs, and less than 65536. */
+/* Only a partial block needs a division. */
+RULE int per_pixel(int64_t sum, int area) {
+    return (int)(area & (area - 1) ? sum / area : sum >> (31 - LEADING_ZEROS(area)));
+}
+
+/* In APPEARANCE_VARIANCE_UNITs, from 0 to less than 65536. */
 RULE int covariance(int products, int a, int b, int area) {
     const int64_t scaled = APPEARANCE_VARIANCE_UNIT * ((int64_t)products * area - (int64_t)a * b);
-    return (int)(scaled / area) / area;
+    return scaled > 0 ? per_pixel(per_pixel(scaled, area), area) : 0;
 }
 
 /* The best gain explains covariance squared over the other's variance. A negative picture explains nothing.
  */
 RULE uint16_t unexplained(struct moments sums, int variance, int area) {
-    const uint32_t shared = (uint32_t)most(0, covariance(sums.products, sums.own, sums.other, area));
+    const uint32_t shared = (uint32_t)covariance(sums.products, sums.own, sums.other, area);
     const uint32_t other = (uint32_t)most(1, covariance(sums.other_squares, sums.other, sums.other, area));
     return (uint16_t)most(0, variance - (int)(shared * shared / other));
 }
@@ -110,14 +115,13 @@ RULE void nudge(const struct luma_pair *luma, struct block block, struct vector 
     seen->nudge_y = (int8_t)(seen->is_landmark ? y - y / 2 : 0);
 }
 
-RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
-    const struct block block = block_at(plan, col, row);
+RULE void measure_appearance(const struct finish_plan *plan, struct block block, int col, int row) {
     const int area = block.width * block.height;
     const struct vector vector = plan->result.vectors[row * plan->cols + col];
     const struct moments rest = block_moments(&plan->luma, block, vector_of(0, 0));
     struct appearance seen = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    seen.mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.own / area);
-    seen.rest_mean = (uint16_t)(APPEARANCE_MEAN_UNIT * rest.other / area);
+    seen.mean = (uint16_t)per_pixel(APPEARANCE_MEAN_UNIT * rest.own, area);
+    seen.rest_mean = (uint16_t)per_pixel(APPEARANCE_MEAN_UNIT * rest.other, area);
     seen.variance = (uint16_t)covariance(rest.own_squares, rest.own, rest.own, area);
     seen.residual = seen.rest_residual = unexplained(rest, seen.variance, area);
     if (!vector_is_zero(vector))
@@ -127,7 +131,7 @@ RULE void measure_appearance(const struct finish_plan *plan, int col, int row) {
     seen.corner =
         plan->all_corners || !vector_is_zero(vector) ? cornerness(&plan->luma, block, seen.variance) : 0;
     const int spacing = plan->landmark_spacing;
-    seen.is_landmark = !seen.is_overlooked && col % spacing == spacing / 2 && row % spacing == spacing / 2 &&
+    seen.is_landmark = row % spacing == spacing / 2 && col % spacing == spacing / 2 && !seen.is_overlooked &&
                        seen.variance >= LANDMARK_VARIANCE && 2 * seen.residual <= seen.variance;
     if (seen.is_landmark && !((vector.dx | vector.dy) & 3))
         nudge(&plan->luma, block, vector, &seen);

@@ -94,6 +94,14 @@ RULE int cell_sad_whole(const struct cell *cell, struct vector vector) {
     return window_sad_whole(&cell->window, cell_target(cell, vector), cell->pitch);
 }
 
+RULE const uint8_t *cell_at_rest(const struct cell *cell) {
+    return cell->other + (cell->y * cell->pitch + cell->x * FEATURE_BYTES);
+}
+
+RULE int cell_sad_at_rest(const struct cell *cell) {
+    return window_sad_whole(&cell->window, cell_at_rest(cell), cell->pitch);
+}
+
 RULE struct products cell_products(const struct cell *cell, struct vector vector) {
     return window_products(cell->own, cell_target(cell, vector), cell->pitch, vector.dx & 3, vector.dy & 3);
 }

@@ -33,8 +33,8 @@ RULE int slope_taps(int a, int b, int d, int e) {
 
 /* Roughly 31 g / (|g| + 128). Faint texture then counts for nearly as much as strong edges, and a change of
  * contrast matters little. A change of brightness has already cancelled. */
-RULE uint8_t compress_gradient(int gradient) {
-    int size = abs(gradient);
+CONSTANT_RULE uint8_t compress_gradient(int gradient) {
+    int size = gradient < 0 ? -gradient : gradient;
     int value =
         least(least((size * 3 + 8) >> 4, (size + 104) >> 4), least((size + 1184) >> 6, 27 + (size >> 10)));
     return (uint8_t)(FEATURE_FLAT + (gradient < 0 ? -value : value));

@@ -46,9 +46,9 @@ RULE void adopt_vector(const struct finish_plan *plan, struct block block, int i
         plan->result.occlusion[index] = is_occluded(plan, block, best);
 }
 
-RULE void adopt_cells(const struct finish_plan *plan, int col, int row) {
+RULE void adopt_cells(const struct finish_plan *plan, struct block block, int col, int row) {
     const struct real_vector found = median_of_cells(plan, col, row);
-    adopt_vector(plan, block_at(plan, col, row), row * plan->cols + col, to_sixteenths(plan, found.dx),
+    adopt_vector(plan, block, row * plan->cols + col, to_sixteenths(plan, found.dx),
                  to_sixteenths(plan, found.dy));
 }
 
@@ -140,7 +140,8 @@ RULE void finish_part(const struct finish_plan *plan, int part) {
     if (plan->block < plan->cell)
         adopt_patch(plan, part % (plan->cell_cols + 1) - 1, part / (plan->cell_cols + 1) - 1);
     else if (plan->cell)
-        adopt_cells(plan, part % plan->cols, part / plan->cols);
+        adopt_cells(plan, block_at(plan, part % plan->cols, part / plan->cols), part % plan->cols,
+                    part / plan->cols);
     else
         refine_block(plan, part % plan->cols, part / plan->cols);
 }

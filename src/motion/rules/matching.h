@@ -52,6 +52,11 @@ RULE struct choice better_of(struct choice a, struct choice b) {
     return choice;
 }
 
+/* A candidate this close to a vector is not worth a try. A long vector needs less precision. */
+RULE int near_to(struct vector vector, const struct pyramid_step *step) {
+    return step->near + (vector_length(vector) >> 5);
+}
+
 /* Considers each of the vectors whose bit is set in `wanted`, in order, unless it is near an earlier one. */
 RULE void consider_each(struct choice *best, const struct cell *cell, const struct neighbours *neighbours,
                         const struct neighbours *candidates, unsigned wanted,
@@ -59,7 +64,7 @@ RULE void consider_each(struct choice *best, const struct cell *cell, const stru
     ROLLED
     while (wanted) {
         struct vector vector = neighbours_get(candidates, 31 - LEADING_ZEROS(wanted & -wanted));
-        wanted &= ~neighbours_near(candidates, vector, step->near);
+        wanted &= ~neighbours_near(candidates, vector, near_to(vector, step));
         *best = better_of(*best, weigh(cell, neighbours, vector, step->level));
     }
 }
@@ -73,11 +78,15 @@ RULE uint8_t shade_at(const struct pyramid_level *level, int direction, int col,
 }
 
 /* The four nearest cells of the level above, the nearest first. */
-RULE int parent_index(const struct pyramid_level *level, int col, int row, int i) {
+RULE void find_parents(const struct pyramid_level *level, int col, int row, int *places) {
     const struct pyramid_level *above = level + 1;
-    const bool same_grid = level->cell == 2 * above->cell;
-    return cell_index(above, same_grid ? col : col / 2 + i % 2 * (col % 2 * 2 - 1),
-                      same_grid ? row : row / 2 + i / 2 * (row % 2 * 2 - 1));
+    const int halves = level->cell == above->cell; /* or else the two have the same grid */
+    const int x = col >> halves, y = row >> halves;
+    const int other_x = within(x + (col & halves) * 2 - halves, 0, above->cols - 1);
+    const int other_y = within(y + (row & halves) * 2 - halves, 0, above->rows - 1);
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        places[i] = (i / 2 ? other_y : y) * above->cols + (i % 2 ? other_x : x);
 }
 
 /* Bilinear, and doubled for the finer level. */
@@ -95,46 +104,38 @@ RULE void rest_margins(const struct pyramid_level *level, const struct mesh *mes
         mesh_rest(mesh, level->rows * level->cols + i);
 }
 
-/* Starts from the level above, or from zero at the top. */
-RULE void inherit_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
+/* Starts from the level above, or from zero at the top. Returns false if the cell is not awake, for which the
+ * caller then applies cell_rest(). */
+RULE bool inherit_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
                        int col, int row) {
     const struct pyramid_level *level = &plan->levels[step->level];
     const struct cell_grid *grid = &level->grids[direction];
     const struct cell_grid *above = step->level < plan->top ? &level[1].grids[direction] : NULL;
     const int index = row * level->cols + col;
-    int places[4];
-    struct vector parents[8];
-    int fastest = 0;
+    int places[4] = {0, 0, 0, 0};
+    if (above)
+        find_parents(level, col, row, places);
+    struct vector vectors[8];
     UNROLLED
-    for (int i = 0; i < 4; i++) {
-        places[i] = above ? parent_index(level, col, row, i) : 0;
-        parents[i] = above ? above->vectors[0][places[i]] : vector_of(0, 0);
-        fastest = most(fastest, vector_length(parents[i]));
-    }
-    const bool at_rest = fastest <= 1 && !*plan->camera_moves;
-    const bool awake = !at_rest || !window_is_unchanged(level, col, row);
-    rest_margins(level, &grid->mesh, col, row);
+    for (int i = 0; i < 8; i++) /* weights of 3, 2, 2 and 1, by nearness */
+        vectors[i] = above ? above->vectors[0][places[i < 7 ? i % 4 : 0]] : vector_of(0, 0);
+    const struct neighbours parents = neighbours_of(vectors);
+    struct cell cell;
+    cell_open(&cell, plan, step->level, direction, col, row);
+    const bool at_rest = !plan->survey->camera_moves && neighbours_near(&parents, vector_of(0, 0), 1) == 0xff;
+    const bool awake = !at_rest || !cell_is_quiet(&cell, plan, step->level);
     grid->shade[index] = shade_at(level, direction, col, row);
     grid->awake[index] = awake;
     grid->trusted[index] = true;
     grid->gain[index] = 0;
-    if (!awake) {
-        cell_rest(grid, index);
-        return;
-    }
+    if (!awake)
+        return false;
 
-    UNROLLED
-    for (int i = 0; i < 4; i++) {
-        parents[i] = vector_within(2 * parents[i].dx, 2 * parents[i].dy, level->limit);
-        parents[4 + i] = parents[i % 3 ? i : 0]; /* weights of 3, 2, 2 and 1, by nearness */
-    }
-    const struct neighbours neighbours = neighbours_of(parents);
+    const struct neighbours neighbours = neighbours_doubled(&parents, level->limit);
     const float dx = above ? interpolate_parents(above->mesh.dx[0], places) : 0;
     const float dy = above ? interpolate_parents(above->mesh.dy[0], places) : 0;
-    struct cell cell;
-    cell_open(&cell, plan, step->level, direction, col, row);
     struct choice best = {vector_within(nearest_int(dx), nearest_int(dy), level->limit), 0, INT16_MAX};
-    if (neighbours_near(&neighbours, parents[0], SMOOTH_PARENTS) == 0xff)
+    if (neighbours_near(&neighbours, neighbours_get(&neighbours, 0), SMOOTH_PARENTS) == 0xff)
         best.cost = cost_of_sad(&cell, cell_sad(&cell, best.vector), best.vector);
     else
         consider_each(&best, &cell, &neighbours, &neighbours, 0xf, step);
@@ -149,6 +150,7 @@ RULE void inherit_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     grid->cost[index] = (int16_t)best.cost;
     grid->blind_cost[index] = (int16_t)log_scale(contrast + cell.floor);
     grid->flags[index] = (uint8_t)((at_rest ? CELL_AT_REST : 0) | (is_good ? CELL_POLISHED : 0));
+    return true;
 }
 
 /* A scan tries every whole-pixel vector near the inherited one, to find what was too small to see above. */
@@ -227,7 +229,7 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     const int flags = grid->flags[index];
     const struct neighbours candidates =
         neighbours_around(before, level->cols, level->rows, col, row, step->jump);
-    const unsigned wanted = 0xff & ~neighbours_near(&candidates, own, step->near);
+    const unsigned wanted = 0xff & ~neighbours_near(&candidates, own, near_to(own, step));
     const bool needs_gain = step->last && flags & CELL_AT_REST;
     grid->vectors[!step->buffer][index] = own;
     if (!wanted && flags & CELL_POLISHED && (!needs_gain || vector_is_zero(own)))
@@ -247,6 +249,6 @@ RULE void improve_cell(const struct pyramid_plan *plan, const struct pyramid_ste
     grid->vectors[!step->buffer][index] = best.vector;
     grid->cost[index] = (int16_t)best.cost;
     const struct vector zero = vector_of(0, 0);
-    if (step->last && !*plan->camera_moves && !vector_is_zero(best.vector))
-        grid->gain[index] = (int16_t)(cost_of_sad(&cell, cell_sad_whole(&cell, zero), zero) - best.cost);
+    if (step->last && !plan->survey->camera_moves && !vector_is_zero(best.vector))
+        grid->gain[index] = (int16_t)(cost_of_sad(&cell, cell_sad_at_rest(&cell), zero) - best.cost);
 }

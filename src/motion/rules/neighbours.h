@@ -25,6 +25,16 @@ RULE struct neighbours neighbours_around(const struct vector *grid, int cols, in
     return neighbours;
 }
 
+/* For a level of twice the size, whose vectors reach to `limit`. */
+RULE struct neighbours neighbours_doubled(const struct neighbours *neighbours, int limit) {
+    struct neighbours doubled;
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        doubled.vectors[i] =
+            vector_within(2 * neighbours->vectors[i].dx, 2 * neighbours->vectors[i].dy, limit);
+    return doubled;
+}
+
 /* With no variable index, which would move the vectors out of a GPU's registers. */
 RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
     uint32_t bits = 0;

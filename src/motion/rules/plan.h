@@ -13,6 +13,7 @@ enum {
     FEATURE_FLAT = 32,
     MAX_SCAN_RADIUS = 8, /* the top level may scan one further */
     FEATURE_BYTES = 2,   /* the gradient across, then down */
+    NOISY_LEVELS = 3,    /* above them, halving has averaged the noise away */
 };
 
 /* Frames and grids are both indexed so: a grid belongs to the frame that its cells are cut from. */
@@ -59,10 +60,16 @@ struct pyramid_level {
     int scan_radius; /* whole pixels; 0 for no scan */
 };
 
+/* What the first step finds out about the whole frame. */
+struct frame_survey {
+    int camera_moves;
+    int most_noise[NOISY_LEVELS]; /* the cost of the zero vector up to which a change may be only noise */
+};
+
 struct pyramid_plan {
     struct pyramid_level levels[PYRAMID_MAX_LEVELS];
     int top;
-    int *camera_moves; /* the first step decides it */
+    struct frame_survey *survey;
 };
 
 enum step_kind {

@@ -7,9 +7,12 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define RULE static __device__ __forceinline__
+#define CONSTANT_RULE                                                                                        \
+    static __host__ __device__ constexpr /* which can fill a table as the kernels are compiled */
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 #define LANEWISE UNROLLED
@@ -17,6 +20,7 @@
 #define LEADING_ZEROS(value) __clz(value)
 #else
 #define RULE static inline __attribute__((always_inline))
+#define CONSTANT_RULE RULE
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED
 #define OVERLAPPED UNROLLED
@@ -24,7 +28,7 @@
 #define LEADING_ZEROS(value) __builtin_clz((unsigned)(value))
 #endif
 
-RULE int least(int a, int b) {
+CONSTANT_RULE int least(int a, int b) {
     return a < b ? a : b;
 }
 
@@ -46,11 +50,15 @@ RULE struct vector vector_within(int dx, int dy, int limit) {
 }
 
 RULE uint32_t vector_bits(struct vector vector) {
-    return (uint16_t)vector.dx | (uint32_t)(uint16_t)vector.dy << 16;
+    uint32_t bits = 0;
+    memcpy(&bits, &vector, sizeof bits);
+    return bits;
 }
 
 RULE struct vector vector_from_bits(uint32_t bits) {
-    return vector_of((int16_t)bits, (int16_t)(bits >> 16));
+    struct vector vector;
+    memcpy(&vector, &bits, sizeof vector);
+    return vector;
 }
 
 RULE bool vector_equal(struct vector a, struct vector b) {

@@ -19,6 +19,9 @@ static const float DOUBTFUL_WEIGHT = 0.1F;
 static const float INERTIA = 0.003F;
 /* A resting cell that matching left at zero is held there by this, and by this share of its own firmness. */
 static const float HOLD_AT_REST = 0.2F, HOLD_BY_TEXTURE = 0.6F;
+/* It is let go if a step explains this share of its squared mismatch and this floor, which noise does not do.
+ * That finds motion of under half a pixel, which gains too little to count in the matching. */
+static const float CREEP_SHARE = 0.4F, CREEP_FLOOR = 5000;
 /* In squared quarter pixels: the pull levels off below the first difference, and fades above the second. */
 static const float LEAST_DIFFERENCE = 0.25F, EDGE_DIFFERENCE = 50;
 static const float REST_RADIUS = 1.5F;
@@ -27,6 +30,22 @@ static const float OVERSHOOT = 1.6F;
 RULE float likeness_of_cells(const struct cell_grid *grid, int index, int other, bool exists) {
     return exists && grid->awake[other] ? (float)likeness(grid->shade[index], grid->shade[other]) / MOST_ALIKE
                                         : 0;
+}
+
+/* The pull is that of total variation where vectors differ little, and fades where they differ by pixels. It
+ * is the stiffness divided by this. */
+#define SLACK(squared, root) (root((squared) + LEAST_DIFFERENCE) * ((squared) * (1 / EDGE_DIFFERENCE) + 1))
+
+/* Of the adjacent cells that are not awake, and so take no part in the sweeps. */
+RULE int likeness_of_sleepers(const struct pyramid_level *level, const struct cell_grid *grid, int col,
+                              int row) {
+    int sum = 0;
+    UNROLLED
+    for (int i = 0; i < 4; i++) {
+        const int other = neighbour_index(i, level->cols, level->rows, col, row, 1);
+        sum += grid->awake[other] ? 0 : likeness(grid->shade[row * level->cols + col], grid->shade[other]);
+    }
+    return sum;
 }
 
 RULE void linearise_cell(const struct pyramid_plan *plan, const struct pyramid_step *step, int direction,
@@ -51,9 +70,15 @@ RULE void linearise_cell(const struct pyramid_plan *plan, const struct pyramid_s
     const float at_x = vector.dx, at_y = vector.dy;
     const bool is_kept = fabsf(mesh->dx[0][index] - at_x) + fabsf(mesh->dy[0][index] - at_y) <= 1;
     const float dx = is_kept ? mesh->dx[0][index] : at_x, dy = is_kept ? mesh->dy[0][index] : at_y;
-    const float hold = grid->flags[index] & CELL_AT_REST && vector_is_zero(vector)
-                           ? HOLD_AT_REST + HOLD_BY_TEXTURE * (xx + yy)
-                           : 0;
+    if (!step->level && grid->flags[index] & CELL_AT_REST &&
+        explained_by(solve_products(sums), sums) > CREEP_SHARE * ((float)sums.rr + CREEP_FLOOR))
+        grid->flags[index] &= (uint8_t)~CELL_AT_REST;
+    float hold = grid->flags[index] & CELL_AT_REST && vector_is_zero(vector)
+                     ? HOLD_AT_REST + HOLD_BY_TEXTURE * (xx + yy)
+                     : 0;
+    if (!plan->survey->camera_moves)
+        hold += step->stiffness * (float)likeness_of_sleepers(level, grid, col, row) / MOST_ALIKE /
+                SLACK(dx * dx + dy * dy, sqrtf);
     mesh->dx[0][index] = mesh->dx[1][index] = dx;
     mesh->dy[0][index] = mesh->dy[1][index] = dy;
     mesh->xx[index] = xx + INERTIA + hold;
@@ -65,12 +90,11 @@ RULE void linearise_cell(const struct pyramid_plan *plan, const struct pyramid_s
     mesh->like_down[index] = likeness_of_cells(grid, index, index + level->cols, row + 1 < level->rows);
 }
 
-/* The pull is that of total variation where vectors differ little, and fades where they differ by pixels. */
 RULE reals pull_between(const struct mesh *mesh, int index, int other, float stiffness) {
     const reals dx = reals_load(mesh->dx[0] + index) - reals_load(mesh->dx[0] + other);
     const reals dy = reals_load(mesh->dy[0] + index) - reals_load(mesh->dy[0] + other);
     const reals squared = dx * dx + dy * dy;
-    return stiffness / (reals_root(squared + LEAST_DIFFERENCE) * (squared * (1 / EDGE_DIFFERENCE) + 1));
+    return stiffness / SLACK(squared, reals_root);
 }
 
 RULE void weigh_pulls(const struct mesh *mesh, int cols, int index, float stiffness) {

@@ -2,11 +2,11 @@
  * primitives first. */
 #pragma once
 
-#include "motion/rules/block_sad.h"
 #include "motion/rules/cell.h"
 
 enum {
-    /* Windows on a grid over level 1 vote on whether the camera moves. */
+    /* Windows on a grid over level 1 vote on whether the camera moves. On each noisy level, such windows also
+       show how much the picture usually changes. */
     VOTERS_ACROSS = 16,
     VOTERS = VOTERS_ACROSS * VOTERS_ACROSS,
     VOTES_TO_MOVE = 80,
@@ -15,14 +15,18 @@ enum {
     VOTE_NOISE = 200,
     /* Noise does not leave a squared mismatch this large. */
     VOTE_MISMATCH = 150000,
-    /* A window whose luma has changed by no more than this, in sum, could not gain enough to move. */
-    UNCHANGED_SAD = 40,
+    /* A codec's blocks leave this much texture on a plain surface, and a change of exposure seems to move it.
+     */
+    VOTE_TEXTURE = 1200,
+    /* A window that has changed by less than this could hardly gain enough to move. */
+    UNCHANGED_SAD = 300,
+    /* Noise may cost this much more than is usual, which is about half as much SAD again. */
+    NOISE_SPREAD = 128,
     /* To move where the level above saw no motion, a cell must beat zero by this much alone, which is half
      * the SAD, or by these on average with its neighbours. Noise alone gains less. */
     GAIN_ALONE = 256,
     GAIN_TOGETHER_FINE = 90,
     GAIN_TOGETHER_COARSE = 145,
-    NOISY_LEVELS = 3,
     /* Above level 1, noise does not leave a SAD this large, so less gain will do. */
     BEYOND_NOISE_SAD = 2500,
     GAIN_TOGETHER_BEYOND_NOISE = 60,
@@ -30,26 +34,46 @@ enum {
     BANDING_SAD = 500,
 };
 
-/* A window votes for motion if a step explains a tenth of its mismatch, and for stillness if it has texture
- * and that step is below a twentieth of a pixel. */
-RULE int camera_vote(const struct pyramid_plan *plan, int voter) {
-    const struct pyramid_level *level = &plan->levels[1];
-    struct cell cell;
-    cell_open(&cell, plan, 1, FORWARD, (2 * (voter % VOTERS_ACROSS) + 1) * level->cols / (2 * VOTERS_ACROSS),
+RULE void voter_open(struct cell *cell, const struct pyramid_plan *plan, int depth, int voter) {
+    const struct pyramid_level *level = &plan->levels[depth];
+    cell_open(cell, plan, depth, FORWARD,
+              (2 * (voter % VOTERS_ACROSS) + 1) * level->cols / (2 * VOTERS_ACROSS),
               (2 * (voter / VOTERS_ACROSS) + 1) * level->rows / (2 * VOTERS_ACROSS));
+}
+
+/* A window votes for motion if a step explains a tenth of its mismatch, or a fifth if it is plain, and for
+ * stillness if it has texture and that step is below a twentieth of a pixel. */
+RULE int camera_vote(const struct pyramid_plan *plan, int voter) {
+    struct cell cell;
+    voter_open(&cell, plan, 1, voter);
     const struct products sums = cell_products(&cell, vector_of(0, 0));
     const float explained = explained_by(solve_products(sums), sums);
     const int noise = sums.rr + VOTE_NOISE, texture = sums.xx + sums.yy;
-    if (explained > 0.1F * (float)noise || sums.rr > VOTE_MISMATCH)
+    if (explained > (texture > VOTE_TEXTURE ? 0.1F : 0.2F) * (float)noise || sums.rr > VOTE_MISMATCH)
         return 1;
     return texture > noise && 100 * explained < (float)texture ? VOTE_FOR_STILL : 0;
 }
 
-RULE bool window_is_unchanged(const struct pyramid_level *level, int col, int row) {
-    const struct block window = {window_start(level, col, level->luma.width),
-                                 window_start(level, row, level->luma.height),
-                                 least(WINDOW, level->luma.width), least(WINDOW, level->luma.height)};
-    return block_sad(&level->luma, window, vector_of(0, 0)) <= UNCHANGED_SAD;
+RULE int voter_change(const struct pyramid_plan *plan, int depth, int voter) {
+    struct cell cell;
+    voter_open(&cell, plan, depth, voter);
+    return log_scale(cell_sad_at_rest(&cell) + cell.floor);
+}
+
+/* From the sum of voter_change(). Where most of the picture moves, that mean is not the noise's. */
+RULE int most_noise_of(int changes) {
+    return least(changes / VOTERS + NOISE_SPREAD, log_scale(BEYOND_NOISE_SAD + NOISE_FLOOR_FINE));
+}
+
+/* Whether a cell needs no search: it has hardly changed, or only as noise does, which no step explains. */
+RULE bool cell_is_quiet(const struct cell *cell, const struct pyramid_plan *plan, int depth) {
+    const int sad = cell_sad_at_rest(cell);
+    if (sad < (depth ? BANDING_SAD : UNCHANGED_SAD))
+        return true;
+    if (depth >= NOISY_LEVELS || log_scale(sad + cell->floor) > plan->survey->most_noise[depth])
+        return false;
+    const struct products sums = window_products(cell->own, cell_at_rest(cell), cell->pitch, 0, 0);
+    return explained_by(solve_products(sums), sums) < 0.12F * (float)sums.rr;
 }
 
 /* Nothing pulls at such a cell, so a sweep leaves it at zero, and may as well pass it over. */

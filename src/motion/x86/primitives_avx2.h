@@ -124,10 +124,11 @@ RULE __m256i add_squares(__m256i sums, __m256i a) {
 }
 
 RULE __m256i add_across(__m256i a, __m256i b) {
-    const __m256i ones = _mm256_set1_epi16(1);
-    a = _mm256_madd_epi16(a, ones);
-    b = _mm256_madd_epi16(b, ones);
     return _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+}
+
+RULE __m256i add_halves_across(__m256i a, __m256i b) {
+    return add_across(_mm256_madd_epi16(a, _mm256_set1_epi16(1)), _mm256_madd_epi16(b, _mm256_set1_epi16(1)));
 }
 
 RULE __v4si totals_of(__m256i first, __m256i second) {
@@ -166,116 +167,168 @@ RULE struct products window_products(const uint8_t *own, const uint8_t *target, 
         above = here;
         here = below;
     }
-    const __m256i last = add_across(yr, rr);
-    const __v4si four = totals_of(add_across(xx, xy), add_across(yy, xr)), two = totals_of(last, last);
+    const __m256i last = add_halves_across(yr, rr);
+    const __v4si four = totals_of(add_halves_across(xx, xy), add_halves_across(yy, xr)),
+                 two = totals_of(last, last);
     return (struct products){four[0], four[1], four[2], four[3], two[0], two[1]};
 }
 
-typedef void row_visitor(void *sums, __m128i own, __m128i other);
+/* Takes 16 pixels of each block, in 16 bits each. */
+typedef void pixel_visitor(void *sums, __m256i own, __m256i other);
 
-/* Goes down a plain block in columns of eight pixels, or a last one of four. The other bytes are zero. */
-RULE void visit_rows(const struct luma_pair *luma, struct block block, struct vector vector,
-                     row_visitor *visit, void *sums) {
+RULE __m128i load_8_twice(const uint8_t *from, ptrdiff_t apart) {
+    return _mm_unpacklo_epi64(_mm_loadu_si64(from), _mm_loadu_si64(from + apart));
+}
+
+/* Where a block's match begins if that needs no interpolation and lies inside the frame, or NULL. */
+RULE const uint8_t *whole_match(const struct luma_pair *luma, struct block block, struct vector vector) {
+    const int top = block.y + (vector.dy >> 2);
+    return (vector.dx | vector.dy) & 3 || block.width % 8 || block.height % 2 || top < 0 ||
+                   top + block.height > luma->height || !block_is_plain(luma, block, vector, 0)
+               ? NULL
+               : luma->pixels[BACKWARD] + top * luma->pitch + block.x + (vector.dx >> 2);
+}
+
+/* Takes 16 bytes of each block. */
+typedef void byte_visitor(void *sums, __m128i own, __m128i other);
+
+RULE void visit_whole(const struct luma_pair *luma, struct block block, const uint8_t *other,
+                      byte_visitor *visit, void *sums) {
+    const ptrdiff_t pitch = luma->pitch;
+    const uint8_t *own = luma->pixels[FORWARD] + block.y * pitch + block.x;
+    if (block.width == 8 && block.height == 8) {
+        UNROLLED
+        for (int y = 0; y < 8; y += 2)
+            visit(sums, load_8_twice(own + y * pitch, pitch), load_8_twice(other + y * pitch, pitch));
+    } else if (block.width % 16) {
+        for (int x = 0; x < block.width; x += 8)
+            for (ptrdiff_t at = x; at < block.height * pitch; at += 2 * pitch)
+                visit(sums, load_8_twice(own + at, pitch), load_8_twice(other + at, pitch));
+    } else {
+        for (int x = 0; x < block.width; x += 16) {
+            for (ptrdiff_t at = x; at < block.height * pitch; at += 2 * pitch) {
+                visit(sums, load_16(own + at), load_16(other + at));
+                visit(sums, load_16(own + pitch + at), load_16(other + pitch + at));
+            }
+        }
+    }
+}
+
+/* Goes down a block in columns of eight pixels, or a last one of four, whose other lanes are zero. A register
+ * holds a row from each half of the block. `clamps` is whether its match passes the top or the bottom. */
+RULE void visit_columns(const struct luma_pair *luma, struct block block, struct vector vector, bool clamps,
+                        pixel_visitor *visit, void *sums) {
     const int across = (4 - (vector.dx & 3)) | (vector.dx & 3) << 8;
-    const __m128i upper_weights = _mm_set1_epi16((short)(across * (4 - (vector.dy & 3))));
-    const __m128i lower_weights = _mm_set1_epi16((short)(across * (vector.dy & 3)));
-    const __m128i pairs = _mm_setr_epi8(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8);
+    const __m256i upper_weights = _mm256_set1_epi16((short)(across * (4 - (vector.dy & 3))));
+    const __m256i lower_weights = _mm256_set1_epi16((short)(across * (vector.dy & 3)));
+    const __m256i pairs =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8));
+    const int half = block.height / 2, top = block.y + (vector.dy >> 2);
+    const ptrdiff_t pitch = luma->pitch, apart = half * pitch;
     for (int x = block.x; x < block.x + block.width; x += 8) {
         const bool narrow = block.x + block.width - x == 4;
-        const __m128i mask = _mm_cvtsi64_si128(narrow ? UINT32_MAX : -1LL);
+        const __m256i mask = _mm256_setr_epi64x(-1, narrow ? 0 : -1, -1, narrow ? 0 : -1);
         const int from = x + (vector.dx >> 2);
-        __m128i upper =
-            _mm_shuffle_epi8(load_16(luma_row(luma, BACKWARD, block.y + (vector.dy >> 2)) + from), pairs);
-        for (int y = block.y; y < block.y + block.height; y++) {
-            __m128i lower =
-                _mm_shuffle_epi8(load_16(luma_row(luma, BACKWARD, y + 1 + (vector.dy >> 2)) + from), pairs);
-            __m128i sum = _mm_add_epi16(_mm_maddubs_epi16(upper, upper_weights),
-                                        _mm_maddubs_epi16(lower, lower_weights));
-            __m128i blended = _mm_mulhrs_epi16(sum, _mm_set1_epi16(1 << 11)); /* (sum + 8) >> 4 */
-            const uint8_t *current = luma->pixels[FORWARD] + y * luma->pitch + x;
-            visit(sums, narrow ? _mm_loadu_si32(current) : _mm_loadu_si64(current),
-                  _mm_and_si128(_mm_packus_epi16(blended, blended), mask));
+        const uint8_t *own = luma->pixels[FORWARD] + block.y * pitch + x,
+                      *other = luma_row(luma, BACKWARD, top) + from;
+        __m256i upper = _mm256_shuffle_epi8(
+            _mm256_set_m128i(load_16(luma_row(luma, BACKWARD, top + half) + from), load_16(other)), pairs);
+        for (int y = 1; y <= half; y++, own += pitch) {
+            other = clamps ? luma_row(luma, BACKWARD, top + y) + from : other + pitch;
+            const uint8_t *second = clamps ? luma_row(luma, BACKWARD, top + half + y) + from : other + apart;
+            const __m256i lower =
+                _mm256_shuffle_epi8(_mm256_set_m128i(load_16(second), load_16(other)), pairs);
+            const __m256i sum = _mm256_add_epi16(_mm256_maddubs_epi16(upper, upper_weights),
+                                                 _mm256_maddubs_epi16(lower, lower_weights));
+            const __m128i bytes = narrow
+                                      ? _mm_unpacklo_epi64(_mm_loadu_si32(own), _mm_loadu_si32(own + apart))
+                                      : load_8_twice(own, apart);
+            /* The multiplication gives (sum + 8) >> 4. */
+            visit(sums, _mm256_cvtepu8_epi16(bytes),
+                  _mm256_and_si256(_mm256_mulhrs_epi16(sum, _mm256_set1_epi16(1 << 11)), mask));
             upper = lower;
         }
     }
 }
 
-RULE void add_to_sad(void *sums, __m128i own, __m128i other) {
-    *(__m128i *)sums = _mm_add_epi32(*(__m128i *)sums, _mm_sad_epu8(own, other));
-}
-
-RULE __m128i load_8_twice(const uint8_t *from, ptrdiff_t pitch) {
-    return _mm_unpacklo_epi64(_mm_loadu_si64(from), _mm_loadu_si64(from + pitch));
-}
-
-/* For a block that needs no interpolation and lies inside both frames. Returns false for others. */
-RULE bool visit_whole(const struct luma_pair *luma, struct block block, struct vector vector,
-                      row_visitor *visit, void *sums) {
+/* Returns false for a block that only the scalar code can read. A load may reach into the next row. */
+RULE bool visit_between(const struct luma_pair *luma, struct block block, struct vector vector,
+                        pixel_visitor *visit, void *sums) {
+    enum { READ_PAST_NARROW_COLUMN = 12 };
     const int top = block.y + (vector.dy >> 2);
-    if ((vector.dx | vector.dy) & 3 || block.width % 8 || block.height % 2 || top < 0 ||
-        top + block.height > luma->height || !block_is_plain(luma, block, vector, 0))
+    const bool clamps =
+        top < 0 || (luma->height - 1 - top - block.height) * luma->pitch < READ_PAST_NARROW_COLUMN;
+    if (block.height % 2 || !block_is_plain(luma, block, vector,
+                                            clamps          ? READ_PAST_NARROW_COLUMN
+                                            : vector.dx & 3 ? 1
+                                                            : 0))
         return false;
-    const ptrdiff_t pitch = luma->pitch;
-    const uint8_t *own = luma->pixels[FORWARD] + block.y * pitch + block.x;
-    const uint8_t *other = luma->pixels[BACKWARD] + top * pitch + block.x + (vector.dx >> 2);
-    if (block.width % 16) {
-        for (int x = 0; x < block.width; x += 8)
-            for (int y = 0; y < block.height; y += 2)
-                visit(sums, load_8_twice(own + y * pitch + x, pitch),
-                      load_8_twice(other + y * pitch + x, pitch));
-        return true;
-    }
-    for (int x = 0; x < block.width; x += 16)
-        for (int y = 0; y < block.height; y++)
-            visit(sums, load_16(own + y * pitch + x), load_16(other + y * pitch + x));
+    if (clamps || block.width % 8)
+        visit_columns(luma, block, vector, true, visit, sums);
+    else
+        visit_columns(luma, (struct block){block.x, block.y, block.width & ~7, block.height}, vector, false,
+                      visit, sums);
     return true;
 }
 
+RULE void add_bytes_to_sad(void *sums, __m128i own, __m128i other) {
+    *(__m128i *)sums = _mm_add_epi32(*(__m128i *)sums, _mm_sad_epu8(own, other));
+}
+
+RULE void add_to_sad(void *sums, __m256i own, __m256i other) {
+    *(__m256i *)sums = _mm256_add_epi32(*(__m256i *)sums, _mm256_sad_epu8(own, other));
+}
+
 static uint32_t interpolated_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
-    if (!block_is_plain(luma, block, vector, 12))
-        return block_sad_anywhere(luma, block, vector);
-    __m128i sums = _mm_setzero_si128();
-    visit_rows(luma, block, vector, add_to_sad, &sums);
-    return (uint32_t)_mm_cvtsi128_si32(sums);
+    __m256i sums = _mm256_setzero_si256();
+    return visit_between(luma, block, vector, add_to_sad, &sums) ? (uint32_t)sum_of_sads(sums)
+                                                                 : block_sad_anywhere(luma, block, vector);
 }
 
 RULE uint32_t block_sad(const struct luma_pair *luma, struct block block, struct vector vector) {
-    __m128i sums = _mm_setzero_si128();
-    if (!visit_whole(luma, block, vector, add_to_sad, &sums))
+    const uint8_t *match = whole_match(luma, block, vector);
+    if (!match)
         return interpolated_sad(luma, block, vector);
+    __m128i sums = _mm_setzero_si128();
+    visit_whole(luma, block, match, add_bytes_to_sad, &sums);
     return (uint32_t)sum_of_halves(sums);
 }
 
+/* The first two have 16 bits, which hold the 256 pixels that a lane gets of the largest block. */
 struct moment_lanes {
-    __m128i own, other;
-    __m256i own_squares, other_squares, products;
+    __m256i own, other, own_squares, other_squares, products;
 };
 
-RULE void add_to_moments(void *lanes, __m128i own_bytes, __m128i other_bytes) {
+RULE void add_to_moments(void *lanes, __m256i own, __m256i other) {
     struct moment_lanes *sums = lanes;
-    const __m256i own = _mm256_cvtepu8_epi16(own_bytes);
-    const __m256i other = _mm256_cvtepu8_epi16(other_bytes);
-    add_to_sad(&sums->own, own_bytes, _mm_setzero_si128());
-    add_to_sad(&sums->other, other_bytes, _mm_setzero_si128());
+    sums->own = _mm256_add_epi16(sums->own, own);
+    sums->other = _mm256_add_epi16(sums->other, other);
     sums->own_squares = _mm256_add_epi32(sums->own_squares, _mm256_madd_epi16(own, own));
     sums->other_squares = _mm256_add_epi32(sums->other_squares, _mm256_madd_epi16(other, other));
     sums->products = _mm256_add_epi32(sums->products, _mm256_madd_epi16(own, other));
 }
 
-RULE int sum_of_words(__m256i words) {
-    return sum_of_sads(_mm256_add_epi32(words, _mm256_srli_epi64(words, 32)));
+RULE void add_bytes_to_moments(void *lanes, __m128i own, __m128i other) {
+    add_to_moments(lanes, _mm256_cvtepu8_epi16(own), _mm256_cvtepu8_epi16(other));
+}
+
+RULE __m256i widened(__m256i halves) {
+    return _mm256_add_epi32(_mm256_srli_epi32(halves, 16),
+                            _mm256_blend_epi16(halves, _mm256_setzero_si256(), 0xaa));
 }
 
 RULE struct moments block_moments(const struct luma_pair *luma, struct block block, struct vector vector) {
     struct moment_lanes sums = {0};
-    if (!visit_whole(luma, block, vector, add_to_moments, &sums)) {
-        if (!block_is_plain(luma, block, vector, 12))
-            return block_moments_anywhere(luma, block, vector);
-        visit_rows(luma, block, vector, add_to_moments, &sums);
-    }
-    return (struct moments){sum_of_halves(sums.own), sum_of_words(sums.own_squares),
-                            sum_of_halves(sums.other), sum_of_words(sums.other_squares),
-                            sum_of_words(sums.products)};
+    const uint8_t *match = whole_match(luma, block, vector);
+    if (match)
+        visit_whole(luma, block, match, add_bytes_to_moments, &sums);
+    else if (!visit_between(luma, block, vector, add_to_moments, &sums))
+        return block_moments_anywhere(luma, block, vector);
+    const __v4si four = totals_of(add_across(widened(sums.own), widened(sums.other)),
+                                  add_across(sums.other_squares, sums.products));
+    const int own_squares =
+        sum_of_sads(_mm256_add_epi32(sums.own_squares, _mm256_srli_epi64(sums.own_squares, 32)));
+    return (struct moments){four[0], own_squares, four[1], four[2], four[3]};
 }
 
 struct neighbours {
@@ -283,21 +336,38 @@ struct neighbours {
 };
 
 RULE struct neighbours neighbours_of(const struct vector *vectors) {
-    int bits[8];
+    /* Spreading a word from memory and blending it in need no shuffles. */
+    __m256i each[8];
     UNROLLED
     for (int i = 0; i < 8; i++)
-        bits[i] = (int)vector_bits(vectors[i]);
+        each[i] = _mm256_set1_epi32((int)vector_bits(vectors[i]));
     return (struct neighbours){
-        _mm256_setr_epi32(bits[0], bits[1], bits[2], bits[3], bits[4], bits[5], bits[6], bits[7])};
+        _mm256_blend_epi32(_mm256_blend_epi32(_mm256_blend_epi32(each[0], each[1], 0x02),
+                                              _mm256_blend_epi32(each[2], each[3], 0x08), 0x0c),
+                           _mm256_blend_epi32(_mm256_blend_epi32(each[4], each[5], 0x20),
+                                              _mm256_blend_epi32(each[6], each[7], 0x80), 0xc0),
+                           0xf0)};
 }
 
 RULE struct neighbours neighbours_around(const struct vector *grid, int cols, int rows, int col, int row,
                                          int jump) {
+    if (col >= jump && col + jump < cols && row >= jump && row + jump < rows) {
+        const struct vector *own = grid + row * cols + col, *above = own - jump * cols,
+                            *below = own + jump * cols;
+        return neighbours_of((struct vector[]){own[-1], own[1], own[-cols], own[cols], above[-jump],
+                                               above[jump], below[-jump], below[jump]});
+    }
     struct vector vectors[8];
     UNROLLED
     for (int i = 0; i < 8; i++)
         vectors[i] = grid[neighbour_index(i, cols, rows, col, row, jump)];
     return neighbours_of(vectors);
+}
+
+RULE struct neighbours neighbours_doubled(const struct neighbours *neighbours, int limit) {
+    const __m256i doubled = _mm256_add_epi16(neighbours->vectors, neighbours->vectors);
+    return (struct neighbours){_mm256_min_epi16(_mm256_max_epi16(doubled, _mm256_set1_epi16((short)-limit)),
+                                                _mm256_set1_epi16((short)limit))};
 }
 
 RULE struct vector neighbours_get(const struct neighbours *neighbours, int place) {
