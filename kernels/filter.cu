@@ -4,7 +4,7 @@
 //
 // A thread owns a column of a tile or of a strip, which it keeps in registers, or one block of 4x4. A warp's
 // threads lie side by side, so their loads fall in few lines of the L1 cache, and no shared memory is used
-// but for the noise's histograms.
+// but for the histograms.
 #include "cell_launch.h"
 #include "motion/rules/single_reals.h"
 
@@ -21,6 +21,11 @@ __device__ bool locate(int cols, int rows, int &col, int &row) {
     row = index / cols;
     col = index - row * cols;
     return row < rows;
+}
+
+__device__ void clear(int histograms[NOISE_HISTOGRAMS][NOISE_BINS]) {
+    for (int i = threadIdx.x; i < NOISE_HISTOGRAMS * NOISE_BINS; i += NOISE_SAMPLES)
+        histograms[i / NOISE_BINS][i % NOISE_BINS] = 0;
 }
 
 } // namespace
@@ -52,8 +57,7 @@ extern "C" __global__ void __launch_bounds__(NOISE_SAMPLES) filter_measure(PLAN)
     __shared__ float quantiles[NOISE_HISTOGRAMS];
     __shared__ int votes[FILTER_MAX_REFERENCES];
     const int thread = threadIdx.x;
-    for (int i = thread; i < NOISE_HISTOGRAMS * NOISE_BINS; i += NOISE_SAMPLES)
-        histograms[i / NOISE_BINS][i % NOISE_BINS] = 0;
+    clear(histograms);
     if (thread < FILTER_MAX_REFERENCES)
         votes[thread] = 0;
     __syncthreads();
@@ -70,14 +74,28 @@ extern "C" __global__ void __launch_bounds__(NOISE_SAMPLES) filter_measure(PLAN)
         noise_conclude(&plan, blockIdx.z, quantiles);
     if (blockIdx.z)
         return;
+    clear(histograms);
     __syncthreads();
     const noise_sample sample = noise_sample_at(&plan.planes[0], thread);
-    for (int i = 0; i < plan.reference_count; i++)
-        atomicAdd(&votes[i], shot_vote(&plan, sample, i));
+    for (int i = 0; i < plan.reference_count; i++) {
+        const mismatch mismatch = noise_mismatch(&plan.planes[0], i, sample.first);
+        atomicAdd(&votes[i], shot_vote(&plan, sample, mismatch));
+        if (is_unclipped(sample))
+            atomicAdd(&histograms[i][gain_bin(sample, mismatch)], 1);
+    }
     __syncthreads();
     const unsigned related = __ballot_sync(~0u, thread < plan.reference_count && votes[thread] >= 0);
     if (!thread)
         plan.findings->related = related;
+    if (thread % 32 == 0 && thread / 32 < plan.reference_count)
+        plan.findings->gains[thread / 32] = gain_of(histograms[thread / 32]);
+}
+
+KERNEL filter_expose(PLAN) {
+    const plane_shape *shape = &plan.planes[0].shape;
+    int x, row;
+    if (plan.findings->gains[blockIdx.y] != 0 && locate(tile_columns(shape) * TILE, tile_rows(shape), x, row))
+        match_exposure(&plan, blockIdx.y, x / TILE, row, x % TILE);
 }
 
 KERNEL filter_blend(PLAN) {

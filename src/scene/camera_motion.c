@@ -49,21 +49,33 @@ struct support {
     float worth;
 };
 
+/* The samples' places in steps of 32 pixels, so that the sums fit. */
+struct coarse_places {
+    int16_t x[MAX_SAMPLES], y[MAX_SAMPLES];
+};
+
+static void find_coarse_places(struct coarse_places *places, const struct samples *samples) {
+    const float step = 32;
+    for (int i = 0; i < samples->count; i++) {
+        places->x[i] = (int16_t)(samples->x[i] / step);
+        places->y[i] = (int16_t)(samples->y[i] / step);
+    }
+}
+
 /* A near miss counts for less, or a slight zoom could pass between two objects and claim both. An object may
  * have more detail than the background, but the background is spread wider. */
-static struct support support(const struct samples *samples, struct similarity map) {
-    enum { COARSE = 32 }; /* pixels; so the sums fit */
+static struct support support(const struct samples *samples, const struct coarse_places *places,
+                              struct similarity map) {
     int votes = 0, x_sum = 0, y_sum = 0, squares = 0;
     for (int i = 0; i < samples->count; i++) {
         const float miss = squared_miss(samples, map, i);
-        const int vote =
-            (miss <= guess_tolerance) + (miss <= guess_tolerance / 4) + (miss <= guess_tolerance / 16);
-        const int x = (int)(samples->x[i] / COARSE);
-        const int y = (int)(samples->y[i] / COARSE);
+        const int16_t vote = (int16_t)((miss <= guess_tolerance) + (miss <= guess_tolerance / 4) +
+                                       (miss <= guess_tolerance / 16));
+        const int16_t x = (int16_t)(vote * places->x[i]), y = (int16_t)(vote * places->y[i]);
         votes += vote;
-        x_sum += vote * x;
-        y_sum += vote * y;
-        squares += vote * (x * x + y * y);
+        x_sum += x;
+        y_sum += y;
+        squares += x * places->x[i] + y * places->y[i];
     }
     const double spread = (double)votes * (squares + votes) - (double)x_sum * x_sum - (double)y_sum * y_sum;
     return (struct support){votes, (float)sqrt(spread)};
@@ -111,12 +123,14 @@ bool similarity_fit(const struct samples *samples, struct similarity *map) {
     *map = (struct similarity){0};
     if (count < MIN_SAMPLES)
         return false;
-    struct support best = support(samples, *map);
+    struct coarse_places places;
+    find_coarse_places(&places, samples);
+    struct support best = support(samples, &places, *map);
     /* These pairs are as good as random, and always the same. */
     for (int guess = 1; guess <= GUESSES && best.votes < 5 * count / 2; guess++) {
         const struct similarity other =
             through(samples, guess * 618 % 1000 * count / 1000, guess * 414 % 1000 * count / 1000);
-        const struct support score = support(samples, other);
+        const struct support score = support(samples, &places, other);
         if (score.worth > best.worth) {
             best = score;
             *map = other;

@@ -160,7 +160,8 @@ void tracks_advance(struct tracks *tracks, const struct field *field, struct sim
         const float y = block_centre(row, field->block, field->height);
         for (int col = 0; col < field->cols; col++, index++) {
             const struct vector vector = vector_at(field, index);
-            if (!vector.dx && !vector.dy && !tracking)
+            if (!tracking &&
+                ((!vector.dx && !vector.dy) || !beats_standing_still(field->planes.appearance[index])))
                 continue;
             const float x = block_centre(col, field->block, field->width);
             const struct point camera = similarity_at(background, x, y);

@@ -30,13 +30,16 @@ static const double gap = 0.008; /* between two makings, in which the others sho
 static const double tolerable_backlog = 0.06;
 static const double running_patience = 0.1;
 static const double starting_patience = 3; /* without any decoder being made */
+/* A census visits every client. One that was told that all decoders are taken has that answer again for this long
+ * for each client beyond the decoders, so that the work does not grow with their square. */
+static const double census_rest = 0.005;
 static const double memory = 60;           /* of a refusal, and of a claim */
 
 struct nvdec_allocator {
     LIST_HEAD(, nvdec_client) clients;
     const struct nvdec_client *watcher; /* the waiting client that looks often */
     double made_at;                     /* when a making last began or ended */
-    int refusals, found_limit;
+    int client_count, refusals, found_limit;
     double found_at;
     _Atomic double backlog, backlog_at; /* a running mean over recent frames, which may miss some */
 };
@@ -136,8 +139,12 @@ enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_cl
         client->counted_since = 0;
     client->asked_at = clock_monotonic();
     enum nvdec_verdict verdict = NVDEC_BUSY;
-    while ((verdict = *cancelled ? NVDEC_BUSY : judge(client, claim)) == NVDEC_VERDICTS)
+    const bool is_known = !claim.is_starting && client->asked_at < client->taken_until;
+    while ((verdict = *cancelled ? NVDEC_BUSY : is_known ? NVDEC_TAKEN : judge(client, claim)) == NVDEC_VERDICTS)
         await_change(client);
+    if (!is_known)
+        client->taken_until = verdict == NVDEC_TAKEN && client->state == NVDEC_NONE
+                                  ? client->asked_at + census_rest * (self->client_count - MOST_DECODERS) : 0;
     if (self->watcher == client)
         self->watcher = NULL;
     if (client->is_waiting && !self->watcher)
@@ -223,6 +230,7 @@ void nvdec_client_join(struct nvdec_client *client, int gpu, bool is_in_gpu_work
     client->allocator = &allocators[gpu];
     client->is_in_gpu_worker = is_in_gpu_worker;
     LIST_INSERT_HEAD(&client->allocator->clients, client, link);
+    client->allocator->client_count++;
     pthread_mutex_unlock(&lock);
 }
 
@@ -232,6 +240,7 @@ void nvdec_client_leave(struct nvdec_client *client) {
         return;
     pthread_mutex_lock(&lock);
     LIST_REMOVE(client, link);
+    client->allocator->client_count--;
     client->allocator = NULL;
     client->state = NVDEC_NONE;
     client->is_in_software = client->is_leaving = false;

@@ -24,7 +24,7 @@ struct nvdec_client {
     bool is_waiting, is_leaving, is_in_software;
     double asked_at, granted_at;
     int refusals;
-    double refused_until;
+    double refused_until, taken_until;
 };
 
 void nvdec_client_join(struct nvdec_client *client, int gpu, bool is_in_gpu_worker);

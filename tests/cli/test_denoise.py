@@ -42,6 +42,15 @@ def test_noise_is_removed_along_the_motion(daemon, backend, deviation):
     assert left < 0.6 * deviation and left < 0.85 * error(denoise(noisy, "--no-motion"), clean)
 
 
+def test_a_changing_exposure_is_kept_and_costs_nothing(daemon, backend):
+    daemon("--backend", backend)
+    steady = pan(8)
+    changing = [frame * gain for frame, gain in zip(steady, [1, 0.97, 0.9, 0.88, 0.92, 1, 1.02, 0.95])]
+    left = denoise(scenes.with_noise(changing, 4)) - changing
+    assert error(left, 0) < 1.05 * error(denoise(scenes.with_noise(steady, 4)), steady)
+    assert np.abs(left.mean((1, 2))).max() < 0.25
+
+
 def test_nothing_leaks_across_a_cut(daemon, backend):
     daemon("--backend", backend)
     first, second = (scenes.with_noise(pan(5, seed), 5, seed) for seed in (1, 2))

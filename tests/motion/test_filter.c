@@ -15,11 +15,12 @@ struct shot {
 
 static void paint(uint64_t *random, const struct frame_format *format, const struct image *luma,
                   uint8_t *frame) {
+    const int exposure = random_between(random, 0, 2) ? 256 : random_between(random, 180, 256);
     for (int plane = 0; plane < format->planes; plane++) {
         for (int y = 0; y < frame_plane_height(format, plane); y++) {
             const uint8_t *row = plane_row(&luma->plane, plane ? y << format->shift_y : y);
             for (int x = 0; x < frame_plane_width(format, plane); x++) {
-                const int value = plane ? row[x << format->shift_x] / plane : row[x];
+                const int value = plane ? row[x << format->shift_x] / plane : row[x] * exposure / 256;
                 if (format->sample_bytes == 1) {
                     *frame++ = (uint8_t)value;
                 } else {

@@ -1,4 +1,4 @@
-/* A picture is searched while the GPU is still loading it. */
+/* A search sees what was last loaded into its pictures, even while a GPU is still loading it. */
 #include "gpu/device.h"
 #include "gpu/memory.h"
 #include "motion/field_planes.h"
@@ -62,6 +62,53 @@ static void search_while_loading(bool late_is_reference) {
     picture_destroy(late);
 }
 
+static void search_into(struct searcher *searcher, struct search_job *job, struct field_planes *result) {
+    struct error error;
+    assert_int_equal(field_planes_alloc(job->results, BLOCKS, &job->options, &error), 0);
+    assert_int_equal(searcher_run(searcher, &job, 1, &error), 0);
+    *result = job->results[0];
+}
+
+/* It keeps the levels of its last frame, which may since have been loaded again or be wanted to another
+ * depth. */
+TEST(a_searcher_on_the_cpu_finds_what_a_new_one_would) {
+    enum { PICTURES = 3, SEARCHES = 60 };
+    struct backend *backend = trial_backend(BACKEND_CPU);
+    uint64_t random = random_seed();
+    struct trial scene = trial_create(&random, SIDE, SIDE, (struct search_options){.block = BLOCK});
+    image_fill(&scene.reference, &random, PATTERN_SMOOTH);
+    struct picture *pictures[PICTURES];
+    for (int i = 0; i < PICTURES; i++)
+        pictures[i] = flat_picture(backend, STALE);
+    struct searcher *kept = NULL, *fresh = NULL;
+    struct error error;
+    assert_int_equal(searcher_create(backend, &kept, &error), 0);
+    for (int i = 0; i < SEARCHES; i++) {
+        struct picture *current = pictures[(i + 1) % PICTURES], *reference = pictures[i % PICTURES];
+        image_fill_shifted(&scene.current, &scene.reference, random_between(&random, -9, 9), i % 7, &random,
+                           3);
+        assert_int_equal(picture_load(i % 5 == 4 ? reference : current, &scene.current.plane, &error), 0);
+        struct search_job job = {
+            current, reference,
+            .options = {.method = METHOD_PYRAMID,
+                        .block = BLOCK,
+                        .range = i % 8 ? 16 : 100,
+                        .preset = random_between(&random, PRESET_FAST, PRESET_ACCURATE)}};
+        struct field_planes got, wanted;
+        assert_int_equal(searcher_create(backend, &fresh, &error), 0);
+        search_into(kept, &job, &got);
+        search_into(fresh, &job, &wanted);
+        assert_memory_equal(got.vectors, wanted.vectors, BLOCKS * sizeof *got.vectors);
+        field_planes_free(&got);
+        field_planes_free(&wanted);
+        searcher_destroy(fresh);
+    }
+    searcher_destroy(kept);
+    for (int i = 0; i < PICTURES; i++)
+        picture_destroy(pictures[i]);
+    trial_free(&scene);
+}
+
 TEST(a_search_waits_for_its_frame) {
     search_while_loading(false);
 }
@@ -72,6 +119,7 @@ TEST(a_search_waits_for_its_reference) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_searcher_on_the_cpu_finds_what_a_new_one_would),
         cmocka_unit_test(a_search_waits_for_its_frame),
         cmocka_unit_test(a_search_waits_for_its_reference),
     };

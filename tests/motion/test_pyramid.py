@@ -51,6 +51,26 @@ def test_a_small_slow_object_is_found(preset):
     assert errors(record, -1, 0)[20:22, 25:27].max() <= 0.25 and np.count_nonzero(record["dx"]) <= 6
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_an_object_that_creeps_by_a_third_of_a_pixel_is_found(preset, backend):
+    frames, skin = [scenes.texture(640, 360) for _ in range(2)], 96 + scenes.texture(64, 64, seed=2) / 4
+    frames[0][128:192, 256:320], frames[1][128:192, 256:320] = skin, scenes.shifted(skin, 0.3, 0)
+    [record] = search(scenes.with_noise(frames, 0.5), "--backend", backend, "--preset", preset, "--block", "8")
+    assert (errors(record, 0.25, 0)[17:23, 33:39] == 0).mean() > 0.8 and np.count_nonzero(record["dx"]) <= 70
+
+
+def test_plain_ground_stays_still_while_a_car_darkens_the_exposure():
+    """The codec leaves faint blocks on such ground, and changes them in every frame."""
+    ground = 110 + scenes.with_noise([scenes.texture(768, 432) / 40], 1.5)[0]
+    frames = [ground * (1 - 0.03 * i) for i in range(8)]
+    for i, frame in enumerate(frames):
+        frame[40 + 12 * i:280 + 12 * i, 64:256] = scenes.texture(192, 240, seed=2)
+    ffmpeg("-i", "-", "-pix_fmt", "yuv420p", "-preset", "veryfast", "-crf", "26", "-bf", "0", "-threads", "1", "car.mp4",
+           input=scenes.y4m(scenes.with_noise(frames, 2)))
+    for record in estimate("--block", "8", "car.mp4"):
+        assert (errors(record, 0, 0)[:, 48:] == 0).mean() > 0.97 and np.median(plane(record, "dy")[18:32, 10:30]) == -12
+
+
 @pytest.mark.parametrize("method", ["full", "pyramid"])
 @pytest.mark.parametrize("block", [4, 8, 16, 32])
 @pytest.mark.parametrize("subpel, nearest", [(1, (3, -2)), (2, (3, -1.5)), (4, (2.75, -1.5))])

@@ -158,11 +158,11 @@ def test_what_waves_falls_quiet_and_hides_no_walker(monkeypatch, scene, top, lev
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("size", ["160x120", "640x480"])
-def test_a_real_tree_falls_quiet_and_hides_no_man(size):
-    """He comes in at frame 242, and is gone by 260."""
+@pytest.mark.parametrize("size, block", [("160x120", "8"), ("320x240", "16"), ("640x480", "16")])
+def test_a_real_tree_falls_quiet_and_hides_no_man(size, block):
+    """He comes in at frame 242, and is gone by 260. With only 10x8 blocks, it is chance whether his coming is seen."""
     ffmpeg("-i", corpus("../events/waving_trees.mp4"), "-s", size, "-preset", "veryfast", "-bf", "0", "-threads", "1", "clip.mp4")
-    late = [span for span in tracking.spans(estimate("--events", "clip.mp4")) if span[1] > 48]
+    late = [span for span in tracking.spans(estimate("--events", "--block", block, "clip.mp4")) if span[1] > 48]
     assert 242 <= late[0][0] <= 247 and 258 < late[-1][1] <= 272
 
 

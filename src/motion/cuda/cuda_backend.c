@@ -194,9 +194,12 @@ static void cuda_picture_destroy(struct picture *picture) {
 
 static int cuda_searcher_create(struct searcher *searcher, struct error *error) {
     struct batch_runner *runner = &((struct cuda_searcher *)searcher)->runner;
-    runner->launcher.kernels = &bind_thread(searcher->backend)->kernels;
+    const struct cuda_backend *backend = bind_thread(searcher->backend);
+    runner->launcher.kernels = &backend->kernels;
+    size_t used = 0, size = 0;
+    gpu_device_memory(&backend->device, &used, &size);
     int status = gpu_stream_create(&runner->launcher.stream, error);
-    return status < 0 ? status : batch_runner_prepare(runner, error);
+    return status < 0 ? status : batch_runner_prepare(runner, size, error);
 }
 
 static struct luma_pair luma_of(const struct search_job *job) {

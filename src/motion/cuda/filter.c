@@ -30,6 +30,9 @@ static int launch_filter(const struct launcher *launcher, struct filter_plan *pl
     if (!result)
         result = cuda.launch(kernels->measure, 1, 1, (unsigned)planes, NOISE_SAMPLES, 1, 1, 0, stream,
                              arguments, NULL);
+    if (!result && plan->reference_count)
+        result = launch(kernels->expose, stream, tile_columns(shape) * TILE * tile_rows(shape),
+                        plan->reference_count, 1, arguments);
     if (!result)
         result = launch(kernels->blend, stream, blended_columns(shape) * blended_strips(shape), 1, planes,
                         arguments);

@@ -45,6 +45,7 @@ int kernels_load(struct kernels *kernels, struct gpu_device *device, int ordinal
         {&kernels->unpack, KERNELS_FILTER, "filter_unpack"},
         {&kernels->predict, KERNELS_FILTER, "filter_predict"},
         {&kernels->measure, KERNELS_FILTER, "filter_measure"},
+        {&kernels->expose, KERNELS_FILTER, "filter_expose"},
         {&kernels->blend, KERNELS_FILTER, "filter_blend"},
         {&kernels->shrink, KERNELS_FILTER, "filter_shrink"},
         {&kernels->pack, KERNELS_FILTER, "filter_pack"},

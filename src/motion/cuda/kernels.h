@@ -21,7 +21,7 @@ struct kernels {
     cuda_function full_search[BLOCK_SIZES];
     cuda_function halve, features, survey, steps[STEP_RELAX + 1], relax_stage;
     cuda_function guided_blocks, guided_trees;
-    cuda_function unpack, predict, measure, blend, shrink, pack;
+    cuda_function unpack, predict, measure, expose, blend, shrink, pack;
     cuda_function finish, rate, copy_luma;
 };
 

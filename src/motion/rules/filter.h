@@ -1,6 +1,7 @@
 /* The rules of the motion-compensated temporal filter. Each reference predicts the frame, by overlapped
- * blocks. The predictions are averaged with it as far as they match it to within the noise. A Wiener filter
- * on overlapping 4x4 DCTs then takes out some of the noise that is left, most where little could be averaged.
+ * blocks. The predictions get its exposure, and are averaged with it as far as they match it to within the
+ * noise. A Wiener filter on overlapping 4x4 DCTs then takes out some of the noise that is left, most where
+ * little could be averaged.
  *
  * As in relaxation.h, the arithmetic is exactly defined, and a `reals` may be several pixels of a row.
  * Include a backend's primitives first. */
@@ -111,6 +112,19 @@ RULE void predict_tile(const struct filter_plan *plan, int index, int reference,
     }
 }
 
+/* Takes a change of exposure out of a reference's differences in a tile of luma. */
+RULE void match_exposure(const struct filter_plan *plan, int reference, int col, int row, int lane) {
+    const struct filter_plane *plane = &plan->planes[0];
+    const float gain = plan->findings->gains[reference] * (float)DIFFERENCE_STEPS;
+    UNROLLED
+    for (int i = 0; i < TILE; i++) {
+        const int at = (row * TILE - TILE / 2 + i) * plane->shape.pitch + col * TILE - TILE / 2 + lane;
+        int16_t *differences = plane->differences[reference] + at;
+        reals_round_to_shorts(differences,
+                              reals_of_shorts(differences) - gain * reals_of_samples(plane->current + at));
+    }
+}
+
 RULE reals squares_across(const int16_t *differences) {
     reals sum = reals_of_shorts(differences - 2) * reals_of_shorts(differences - 2);
     UNROLLED
@@ -186,9 +200,12 @@ RULE void restore_four(reals *values, int pace) {
     values[3 * pace] = outer - wide;
 }
 
-/* A noisy coefficient overstates the signal, so the noise counts nearly threefold: this is for the sum of
- * four variances. */
-static const float WIENER_CAUTION = 0.7F;
+/* A noisy coefficient overstates the signal, so the noise counts for more: by the first factor in a block
+ * full of detail, and by the sum of both in a plain one. It is half way where the block's energy is the third
+ * times the noise's variance. Fine detail is the rarer, so each step of frequency from the middle adds the
+ * last. */
+static const float CAUTION_IN_DETAIL = 0.6F, CAUTION_WHEN_PLAIN = 12, PLAIN_ENERGY = 25,
+                   CAUTION_BY_FREQUENCY = 0.2F;
 
 /* Each phase cuts the plane into other blocks of 4x4, and adds its share to the result. `col` and `row` count
  * those blocks. */
@@ -203,13 +220,26 @@ RULE void shrink_block(const struct filter_plan *plan, int index, int phase, int
     }
     reals_load_fours(plane->variance + first + pitch, upper);
     reals_load_fours(plane->variance + first + 2 * pitch, lower);
-    const reals doubt = WIENER_CAUTION * ((upper[1] + upper[2]) + (lower[1] + lower[2])) + 1e-3F;
+    const reals noise = 0.25F * ((upper[1] + upper[2]) + (lower[1] + lower[2])) + 1e-3F;
+    reals energies[4];
     UNROLLED
     for (int x = 0; x < 4; x++) {
+        const reals *column = values + x;
         transform_four(values + x, 4);
+        energies[x] = column[4] * column[4] + column[8] * column[8] + column[12] * column[12];
+        energies[x] = x ? energies[x] + column[0] * column[0] : energies[x];
+    }
+    const reals energy = (energies[0] + energies[1]) + (energies[2] + energies[3]),
+                plain = PLAIN_ENERGY * noise;
+    const reals doubt = noise * (CAUTION_IN_DETAIL + CAUTION_WHEN_PLAIN * plain / (plain + energy));
+    UNROLLED
+    for (int x = 0; x < 4; x++) {
         UNROLLED
-        for (int i = x ? x : 4; i < 16; i += 4)
-            values[i] *= values[i] * values[i] / (values[i] * values[i] + doubt);
+        for (int y = !x; y < 4; y++) {
+            const reals squared = values[4 * y + x] * values[4 * y + x];
+            values[4 * y + x] *=
+                squared / (squared + doubt * (1 + CAUTION_BY_FREQUENCY * (float)(x + y - 3)));
+        }
         restore_four(values + x, 4);
     }
     UNROLLED

@@ -53,7 +53,8 @@ struct filter_plane {
 /* What the filter has measured. Variances are in squared levels of ten bits. */
 struct filter_findings {
     float temporal[FILTER_MAX_PLANES], spatial[FILTER_MAX_PLANES];
-    uint32_t related; /* a bit for each reference that shows the same shot */
+    float gains[FILTER_MAX_REFERENCES]; /* by which share each reference is the brighter */
+    uint32_t related;                   /* a bit for each reference that shows the same shot */
 };
 
 struct filter_plan {

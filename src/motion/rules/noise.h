@@ -1,5 +1,6 @@
-/* The rules that measure a frame's noise, and find the references that lie beyond a cut. They look at a grid
- * of sample blocks, and count in histograms, so the order of the blocks does not matter. */
+/* The rules that measure a frame's noise and its references' exposure, and find those that lie beyond a cut.
+ * They look at a grid of sample blocks, and count in histograms, so the order of the blocks does not matter.
+ */
 #pragma once
 
 #include "motion/rules/filter_plan.h"
@@ -15,6 +16,8 @@ enum {
     /* Near black and white the noise is clipped. */
     DARKEST_SAMPLE = 4 * 20,
     BRIGHTEST_SAMPLE = 4 * 232,
+    /* A histogram of gains has so many bins for a whole, with none in its middle. */
+    GAIN_STEPS = 1024,
 };
 
 /* A block's variances, in 64ths of a squared level. */
@@ -50,8 +53,12 @@ RULE struct noise_sample noise_sample_at(const struct filter_plane *plane, int n
     return sample;
 }
 
-/* The variance of a reference's differences in that block. */
-RULE int noise_mismatch(const struct filter_plane *plane, int reference, int first) {
+/* The sum and the variance of a reference's differences in that block. */
+struct mismatch {
+    int sum, variance;
+};
+
+RULE struct mismatch noise_mismatch(const struct filter_plane *plane, int reference, int first) {
     int sum = 0;
     int64_t squares = 0;
     for (int y = 0; y < TILE; y++) {
@@ -64,7 +71,13 @@ RULE int noise_mismatch(const struct filter_plane *plane, int reference, int fir
         }
         squares += row_squares;
     }
-    return (int)((squares - (int64_t)sum * sum / (TILE * TILE)) / (DIFFERENCE_STEPS * DIFFERENCE_STEPS));
+    const struct mismatch mismatch = {
+        sum, (int)((squares - (int64_t)sum * sum / (TILE * TILE)) / (DIFFERENCE_STEPS * DIFFERENCE_STEPS))};
+    return mismatch;
+}
+
+RULE bool is_unclipped(struct noise_sample sample) {
+    return sample.mean >= DARKEST_SAMPLE && sample.mean <= BRIGHTEST_SAMPLE;
 }
 
 /* Gives the block's bin in each histogram, or -1. A block that is blank, or nearly black or white, says
@@ -72,29 +85,32 @@ RULE int noise_mismatch(const struct filter_plane *plane, int reference, int fir
 RULE void noise_bins(const struct filter_plan *plan, int index, int number, int *bins) {
     const struct filter_plane *plane = &plan->planes[index];
     const struct noise_sample sample = noise_sample_at(plane, number);
-    const bool counts =
-        sample.variance && (index || (sample.mean >= DARKEST_SAMPLE && sample.mean <= BRIGHTEST_SAMPLE));
+    const bool counts = sample.variance && (index || is_unclipped(sample));
     ROLLED
     for (int i = 0; i < FILTER_MAX_REFERENCES; i++) {
         const int mismatch =
-            counts && i < plan->reference_count ? noise_mismatch(plane, i, sample.first) : -1;
+            counts && i < plan->reference_count ? noise_mismatch(plane, i, sample.first).variance : -1;
         bins[i] = mismatch < 0 ? -1 : noise_bin(mismatch / 2);
     }
     bins[OF_VARIANCE] = counts ? noise_bin(sample.variance) : -1;
     bins[OF_DETAIL] = counts ? noise_bin(sample.detail) : -1;
 }
 
-/* The variance below which so many percent of the blocks lie; or 0 if too few were counted. */
-RULE float noise_quantile(const int *histogram, int percent) {
+/* The bin below which so many percent of the blocks lie; or -1 if too few were counted. */
+RULE int quantile_bin(const int *histogram, int percent) {
     int total = 0;
     for (int i = 0; i < NOISE_BINS; i++)
         total += histogram[i];
     int bin = 0;
     for (int below = histogram[0]; 100 * below < percent * total; below += histogram[bin])
         bin++;
-    return 32 * total < NOISE_SAMPLES || !bin
-               ? 0
-               : (float)(1 << bin / 16) * (1 + ((float)(bin % 16) + 0.5F) / 16) / 64;
+    return 32 * total < NOISE_SAMPLES ? -1 : bin;
+}
+
+/* That bin's variance, or 0. */
+RULE float noise_quantile(const int *histogram, int percent) {
+    const int bin = quantile_bin(histogram, percent);
+    return bin <= 0 ? 0 : (float)(1 << bin / 16) * (1 + ((float)(bin % 16) + 0.5F) / 16) / 64;
 }
 
 RULE int noise_percent(int histogram) {
@@ -105,7 +121,9 @@ RULE int noise_percent(int histogram) {
 static const float MISMATCH_BIAS = 1.15F, FLAT_BIAS = 1.5F;
 /* Even clean video is averaged over differences this small, which an encoder would spend bits on and not
  * keep. */
-static const float LEAST_TEMPORAL = 32, LEAST_SPATIAL = 4;
+static const float LEAST_TEMPORAL = 48, LEAST_SPATIAL = 6;
+/* So much of the finest detail is taken to be the picture's own. */
+static const float OWN_DETAIL = 8;
 /* Noise that has been through a codec lasts for several frames, so up to this much of the furthest
  * reference's excess counts. */
 static const float LASTING_NOISE = 32;
@@ -123,7 +141,7 @@ RULE void noise_conclude(const struct filter_plan *plan, int index, const float 
     const float in_time = MISMATCH_BIAS * closest + lesser(greater(0, furthest - closest), LASTING_NOISE);
     const float temporal = greater(lesser(in_time, FLAT_BIAS * quantiles[OF_VARIANCE]), LEAST_TEMPORAL);
     const float spatial = greater(
-        lesser(MISMATCH_BIAS * closest, FLAT_BIAS * quantiles[OF_DETAIL]) - 2 * LEAST_SPATIAL, LEAST_SPATIAL);
+        lesser(MISMATCH_BIAS * closest, FLAT_BIAS * quantiles[OF_DETAIL]) - OWN_DETAIL, LEAST_SPATIAL);
     const float scale = plan->strength * plan->strength, tolerance = 4 * plan->tolerance;
     plan->findings->temporal[index] = tolerance > 0 ? tolerance * tolerance : scale * temporal;
     plan->findings->spatial[index] = tolerance > 0 ? 0 : scale * spatial;
@@ -132,13 +150,22 @@ RULE void noise_conclude(const struct filter_plan *plan, int index, const float 
 /* Whether a block of luma says that the reference shows the same shot, by explaining half of its detail, or
  * another. One with no detail beyond the noise cannot tell. A quarter of the blocks is enough for the same
  * shot. */
-RULE int shot_vote(const struct filter_plan *plan, struct noise_sample sample, int reference) {
+RULE int shot_vote(const struct filter_plan *plan, struct noise_sample sample, struct mismatch mismatch) {
     enum { LEAST_VARIANCE = 64 * 16 * 9 };
     const int noise = (int)(64 * lesser(plan->findings->temporal[0], 1e5F));
     if (sample.variance < 3 * noise + LEAST_VARIANCE)
         return 0;
-    return 2 * (noise_mismatch(&plan->planes[0], reference, sample.first) - 2 * noise) <
-                   sample.variance - noise
-               ? 3
-               : -1;
+    return 2 * (mismatch.variance - 2 * noise) < sample.variance - noise ? 3 : -1;
+}
+
+/* For a block of luma that is_unclipped(). */
+RULE int gain_bin(struct noise_sample sample, struct mismatch mismatch) {
+    const float gain = (float)mismatch.sum / (float)(DIFFERENCE_STEPS * TILE * TILE * sample.mean);
+    return within(NOISE_BINS / 2 + nearest_int(GAIN_STEPS * gain), 0, NOISE_BINS - 1);
+}
+
+/* The blocks' median, unless it is so slight that noise could give it. */
+RULE float gain_of(const int *histogram) {
+    const int bin = quantile_bin(histogram, 50);
+    return bin < 0 || abs(bin - NOISE_BINS / 2) <= 1 ? 0 : (float)(2 * bin - NOISE_BINS) / (2 * GAIN_STEPS);
 }

@@ -22,6 +22,9 @@ static const float HOLD_AT_REST = 0.2F, HOLD_BY_TEXTURE = 0.6F;
 /* It is let go if a step explains this share of its squared mismatch and this floor, which noise does not do.
  * That finds motion of under half a pixel, which gains too little to count in the matching. */
 static const float CREEP_SHARE = 0.4F, CREEP_FLOOR = 5000;
+/* In a picture with more noise than this SAD and its floor, an encoder itself shifts blocks by a quarter
+ * pixel. */
+enum { CREEP_NOISE = 1500 };
 /* In squared quarter pixels: the pull levels off below the first difference, and fades above the second. */
 static const float LEAST_DIFFERENCE = 0.25F, EDGE_DIFFERENCE = 50;
 static const float REST_RADIUS = 1.5F;
@@ -71,6 +74,7 @@ RULE void linearise_cell(const struct pyramid_plan *plan, const struct pyramid_s
     const bool is_kept = fabsf(mesh->dx[0][index] - at_x) + fabsf(mesh->dy[0][index] - at_y) <= 1;
     const float dx = is_kept ? mesh->dx[0][index] : at_x, dy = is_kept ? mesh->dy[0][index] : at_y;
     if (!step->level && grid->flags[index] & CELL_AT_REST &&
+        plan->survey->most_noise[0] < log_scale(CREEP_NOISE) &&
         explained_by(solve_products(sums), sums) > CREEP_SHARE * ((float)sums.rr + CREEP_FLOOR))
         grid->flags[index] &= (uint8_t)~CELL_AT_REST;
     float hold = grid->flags[index] & CELL_AT_REST && vector_is_zero(vector)
