@@ -153,10 +153,18 @@ def most_held(rig: Rig, options: tuple[str, ...], seconds: float) -> Hold:
     return hold(rig, 1, options, seconds)
 
 
-def decoding_memory(rig: Rig, count: int) -> Memory:
-    gpu_before = gpu_memory_mib()
+def decoding_alone(rig: Rig, count: int) -> tuple[Memory, Row]:
+    """At the cameras' pace. With too many, it shows how many decoding alone could hold."""
+    gpu_before, start = gpu_memory_mib(), time.monotonic()
     with decoders(rig, count, rig.fps) as decode:
-        return Memory(decode.resident_mib(), gpu_memory_mib() - gpu_before)
+        starting = time.monotonic() - start - SETTLING_SECONDS
+        before, cpu = decode.ask(), decode.cpu_seconds()
+        time.sleep(SAMPLE_SECONDS)
+        after, cpu = decode.ask(), decode.cpu_seconds() - cpu
+        seconds = after["time"] - before["time"]
+        return Memory(decode.resident_mib(), gpu_memory_mib() - gpu_before), Row(
+            f"decoding alone, {count} cameras", (after["frames"] - before["frames"]) / seconds, "fps",
+            f"of {count * rig.fps}; {after['in_software']} in software; {cpu / seconds:.1f} cores; started in {starting:.0f} s")
 
 
 def memory_rows(rig: Rig, name: str, result: Hold, alone: Memory) -> Iterator[Row]:
@@ -180,5 +188,6 @@ def cameras(rig: Rig, count: int | None, seconds: float) -> Iterator[Row]:
             yield Row(f"p99 delay from the {origin}, {name}", delay["p99"], "ms", f"median {delay['p50']}, worst {delay['max']}")
         for each in [result] + ([hold(rig, result.cameras // 10, options, 1)] if result.cameras >= 10 else []):
             if each.cameras not in alone:
-                alone[each.cameras] = decoding_memory(rig, each.cameras)
+                alone[each.cameras], baseline = decoding_alone(rig, each.cameras)
+                yield baseline
             yield from memory_rows(rig, name, each, alone[each.cameras])

@@ -10,8 +10,8 @@ enum {
     /* One thread block takes a level of up to so many cells through all its sweeps, which saves a launch for
        each. */
     RELAX_THREADS = 1024,
-    RELAX_MOST_CELLS = 16 * RELAX_THREADS,
+    RELAX_MOST_CELLS = 4 * RELAX_THREADS,
     RELAX_WEIGH = -1,
-    /* Sixteen for each of 12 values of dx, so that three turns cover a range of 16. */
-    TREE_THREADS = 192,
+    /* Sixteen for each of 8 values of dx. Four warps load a multiprocessor's four schedulers evenly. */
+    TREE_THREADS = 128,
 };

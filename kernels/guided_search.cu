@@ -9,8 +9,8 @@
 //
 // Half a warp has the block's sixteen parts of 16x16 at one dx. A thread keeps its part in 64 registers, and
 // slides down the window with four sums for each of 12 values of dy. Those give its nine partitions from 8x8
-// to 16x16. The six larger shapes are sums over lanes, by one shuffle each. After each turn of 12 values of
-// dx, the best keys cross through shared memory to one thread for each of the 169 partitions.
+// to 16x16. The six larger shapes are sums over lanes, by one shuffle each. After each turn of 8 values of
+// dx, the best keys cross through shared memory to the thread that collects each of the 169 partitions.
 //
 // Banks: a 16-byte load serves eight lanes at once, from two rows of parts, which lie 16 words apart. A pad
 // of 4 words after every 16 columns spreads the four parts of a row.
@@ -48,7 +48,7 @@ constexpr int COLUMNS = TREE_SIDE + BAND - 1, COLUMN_WORDS = COLUMNS + 4;
 constexpr int SLOTS = TREE_THREADS / PARTS;
 // A thread's partitions: four of 8x8, two of 16x8, two of 8x16, and one of each other shape.
 constexpr int OWN = 15;
-constexpr int PARTITIONS = 169, KEY_PLACES = 12 * PARTS;
+constexpr int PARTITIONS = 169, KEY_PLACES = 12 * PARTS, COLLECTED = (PARTITIONS - 1) / TREE_THREADS + 1;
 // The key of a dy beyond the range. It outweighs any SAD.
 constexpr uint32_t NO_CANDIDATE = 1u << 31;
 
@@ -88,10 +88,11 @@ __device__ int place_of(Partition partition) {
 
 // `left` is a multiple of four.
 __device__ void stage_window(uint32_t *window, const luma_pair &luma, int left, int top) {
-    static_assert(COLUMNS / 4 * (COLUMNS / 4) % TREE_THREADS == 0);
+    constexpr int SQUARES = COLUMNS / 4 * (COLUMNS / 4);
 #pragma unroll
-    for (int first = 0; first < COLUMNS / 4 * (COLUMNS / 4); first += TREE_THREADS) {
-        const int i = first + threadIdx.x, x = (i / 4 % (COLUMNS / 4)) * 4, y = (i / COLUMNS * 4 + i % 4) * 4;
+    for (int first = 0; first < SQUARES; first += TREE_THREADS) {
+        const int i = min(first + int(threadIdx.x), SQUARES - 1), x = (i / 4 % (COLUMNS / 4)) * 4,
+                  y = (i / COLUMNS * 4 + i % 4) * 4;
         const ClampedWord own(luma.pixels[BACKWARD], left + x, luma.width),
             next(luma.pixels[BACKWARD], left + x + 4, luma.width);
         const uint32_t selectors = (next.selector + 0x4444) * 0x10000 + own.selector;
@@ -192,9 +193,27 @@ __device__ __forceinline__ void slide_band(const Part &part, const uint32_t *win
         slide<LAST_SLIDE, false>(part, window + y, x, keys + y, lowest);
 }
 
+// The best of one partition's keys, which are for the values of dx from `first_dx` on and include their cost.
+__device__ uint64_t best_rank(const uint32_t found[SLOTS][KEY_PLACES], int place, int first_dx,
+                              uint64_t best) {
+    uint32_t lowest = ~0u, ties = 0;
+#pragma unroll
+    for (int i = 0; i < SLOTS; i++)
+        lowest = min(lowest, found[i][place]);
+#pragma unroll
+    for (int i = 0; i < SLOTS; i++)
+        ties |= (found[i][place] <= (lowest | 255)) << i;
+    for (; ties; ties &= ties - 1) {
+        const int i = __ffs(ties) - 1;
+        const uint64_t rank = candidate_rank(lowest >> 8, first_dx + i, dy_of_key(found[i][place]));
+        best = rank < best ? rank : best;
+    }
+    return best;
+}
+
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
+extern "C" __global__ void __launch_bounds__(TREE_THREADS, 3)
     guided_trees(const guided_plan *__restrict__ plans) {
     __shared__ __align__(16) uint32_t window[COLUMNS * COLUMN_WORDS + COLUMNS / 4];
     __shared__ uint32_t keys[3 * SLIDE];
@@ -225,8 +244,16 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
         part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
         part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
     }
-    const Partition collected = partition_at(min(int(threadIdx.x), PARTITIONS - 1));
-    uint64_t best = UINT64_MAX;
+    // Thread blocks differ in which warp has the last turn's odd dx, and the second partitions.
+    const int thread = (threadIdx.x + 32 * blockIdx.x) % TREE_THREADS, slot = thread / PARTS;
+    int places[COLLECTED];
+    uint64_t best[COLLECTED];
+#pragma unroll
+    for (int i = 0; i < COLLECTED; i++) {
+        const int number = i * TREE_THREADS + TREE_THREADS - 1 - thread;
+        places[i] = number < PARTITIONS ? place_of(partition_at(number)) : -1;
+        best[i] = UINT64_MAX;
+    }
 
     for (int first_dy = -range; first_dy <= range; first_dy += BAND) {
         for (int first_dx = -range; first_dx <= range; first_dx += BAND) {
@@ -239,7 +266,7 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
                                         ? guided_dy_key(first_dy + threadIdx.x, predictor, lambda)
                                         : NO_CANDIDATE;
             __syncthreads();
-            const int across = min(BAND, range - first_dx + 1), slot = threadIdx.x / PARTS;
+            const int across = min(BAND, range - first_dx + 1);
 #pragma unroll 1
             for (int turn = 0; turn < across; turn += SLOTS) {
                 uint32_t lowest[OWN];
@@ -253,23 +280,25 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
                     slide_band<true>(part, window + y, column, keys, count, lowest);
                 else if (is_busy)
                     slide_band<false>(part, window + y, column, keys, count, lowest);
+                const uint32_t rate = 256 * rate_along(first_dx + turn + slot, predictor.dx, lambda);
                 __syncthreads();
 #pragma unroll
                 for (int k = 0; k < OWN; k++)
                     if (k < 9 || !(lane & LATER_PARTS >> 4 * max(k - 9, 0)))
-                        found[slot][place_of({k, lane})] = lowest[k];
+                        found[slot][place_of({k, lane})] =
+                            turn + slot < across ? lowest[k] + rate : NO_CANDIDATE;
                 __syncthreads();
-#pragma unroll 3
-                for (int i = 0; i < min(SLOTS, across - turn); i++) {
-                    const uint64_t rank =
-                        rank_of_key(found[i][place_of(collected)], first_dx + turn + i, predictor, lambda);
-                    best = rank < best ? rank : best;
-                }
+#pragma unroll
+                for (int i = 0; i < COLLECTED; i++)
+                    if (places[i] >= 0)
+                        best[i] = best_rank(found, places[i], first_dx + turn, best[i]);
             }
         }
     }
-    const int own = collected.own;
-    if (threadIdx.x < PARTITIONS)
-        store_rank(plan, shape_of(own), left + collected.part % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
-                   top + collected.part / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8, predictor, best);
+#pragma unroll
+    for (int i = 0; i < COLLECTED && places[i] >= 0; i++) {
+        const auto [own, first] = partition_at(i * TREE_THREADS + TREE_THREADS - 1 - thread);
+        store_rank(plan, shape_of(own), left + first % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
+                   top + first / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8, predictor, best[i]);
+    }
 }

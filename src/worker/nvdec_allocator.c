@@ -9,7 +9,7 @@
 enum {
     /* An H100 has 2,048 channels, and a decoder takes seven. Each process takes some too, and a worker that
      * cannot have them has no GPU at all. */
-    MOST_DECODERS = 276,
+    MOST_DECODERS = 284,
     /* So many in a row are taken to mean that the GPU has no more. One may be due to its video. */
     REFUSALS_WHEN_FULL = 3,
     /* A stream takes another's decoder if it has this many times the pixels a second. Changing workers costs

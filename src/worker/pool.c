@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -20,6 +21,9 @@ enum {
     /* A process takes half a GiB of a GPU's memory, so further workers decode in software. */
     MAX_SHARED_GPU_WORKERS = 8,
     MAX_LONE_GPU_WORKERS = 4,
+    /* Decoders that fill every core would otherwise starve the event loop and its clients, and all that had
+       been decoded would be lost there. */
+    YIELDING_NICENESS = 5,
 };
 
 struct pooled_worker {
@@ -158,6 +162,9 @@ static int start(struct worker_pool *self, const struct placement *wanted, struc
         free(worker);
         return status;
     }
+    if (wanted->yields) /* its threads are started later, and inherit this */
+        setpriority(PRIO_PROCESS, (id_t)worker_process_id(worker->process),
+                    getpriority(PRIO_PROCESS, 0) + YIELDING_NICENESS);
     pthread_mutex_lock(&self->lock);
     LIST_INSERT_HEAD(&self->workers, worker, link);
     pthread_mutex_unlock(&self->lock);

@@ -16,6 +16,7 @@ struct placement {
     bool needs_gpu; /* it cannot do with software */
     bool outranks;  /* it may join a worker of the GPU that counts as full */
     bool alone;
+    bool yields; /* the search is on a GPU, so the daemon's threads need little time, but need it at once */
     const struct file_needs *files;
     const atomic_bool *cancelled;
 };

@@ -72,6 +72,7 @@ static int join_worker(struct remote_reader *self, const struct file_needs *file
         .needs_gpu = decoder == DECODER_NVDEC,
         .outranks = self->has_outranked,
         .alone = must_be_alone(self) || files->is_fleeting,
+        .yields = gpu,
         .files = files,
         .cancelled = &self->channel.cancelled};
     struct pooled_worker *worker = NULL;
