@@ -12,6 +12,6 @@ enum {
     RELAX_THREADS = 1024,
     RELAX_MOST_CELLS = 4 * RELAX_THREADS,
     RELAX_WEIGH = -1,
-    /* Sixteen for each of 8 values of dx. Four warps load a multiprocessor's four schedulers evenly. */
-    TREE_THREADS = 128,
+    /* Sixteen for each of 12 values of dx, so that three turns cover a range of 16. */
+    TREE_THREADS = 192,
 };

@@ -9,7 +9,7 @@
 //
 // Half a warp has the block's sixteen parts of 16x16 at one dx. A thread keeps its part in 64 registers, and
 // slides down the window with four sums for each of 12 values of dy. Those give its nine partitions from 8x8
-// to 16x16. The six larger shapes are sums over lanes, by one shuffle each. After each turn of 8 values of
+// to 16x16. The six larger shapes are sums over lanes, by one shuffle each. After each turn of 12 values of
 // dx, the best keys cross through shared memory to the thread that collects each of the 169 partitions.
 //
 // Banks: a 16-byte load serves eight lanes at once, from two rows of parts, which lie 16 words apart. A pad
@@ -48,7 +48,8 @@ constexpr int COLUMNS = TREE_SIDE + BAND - 1, COLUMN_WORDS = COLUMNS + 4;
 constexpr int SLOTS = TREE_THREADS / PARTS;
 // A thread's partitions: four of 8x8, two of 16x8, two of 8x16, and one of each other shape.
 constexpr int OWN = 15;
-constexpr int PARTITIONS = 169, KEY_PLACES = 12 * PARTS, COLLECTED = (PARTITIONS - 1) / TREE_THREADS + 1;
+constexpr int PARTITIONS = 169, KEY_PLACES = 12 * PARTS;
+static_assert(PARTITIONS <= TREE_THREADS);
 // The key of a dy beyond the range. It outweighs any SAD.
 constexpr uint32_t NO_CANDIDATE = 1u << 31;
 
@@ -89,10 +90,10 @@ __device__ int place_of(Partition partition) {
 // `left` is a multiple of four.
 __device__ void stage_window(uint32_t *window, const luma_pair &luma, int left, int top) {
     constexpr int SQUARES = COLUMNS / 4 * (COLUMNS / 4);
+    static_assert(SQUARES % TREE_THREADS == 0);
 #pragma unroll
     for (int first = 0; first < SQUARES; first += TREE_THREADS) {
-        const int i = min(first + int(threadIdx.x), SQUARES - 1), x = (i / 4 % (COLUMNS / 4)) * 4,
-                  y = (i / COLUMNS * 4 + i % 4) * 4;
+        const int i = first + threadIdx.x, x = (i / 4 % (COLUMNS / 4)) * 4, y = (i / COLUMNS * 4 + i % 4) * 4;
         const ClampedWord own(luma.pixels[BACKWARD], left + x, luma.width),
             next(luma.pixels[BACKWARD], left + x + 4, luma.width);
         const uint32_t selectors = (next.selector + 0x4444) * 0x10000 + own.selector;
@@ -213,7 +214,7 @@ __device__ uint64_t best_rank(const uint32_t found[SLOTS][KEY_PLACES], int place
 
 } // namespace
 
-extern "C" __global__ void __launch_bounds__(TREE_THREADS, 3)
+extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
     guided_trees(const guided_plan *__restrict__ plans) {
     __shared__ __align__(16) uint32_t window[COLUMNS * COLUMN_WORDS + COLUMNS / 4];
     __shared__ uint32_t keys[3 * SLIDE];
@@ -244,16 +245,9 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 3)
         part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
         part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
     }
-    // Thread blocks differ in which warp has the last turn's odd dx, and the second partitions.
-    const int thread = (threadIdx.x + 32 * blockIdx.x) % TREE_THREADS, slot = thread / PARTS;
-    int places[COLLECTED];
-    uint64_t best[COLLECTED];
-#pragma unroll
-    for (int i = 0; i < COLLECTED; i++) {
-        const int number = i * TREE_THREADS + TREE_THREADS - 1 - thread;
-        places[i] = number < PARTITIONS ? place_of(partition_at(number)) : -1;
-        best[i] = UINT64_MAX;
-    }
+    const int slot = threadIdx.x / PARTS;
+    const Partition collected = partition_at(min(int(threadIdx.x), PARTITIONS - 1));
+    uint64_t best = UINT64_MAX;
 
     for (int first_dy = -range; first_dy <= range; first_dy += BAND) {
         for (int first_dx = -range; first_dx <= range; first_dx += BAND) {
@@ -288,17 +282,12 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 3)
                         found[slot][place_of({k, lane})] =
                             turn + slot < across ? lowest[k] + rate : NO_CANDIDATE;
                 __syncthreads();
-#pragma unroll
-                for (int i = 0; i < COLLECTED; i++)
-                    if (places[i] >= 0)
-                        best[i] = best_rank(found, places[i], first_dx + turn, best[i]);
+                best = best_rank(found, place_of(collected), first_dx + turn, best);
             }
         }
     }
-#pragma unroll
-    for (int i = 0; i < COLLECTED && places[i] >= 0; i++) {
-        const auto [own, first] = partition_at(i * TREE_THREADS + TREE_THREADS - 1 - thread);
-        store_rank(plan, shape_of(own), left + first % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
-                   top + first / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8, predictor, best[i]);
-    }
+    const int own = collected.own;
+    if (threadIdx.x < PARTITIONS)
+        store_rank(plan, shape_of(own), left + collected.part % 4 * PART + (own < 4 ? own % 2 : own == 7) * 8,
+                   top + collected.part / 4 * PART + (own < 4 ? own / 2 : own == 5) * 8, predictor, best);
 }

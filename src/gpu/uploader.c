@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    LANES = 8,
+    LANES = 16,
     /* A 1080p frame goes in one piece; larger ones go in bands. */
     BAND_BYTES = 1920 * 1088,
     /* Kernels load whole words, so rows are sent with their last pixel repeated up to a word's end. */
@@ -17,8 +17,8 @@ struct uploader {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     struct upload_lane lanes[LANES];
-    struct upload_lane *idle[LANES];
-    int idle_count;
+    struct upload_lane *idle[LANES]; /* a ring, so that a lane has long to finish before it is lent again */
+    int first_idle, idle_count;
 };
 
 int uploader_create(struct uploader **uploader, struct error *error) {
@@ -51,11 +51,18 @@ static int queue_rows(const struct upload_lane *lane, const struct plane *from, 
     return cuda.copy_2d(&copy, lane->stream);
 }
 
+static int await_idle(const struct upload_lane *lane) {
+    const int result = cuda.stream_query(lane->stream);
+    return result == CUDA_NOT_READY ? gpu_stream_poll(lane->stream) : result;
+}
+
 static int queue_bands(struct upload_lane *lane, const struct plane *from, const struct gpu_plane *to,
                        struct error *error) {
     size_t width = align_up((size_t)from->width, ROW_MULTIPLE);
     int band = BAND_BYTES / (int)width;
-    int status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
+    int status = cuda_check(await_idle(lane), "cannot upload a frame", error);
+    if (status == 0)
+        status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
     for (int y = 0; status == 0 && y < from->height; y += band) {
         int rows = min_int(band, from->height - y);
         plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
@@ -79,14 +86,16 @@ struct upload_lane *uploader_borrow(struct uploader *uploader) {
     pthread_mutex_lock(&uploader->lock);
     while (!uploader->idle_count)
         pthread_cond_wait(&uploader->returned, &uploader->lock);
-    struct upload_lane *lane = uploader->idle[--uploader->idle_count];
+    struct upload_lane *lane = uploader->idle[uploader->first_idle];
+    uploader->first_idle = (uploader->first_idle + 1) % LANES;
+    uploader->idle_count--;
     pthread_mutex_unlock(&uploader->lock);
     return lane;
 }
 
 void uploader_return(struct uploader *uploader, struct upload_lane *lane) {
     pthread_mutex_lock(&uploader->lock);
-    uploader->idle[uploader->idle_count++] = lane;
+    uploader->idle[(uploader->first_idle + uploader->idle_count++) % LANES] = lane;
     pthread_cond_signal(&uploader->returned);
     pthread_mutex_unlock(&uploader->lock);
 }
@@ -95,8 +104,9 @@ void uploader_destroy(struct uploader *uploader) {
     if (!uploader)
         return;
     for (int i = 0; i < uploader->idle_count; i++) {
-        pinned_buffer_free(&uploader->idle[i]->staging);
-        cuda.stream_destroy(uploader->idle[i]->stream);
+        await_idle(&uploader->lanes[i]);
+        pinned_buffer_free(&uploader->lanes[i].staging);
+        cuda.stream_destroy(uploader->lanes[i].stream);
     }
     pthread_cond_destroy(&uploader->returned);
     pthread_mutex_destroy(&uploader->lock);

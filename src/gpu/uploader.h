@@ -14,7 +14,7 @@ struct upload_lane {
 
 int uploader_create(struct uploader **uploader, struct error *error);
 
-/* Waits for a free lane. Its stream must be idle when it is returned. */
+/* Waits for a free lane. An upload may still be under way when a lane is returned, or lent. */
 struct upload_lane *uploader_borrow(struct uploader *uploader);
 void uploader_return(struct uploader *uploader, struct upload_lane *lane);
 

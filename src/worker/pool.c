@@ -23,7 +23,7 @@ enum {
     MAX_LONE_GPU_WORKERS = 4,
     /* Decoders that fill every core would otherwise starve the event loop and its clients, and all that had
        been decoded would be lost there. */
-    YIELDING_NICENESS = 5,
+    YIELDING_NICENESS = 10,
 };
 
 struct pooled_worker {

@@ -17,30 +17,15 @@ int prefilter_open(struct prefilter *filter, mvec_client *client, const struct v
 }
 
 /* At high quality it stays well below the error of coding, and at low quality it grows more slowly than that.
- * While the exposure changes, averaging costs bits. */
-static double tolerance_for(const struct prefilter *self, double coding_error) {
-    const double tolerance = fmin(0.5 * coding_error, 1.1 * sqrt(coding_error));
-    return fmax(0.01, tolerance / (1 + self->brightness_change * self->brightness_change));
-}
-
-static void follow_brightness(struct prefilter *self, const struct y4m *input, const uint8_t *frame) {
-    const size_t bytes = plane_bytes(&input->format, 0), pace = input->format.depth > 8 ? 14 : 7;
-    double sum = 0;
-    for (size_t at = 0; at < bytes; at += pace)
-        sum += input->format.depth > 8 ? frame[at] / 4 + 64 * frame[at + 1] : frame[at];
-    const double brightness = sum * (double)pace / (double)bytes;
-    if (input->frames > 1)
-        self->brightness_change +=
-            0.25 * (fmin(fabs(brightness - self->brightness), 4) - self->brightness_change);
-    self->brightness = brightness;
+ */
+static double tolerance_for(double coding_error) {
+    return fmax(0.01, fmin(0.5 * coding_error, 1.1 * sqrt(coding_error)));
 }
 
 static void send_next(struct prefilter *self, struct y4m *input, uint8_t *frame) {
     const uint8_t *planes[3] = {0};
     ptrdiff_t strides[3] = {0};
     self->has_ended = (self->input_status = y4m_read(input, frame)) <= 0;
-    if (!self->has_ended)
-        follow_brightness(self, input, frame);
     for (int i = 0; i < plane_count(&input->format); frame += plane_bytes(&input->format, i++)) {
         planes[i] = frame;
         strides[i] = row_bytes(&input->format, i);
@@ -51,8 +36,7 @@ static void send_next(struct prefilter *self, struct y4m *input, uint8_t *frame)
 int prefilter_read(struct prefilter *filter, struct y4m *input, double coding_error, uint8_t *frame) {
     if (!filter->denoiser)
         return y4m_read(input, frame);
-    mvec_denoiser_adjust(filter->denoiser,
-                         &(mvec_filter_options){.tolerance = tolerance_for(filter, coding_error)});
+    mvec_denoiser_adjust(filter->denoiser, &(mvec_filter_options){.tolerance = tolerance_for(coding_error)});
     const uint8_t *filtered = NULL;
     int result = 0;
     while (!(result = mvec_denoiser_receive(filter->denoiser, &filtered)) && !filter->has_ended)

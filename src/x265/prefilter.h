@@ -11,8 +11,7 @@ struct prefilter {
     mvec_denoiser *denoiser;
     int input_status; /* of the read that ended the input */
     bool has_ended, has_lost_daemon;
-    double brightness, brightness_change; /* of the last frame; and lately, from one frame to the next */
-    long frames;                          /* that have come out */
+    long frames; /* that have come out */
 };
 
 /* With `is_live`, it reads only two frames ahead. */

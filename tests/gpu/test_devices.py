@@ -1,5 +1,6 @@
 """Several GPUs, a full one and a dead one, all played by tests/support/mock_driver.c."""
 import ctypes.util
+import os
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,14 @@ def test_streams_are_spread_or_pinned(server, clip):
     assert [stream["gpu"] for stream in server.status()["streams"]] == [1, 1, 0, 0, 0, 1]
     mvec("add", "g", clip, "gpu=2")
     assert server.wait_for_state("g", "failed")["error"] == "there is no usable GPU 2; they are counted from 0"
+
+
+def test_decoding_yields_to_the_daemon(server, clip):
+    mvec("add", "yard", clip, *CAMERA)
+    Client().subscribe("yard").take(1)
+    [worker] = server.workers()
+    wanted = min(19, os.getpriority(os.PRIO_PROCESS, server.process.pid) + 10)
+    assert {os.getpriority(os.PRIO_PROCESS, int(thread)) for thread in os.listdir(f"/proc/{worker}/task")} == {wanted}
 
 
 def test_running_out_of_memory_fails_only_the_newcomer(server, clip):

@@ -62,6 +62,26 @@ static void search_while_loading(bool late_is_reference) {
     picture_destroy(late);
 }
 
+/* Nothing waits for a load from the host, and each may go by another lane. */
+TEST(the_last_of_many_loads_counts) {
+    enum { LARGE = 1400, LOADS = 40 };
+    static uint8_t pixels[LARGE * LARGE];
+    struct picture *picture = NULL;
+    struct error error;
+    assert_int_equal(picture_create(trial_backend(BACKEND_CUDA), LARGE, LARGE, &picture, &error), 0);
+    for (int level = 1; level <= LOADS; level++) {
+        memset(pixels, level, sizeof pixels);
+        assert_int_equal(
+            picture_begin_load(picture, &(struct luma){.plane = {pixels, LARGE, LARGE, LARGE}}, &error), 0);
+        assert_int_equal(picture_end_load(picture, &error), 0);
+    }
+    memset(pixels, 0, sizeof pixels);
+    assert_int_equal(picture_read(picture, pixels, &error), 0);
+    for (size_t i = 0; i < sizeof pixels; i++)
+        assert_int_equal(pixels[i], LOADS);
+    picture_destroy(picture);
+}
+
 static void search_into(struct searcher *searcher, struct search_job *job, struct field_planes *result) {
     struct error error;
     assert_int_equal(field_planes_alloc(job->results, BLOCKS, &job->options, &error), 0);
@@ -120,6 +140,7 @@ TEST(a_search_waits_for_its_reference) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_searcher_on_the_cpu_finds_what_a_new_one_would),
+        cmocka_unit_test(the_last_of_many_loads_counts),
         cmocka_unit_test(a_search_waits_for_its_frame),
         cmocka_unit_test(a_search_waits_for_its_reference),
     };

@@ -1,4 +1,5 @@
 /* Each test has a GPU of its own. */
+#include "options/options.h"
 #include "support/unit.h"
 #include "worker/nvdec_allocator.h"
 
@@ -40,6 +41,19 @@ TEST(a_camera_starts_in_software_while_another_decoder_is_being_made) {
     nvdec_client_note_state(&first, NVDEC_RUNNING);
     assert_int_equal(ask(&second, SMALL, false), NVDEC_GRANTED);
     assert_int_equal(ask(&first, SMALL, false), NVDEC_GRANTED);
+}
+
+/* With so many streams, it would otherwise count them all at each keyframe of each. */
+TEST(among_thousands_a_stream_that_got_no_decoder_waits_before_it_competes_again) {
+    enum { GPU = MAX_GPUS - 1, CROWD = 2000 };
+    static struct nvdec_client holders[HOLDERS + REFUSED], crowd[CROWD];
+    fill(holders, GPU);
+    for (int i = 0; i < CROWD; i++)
+        join(&crowd[i], GPU, SMALL, true);
+    assert_int_equal(ask(&crowd[0], SMALL, false), NVDEC_TAKEN);
+    nvdec_client_leave(&holders[0]);
+    assert_int_equal(ask(&crowd[0], SMALL, false), NVDEC_TAKEN);
+    assert_int_not_equal(ask(&crowd[0], SMALL, true), NVDEC_TAKEN);
 }
 
 TEST(a_large_stream_takes_the_decoder_of_one_small_one) {
@@ -85,6 +99,7 @@ int main(void) {
     av_cpu_force_count(4);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_camera_starts_in_software_while_another_decoder_is_being_made),
+        cmocka_unit_test(among_thousands_a_stream_that_got_no_decoder_waits_before_it_competes_again),
         cmocka_unit_test(a_large_stream_takes_the_decoder_of_one_small_one),
         cmocka_unit_test(only_a_much_larger_stream_changes_workers),
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),

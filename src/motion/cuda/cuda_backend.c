@@ -25,7 +25,7 @@ struct cuda_picture {
     struct gpu_plane plane;
     struct gpu_buffer samples; /* if it has a format; the frame as it was given comes after them */
     cuda_event loaded;
-    atomic_bool loading; /* a search must follow that event */
+    atomic_bool loading; /* a search, or another load, must follow that event */
 
     /* Of the thread that loads it. */
     cuda_stream stream;
@@ -85,11 +85,17 @@ static int cuda_picture_create(struct picture *picture, struct error *error) {
                               error);
 }
 
+static int follow_load(cuda_stream stream, const struct picture *picture) {
+    const struct cuda_picture *self = (const struct cuda_picture *)picture;
+    return self->loading ? cuda.stream_follow(stream, self->loaded, 0) : 0;
+}
+
 static int queue_upload(struct cuda_picture *self, const struct plane *luma, bool pinned,
                         struct error *error) {
     self->lane = uploader_borrow(bind_thread(self->base.backend)->uploader);
     self->stream = self->lane->stream;
-    return upload_queue(self->lane, luma, pinned, &self->plane, error);
+    const int status = cuda_check(follow_load(self->stream, &self->base), "cannot upload a frame", error);
+    return status < 0 ? status : upload_queue(self->lane, luma, pinned, &self->plane, error);
 }
 
 static int queue_copy(struct cuda_picture *self, const struct luma *luma, struct error *error) {
@@ -98,7 +104,9 @@ static int queue_copy(struct cuda_picture *self, const struct luma *luma, struct
     struct luma_copy copy = {luma->plane.data, pointer_to(to->data), (int)luma->plane.stride, luma->gpu_step,
                              (int)to->pitch,   self->base.width,     self->base.height};
     self->stream = luma->gpu_stream;
-    int result = cuda.launch(backend->kernels.copy_luma,
+    int result = follow_load(self->stream, &self->base);
+    if (!result)
+        result = cuda.launch(backend->kernels.copy_luma,
                              (unsigned)divide_up(copy.width, COPY_THREADS_ACROSS * COPY_PIXELS_A_THREAD),
                              (unsigned)divide_up(copy.height, COPY_THREADS_DOWN), 1, COPY_THREADS_ACROSS,
                              COPY_THREADS_DOWN, 1, 0, self->stream, (void *[]){&copy}, NULL);
@@ -160,11 +168,19 @@ static int cuda_picture_begin_load(struct picture *picture, const struct luma *l
         status = cuda_check(cuda.event_record(self->loaded, self->stream), "cannot load a frame into the GPU",
                             error);
     self->loading = true;
-    return status < 0 ? await_load(self, gpu_stream_poll, status, error) : 0;
+    if (status < 0)
+        return await_load(self, gpu_stream_poll, status, error);
+    /* Luma on the host has been copied, and thousands of streams cannot each keep a lane while they wait. */
+    if (self->lane)
+        uploader_return(((struct cuda_backend *)picture->backend)->uploader, self->lane);
+    self->lane = NULL;
+    self->stream = luma->gpu_stream;
+    return 0;
 }
 
 static int cuda_picture_end_load(struct picture *picture, struct error *error) {
-    return await_load((struct cuda_picture *)picture, gpu_stream_poll, 0, error);
+    struct cuda_picture *self = (struct cuda_picture *)picture;
+    return self->stream ? await_load(self, gpu_stream_poll, 0, error) : 0;
 }
 
 static int cuda_picture_read(const struct picture *picture, uint8_t *luma, struct error *error) {
@@ -177,7 +193,9 @@ static int cuda_picture_read(const struct picture *picture, uint8_t *luma, struc
         .width = (size_t)picture->width,
         .height = (size_t)picture->height,
     };
-    const int result = cuda.copy_2d(&copy, lane->stream);
+    int result = follow_load(lane->stream, picture);
+    if (!result)
+        result = cuda.copy_2d(&copy, lane->stream);
     const int waited = gpu_stream_poll(lane->stream);
     uploader_return(uploader, lane);
     return cuda_check(result ? result : waited, "cannot read a frame from the GPU", error);
@@ -186,7 +204,7 @@ static int cuda_picture_read(const struct picture *picture, uint8_t *luma, struc
 static void cuda_picture_destroy(struct picture *picture) {
     struct cuda_picture *self = (struct cuda_picture *)picture;
     bind_thread(picture->backend);
-    gpu_plane_free(&self->plane);
+    gpu_plane_free(&self->plane); /* which waits for any load */
     gpu_buffer_free(&self->samples);
     if (self->loaded)
         cuda.event_destroy(self->loaded);
@@ -209,11 +227,6 @@ static struct luma_pair luma_of(const struct search_job *job) {
                               (int)current->pitch,
                               job->current->width,
                               job->current->height};
-}
-
-static int follow_load(cuda_stream stream, const struct picture *picture) {
-    const struct cuda_picture *self = (const struct cuda_picture *)picture;
-    return self->loading ? cuda.stream_follow(stream, self->loaded, 0) : 0;
 }
 
 static int run_filter(struct batch_runner *runner, const struct search_job *job, struct error *error) {

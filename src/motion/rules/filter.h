@@ -175,6 +175,7 @@ RULE void blend_strip(const struct filter_plan *plan, int index, int column, int
                     reals_of_samples(plane->current + at) + sums[i] * share * (1.0F / DIFFERENCE_STEPS));
         reals_store(plane->variance + at,
                     plan->findings->spatial[index] * squared_weights[i] * share * share);
+        reals_store(plane->shrunk + at, zero);
     }
 }
 
@@ -247,13 +248,10 @@ RULE void shrink_block(const struct filter_plan *plan, int index, int phase, int
         const float edge = 0.25F, middle = 0.75F, down = y % 3 ? middle : edge;
         reals sums[4];
         restore_four(values + 4 * y, 1);
-        if (phase)
-            reals_load_fours(plane->shrunk + first + y * pitch, sums);
+        reals_load_fours(plane->shrunk + first + y * pitch, sums);
         UNROLLED
-        for (int x = 0; x < 4; x++) {
-            const reals share = values[4 * y + x] * (down * (x % 3 ? middle : edge));
-            sums[x] = phase ? sums[x] + share : share;
-        }
+        for (int x = 0; x < 4; x++)
+            sums[x] += values[4 * y + x] * (down * (x % 3 ? middle : edge));
         reals_store_fours(plane->shrunk + first + y * pitch, sums);
     }
 }
