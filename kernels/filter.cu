@@ -87,8 +87,11 @@ extern "C" __global__ void __launch_bounds__(NOISE_SAMPLES) filter_measure(PLAN)
     const unsigned related = __ballot_sync(~0u, thread < plan.reference_count && votes[thread] >= 0);
     if (!thread)
         plan.findings->related = related;
-    if (thread % 32 == 0 && thread / 32 < plan.reference_count)
+    if (thread % 32 == 0 && thread / 32 < FILTER_MAX_REFERENCES)
         plan.findings->gains[thread / 32] = gain_of(histograms[thread / 32]);
+    if (thread >= plan.plane_count &&
+        thread < FILTER_MAX_PLANES) // all of the findings are copied to the host
+        plan.findings->temporal[thread] = plan.findings->spatial[thread] = 0;
 }
 
 KERNEL filter_expose(PLAN) {

@@ -238,10 +238,12 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
         part.scales[k] = k % 2 * 8 < part.width && k / 2 * 8 < part.height ? 1024 : 0;
 #pragma unroll
     for (int i = 0; i < PART; i++) {
-        const uint4 four = part.width > 0 && i < part.height
-                               ? __ldg(reinterpret_cast<const uint4 *>(luma.pixels[FORWARD] +
-                                                                       (top + y + i) * luma.pitch + left + x))
-                               : uint4{};
+        const uint32_t *from =
+            reinterpret_cast<const uint32_t *>(luma.pixels[FORWARD] + (top + y + i) * luma.pitch + left + x);
+        const int width = i < part.height ? part.width : 0;
+        auto word = [&](int k) { return 4 * k < width ? __ldg(from + k) : 0; };
+        const uint4 four = width >= PART ? __ldg(reinterpret_cast<const uint4 *>(from))
+                                         : uint4{word(0), word(1), word(2), word(3)};
         part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
         part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
     }
