@@ -236,16 +236,23 @@ extern "C" __global__ void __launch_bounds__(TREE_THREADS, 2)
 #pragma unroll
     for (int k = 0; k < 4; k++)
         part.scales[k] = k % 2 * 8 < part.width && k / 2 * 8 < part.height ? 1024 : 0;
+    const uint8_t *pixels = luma.pixels[FORWARD] + (top + y) * luma.pitch + left + x;
+    if (part.width >= PART) {
 #pragma unroll
-    for (int i = 0; i < PART; i++) {
-        const uint32_t *from =
-            reinterpret_cast<const uint32_t *>(luma.pixels[FORWARD] + (top + y + i) * luma.pitch + left + x);
-        const int width = i < part.height ? part.width : 0;
-        auto word = [&](int k) { return 4 * k < width ? __ldg(from + k) : 0; };
-        const uint4 four = width >= PART ? __ldg(reinterpret_cast<const uint4 *>(from))
-                                         : uint4{word(0), word(1), word(2), word(3)};
-        part.words[0][i] = four.x & part.mask(0), part.words[1][i] = four.y & part.mask(1);
-        part.words[2][i] = four.z & part.mask(2), part.words[3][i] = four.w & part.mask(3);
+        for (int i = 0; i < PART; i++) {
+            const uint4 four =
+                i < part.height ? __ldg(reinterpret_cast<const uint4 *>(pixels + i * luma.pitch)) : uint4{};
+            part.words[0][i] = four.x, part.words[1][i] = four.y, part.words[2][i] = four.z,
+            part.words[3][i] = four.w;
+        }
+    } else {
+#pragma unroll
+        for (int i = 0; i < PART * PART_WORDS; i++) {
+            const int word = i % PART_WORDS, line = i / PART_WORDS;
+            const uint32_t *from = reinterpret_cast<const uint32_t *>(pixels + line * luma.pitch) + word;
+            part.words[word][line] =
+                4 * word < part.width && line < part.height ? __ldg(from) & part.mask(word) : 0;
+        }
     }
     const int slot = threadIdx.x / PARTS;
     const Partition collected = partition_at(min(int(threadIdx.x), PARTITIONS - 1));

@@ -78,7 +78,7 @@ static int take_report(struct channel *self, struct report *report) {
 
 /* Any report ends the turn. It is rare for that to be a line for the log. */
 static void grant_turn(struct channel *self) {
-    decode_scheduler_enter(&self->turn, self->nvdec.allocator);
+    decode_scheduler_enter(&self->turn);
     channel_send(self, &(uint32_t){ORDER_TURN}, sizeof(uint32_t));
     has_report(self, LONGEST_TURN_MS);
     decode_scheduler_leave(&self->turn);
@@ -107,7 +107,7 @@ static int take_frame(struct channel *self, struct source_frame *frame) {
         return -CHANNEL_NONSENSE;
     frame->luma = frame_buffer_take(&self->buffer);
     self->holds_slot = true;
-    if (self->reader->facts.live && !layout->gpu_step)
+    if (self->reader->facts.live && !self->nvdec.allocator)
         decode_scheduler_note_backlog(frame->backlog);
     if (self->nvdec.allocator && self->reader->facts.live)
         nvdec_client_note_frames(&self->nvdec, (double)(frame->skipped + 1) * layout->width * layout->height,

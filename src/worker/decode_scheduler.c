@@ -6,8 +6,6 @@
 #include <math.h>
 #include <pthread.h>
 
-enum { TURNS_OF_CORE_WITH_GPU = 4 };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct decode_turn *waiting;
 static int cores, inside;
@@ -40,11 +38,11 @@ static struct decode_turn *merge(struct decode_turn *a, struct decode_turn *b) {
     return root;
 }
 
-void decode_scheduler_enter(struct decode_turn *turn, bool searches_on_gpu) {
+void decode_scheduler_enter(struct decode_turn *turn) {
     pthread_mutex_lock(&lock);
     cores = cores ? cores : av_cpu_count();
     turn->used = fmax(turn->used, level);
-    const bool full = inside >= (searches_on_gpu ? TURNS_OF_CORE_WITH_GPU * cores : cores);
+    const bool full = inside >= cores;
     if (full) {
         sem_init(&turn->admitted, 0, 0);
         turn->children[0] = turn->children[1] = NULL;

@@ -1,6 +1,7 @@
 /* In an overload, lets only about as many cameras decode at once as there are cores. Otherwise hundreds of
  * decoders would starve the search, and then drop what they had decoded. Whoever has had the least time goes
- * first, so a small stream loses nothing to large ones. Any thread. */
+ * first, so a small stream loses nothing to large ones. A search on a GPU needs no such protection, as its
+ * workers yield to it. Any thread. */
 #pragma once
 
 #include <semaphore.h>
@@ -18,7 +19,5 @@ struct decode_turn {
 void decode_scheduler_note_backlog(double seconds);
 bool decode_scheduler_is_needed(void);
 
-/* A search on a GPU needs little protecting, so more decoders are let in, and no core idles while a turn
- * changes hands. */
-void decode_scheduler_enter(struct decode_turn *turn, bool searches_on_gpu);
+void decode_scheduler_enter(struct decode_turn *turn);
 void decode_scheduler_leave(struct decode_turn *turn);
