@@ -6,12 +6,17 @@
 
 #include <mvec.h>
 
+enum { CHANGE_SAMPLES = 1024 };
+
 /* Starts zeroed, which passes the frames on as they are. */
 struct prefilter {
     mvec_denoiser *denoiser;
     int input_status; /* of the read that ended the input */
     bool has_ended, has_lost_daemon;
-    long frames; /* that have come out */
+    bool heeds_motion;           /* the caller sets it if the encoder chooses between P- and B-frames */
+    int samples[CHANGE_SAMPLES]; /* of the last frame's luma */
+    double change;               /* of those lately, from one frame to the next, in levels */
+    long frames;                 /* that have come out */
 };
 
 /* With `is_live`, it reads only two frames ahead. */

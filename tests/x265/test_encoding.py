@@ -117,6 +117,17 @@ def test_ten_bits_stay_ten_bits(daemon):
     assert np.abs(np.frombuffer(decoded, "<i2") - np.frombuffer(source, "<i2")).mean() < 4
 
 
+@pytest.mark.parametrize("is_violent", [False, True])
+def test_the_filter_stays_out_of_x265s_choice_of_frames_in_violent_motion(daemon, is_violent):
+    daemon()
+    frames = shaken(160, 96, 40) if is_violent else [scenes.texture(160, 96)] * 40
+    video = y4m(scenes.with_noise(frames, 2))
+    encode(video, "--preset", "medium", "--no-filter")
+    unfiltered = Path("out.hevc").read_bytes()
+    encode(video, "--preset", "medium")
+    assert (Path("out.hevc").read_bytes() == unfiltered) == is_violent
+
+
 def test_noise_is_not_taken_for_cut_after_cut(daemon):
     daemon()
     video = y4m(scenes.with_noise([np.full((96, 128), 40.0)] * 30, 3))
