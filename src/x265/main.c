@@ -77,7 +77,6 @@ static int connect_to_daemon(struct run *self, const char *socket) {
     const struct video_format *format = &self->input.format;
     if ((uses.filter || uses.vectors || uses.offsets) && mvec_connect_or_start(socket, &self->client) < 0)
         return FAIL("%s", mvec_error());
-    self->filter.heeds_motion = self->hevc.param->bframes && self->hevc.param->bFrameAdaptive;
     if (uses.filter &&
         prefilter_open(&self->filter, self->client, format, !self->hevc.param->lookaheadDepth) < 0)
         return -1;

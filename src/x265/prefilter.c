@@ -47,7 +47,7 @@ static void send_next(struct prefilter *self, struct y4m *input, double coding_e
     const uint8_t *planes[3] = {0};
     ptrdiff_t strides[3] = {0};
     self->has_ended = (self->input_status = y4m_read(input, frame)) <= 0;
-    if (!self->has_ended && self->heeds_motion)
+    if (!self->has_ended)
         follow_change(self, input, frame);
     for (int i = 0; i < plane_count(&input->format); frame += plane_bytes(&input->format, i++)) {
         planes[i] = frame;

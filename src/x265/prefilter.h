@@ -13,7 +13,6 @@ struct prefilter {
     mvec_denoiser *denoiser;
     int input_status; /* of the read that ended the input */
     bool has_ended, has_lost_daemon;
-    bool heeds_motion;           /* the caller sets it if the encoder chooses between P- and B-frames */
     int samples[CHANGE_SAMPLES]; /* of the last frame's luma */
     double change;               /* of those lately, from one frame to the next, in levels */
     long frames;                 /* that have come out */
