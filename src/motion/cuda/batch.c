@@ -109,8 +109,8 @@ static int reserve(struct batch_runner *self, const struct round *round, struct 
     return status < 0 ? status : pinned_buffer_reserve(&self->host_plans, sizeof(struct plans), error);
 }
 
-int batch_runner_prepare(struct batch_runner *runner, size_t gpu_bytes, struct error *error) {
-    const size_t scratch_bytes = FFMIN(FFMAX(gpu_bytes / memory_for_a_byte_of_scratch, least_scratch_bytes), most_scratch_bytes);
+int batch_runner_prepare(struct batch_runner *runner, size_t free_bytes, struct error *error) {
+    const size_t scratch_bytes = FFMIN(FFMAX(free_bytes / memory_for_a_byte_of_scratch, least_scratch_bytes), most_scratch_bytes);
     int status = 0;
     for (int i = 0; status == 0 && i < HOST_BUFFERS; i++) {
         const struct round round = {.host_results = &runner->host_results[i],

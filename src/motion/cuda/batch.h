@@ -15,7 +15,7 @@ struct batch_runner {
 };
 
 /* Takes room for any job of up to 1080p, so that such streams go on when the GPU's memory is full. */
-int batch_runner_prepare(struct batch_runner *runner, size_t gpu_bytes, struct error *error);
+int batch_runner_prepare(struct batch_runner *runner, size_t free_bytes, struct error *error);
 
 /* A job's frames are on the device, and its results and predictors are on the host. */
 int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, bool eager,

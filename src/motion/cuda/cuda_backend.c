@@ -217,7 +217,7 @@ static int cuda_searcher_create(struct searcher *searcher, struct error *error) 
     size_t used = 0, size = 0;
     gpu_device_memory(&backend->device, &used, &size);
     int status = gpu_stream_create(&runner->launcher.stream, error);
-    return status < 0 ? status : batch_runner_prepare(runner, size, error);
+    return status < 0 ? status : batch_runner_prepare(runner, size - used, error);
 }
 
 static struct luma_pair luma_of(const struct search_job *job) {
