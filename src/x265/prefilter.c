@@ -3,8 +3,10 @@
 #include "report.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+
+/* The filter fades out between these, in levels. */
+static const double calm_change = 4, violent_change = 7;
 
 int prefilter_open(struct prefilter *filter, mvec_client *client, const struct video_format *format,
                    bool is_live) {
@@ -20,27 +22,36 @@ int prefilter_open(struct prefilter *filter, mvec_client *client, const struct v
 /* At high quality it stays well below the error of coding, and at low quality it grows more slowly than that.
  * In violent motion the filter saves little, and leads x265 to choose B-frames that cost more. */
 static double tolerance_for(const struct prefilter *self, double coding_error) {
-    const double calm_levels = 5, violent_levels = 8;
-    const double share = fmin(1, (violent_levels - self->change) / (violent_levels - calm_levels));
+    const double share = fmin(1, (violent_change - self->change) / (violent_change - calm_change));
     return fmax(0.01, share * fmin(0.5 * coding_error, 1.1 * sqrt(coding_error)));
 }
 
-/* It rises quickly, and outlasts a pause in the motion. */
-static void follow_change(struct prefilter *self, const struct y4m *input, const uint8_t *frame) {
-    const size_t pixels = (size_t)input->format.width * (size_t)input->format.height;
-    double change = 0;
-    for (size_t i = 0; i < CHANGE_SAMPLES; i++) {
-        const size_t at = (i * pixels / CHANGE_SAMPLES + i * 7919 % (size_t)input->format.width) % pixels;
-        const int level = input->format.depth > 8 ? frame[2 * at] / 4 + 64 * frame[2 * at + 1] : frame[at];
-        change += abs(level - self->samples[i]) / (double)CHANGE_SAMPLES;
-        self->samples[i] = level;
+/* The mean luma of a few pixels, so that noise is not taken for motion. The patches cover the frame. */
+static double patch_level(const struct video_format *format, const uint8_t *frame, int patch) {
+    enum { SIDE = 4, SCATTER = 7919 };
+    const size_t width = (size_t)format->width, left = (size_t)patch * SCATTER % (width - SIDE + 1),
+                 top = (size_t)patch * (size_t)(format->height - SIDE + 1) / PATCHES;
+    int sum = 0;
+    for (size_t i = 0; i < SIDE * SIDE; i++) {
+        const size_t at = (top + i / SIDE) * width + left + i % SIDE;
+        sum += format->depth > 8 ? frame[2 * at] / 4 + 64 * frame[2 * at + 1] : frame[at];
     }
-    const double most_levels = 16; /* so that a cut counts for little */
-    if (input->frames > 1)
-        self->change += (input->frames == 2      ? 1
-                         : change > self->change ? 0.2
-                                                 : 0.03) *
-                        (fmin(change, most_levels) - self->change);
+    return (double)sum / (SIDE * SIDE);
+}
+
+/* It rises quickly, and outlasts a pause in the motion. One frame's change is capped, as it may be a cut. */
+static void follow_change(struct prefilter *self, const struct y4m *input, const uint8_t *frame) {
+    double change = 0;
+    for (int i = 0; i < PATCHES; i++) {
+        const double level = patch_level(&input->format, frame, i);
+        change += fabs(level - self->levels[i]) / PATCHES;
+        self->levels[i] = level;
+    }
+    if (input->frames == 2)
+        self->change = fmin(change, violent_change);
+    else if (input->frames > 2)
+        self->change +=
+            (change > self->change ? 0.2 : 0.03) * (fmin(change, 2 * violent_change) - self->change);
 }
 
 static void send_next(struct prefilter *self, struct y4m *input, double coding_error, uint8_t *frame) {

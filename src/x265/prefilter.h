@@ -6,16 +6,16 @@
 
 #include <mvec.h>
 
-enum { CHANGE_SAMPLES = 1024 };
+enum { PATCHES = 1024 };
 
 /* Starts zeroed, which passes the frames on as they are. */
 struct prefilter {
     mvec_denoiser *denoiser;
     int input_status; /* of the read that ended the input */
     bool has_ended, has_lost_daemon;
-    int samples[CHANGE_SAMPLES]; /* of the last frame's luma */
-    double change;               /* of those lately, from one frame to the next, in levels */
-    long frames;                 /* that have come out */
+    double levels[PATCHES]; /* the mean luma of patches of the last frame */
+    double change;          /* of those lately, from one frame to the next, in levels */
+    long frames;            /* that have come out */
 };
 
 /* With `is_live`, it reads only two frames ahead. */

@@ -117,11 +117,11 @@ def test_ten_bits_stay_ten_bits(daemon):
     assert np.abs(np.frombuffer(decoded, "<i2") - np.frombuffer(source, "<i2")).mean() < 4
 
 
-@pytest.mark.parametrize("is_violent", [False, True])
-def test_the_filter_stays_out_of_x265s_choice_of_frames_in_violent_motion(daemon, is_violent):
+@pytest.mark.parametrize("is_violent, noise", [(False, 2), (False, 10), (True, 2)])
+def test_the_filter_stays_out_of_violent_motion_but_not_of_heavy_noise(daemon, is_violent, noise):
     daemon()
     frames = shaken(160, 96, 40) if is_violent else [scenes.texture(160, 96)] * 40
-    video = y4m(scenes.with_noise(frames, 2))
+    video = y4m(scenes.with_noise(frames, noise))
     encode(video, "--preset", "medium", "--no-filter")
     unfiltered = Path("out.hevc").read_bytes()
     encode(video, "--preset", "medium")
