@@ -2,10 +2,11 @@
 //
 //     blockIdx.z  the job        blockIdx.y  the frame or direction        blockIdx.x, threadIdx.x  the cell
 //
-// A thread owns one cell. It keeps the cell's 8x8 window of gradients in 32 registers, and its neighbours'
-// vectors in more. Each candidate lies somewhere else, so there is no window for a thread block to share and
-// no shared memory is used; neighbouring cells mostly agree, so a warp's loads fall in a few lines of the L1
-// cache. The grid is sized for the largest job, and threads beyond a smaller one's end return at once.
+// In matching, a thread owns one cell. It keeps the cell's 8x8 window of gradients in 32 registers, and its
+// neighbours' vectors in more. Each candidate lies somewhere else, so there is no window for a thread block
+// to share and no shared memory is used; neighbouring cells mostly agree, so a warp's loads fall in a few
+// lines of the L1 cache. The grid is sized for the largest job, and threads beyond a smaller one's end return
+// at once.
 #include "cell_launch.h"
 #include "clamped_word.cuh"
 #include "primitives.cuh"

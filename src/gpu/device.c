@@ -52,14 +52,16 @@ int gpu_stream_create(cuda_stream *stream, struct error *error) {
                       error);
 }
 
-/* The pauses grow with the wait, so that looking is cheap and little is lost by the last one. A GPU that other
- * processes share makes every wait long, so the first pause follows the thread's last wait. */
+/* The pauses grow with the wait, so that looking is cheap and little is lost by the last one. A GPU that
+ * other processes share makes every wait long, so the first pause follows the thread's last wait. */
 int gpu_stream_poll(cuda_stream stream) {
-    static const double shortest_pause = 25e-6, longest_pause = 2e-3, share_of_wait = 0.25, share_of_last = 0.5;
+    static const double shortest_pause = 25e-6, longest_pause = 2e-3, share_of_wait = 0.25,
+                        share_of_last = 0.5;
     static _Thread_local double last_wait;
     const double start = clock_monotonic();
     int result = CUDA_NOT_READY;
-    for (double pause = share_of_last * last_wait; result == CUDA_NOT_READY; pause = share_of_wait * last_wait) {
+    for (double pause = share_of_last * last_wait; result == CUDA_NOT_READY;
+         pause = share_of_wait * last_wait) {
         clock_sleep_until(clock_monotonic() + fmin(fmax(pause, shortest_pause), longest_pause));
         result = cuda.stream_query(stream);
         last_wait = clock_monotonic() - start;

@@ -119,7 +119,8 @@ void worker_main(int argc, char **argv) {
     handle_signals();
     closefrom(WORKER_DESCRIPTORS);
     self.gpu = (int)strtol(argv[2], NULL, 10);
-    /* CUDA's queues and NVDEC's decoders draw on the same channels, and a worker's few copies need one queue. */
+    /* CUDA's queues and NVDEC's decoders draw on the same channels, and a worker's few copies need one queue.
+     */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
     av_cpu_force_count((int)strtol(argv[3], NULL, 10));
     log_redirect(session_log);

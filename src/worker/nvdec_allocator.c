@@ -30,10 +30,10 @@ static const double gap = 0.008; /* between two makings, in which the others sho
 static const double tolerable_backlog = 0.06;
 static const double running_patience = 0.1;
 static const double starting_patience = 3; /* without any decoder being made */
-/* A census visits every client. One that was told that all decoders are taken has that answer again for this long
- * for each client beyond the decoders, so that the work does not grow with their square. */
+/* A census visits every client. So that the work does not grow with their square, a client that found all
+ * decoders taken is refused again without one, for this long for each client over the limit. */
 static const double census_rest = 0.005;
-static const double memory = 60;           /* of a refusal, and of a claim */
+static const double memory = 60; /* of a refusal, and of a claim */
 
 struct nvdec_allocator {
     LIST_HEAD(, nvdec_client) clients;
@@ -140,11 +140,14 @@ enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_cl
     client->asked_at = clock_monotonic();
     enum nvdec_verdict verdict = NVDEC_BUSY;
     const bool is_known = !claim.is_starting && client->asked_at < client->taken_until;
-    while ((verdict = *cancelled ? NVDEC_BUSY : is_known ? NVDEC_TAKEN : judge(client, claim)) == NVDEC_VERDICTS)
+    while ((verdict = *cancelled ? NVDEC_BUSY
+                      : is_known ? NVDEC_TAKEN
+                                 : judge(client, claim)) == NVDEC_VERDICTS)
         await_change(client);
     if (!is_known)
         client->taken_until = verdict == NVDEC_TAKEN && client->state == NVDEC_NONE
-                                  ? client->asked_at + census_rest * (self->client_count - MOST_DECODERS) : 0;
+                                  ? client->asked_at + census_rest * (self->client_count - MOST_DECODERS)
+                                  : 0;
     if (self->watcher == client)
         self->watcher = NULL;
     if (client->is_waiting && !self->watcher)

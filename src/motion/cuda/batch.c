@@ -8,8 +8,8 @@
 
 /* A round takes as many jobs as fit the buffers, which are made at the start: allocating later would stall
  * every stream on the GPU. They grow only once a single job has been too large. With the half that reserving
- * adds, they hold any job of 1080p, or eleven of 720p. Each round waits for the workers' turns on the GPU, so one that
- * has the memory for hundreds of cameras gets rounds that are three times as large. */
+ * adds, they hold any job of 1080p, or eleven of 720p. Each round waits for the workers' turns on the GPU, so
+ * one that has the memory for hundreds of cameras gets rounds that are three times as large. */
 static const size_t least_scratch_bytes = (size_t)48 << 20, most_scratch_bytes = (size_t)144 << 20;
 static const size_t memory_for_a_byte_of_scratch = 512;
 static const size_t first_result_bytes = (size_t)3 << 20;
@@ -110,7 +110,8 @@ static int reserve(struct batch_runner *self, const struct round *round, struct 
 }
 
 int batch_runner_prepare(struct batch_runner *runner, size_t free_bytes, struct error *error) {
-    const size_t scratch_bytes = FFMIN(FFMAX(free_bytes / memory_for_a_byte_of_scratch, least_scratch_bytes), most_scratch_bytes);
+    const size_t scratch_bytes =
+        FFMIN(FFMAX(free_bytes / memory_for_a_byte_of_scratch, least_scratch_bytes), most_scratch_bytes);
     int status = 0;
     for (int i = 0; status == 0 && i < HOST_BUFFERS; i++) {
         const struct round round = {.host_results = &runner->host_results[i],

@@ -16,7 +16,7 @@ enum {
     /* Near black and white the noise is clipped. */
     DARKEST_SAMPLE = 4 * 20,
     BRIGHTEST_SAMPLE = 4 * 232,
-    /* A histogram of gains has so many bins for a whole, with none in its middle. */
+    /* A histogram of gains has steps of 1/1024 either way from its middle, which reaches about 22%. */
     GAIN_STEPS = 1024,
 };
 
