@@ -24,7 +24,7 @@ def test_the_daemon_is_measured_beside_its_baselines():
     assert done.returncode == 0 and done.stderr == "search: skipped, as it needs a GPU\n", done.stderr
     device, *rows = records(done.stdout)
     assert device["backend"] == "cpu"
-    assert [row["part"] for row in rows] == [*["throughput"] * 3, *["cameras"] * 10, *["contexts"] * 12, "filter", "subscribers",
+    assert [row["part"] for row in rows] == [*["throughput"] * 3, *["cameras"] * 11, *["contexts"] * 12, "filter", "subscribers",
                                              "json"]
     for row in rows:
         if row["unit"] == "cameras":
