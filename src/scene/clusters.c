@@ -22,7 +22,7 @@ struct reach {
 
 /* Of a cluster's blocks. */
 struct survey {
-    int blocks, outline, hidden, swaying;
+    int blocks, outline, hidden, swaying, in_place;
     int left, top, right, bottom; /* in blocks, inclusive */
     struct track mean;
     struct opacity opacity;
@@ -114,6 +114,13 @@ static bool has_outline(const struct survey *survey) {
     return survey->outline >= fmax(SURE_OUTLINE, sqrt(survey->blocks));
 }
 
+/* A wave's vectors add up to a long way, but its track gets no further than the flag or the pond. */
+static inline bool runs_in_place(const struct track *track, const struct field *field, int index) {
+    const struct point way =
+        point_minus(centre_of_block(field, index), centre_of_block(field, track->first_block));
+    return point_length(track->travel) > 2 * (point_length(way) + (float)field->block);
+}
+
 /* Takes up all loose blocks that touch the seed, or those, and move alike. */
 static struct survey join(struct clusters *self, const struct evidence *evidence,
                           const struct zone_rules *rules, int seed) {
@@ -135,6 +142,7 @@ static struct survey join(struct clusters *self, const struct evidence *evidence
         survey.hidden += background_may_be_hidden(evidence->background, index);
         const bool sways = evidence_sways(evidence, index);
         survey.swaying += sways;
+        survey.in_place += sways && runs_in_place(&tracks->grid[index], field, index);
         survey.left = min_int(survey.left, col);
         survey.right = max_int(survey.right, col);
         survey.top = min_int(survey.top, row);
@@ -163,8 +171,9 @@ static struct survey join(struct clusters *self, const struct evidence *evidence
 /* Waves run over water and along a flag, and hide little of it. */
 static bool is_wave(const struct survey *survey) {
     enum { LEAST_HIDDEN = 3 };
+    const int quarters_to_hide = 2 * survey->in_place > survey->blocks ? 3 : 2;
     return 3 * survey->swaying > survey->blocks &&
-           (2 * survey->hidden < survey->blocks || survey->hidden < LEAST_HIDDEN);
+           (4 * survey->hidden < quarters_to_hide * survey->blocks || survey->hidden < LEAST_HIDDEN);
 }
 
 static struct cluster describe(const struct survey *survey, int seed, const struct zone_rules *rules,

@@ -120,9 +120,9 @@ static const struct track *find_origin(const struct advance *self, int col, int 
     return best;
 }
 
-static inline struct track extend(const struct advance *self, const struct track *origin,
+static inline struct track extend(const struct advance *self, const struct track *origin, int block,
                                   struct point velocity) {
-    struct track track = origin ? *origin : (struct track){.velocity = velocity};
+    struct track track = origin ? *origin : (struct track){.velocity = velocity, .first_block = block};
     const float elapsed = origin ? (float)(self->tracks->now - origin->seen_at) : self->step;
     const float weight =
         elapsed / (elapsed + (track.seconds < smoothing_seconds ? track.seconds : smoothing_seconds));
@@ -177,7 +177,7 @@ void tracks_advance(struct tracks *tracks, const struct field *field, struct sim
             const int from_row =
                 clamp_int((int)((float)row + 0.5F + (float)vector.dy * to_blocks), 0, field->rows - 1);
             tracks->fresh[count] =
-                extend(&advance, find_origin(&advance, from_col, from_row, velocity), velocity);
+                extend(&advance, find_origin(&advance, from_col, from_row, velocity), index, velocity);
             tracks->moving[count++] = index;
         }
     }

@@ -10,6 +10,7 @@ struct track {
     struct point travel;   /* pixels, since it set out or last turned back */
     float seconds;         /* likewise */
     int fields;            /* likewise */
+    int first_block;       /* where that was */
     double seen_at;
 };
 

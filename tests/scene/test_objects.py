@@ -154,7 +154,7 @@ def test_what_waves_falls_quiet_and_hides_no_walker(monkeypatch, scene, top, lev
     monkeypatch.setattr(yard, "COUNT", 13 * yard.RATE)
     frames = figures.staged(scene(yard.background()), [Figure([(9, -50, top), (13, 350, top)], level=level)], yard.RATE)
     *early, (start, end) = np.array(tracking.spans(estimate("--events", yard.film("clip.mp4", frames)))) / yard.RATE
-    assert all(span[1] < 9 for span in early) and 9 < start < 10 and end > 12.9
+    assert all(span[1] < 6 for span in early) and 9 < start < 10 and end > 12.9
 
 
 @pytest.mark.sweep
