@@ -26,7 +26,8 @@ struct denoise {
     struct SwsContext *converter;
     AVFrame *converted; /* it has the first frame's size, in the format that is filtered */
     uint64_t written;
-    bool has_lost_daemon;
+    double frame_rate, first_pts;
+    bool has_lost_daemon, has_drifted;
 };
 
 static int about(const char *name, int status, struct error *error) {
@@ -81,13 +82,14 @@ static int begin(struct denoise *self, const struct source_frame *first, struct 
     self->writer.rotation = first->rotation % 90 ? 0 : first->rotation;
     if (!(self->writer.file = url_is_stdin(self->path) ? stdout : fopen(self->path, "wb")))
         return FAIL(error, EIO, "%s: cannot write it: %s", self->path, strerror(errno));
-    const double rate = self->reader->facts.frame_rate;
+    self->frame_rate = isnan(self->reader->facts.frame_rate) ? 25 : self->reader->facts.frame_rate;
+    self->first_pts = first->pts;
     const bool is_rgb = av_pix_fmt_desc_get(source)->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL);
     const bool is_full_range =
         !is_rgb && (picture->color_range == AVCOL_RANGE_JPEG || source != picture->format);
     return about_output(self,
                         y4m_write_header(&self->writer, picture, is_full_range,
-                                         av_d2q(isnan(rate) ? 25 : rate, 1001000),
+                                         av_d2q(self->frame_rate, 1001000),
                                          av_d2q(first->pixel_aspect, UINT16_MAX), error),
                         error);
 }
@@ -125,6 +127,17 @@ static int write_ready(struct denoise *self, struct error *error) {
     return 0;
 }
 
+/* Y4M has no timestamps, so sound that is added again would not fit. */
+static void warn_of_drift(struct denoise *self, const char *name, double pts, uint64_t number) {
+    const double drift = pts - self->first_pts - (double)number / self->frame_rate;
+    if (self->has_drifted || !(fabs(drift) > 0.1 + 1 / self->frame_rate))
+        return;
+    self->has_drifted = true;
+    log_warning("%s: its frame rate varies and Y4M's cannot, so frame %llu comes %.1f s too %s; FFmpeg's "
+                "filter fps evens the rate first",
+                name, (unsigned long long)number, fabs(drift), drift > 0 ? "early" : "late");
+}
+
 /* If the input fails, the frames before that are still written. */
 static int filter_all(struct denoise *self, struct error *error) {
     const char *name = url_is_stdin(self->spec.url) ? "standard input" : self->spec.shown_url;
@@ -134,14 +147,17 @@ static int filter_all(struct denoise *self, struct error *error) {
     struct error input_error;
     int status = 0, input_status = reader->ops->open(reader, &input_error);
     bool is_damaged = false;
+    uint64_t count = 0;
     while (status == 0 && input_status >= 0 &&
            (input_status = reader->ops->read(reader, &frame, &input_error)) > 0) {
         if ((frame.suspect || frame.skipped) && !is_damaged)
             log_warning("%s: some of the video is damaged or missing; filtering what there is", name);
         is_damaged |= frame.suspect || frame.skipped;
         status = self->denoiser ? 0 : begin(self, &frame, error);
-        if (status == 0 && (status = send_frame(self, frame.picture, error)) == 0)
+        if (status == 0 && (status = send_frame(self, frame.picture, error)) == 0) {
+            warn_of_drift(self, name, frame.pts, count++);
             status = write_ready(self, error);
+        }
         progress_update(&progress, self->written, frame.progress);
     }
     reader->ops->close(reader, input_status);

@@ -68,6 +68,38 @@ def test_what_shows_in_one_frame_neither_fades_nor_ghosts(daemon):
     assert max(abs(frame[spot].mean()) for frame in left) < 4
 
 
+def test_clean_text_is_untouched_when_the_page_turns(daemon, backend):
+    daemon("--backend", backend)
+    random = np.random.default_rng(1)
+    strokes = [np.kron(random.random((HEIGHT // 2, WIDTH // 2)) < 0.2, np.ones((2, 2))) for _ in range(3)]
+    pages = [235 - 215 * page for page in strokes for _ in range(3)]
+    assert np.abs(denoise(pages) - pages).max() <= 1
+
+
+@pytest.mark.parametrize("kind", ["black", "beside panels"])
+def test_noise_is_found_in_the_dark_and_beside_smooth_panels(daemon, backend, kind):
+    daemon("--backend", backend)
+    clean = np.full((6, HEIGHT, WIDTH), 16.0 if kind == "black" else 100.0) + np.linspace(0, 2 if kind == "black" else 60, WIDTH)
+    noisy = np.array(scenes.with_noise(clean, 5))
+    if kind != "black":
+        noisy[..., :56], noisy[..., 120:] = clean[..., :56], clean[..., 120:]
+    assert error(denoise(noisy)[..., 56:120], clean[..., 56:120]) < 2
+
+
+def test_a_patch_of_static_does_not_blur_a_clean_picture(daemon):
+    daemon()
+    frames = np.rint(pan(6))
+    frames[:, :64, :64] = np.random.default_rng(1).integers(60, 200, (6, 64, 64))
+    assert error(denoise(frames)[:, 72:], frames[:, 72:]) < 1
+
+
+def test_a_rate_that_y4m_cannot_hold_is_named(daemon):
+    daemon()
+    for times, warnings in ("N", 0), ("N+gt(N\\,9)*25", 1):
+        ffmpeg("-f", "lavfi", "-i", "testsrc2=s=64x48:d=1", "-vf", f"setpts=({times})/25/TB", "-vsync", "0", "in.mkv")
+        assert mvec("denoise", "in.mkv", "-o", "out.y4m").stderr.count("frame 10 comes 1.0 s too early") == warnings
+
+
 def test_a_causal_filter_does_not_look_ahead(daemon):
     daemon()
     clean = pan(9)

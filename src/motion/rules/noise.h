@@ -8,14 +8,17 @@
 enum {
     /* A histogram has 16 bins to an octave, of variances in 64ths. */
     NOISE_BINS = 16 * 28,
-    /* After one for each reference's squared differences come those of the frame's own variance, and of its
-       finest detail. */
+    /* After one for each reference's squared differences come these. */
     OF_VARIANCE = FILTER_MAX_REFERENCES,
-    OF_DETAIL,
+    OF_DETAIL,       /* the finest */
+    OF_ROUGH_DETAIL, /* that of the blocks that are not smooth */
+    OF_PURE_NOISE,   /* the variance of those that hold nothing else */
     NOISE_HISTOGRAMS,
     /* Near black and white the noise is clipped. */
     DARKEST_SAMPLE = 4 * 20,
     BRIGHTEST_SAMPLE = 4 * 232,
+    /* In 64ths. A block with less detail is smooth, as rounding to 8 bits leaves a third of this. */
+    ROUGH_DETAIL = 64 * 16 / 4,
     /* A histogram of gains has steps of 1/1024 either way from its middle, which reaches about 22%. */
     GAIN_STEPS = 1024,
 };
@@ -30,6 +33,11 @@ RULE int noise_bin(int value) {
     return least(log_scale(value + 1) >> 4, NOISE_BINS - 1);
 }
 
+/* The second difference of four pixels, which a smooth picture and straight edges leave at zero. */
+RULE int twist_at(const uint16_t *pixel, int pitch) {
+    return pixel[0] - pixel[1] - pixel[pitch] + pixel[pitch + 1];
+}
+
 RULE struct noise_sample noise_sample_at(const struct filter_plane *plane, int number) {
     const struct plane_shape *shape = &plane->shape;
     struct noise_sample sample = {0, 0, 0, 0};
@@ -41,7 +49,7 @@ RULE struct noise_sample noise_sample_at(const struct filter_plane *plane, int n
         const uint16_t *row = plane->current + sample.first + y * shape->pitch;
         LANEWISE
         for (int x = 0; x < TILE; x++) {
-            const int twist = row[x] - row[x + 1] - row[x + shape->pitch] + row[x + shape->pitch + 1];
+            const int twist = twist_at(row + x, shape->pitch);
             sum += row[x];
             squares += row[x] * row[x];
             twists += twist * twist;
@@ -51,6 +59,27 @@ RULE struct noise_sample noise_sample_at(const struct filter_plane *plane, int n
     sample.variance = squares - (int)((int64_t)sum * sum / (TILE * TILE));
     sample.detail = twists / 4;
     return sample;
+}
+
+/* Noise is in every pixel, but text and drawings leave gaps. So this halves a block's typical twist for as
+ * long as three in eight are below an eighth of that. In faint detail, rounding alone makes gaps. */
+RULE int dense_detail(const struct filter_plane *plane, struct noise_sample sample) {
+    int detail = sample.detail;
+    ROLLED
+    for (; sample.detail >= 16 * ROUGH_DETAIL && detail >= 64; detail /= 4) {
+        int gaps = 0;
+        for (int y = 0; y < TILE; y++) {
+            const uint16_t *row = plane->current + sample.first + y * plane->shape.pitch;
+            LANEWISE
+            for (int x = 0; x < TILE; x++) {
+                const int twist = twist_at(row + x, plane->shape.pitch);
+                gaps += twist * twist <= detail >> 10;
+            }
+        }
+        if (8 * gaps < 3 * TILE * TILE)
+            break;
+    }
+    return detail;
 }
 
 /* The sum and the variance of a reference's differences in that block. */
@@ -80,20 +109,29 @@ RULE bool is_unclipped(struct noise_sample sample) {
     return sample.mean >= DARKEST_SAMPLE && sample.mean <= BRIGHTEST_SAMPLE;
 }
 
-/* Gives the block's bin in each histogram, or -1. A block that is blank, or nearly black or white, says
- * nothing about the noise. */
+/* Gives the block's bin in each histogram, or -1. One that is blank says nothing about the noise, and one
+ * that is nearly black or white understates it. Pure noise is as strong from pixel to pixel, and from frame
+ * to frame, as over the block. */
 RULE void noise_bins(const struct filter_plan *plan, int index, int number, int *bins) {
     const struct filter_plane *plane = &plan->planes[index];
     const struct noise_sample sample = noise_sample_at(plane, number);
     const bool counts = sample.variance && (index || is_unclipped(sample));
+    const int detail = dense_detail(plane, sample);
+    bool is_pure = plan->reference_count && detail >= 8 * ROUGH_DETAIL &&
+                   detail >= sample.variance - sample.variance / 3 && detail / 2 < sample.variance;
     ROLLED
     for (int i = 0; i < FILTER_MAX_REFERENCES; i++) {
-        const int mismatch =
-            counts && i < plan->reference_count ? noise_mismatch(plane, i, sample.first).variance : -1;
-        bins[i] = mismatch < 0 ? -1 : noise_bin(mismatch / 2);
+        bins[i] = -1;
+        if (i >= plan->reference_count || !(counts || is_pure))
+            continue;
+        const int mismatch = noise_mismatch(plane, i, sample.first).variance;
+        bins[i] = counts ? noise_bin(mismatch / 2) : -1;
+        is_pure = is_pure && mismatch >= sample.variance;
     }
     bins[OF_VARIANCE] = counts ? noise_bin(sample.variance) : -1;
-    bins[OF_DETAIL] = counts ? noise_bin(sample.detail) : -1;
+    bins[OF_DETAIL] = counts ? noise_bin(detail) : -1;
+    bins[OF_ROUGH_DETAIL] = sample.detail >= ROUGH_DETAIL ? noise_bin(detail) : -1;
+    bins[OF_PURE_NOISE] = is_pure ? noise_bin(sample.variance) : -1;
 }
 
 /* The bin below which so many percent of the blocks lie; or -1 if too few were counted. */
@@ -114,7 +152,7 @@ RULE float noise_quantile(const int *histogram, int percent) {
 }
 
 RULE int noise_percent(int histogram) {
-    return histogram < FILTER_MAX_REFERENCES ? 40 : 15;
+    return histogram < FILTER_MAX_REFERENCES || histogram == OF_PURE_NOISE ? 40 : 15;
 }
 
 /* The quantiles lie below the noise's variance by about these factors. */
@@ -127,9 +165,13 @@ static const float OWN_DETAIL = 8;
 /* Noise that has been through a codec lasts for several frames, so up to this much of the furthest
  * reference's excess counts. */
 static const float LASTING_NOISE = 32;
+/* Codecs and scaling make noise coarse. It may exceed the finest detail by this much and this factor; more is
+ * a change of the picture. */
+static const float COARSE_NOISE = 16 * 16, COARSE_PER_FINE = 32;
 
 /* From the quantile of each histogram. If the closest reference is a repeat, the next is taken. Noise cannot
  * exceed the variance of flat blocks, and the Wiener filter is only for noise that is as fine as the pixels.
+ * Pure noise outweighs smooth parts, such as the blurred panels beside upright video, but not clean detail.
  */
 RULE void noise_conclude(const struct filter_plan *plan, int index, const float *quantiles) {
     float closest = INFINITY, furthest = 0;
@@ -139,9 +181,13 @@ RULE void noise_conclude(const struct filter_plan *plan, int index, const float 
     }
     closest = plan->reference_count ? lesser(closest, furthest) : INFINITY;
     const float in_time = MISMATCH_BIAS * closest + lesser(greater(0, furthest - closest), LASTING_NOISE);
-    const float temporal = greater(lesser(in_time, FLAT_BIAS * quantiles[OF_VARIANCE]), LEAST_TEMPORAL);
-    const float spatial = greater(
-        lesser(MISMATCH_BIAS * closest, FLAT_BIAS * quantiles[OF_DETAIL]) - OWN_DETAIL, LEAST_SPATIAL);
+    const float fine = FLAT_BIAS * quantiles[OF_DETAIL];
+    const float rough = FLAT_BIAS * quantiles[OF_ROUGH_DETAIL];
+    const float pure = 4 * rough < quantiles[OF_PURE_NOISE] ? 0 : lesser(quantiles[OF_PURE_NOISE], rough);
+    const float ceiling = lesser(FLAT_BIAS * quantiles[OF_VARIANCE], COARSE_NOISE + COARSE_PER_FINE * fine);
+    const float temporal = greater(greater(lesser(in_time, ceiling), pure), LEAST_TEMPORAL);
+    const float spatial =
+        greater(greater(lesser(MISMATCH_BIAS * closest, fine), pure) - OWN_DETAIL, LEAST_SPATIAL);
     const float scale = plan->strength * plan->strength, tolerance = 4 * plan->tolerance;
     plan->findings->temporal[index] = tolerance > 0 ? tolerance * tolerance : scale * temporal;
     plan->findings->spatial[index] = tolerance > 0 ? 0 : scale * spatial;
