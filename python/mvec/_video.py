@@ -37,16 +37,19 @@ def grey(picture: NDArray[Any]) -> Any:
 
 
 def as_bytes(pictures: list[Any]) -> list[Any]:
-    """Values that do not already fill much of a byte are stretched, in both alike, from their lowest or 0 to their highest."""
+    """Values that do not already fill much of a byte are stretched over one, in both alike, leaving out hot and dead pixels."""
     if all(picture.dtype == np.uint8 for picture in pictures):
         return pictures
     both = np.array(pictures, np.float32)
-    low, high = min(0.0, float(both.min())), float(both.max())
-    if not np.isfinite(both).all():
+    low, high = float(both.min()), float(both.max())
+    if not np.isfinite(high - low):
         raise ValueError("a picture has values that are NaN or infinite")
-    if low == 0 and 64 <= high <= 255:
-        return list(np.rint(both).astype(np.uint8))
-    return list(np.rint((both - low) * (255 / ((high - low) or 1))).astype(np.uint8))
+    if low < 0 or high > 255 or high - low < 64:
+        usual_low, usual_high = np.quantile(both.ravel()[::1 + both.size // 30_000 | 1], [0.005, 0.995]).tolist()
+        margin = 2 * (usual_high - usual_low) or high - low
+        low, high = max(low, usual_low - margin), min(high, usual_high + margin)
+        both = np.clip((both - low) * (255 / ((high - low) or 1)), 0, 255)
+    return list(np.rint(both).astype(np.uint8))
 
 
 class LastContext(threading.local):

@@ -29,7 +29,9 @@ def middle_flow(dx):
 
 
 @pytest.mark.parametrize("convert", [lambda grey: grey, lambda grey: np.dstack([grey] * 3), lambda grey: grey / 255,
-                                     lambda grey: grey.astype(np.uint16) * 257, lambda grey: np.asfortranarray(grey)])
+                                     lambda grey: grey.astype(np.uint16) * 257, lambda grey: np.asfortranarray(grey),
+                                     lambda grey: grey.astype(np.uint16) + 29000, lambda grey: grey / 255 + 293,
+                                     lambda grey: np.where(np.indices(grey.shape).any(0), 4.0 * grey, 65535)])
 def test_flow_goes_from_the_first_picture_to_the_second(daemon, backend, convert):
     daemon("--backend", backend)
     flow = mvec.flow(*map(convert, pair(2.3, -1.6)))
