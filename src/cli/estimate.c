@@ -17,6 +17,7 @@ struct estimate {
     struct local_run run; /* first, so that it leads back here */
     struct output output;
     const char *flo_path, *npz_path;
+    bool has_npz_directory;
     struct npz **archives; /* for each input */
 };
 
@@ -36,11 +37,11 @@ static void find_stem(const char *input, char *stem, size_t size) {
              name);
 }
 
-/* With several inputs, `given` is a directory, in which each has an output of its own. */
-static const char *output_path(const struct estimate *self, const char *given, const char *ending,
-                               char path[PATH_MAX]) {
+/* If `given` is shared, it is a directory in which each input has an output of its own. */
+static const char *output_path(const struct estimate *self, const char *given, bool is_shared,
+                               const char *ending, char path[PATH_MAX]) {
     char stem[NAME_MAX + 1];
-    if (self->run.input_count == 1)
+    if (!is_shared)
         return given;
     find_stem(self->run.inputs[self->run.input], stem, sizeof stem);
     snprintf(path, PATH_MAX, "%s/%s%s", given, stem, ending);
@@ -51,9 +52,15 @@ static int compare_stems(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-static int prepare_directories(const struct estimate *self, struct error *error) {
+static bool names_directory(const char *path) {
+    struct stat file;
+    return (*path && path[strlen(path) - 1] == '/') || (stat(path, &file) == 0 && S_ISDIR(file.st_mode));
+}
+
+static int prepare_directories(struct estimate *self, struct error *error) {
     const size_t count = (size_t)self->run.input_count;
-    if (count == 1 || (!self->flo_path && !self->npz_path))
+    self->has_npz_directory = self->npz_path && (count > 1 || names_directory(self->npz_path));
+    if (!self->has_npz_directory && (count == 1 || !self->flo_path))
         return 0;
     char(*stems)[NAME_MAX + 1] = calloc(count, sizeof *stems);
     if (!stems)
@@ -77,7 +84,7 @@ static int prepare_directories(const struct estimate *self, struct error *error)
 static int open_archive(struct local_run *run) {
     struct estimate *self = (struct estimate *)run;
     char buffer[PATH_MAX];
-    const char *path = output_path(self, self->npz_path, ".npz", buffer);
+    const char *path = output_path(self, self->npz_path, self->has_npz_directory, ".npz", buffer);
     struct error error;
     const int status = overwrite_check(run->inputs[run->input], path, &error);
     return report(status < 0 ? status : npz_open(path, &self->archives[run->input], &error), &error);
@@ -109,7 +116,8 @@ static int on_field(struct local_run *run, const struct field *field) {
     struct estimate *self = (struct estimate *)run;
     struct error error;
     char path[PATH_MAX];
-    if ((self->flo_path && flo_write(output_path(self, self->flo_path, "", path), field, &error) < 0) ||
+    if ((self->flo_path &&
+         flo_write(output_path(self, self->flo_path, run->input_count > 1, "", path), field, &error) < 0) ||
         (self->npz_path && npz_add(self->archives[run->input], field, &error) < 0))
         return report(-EIO, &error);
     if (self->output.events)

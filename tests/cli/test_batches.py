@@ -56,3 +56,6 @@ def test_several_inputs_get_an_archive_each(clip):
     scenes.write_y4m("other.y4m", scenes.panning(64, 48, 3, 1, 0))
     mvec("estimate", "--npz", "arrays", clip, "other.y4m")
     assert [np.load(f"arrays/{name}.npz")["dx"].shape for name in ("clip", "other")] == [(11, 4, 6), (2, 3, 4)]
+    for directory in "fresh/", "fresh":  # as when a pattern matches only one file
+        mvec("estimate", "--npz", directory, "other.y4m")
+        assert np.load("fresh/other.npz")["dx"].shape == (2, 3, 4)
