@@ -60,11 +60,12 @@ int gpu_stream_poll(cuda_stream stream) {
     static _Thread_local double last_wait;
     const double start = clock_monotonic();
     int result = CUDA_NOT_READY;
-    for (double pause = share_of_last * last_wait; result == CUDA_NOT_READY;
-         pause = share_of_wait * last_wait) {
+    double pause = share_of_last * last_wait;
+    while (result == CUDA_NOT_READY) {
         clock_sleep_until(clock_monotonic() + fmin(fmax(pause, shortest_pause), longest_pause));
         result = cuda.stream_query(stream);
         last_wait = clock_monotonic() - start;
+        pause = share_of_wait * last_wait;
     }
     return result;
 }
