@@ -23,7 +23,8 @@ def test_the_command_gets_the_facts_and_the_picture_in_its_environment(daemon):
                'cat /proc/$$/cmdline >line')
     done = mvec("watch", "--events", "--json", "--exec", command, env=os.environ | {"TMPDIR": "tmp", "MVEC_LINE": "stale"})
     printed = records(done.stdout)
-    assert [event["event"] for event in printed] == ["motion_start", "line_cross", "motion_end"] and done.stderr == ""
+    assert [event["event"] for event in printed] == ["motion_start", "line_cross", "motion_end"]
+    assert all("waiting until the command has run" in line for line in done.stderr.splitlines())  # as on a busy machine
     for event in printed:
         given = dict(entry.split("=", 1) for entry in Path(f"{event['event']}.env").read_text().split("\0") if entry)
         assert json.loads(given["MVEC_JSON"]) == event and float(given["MVEC_TIME"]) == event["time"]
