@@ -97,9 +97,9 @@ static AVFrame *hold(struct picture_store *self, const struct source_frame *fram
                                   : picture_copy(frame->picture);
 }
 
-void picture_store_add(struct picture_store *store, const struct source_frame *frame, uint64_t number,
-                       const struct gpu_device *gpu, bool is_webcam) {
-    AVFrame *picture = hold(store, frame, gpu, is_webcam);
+/* Takes the picture, which may be NULL. */
+static void insert(struct picture_store *store, AVFrame *picture, const struct source_frame *frame,
+                   uint64_t number) {
     struct stored_frame *stored = picture ? malloc(sizeof *stored) : NULL;
     pthread_mutex_lock(&store->lock);
     if (!store->is_keeping)
@@ -116,6 +116,16 @@ void picture_store_add(struct picture_store *store, const struct source_frame *f
     store->next_number = number + 1;
     answer_waiting(store);
     pthread_mutex_unlock(&store->lock);
+}
+
+void picture_store_add(struct picture_store *store, const struct source_frame *frame, uint64_t number,
+                       const struct gpu_device *gpu, bool is_webcam) {
+    insert(store, hold(store, frame, gpu, is_webcam), frame, number);
+}
+
+void picture_store_add_paused(struct picture_store *store, const struct source_frame *frame, uint64_t number,
+                              const struct gpu_device *gpu) {
+    insert(store, nvdec_copy(gpu, frame->picture, &store->gpu_pool), frame, number);
 }
 
 void picture_store_trim(struct picture_store *store, const struct wanted_frames *wanted) {

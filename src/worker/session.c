@@ -6,6 +6,7 @@
 #include "worker/frame_buffer.h"
 #include "worker/picture_store.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { NVDEC_LINGER_SECONDS = 2 };
+enum { NVDEC_LINGER_SECONDS = 2, PAUSE_MILLISECONDS = 100 };
 
 struct session {
     struct source_supervision supervision; /* first, so that it leads back here */
@@ -159,10 +160,19 @@ static int fit_buffer(struct session *self, const struct luma *luma, struct erro
     return status;
 }
 
+static bool await_slot(struct session *self, const struct source_frame *frame, uint64_t number) {
+    if (self->filled_slots < self->buffer.layout.slots)
+        return true;
+    if (frame->luma.gpu_stream && !self->reader->facts.live &&
+        poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, PAUSE_MILLISECONDS) == 0)
+        picture_store_add_paused(self->pictures, frame, number, self->gpu);
+    return await_order(self, ORDER_RELEASE, NULL);
+}
+
 static int deliver(struct session *self, const struct source_frame *frame, struct error *error) {
+    const uint64_t number = self->next_number + source_frame_step(frame) - 1;
     int status = fit_buffer(self, &frame->luma, error);
-    if (status == 0 && self->filled_slots == self->buffer.layout.slots &&
-        !await_order(self, ORDER_RELEASE, NULL))
+    if (status == 0 && !await_slot(self, frame, number))
         status = stopped(error);
     if (status == 0)
         status = frame_buffer_put(&self->buffer, &frame->luma, error);
@@ -171,9 +181,9 @@ static int deliver(struct session *self, const struct source_frame *frame, struc
     self->filled_slots++;
     if (!send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame}))
         return stopped(error);
+    self->next_number = number + 1;
     /* Only now, so that the frame's search does not wait for it. */
-    self->next_number += source_frame_step(frame);
-    picture_store_add(self->pictures, frame, self->next_number - 1, self->gpu, self->is_webcam);
+    picture_store_add(self->pictures, frame, number, self->gpu, self->is_webcam);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 """Snapshots, and the pictures of events, on the socket."""
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,18 @@ def test_a_waiting_file_gives_a_snapshot_and_loses_no_field(daemon, backend):
     messages = Client().subscribe(content="both", pictures=True).until("end")
     assert motion(fields(messages)) == motion(estimate("--block=8", clip))
     assert_own_pictures(events(messages))
+
+
+def test_a_file_that_its_subscriber_has_left_gives_a_snapshot(daemon, backend):
+    server = daemon("--backend", backend, *numbered.FLAGS, "--block=4", "yard=" + numbered.write(count=600))
+    client = Client().subscribe()
+    client.take(100)
+    client.close()
+    server.wait_for_state("yard", "waiting")
+    time.sleep(0.5)  # until the decoder has filled the queue
+    reply = Client().request("snapshot", name="yard")
+    assert 100 <= numbered.number_in(reply["file"]) == reply["result"]["frame"]
+    assert_own_pictures(events(Client().subscribe(content="both", pictures=True).until("end"))[-2:])
 
 
 def test_a_passive_subscriber_keeps_no_file_playing(daemon):
