@@ -12,7 +12,7 @@ if HAVE_CMOCKA
 UNIT_TESTS = tests/base/test_name_map tests/video/test_redaction \
 	tests/motion/test_agreement tests/motion/test_filter tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
-	tests/fleet/test_balance tests/motion/test_bulk_copy tests/motion/test_loading tests/options/test_changes \
+	tests/fleet/test_balance tests/base/test_bulk_copy tests/motion/test_loading tests/options/test_changes \
 	tests/video/test_payload tests/video/test_skipping tests/worker/test_nvdec_allocator
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
@@ -33,7 +33,7 @@ tests_fleet_test_balance_CFLAGS = $(AM_CFLAGS)
 tests_fleet_test_balance_LDADD = $(CMOCKA_LIBS)
 tests_base_test_name_map_LDADD = $(UNIT_LDADD)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
-tests_motion_test_bulk_copy_LDADD = $(UNIT_LDADD)
+tests_base_test_bulk_copy_LDADD = $(UNIT_LDADD)
 tests_motion_test_filter_LDADD = $(UNIT_LDADD)
 tests_motion_test_full_LDADD = $(UNIT_LDADD)
 tests_motion_test_loading_LDADD = $(UNIT_LDADD)

@@ -1,4 +1,5 @@
 libclient_la_SOURCES += \
+	%D%/bulk_copy.c %D%/bulk_copy.h \
 	%D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/field.h \

@@ -2,7 +2,6 @@ libcore_la_SOURCES += \
 	%D%/backend.c %D%/backend.h \
 	%D%/backend_ops.h \
 	%D%/cuda/batch.c %D%/cuda/batch.h \
-	%D%/cuda/bulk_copy.c %D%/cuda/bulk_copy.h \
 	%D%/cuda/cuda_backend.c \
 	%D%/cuda/filter.c %D%/cuda/filter.h \
 	%D%/cuda/graph_cache.c %D%/cuda/graph_cache.h \

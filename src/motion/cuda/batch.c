@@ -1,7 +1,7 @@
 #include "motion/cuda/batch.h"
 
+#include "base/bulk_copy.h"
 #include "motion/backend.h"
-#include "motion/cuda/bulk_copy.h"
 
 #include <libavutil/common.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "motion/cuda/bulk_copy.h"
+#include "base/bulk_copy.h"
 #include "support/unit.h"
 
 #include <string.h>
