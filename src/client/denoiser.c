@@ -1,5 +1,6 @@
 /* Frame n has slot n modulo the slots, and place n modulo the places: in the shared memory for its input and
  * its output, and in memory of our own for a copy, as the daemon may clear what is shared. */
+#include "base/bulk_copy.h"
 #include "base/frame_format.h"
 #include "base/integer.h"
 #include "client/failure.h"
@@ -106,6 +107,20 @@ static bool has_frame(const mvec_denoiser *self) {
     return self->is_draining ? self->received < self->sent : self->sent - self->received == self->places;
 }
 
+/* With a GPU these copies are the limit, and no cache holds all the places that they go to. */
+static void copy_plane(const struct frame_format *format, int plane, const uint8_t *from, ptrdiff_t stride,
+                       uint8_t *own, uint8_t *shared) {
+    const size_t row = frame_row_bytes(format, plane), rows = (size_t)frame_plane_height(format, plane);
+    if (stride == (ptrdiff_t)row) {
+        bulk_copy(own, from, row * rows);
+        bulk_copy(shared, from, row * rows);
+        return;
+    }
+    for (size_t y = 0; y < rows; y++)
+        memcpy(own + y * row, from + (ptrdiff_t)y * stride, row);
+    bulk_copy(shared, own, row * rows);
+}
+
 int mvec_denoiser_send(mvec_denoiser *denoiser, const uint8_t *const *planes, const ptrdiff_t *strides) {
     if (planes && has_frame(denoiser))
         return FAIL(local_failure(), EAGAIN, "a frame must be received first");
@@ -114,14 +129,14 @@ int mvec_denoiser_send(mvec_denoiser *denoiser, const uint8_t *const *planes, co
     if ((denoiser->is_draining = !planes))
         return 0;
     const struct frame_format *format = &denoiser->format;
-    uint8_t *copy = denoiser->copies + place_of(denoiser, denoiser->sent), *next = copy;
-    for (int plane = 0; plane < format->planes; plane++)
-        for (int y = 0; y < frame_plane_height(format, plane); y++)
-            next = mempcpy(next, planes[plane] + y * strides[plane], frame_row_bytes(format, plane));
-    uint8_t *shared = mvec_context_memory(denoiser->context) + place_of(denoiser, denoiser->sent);
-    if (!denoiser->has_failed &&
-        mvec_put(denoiser->context, (int)(denoiser->sent % denoiser->slots),
-                 memcpy(shared, copy, frame_bytes(format)), (ptrdiff_t)frame_row_bytes(format, 0), 0) < 0)
+    const size_t place = place_of(denoiser, denoiser->sent);
+    uint8_t *shared = mvec_context_memory(denoiser->context);
+    for (int plane = 0; plane < format->planes; plane++) {
+        const size_t at = place + frame_plane_offset(format, plane);
+        copy_plane(format, plane, planes[plane], strides[plane], denoiser->copies + at, shared + at);
+    }
+    if (!denoiser->has_failed && mvec_put(denoiser->context, (int)(denoiser->sent % denoiser->slots),
+                                          shared + place, (ptrdiff_t)frame_row_bytes(format, 0), 0) < 0)
         fail(denoiser, mvec_error());
     denoiser->sent++;
     ask(denoiser);
