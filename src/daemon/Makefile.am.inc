@@ -29,6 +29,7 @@ mvecd_SOURCES += \
 	%D%/socket/read_progress.c %D%/socket/read_progress.h \
 	%D%/socket/replies.c %D%/socket/replies.h \
 	%D%/socket/request_reader.c %D%/socket/request_reader.h \
+	%D%/socket/send_buffer.c %D%/socket/send_buffer.h \
 	%D%/socket/socket_file.c %D%/socket/socket_file.h \
 	%D%/socket/subscription.c %D%/socket/subscription.h \
 	%D%/status.c %D%/status.h \

@@ -14,6 +14,7 @@ enum {
     MAX_USER_MIB = 4 * 1024,
     /* What a connection counts as: the kernel's buffer for its socket, and a little more. */
     CONNECTION_BYTES = 256 * 1024,
+    MAX_CONNECTION_BYTES = 4 * 1024 * 1024, /* to which that buffer may grow */
     HELLO_SECONDS = 10,
     /* How long a temporary stream waits for its first subscriber. */
     TEMPORARY_SECONDS = 30,

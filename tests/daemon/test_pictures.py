@@ -1,7 +1,6 @@
 """Snapshots, and the pictures of events, on the socket."""
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -100,7 +99,7 @@ def test_a_file_that_its_subscriber_has_left_gives_a_snapshot(daemon, backend):
     client.take(100)
     client.close()
     server.wait_for_state("yard", "waiting")
-    time.sleep(0.5)  # until the decoder has filled the queue
+    wait_for(lambda: len({server.stream("yard")["frames"] for _ in range(3)}) == 1)  # the queue is full
     reply = Client().request("snapshot", name="yard")
     assert 100 <= numbered.number_in(reply["file"]) == reply["result"]["frame"]
     assert_own_pictures(events(Client().subscribe(content="both", pictures=True).until("end"))[-2:])

@@ -1,12 +1,13 @@
 """Whatever stalls, the daemon goes on serving, and `mvec` does not wait for ever."""
 import os
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from programs import BUILD, PATIENCE, mvec, preloading, wait_for
+from programs import BUILD, BULKY, PATIENCE, mvec, preloading, wait_for
 from protocol_client import Client, fields
 from waiting import freeze
 
@@ -110,3 +111,14 @@ def test_a_slow_client_of_many_streams_is_written_one_field_at_a_time_and_each_s
 
     wait_for(lambda: len(read_after_a_pause()) == 1)
     assert sorted(read_after_a_pause() for _ in range(4)) == [[name] for name in "abcd"]
+
+
+def test_the_socket_has_room_for_a_field_of_each_camera(daemon, long_clip):
+    """On a busy machine, no more than that room reaches a client each time that it gets a core."""
+    cameras = 26  # their fields overflow a socket's default buffer, and fit the most that any kernel allows
+    daemon(*CAMERA, *BULKY, "--max-fps=10", *(f"c{index}={long_clip}" for index in range(cameras)))
+    client = Client().subscribe(delivery="lossless")
+    heard = set()
+    while len(heard) < cameras:
+        heard.update(field["stream"] for field in fields([client.receive()]))
+    wait_for(lambda: client.socket.recv(1 << 23, socket.MSG_PEEK).count(b"NAME") >= cameras)

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "daemon/bounds.h"
 #include "daemon/socket/read_progress.h"
+#include "daemon/socket/send_buffer.h"
 #include "wire/descriptor.h"
 
 #include <poll.h>
@@ -38,6 +39,7 @@ struct connection {
     TAILQ_HEAD(, lane) lanes, waiting_lanes;
     uint64_t taken, written; /* bytes: for writing, and before the present write */
     struct read_progress progress;
+    struct send_buffer buffer;
     uv_timer_t look;
     int look_ms;
     ssize_t owed;
@@ -74,6 +76,7 @@ static void on_closed(uv_handle_t *handle) {
     send_queue_clear(&self->control);
     packet_release(self->carrier);
     request_reader_free(&self->request_reader);
+    send_buffer_release(&self->buffer, &self->holding);
     uv_timer_stop(&self->look);
     uv_close((uv_handle_t *)&self->next_turn, on_next_turn_closed);
 }
@@ -229,6 +232,10 @@ void connection_owe(struct connection *connection, ssize_t bytes) {
     connection->owed += bytes;
     if (bytes > 0)
         check_backlog(connection);
+}
+
+void connection_want_room(struct connection *connection, ssize_t bytes) {
+    send_buffer_want(&connection->buffer, bytes, connection_socket(connection), &connection->holding);
 }
 
 void connection_send(struct connection *connection, struct packet *packet) {

@@ -61,6 +61,9 @@ void connection_resume(struct connection *connection);
 /* Counts bytes that lanes hold and can neither drop nor hold back. Too many dismiss the client. */
 void connection_owe(struct connection *connection, ssize_t bytes);
 
+/* Counts bytes that lanes may want to write at one time, for which the socket should have room. */
+void connection_want_room(struct connection *connection, ssize_t bytes);
+
 /* Counts requests whose replies a lane will bring, and the bytes that they hold. Too many of either pause
  * the reading, and a client that has stopped sending is served until there are none. */
 void connection_count_pending(struct connection *connection, int requests, ssize_t bytes);

@@ -15,6 +15,11 @@ static void set_owed(struct subscription *self, size_t owed) {
     connection_owe(self->subscriber->connection, change);
 }
 
+static void set_room(struct subscription *self, size_t room) {
+    connection_want_room(self->subscriber->connection, (ssize_t)room - (ssize_t)self->room);
+    self->room = room;
+}
+
 static struct packet *take_packet(struct subscription *self) {
     if (self->lost) {
         struct packet *gap =
@@ -109,6 +114,7 @@ void subscription_push(struct subscription *subscription, struct packet *field, 
         subscription->lane.is_paced = false;
     else
         drop_stale(subscription);
+    set_room(subscription, field && live ? field->size : 0); /* a file waits for its subscribers */
     enqueue(subscription, field);
     /* A file waits for a lossless subscriber; a camera cannot. */
     set_owed(subscription, lossless && live ? subscription->queue.bytes : 0);
@@ -132,6 +138,7 @@ void subscription_close(struct subscription *subscription, bool deliver) {
     for (struct packet *packet = NULL; deliver && (packet = take_packet(subscription));)
         connection_send(connection, packet);
     set_owed(subscription, 0);
+    set_room(subscription, 0);
     send_queue_clear(&subscription->queue);
     LIST_REMOVE(subscription, of_subscriber);
     LIST_REMOVE(subscription, of_publisher);

@@ -38,6 +38,7 @@ struct subscription {
     struct terms terms;
     struct send_queue queue;
     size_t owed;          /* the part of the queue that counts as the client's backlog */
+    size_t room;          /* that it wants in the socket: the size of its latest field */
     uint64_t lost;        /* fields dropped from the head of the queue, and not yet reported */
     uint64_t sent_until;  /* where the last packet that was taken ends, in the client's input */
     uint64_t first_event; /* of those that have waited for pictures, the first that is for it */
