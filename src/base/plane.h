@@ -21,6 +21,7 @@ struct luma {
     /* If set, the plane is in a GPU's memory, and is ready once this CUDA stream reaches it. */
     struct cuda_stream *gpu_stream;
     int gpu_step; /* bytes from one pixel to the next there */
+    bool is_kept; /* its owner leaves it alone until that stream is idle, so a copy need not be waited for */
 };
 
 static inline bool plane_size_too_large(int width, int height) {

@@ -70,6 +70,11 @@ int gpu_stream_poll(cuda_stream stream) {
     return result;
 }
 
+int gpu_stream_drain(cuda_stream stream) {
+    const int result = cuda.stream_query(stream);
+    return result == CUDA_NOT_READY ? gpu_stream_poll(stream) : result;
+}
+
 int gpu_stream_spin(cuda_stream stream) {
     static const double spin_seconds = 500e-6;
     for (double end = clock_monotonic() + spin_seconds; clock_monotonic() < end; sched_yield()) {

@@ -33,5 +33,8 @@ int gpu_stream_create(cuda_stream *stream, struct error *error);
  */
 int gpu_stream_poll(cuda_stream stream);
 
+/* The same, for a stream that is usually idle already. */
+int gpu_stream_drain(cuda_stream stream);
+
 /* The same, but it spins for the first half of a millisecond. */
 int gpu_stream_spin(cuda_stream stream);

@@ -51,16 +51,11 @@ static int queue_rows(const struct upload_lane *lane, const struct plane *from, 
     return cuda.copy_2d(&copy, lane->stream);
 }
 
-static int await_idle(const struct upload_lane *lane) {
-    const int result = cuda.stream_query(lane->stream);
-    return result == CUDA_NOT_READY ? gpu_stream_poll(lane->stream) : result;
-}
-
 static int queue_bands(struct upload_lane *lane, const struct plane *from, const struct gpu_plane *to,
                        struct error *error) {
     size_t width = align_up((size_t)from->width, ROW_MULTIPLE);
     int band = BAND_BYTES / (int)width;
-    int status = cuda_check(await_idle(lane), "cannot upload a frame", error);
+    int status = cuda_check(gpu_stream_drain(lane->stream), "cannot upload a frame", error);
     if (status == 0)
         status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
     for (int y = 0; status == 0 && y < from->height; y += band) {
@@ -104,7 +99,7 @@ void uploader_destroy(struct uploader *uploader) {
     if (!uploader)
         return;
     for (int i = 0; i < uploader->idle_count; i++) {
-        await_idle(&uploader->lanes[i]);
+        gpu_stream_drain(uploader->lanes[i].stream);
         pinned_buffer_free(&uploader->lanes[i].staging);
         cuda.stream_destroy(uploader->lanes[i].stream);
     }

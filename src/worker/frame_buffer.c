@@ -10,10 +10,15 @@ static size_t slot_bytes(const struct frame_layout *layout) {
     return pitch_of(layout) * (size_t)layout->height;
 }
 
+/* On a GPU, the daemon releases a frame when it has queued the copy, so one more slot waits for that. */
+static int slot_count(const struct frame_layout *layout) {
+    return layout->slots + (layout->gpu_step != 0);
+}
+
 /* Returns the offset of the slot that is due. */
 static size_t advance(struct frame_buffer *self) {
     const size_t offset = (size_t)self->next_slot * slot_bytes(&self->layout);
-    self->next_slot = (self->next_slot + 1) % self->layout.slots;
+    self->next_slot = (self->next_slot + 1) % slot_count(&self->layout);
     return offset;
 }
 
@@ -23,7 +28,7 @@ static size_t begin(struct frame_buffer *self, struct frame_layout layout, const
     self->layout = layout;
     if (layout.gpu_step)
         gpu_device_bind(self->gpu = gpu);
-    return (size_t)layout.slots * slot_bytes(&layout);
+    return (size_t)slot_count(&layout) * slot_bytes(&layout);
 }
 
 int frame_buffer_create(struct frame_buffer *buffer, struct frame_layout layout, const struct gpu_device *gpu,
@@ -38,14 +43,24 @@ int frame_buffer_create(struct frame_buffer *buffer, struct frame_layout layout,
     return status;
 }
 
+/* A failure of the GPU shows in the search. */
+static void finish_copies(const struct frame_buffer *self) {
+    if (self->gpu)
+        gpu_device_bind(self->gpu);
+    if (self->stream)
+        gpu_stream_drain(self->stream);
+}
+
 struct luma frame_buffer_take(struct frame_buffer *buffer) {
     const struct frame_layout *layout = &buffer->layout;
+    finish_copies(buffer);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const uint8_t *first = layout->gpu_step ? (const uint8_t *)buffer->on_gpu.data : buffer->on_host.data;
     return (struct luma){
         {first + advance(buffer), (ptrdiff_t)pitch_of(layout), layout->width, layout->height},
         buffer->stream,
-        layout->gpu_step};
+        layout->gpu_step,
+        .is_kept = true};
 }
 
 int frame_buffer_open(struct frame_buffer *buffer, struct frame_layout layout, const struct gpu_device *gpu,
@@ -84,8 +99,7 @@ int frame_buffer_put(struct frame_buffer *buffer, const struct luma *luma, struc
 
 void frame_buffer_free(struct frame_buffer *buffer) {
     shared_memory_free(&buffer->on_host, false);
-    if (buffer->gpu)
-        gpu_device_bind(buffer->gpu);
+    finish_copies(buffer);
     gpu_shared_buffer_free(&buffer->on_gpu);
     if (buffer->stream)
         cuda.stream_destroy(buffer->stream);

@@ -46,7 +46,7 @@ static void search_while_loading(bool late_is_reference) {
     memset(source.data, LATE, DELAY_BYTES);
     for (int i = 0; i < DELAYS; i++)
         assert_int_equal(cuda.upload(decoded.data, source.data, DELAY_BYTES, stream), 0);
-    const struct luma luma = {{pointer_to(decoded.data), SIDE, SIDE, SIDE}, stream, 1};
+    const struct luma luma = {{pointer_to(decoded.data), SIDE, SIDE, SIDE}, stream, .gpu_step = 1};
     assert_int_equal(picture_begin_load(late, &luma, &error), 0);
     assert_int_equal(searcher_run(searcher, &(struct search_job *){&job}, 1, &error), 0);
     assert_int_equal(picture_end_load(late, &error), 0);

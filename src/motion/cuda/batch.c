@@ -212,11 +212,6 @@ static void hand_out(const struct round *round) {
     }
 }
 
-static int await_round(cuda_stream stream, bool eager) {
-    int result = cuda.stream_query(stream);
-    return result != CUDA_NOT_READY ? result : eager ? gpu_stream_spin(stream) : gpu_stream_poll(stream);
-}
-
 /* A round is handed out while the next is searched. */
 int batch_run(struct batch_runner *runner, const struct device_job *jobs, int count, bool eager,
               struct error *error) {
@@ -230,7 +225,7 @@ int batch_run(struct batch_runner *runner, const struct device_job *jobs, int co
         int result = queue_round(runner, &round);
         hand_out(&searched);
         /* Wait after a failure too: what was queued still reads the pictures. */
-        int waited = await_round(runner->launcher.stream, eager);
+        int waited = (eager ? gpu_stream_spin : gpu_stream_drain)(runner->launcher.stream);
         if (result || waited)
             return cuda_check(result ? result : waited, "the search failed on the GPU", error);
         searched = round;

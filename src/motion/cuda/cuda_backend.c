@@ -174,7 +174,7 @@ static int cuda_picture_begin_load(struct picture *picture, const struct luma *l
     if (self->lane)
         uploader_return(((struct cuda_backend *)picture->backend)->uploader, self->lane);
     self->lane = NULL;
-    self->stream = luma->gpu_stream;
+    self->stream = luma->is_kept ? NULL : luma->gpu_stream;
     return 0;
 }
 

@@ -117,8 +117,9 @@ struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame) {
     int left = (int)frame->crop_left;
     int top = (int)frame->crop_top;
     const uint8_t *first = frame->data[0] + top * frame->linesize[0] + left * step + (step - 1);
-    return (struct luma){
-        {first, frame->linesize[0], frame->width - left, frame->height - top}, nvdec->stream, step};
+    return (struct luma){{first, frame->linesize[0], frame->width - left, frame->height - top},
+                         nvdec->stream,
+                         .gpu_step = step};
 }
 
 /* The pool's device has the default stream, as the decoder's own ends with the decoder. */
