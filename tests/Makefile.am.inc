@@ -13,7 +13,7 @@ UNIT_TESTS = tests/base/test_name_map tests/video/test_redaction \
 	tests/motion/test_agreement tests/motion/test_filter tests/motion/test_full tests/pipeline/test_backoff \
 	tests/pipeline/test_frame_queue tests/video/test_packet_queue tests/video/test_url tests/wire/test_field_codec \
 	tests/fleet/test_balance tests/base/test_bulk_copy tests/motion/test_loading tests/options/test_changes \
-	tests/video/test_payload tests/video/test_skipping tests/worker/test_nvdec_allocator
+	tests/video/test_handover tests/video/test_payload tests/video/test_skipping tests/worker/test_nvdec_allocator
 if HAVE_NATS
 UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
@@ -31,6 +31,11 @@ UNIT_LDADD = tests/libsupport.la $(LDADD) $(CMOCKA_LIBS)
 tests_fleet_test_balance_SOURCES = tests/fleet/test_balance.c src/fleet/member/balance.c
 tests_fleet_test_balance_CFLAGS = $(AM_CFLAGS)
 tests_fleet_test_balance_LDADD = $(CMOCKA_LIBS)
+# The linker drops the functions that would need more of a decoder than the mock has.
+tests_video_test_handover_SOURCES = tests/video/test_handover.c src/video/decode/handover.c
+tests_video_test_handover_CFLAGS = $(AM_CFLAGS) -ffunction-sections
+tests_video_test_handover_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
+tests_video_test_handover_LDADD = $(CMOCKA_LIBS)
 tests_base_test_name_map_LDADD = $(UNIT_LDADD)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_base_test_bulk_copy_LDADD = $(UNIT_LDADD)

@@ -397,7 +397,9 @@ void source_close(struct source *source) {
     recovery_free(&source->recovery);
     mark_call(source);
     handover_end(source->config.handover, source->decoder,
-                 source->has_input_ended || atomic_load(source->config.cancelled));
+                 atomic_load(source->config.cancelled) ? ENDED_FOR_GOOD
+                 : source->has_input_ended             ? ENDED_BY_INPUT
+                                                       : ENDED_BY_FAULT);
     source->decoder = NULL;
     mark_call(source);
     avcodec_parameters_free(&source->codec);

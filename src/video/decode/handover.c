@@ -69,13 +69,18 @@ void handover_update(struct handover *handover, const struct decoder *decoder) {
     handover->state = state;
 }
 
-/* Only draining would get out the frames that a decoder holds back, and FFmpeg then makes a new one. */
-bool handover_would_keep(const struct handover *handover, const struct decoder *decoder) {
-    return handover->broker && decoder && decoder_has_nvdec(decoder) && !decoder_reorders(decoder);
+static bool is_shared_out(const struct handover *self, const struct decoder *decoder) {
+    return self->broker && decoder && decoder_has_nvdec(decoder);
 }
 
-void handover_end(struct handover *handover, struct decoder *decoder, bool is_sound) {
-    if (is_sound && handover_would_keep(handover, decoder)) {
+/* Only draining would get out the frames that a decoder holds back, and FFmpeg then makes a new one. */
+bool handover_would_keep(const struct handover *handover, const struct decoder *decoder) {
+    return is_shared_out(handover, decoder) && !decoder_reorders(decoder);
+}
+
+void handover_end(struct handover *handover, struct decoder *decoder, enum connection_end end) {
+    if (end == ENDED_FOR_GOOD ? is_shared_out(handover, decoder)
+                              : end == ENDED_BY_INPUT && handover_would_keep(handover, decoder)) {
         FFSWAP(struct decoder *, handover->kept, decoder);
         handover->kept_at = clock_monotonic();
     }

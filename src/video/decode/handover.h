@@ -48,7 +48,10 @@ void handover_update(struct handover *handover, const struct decoder *decoder);
 
 bool handover_would_keep(const struct handover *handover, const struct decoder *decoder);
 
-/* Takes the decoder, which may be NULL, at the end of a connection or of an attempt at one. */
-void handover_end(struct handover *handover, struct decoder *decoder, bool is_sound);
+enum connection_end { ENDED_BY_FAULT, ENDED_BY_INPUT, ENDED_FOR_GOOD };
+
+/* Takes the decoder, which may be NULL, at the end of a connection or of an attempt at one. Freeing one of
+ * NVDEC's is slow, so after the last connection that is left to handover_free(). */
+void handover_end(struct handover *handover, struct decoder *decoder, enum connection_end end);
 
 void handover_free(struct handover *handover);
