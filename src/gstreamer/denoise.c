@@ -36,7 +36,7 @@ typedef struct {
     mvec_denoiser *denoiser;
     GQueue pending;
     uint8_t *chroma; /* NV12's, as two planes */
-    gint64 retry_at; /* 0 until the daemon has been reached once */
+    gint64 retry_at; /* 0 until a denoiser has been opened */
 } MvecDenoise;
 
 typedef struct {
@@ -70,15 +70,21 @@ static void close_denoiser(MvecDenoise *self) {
     g_clear_pointer(&self->chroma, g_free);
 }
 
-static bool open_denoiser(MvecDenoise *self) {
+static bool reach_daemon(MvecDenoise *self) {
     GST_OBJECT_LOCK(self);
     g_autofree char *socket = g_strdup(self->socket);
+    GST_OBJECT_UNLOCK(self);
+    return self->client || mvec_connect_or_start(socket, &self->client) == 0;
+}
+
+static bool open_denoiser(MvecDenoise *self) {
+    GST_OBJECT_LOCK(self);
     mvec_denoiser_options options = self->options;
     GST_OBJECT_UNLOCK(self);
     options.is_live = is_live(self);
-    const bool opened = (self->client || mvec_connect_or_start(socket, &self->client) == 0) &&
-                        mvec_denoiser_open(self->client, self->info.width, self->info.height,
-                                           format_of(&self->info), &options, &self->denoiser) == 0;
+    const bool opened =
+        reach_daemon(self) && mvec_denoiser_open(self->client, self->info.width, self->info.height,
+                                                 format_of(&self->info), &options, &self->denoiser) == 0;
     if (opened || self->retry_at)
         self->retry_at = g_get_monotonic_time() + retry_microseconds;
     if (!opened)
@@ -251,6 +257,11 @@ static gboolean answer_downstream(GstPad *pad, GstObject *parent, GstQuery *quer
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
     MvecDenoise *self = (MvecDenoise *)element;
+    /* gst-launch can miss an error that comes only with the first frame, and then waits for ever. */
+    if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !reach_daemon(self)) {
+        GST_ELEMENT_ERROR(self, RESOURCE, OPEN_READ_WRITE, ("%s", mvec_error()), (NULL));
+        return GST_STATE_CHANGE_FAILURE;
+    }
     const GstStateChangeReturn result =
         GST_ELEMENT_CLASS(mvec_denoise_parent_class)->change_state(element, change);
     if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {

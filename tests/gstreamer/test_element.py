@@ -88,7 +88,10 @@ def test_it_feeds_x264enc(daemon, live):
     assert len(ffmpeg("-i", "out.mkv", "-fps_mode", "passthrough", "-pix_fmt", "gray", "-f", "rawvideo", "-")) == 15 * 130 * 98
 
 
-def test_a_daemon_that_was_named_and_is_not_there_is_an_error():
+def test_a_daemon_that_was_named_and_is_not_there_is_an_error_before_any_frame(gst):
+    element = gst.parse_launch("mvecdenoise socket=absent.sock")
+    assert element.set_state(gst.State.PAUSED) == gst.StateChangeReturn.FAILURE
+    element.set_state(gst.State.NULL)
     done = launch("videotestsrc num-buffers=3 ! mvecdenoise socket=absent.sock ! fakesink")
     assert done.returncode != 0 and "absent.sock" in done.stderr
 

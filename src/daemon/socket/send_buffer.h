@@ -1,6 +1,6 @@
 /* The kernel's buffer for what is written to a client. On a busy machine, the loop and the client each get a
  * core only every few milliseconds, and no more than this buffer passes between them in each such turn. So it
- * grows to hold a field of each of the client's streams. Starts zeroed. The loop's thread. */
+ * grows to hold a field of each of the client's cameras. Starts zeroed. The loop's thread. */
 #pragma once
 
 #include "daemon/socket/budget.h"
