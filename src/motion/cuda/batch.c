@@ -203,7 +203,7 @@ static void hand_out(const struct round *round) {
     void *(*const copy)(void *, const void *, size_t) = round->result_bytes > bulk_bytes ? bulk_copy : memcpy;
     struct cursor results = cursor_at((uintptr_t)round->host_results->data, round);
     for (const struct device_job *job = round->jobs; job < round->jobs + round->count; job++) {
-        struct field_planes from[MAX_JOB_FIELDS];
+        struct field_planes from[MAX_JOB_FIELDS] = {0};
         place_results(job, &results, from);
         for (int field = 0; field < search_field_count(&job->options); field++)
             for (int i = 0; i < FIELD_PLANES; i++)
