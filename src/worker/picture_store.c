@@ -81,25 +81,23 @@ static void answer_waiting(struct picture_store *self) {
     self->waiting_count = left;
 }
 
-/* NULL if it is not worth a copy, or memory is short. */
-static AVFrame *hold(struct picture_store *self, const struct source_frame *frame,
-                     const struct gpu_device *gpu, bool is_webcam) {
-    if (!frame->luma.gpu_stream && !is_webcam)
+AVFrame *picture_store_hold(struct picture_store *store, const struct source_frame *frame,
+                            const struct gpu_device *gpu, enum picture_origin origin) {
+    if (!frame->luma.gpu_stream && origin != PICTURE_OF_WEBCAM)
         return av_frame_clone(frame->picture);
-    pthread_mutex_lock(&self->lock);
-    const bool is_wanted = self->is_keeping || self->waiting_count;
-    pthread_mutex_unlock(&self->lock);
+    pthread_mutex_lock(&store->lock);
+    const bool is_wanted = origin == PICTURE_OF_FILE || store->is_keeping || store->waiting_count;
+    pthread_mutex_unlock(&store->lock);
     if (!is_wanted) {
-        av_buffer_unref(&self->gpu_pool);
+        av_buffer_unref(&store->gpu_pool);
         return NULL;
     }
-    return frame->luma.gpu_stream ? nvdec_copy(gpu, frame->picture, &self->gpu_pool)
+    return frame->luma.gpu_stream ? nvdec_copy(gpu, frame->picture, &store->gpu_pool)
                                   : picture_copy(frame->picture);
 }
 
-/* Takes the picture, which may be NULL. */
-static void insert(struct picture_store *store, AVFrame *picture, const struct source_frame *frame,
-                   uint64_t number) {
+void picture_store_add(struct picture_store *store, AVFrame *picture, const struct source_frame *frame,
+                       uint64_t number) {
     struct stored_frame *stored = picture ? malloc(sizeof *stored) : NULL;
     pthread_mutex_lock(&store->lock);
     if (!store->is_keeping)
@@ -116,16 +114,6 @@ static void insert(struct picture_store *store, AVFrame *picture, const struct s
     store->next_number = number + 1;
     answer_waiting(store);
     pthread_mutex_unlock(&store->lock);
-}
-
-void picture_store_add(struct picture_store *store, const struct source_frame *frame, uint64_t number,
-                       const struct gpu_device *gpu, bool is_webcam) {
-    insert(store, hold(store, frame, gpu, is_webcam), frame, number);
-}
-
-void picture_store_add_paused(struct picture_store *store, const struct source_frame *frame, uint64_t number,
-                              const struct gpu_device *gpu) {
-    insert(store, nvdec_copy(gpu, frame->picture, &store->gpu_pool), frame, number);
 }
 
 void picture_store_trim(struct picture_store *store, const struct wanted_frames *wanted) {

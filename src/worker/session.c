@@ -6,7 +6,6 @@
 #include "worker/frame_buffer.h"
 #include "worker/picture_store.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { NVDEC_LINGER_SECONDS = 2, PAUSE_MILLISECONDS = 100 };
+enum { NVDEC_LINGER_SECONDS = 2 };
 
 struct session {
     struct source_supervision supervision; /* first, so that it leads back here */
@@ -42,7 +41,8 @@ struct session {
     int filled_slots;
     uint64_t next_number;
     enum nvdec_verdict verdict;
-    bool has_nvdec, is_webcam;
+    enum picture_origin origin;
+    bool has_nvdec;
 };
 
 static struct session *named(const char *name) {
@@ -160,37 +160,28 @@ static int fit_buffer(struct session *self, const struct luma *luma, struct erro
     return status;
 }
 
-static bool await_slot(struct session *self, const struct source_frame *frame, uint64_t number) {
-    if (self->filled_slots < self->buffer.layout.slots)
-        return true;
-    if (frame->luma.gpu_stream && !self->reader->facts.live &&
-        poll(&(struct pollfd){.fd = self->socket, .events = POLLIN}, 1, PAUSE_MILLISECONDS) == 0)
-        picture_store_add_paused(self->pictures, frame, number, self->gpu);
-    return await_order(self, ORDER_RELEASE, NULL);
-}
-
 static int deliver(struct session *self, const struct source_frame *frame, struct error *error) {
-    const uint64_t number = self->next_number + source_frame_step(frame) - 1;
     int status = fit_buffer(self, &frame->luma, error);
-    if (status == 0 && !await_slot(self, frame, number))
-        status = stopped(error);
-    if (status == 0)
-        status = frame_buffer_put(&self->buffer, &frame->luma, error);
     if (status < 0)
         return status;
-    self->filled_slots++;
-    if (!send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame}))
+    if (self->filled_slots >= self->buffer.layout.slots && !await_order(self, ORDER_RELEASE, NULL))
         return stopped(error);
-    self->next_number = number + 1;
-    /* Only now, so that the frame's search does not wait for it. */
-    picture_store_add(self->pictures, frame, number, self->gpu, self->is_webcam);
-    return 0;
+    /* First, so that one wait for the GPU covers both copies. */
+    AVFrame *picture = picture_store_hold(self->pictures, frame, self->gpu, self->origin);
+    if ((status = frame_buffer_put(&self->buffer, &frame->luma, error)) < 0) {
+        av_frame_free(&picture);
+        return status;
+    }
+    self->filled_slots++;
+    const bool is_sent = send_with_facts(self, &(struct report){.kind = REPORT_FRAME, .frame = *frame});
+    self->next_number += source_frame_step(frame);
+    picture_store_add(self->pictures, picture, frame, self->next_number - 1);
+    return is_sent ? 0 : stopped(error);
 }
 
 static int play(struct session *self, struct error *error) {
     struct reader *reader = self->reader;
     self->next_number = self->order.first_number;
-    self->is_webcam = url_device_path(self->order.url);
     self->is_opening = true;
     int status = reader->ops->open(reader, error);
     self->is_opening = false;
@@ -199,6 +190,9 @@ static int play(struct session *self, struct error *error) {
     if (!send_with_facts(self, &(struct report){.kind = REPORT_OPENED}) ||
         !await_order(self, ORDER_READ, NULL))
         return stopped(error);
+    self->origin = url_device_path(self->order.url) ? PICTURE_OF_WEBCAM
+                   : reader->facts.live             ? PICTURE_OF_CAMERA
+                                                    : PICTURE_OF_FILE;
     struct source_frame frame;
     for (uint64_t count = 0; (status = reader->ops->read(reader, &frame, error)) > 0; count++)
         if (count >= self->order.skip && (status = deliver(self, &frame, error)) < 0)
@@ -230,6 +224,9 @@ static void *serve(void *argument) {
         if (report.end.status == -ENOTSUP && *self->gpu_failure.text &&
             self->order.input.decoder == DECODER_NVDEC)
             error_format(&report.end.error, "decoder = nvdec, but %s", self->gpu_failure.text);
+        /* The main thread may not have seen the socket close yet, and the decoder must be left to linger. */
+        if (report.end.status == -ECANCELED)
+            session_cancel(self);
         self->reader->ops->close(self->reader, report.end.status);
         send_with_facts(self, &report);
     }

@@ -93,6 +93,16 @@ def test_a_waiting_file_gives_a_snapshot_and_loses_no_field(daemon, backend):
     assert_own_pictures(events(messages))
 
 
+def test_a_file_that_has_been_decoded_to_its_end_but_not_delivered_gives_a_snapshot(daemon, backend):
+    count = 12  # of which the subscriber's queue holds most, and the stream's the rest
+    server = daemon("--backend", backend, "--block=1", "yard=" + numbered.write(count=count))
+    stalled = Client().subscribe()
+    wait_for(lambda: server.stream("yard")["frames"] == count)
+    reply = Client().request("snapshot", name="yard")
+    assert numbered.number_in(reply["file"]) == reply["result"]["frame"] == count - 1
+    assert len(fields(stalled.until("end"))) == count - 1
+
+
 def test_a_file_that_its_subscriber_has_left_gives_a_snapshot(daemon, backend):
     server = daemon("--backend", backend, *numbered.FLAGS, "--block=4", "yard=" + numbered.write(count=600))
     client = Client().subscribe()

@@ -145,12 +145,11 @@ static void fit_pool(const struct gpu_device *gpu, const AVHWFramesContext *like
 
 AVFrame *nvdec_copy(const struct gpu_device *gpu, const AVFrame *frame, AVBufferRef **pool) {
     const AVHWFramesContext *surfaces = (const AVHWFramesContext *)frame->hw_frames_ctx->data;
-    const AVCUDADeviceContext *decoder = surfaces->device_ctx->hwctx;
     gpu_device_bind(gpu);
     fit_pool(gpu, surfaces, pool);
     AVFrame *copy = *pool ? av_frame_alloc() : NULL;
     if (!copy || av_hwframe_get_buffer(*pool, copy, 0) < 0 || av_hwframe_transfer_data(copy, frame, 0) < 0 ||
-        gpu_stream_poll(decoder->stream) != 0 || av_frame_copy_props(copy, frame) < 0) {
+        av_frame_copy_props(copy, frame) < 0) {
         av_frame_free(&copy);
         return NULL;
     }

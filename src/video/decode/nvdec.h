@@ -24,9 +24,9 @@ const char *nvdec_open(struct nvdec *nvdec, const struct gpu_device *gpu, enum A
 /* The luma of a frame whose format is AV_PIX_FMT_CUDA. */
 struct luma nvdec_luma(const struct nvdec *nvdec, const AVFrame *frame);
 
-/* Copies such a frame into the GPU's own memory, as the decoder has few surfaces. The copy outlasts the
- * decoder.
- * `*pool` starts as NULL, and is released with av_buffer_unref(). Returns NULL if memory is short. */
+/* Queues a copy of such a frame, on its CUDA stream, into the GPU's own memory, as the decoder has few
+ * surfaces. The copy outlasts the decoder. `*pool` starts as NULL, and is released with av_buffer_unref().
+ * Returns NULL if memory is short. */
 AVFrame *nvdec_copy(const struct gpu_device *gpu, const AVFrame *frame, AVBufferRef **pool);
 
 /* Replaces such a copy with one in the host's memory. Any thread. */
