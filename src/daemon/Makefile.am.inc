@@ -33,6 +33,7 @@ mvecd_SOURCES += \
 	%D%/socket/socket_file.c %D%/socket/socket_file.h \
 	%D%/socket/subscription.c %D%/socket/subscription.h \
 	%D%/status.c %D%/status.h \
+	%D%/wakeup.c %D%/wakeup.h \
 	%D%/streams/added_streams.c %D%/streams/added_streams.h \
 	%D%/streams/fleet_member.h \
 	%D%/streams/fleet_sink.h \

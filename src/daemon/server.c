@@ -46,6 +46,7 @@ struct server {
     struct metrics_endpoint *metrics;
     uv_pipe_t listener;
     uv_signal_t signals[COUNT_OF(heeded_signals)];
+    struct wakeup_queue wakeups;
     uv_timer_t timer;
 };
 
@@ -184,6 +185,7 @@ static void close_handles(struct server *self) {
     for (size_t i = 0; i < COUNT_OF(heeded_signals); i++)
         uv_close((uv_handle_t *)&self->signals[i], NULL);
     uv_close((uv_handle_t *)&self->timer, NULL);
+    wakeup_queue_close(&self->wakeups);
     client_table_close(&self->clients);
     uv_run(&self->loop, UV_RUN_DEFAULT);
     uv_loop_close(&self->loop);
@@ -266,8 +268,11 @@ int server_run(const struct server_config *config, struct error *error) {
     int status = uv_loop_init(&self.loop);
     if (status < 0)
         return FAIL(error, EIO, "cannot start the event loop: %s", uv_strerror(status));
+    wakeup_queue_open(&self.wakeups, &self.loop);
     if (!(self.streams =
-              stream_table_create(&self.loop, &self.engines, config->settings->streams_per_worker))) {
+              stream_table_create(&self.wakeups, &self.engines, config->settings->streams_per_worker))) {
+        wakeup_queue_close(&self.wakeups);
+        uv_run(&self.loop, UV_RUN_DEFAULT);
         uv_loop_close(&self.loop);
         return FAIL_NO_MEMORY(error);
     }

@@ -34,7 +34,7 @@ static struct packet *take_packet(struct subscription *self) {
     if (self->owed > self->queue.bytes)
         set_owed(self, self->queue.bytes);
     if (was_full && !subscription_is_full(self))
-        uv_async_send(self->publisher->wake);
+        wakeup_send(self->publisher->wake);
     return packet;
 }
 
@@ -67,14 +67,14 @@ void subscription_open(struct subscriber *subscriber, struct publisher *publishe
                                   .queue.holding = connection_holding(subscriber->connection)};
     LIST_INSERT_HEAD(&subscriber->subscriptions, self, of_subscriber);
     LIST_INSERT_HEAD(&publisher->subscriptions, self, of_publisher);
-    uv_async_send(publisher->wake);
+    wakeup_send(publisher->wake);
 }
 
 void subscription_move(struct subscription *subscription, struct publisher *publisher) {
     LIST_REMOVE(subscription, of_publisher);
     LIST_INSERT_HEAD(&publisher->subscriptions, subscription, of_publisher);
     subscription->publisher = publisher;
-    uv_async_send(publisher->wake);
+    wakeup_send(publisher->wake);
 }
 
 bool subscription_is_lossless(const struct subscription *subscription, bool live) {
@@ -142,7 +142,7 @@ void subscription_close(struct subscription *subscription, bool deliver) {
     send_queue_clear(&subscription->queue);
     LIST_REMOVE(subscription, of_subscriber);
     LIST_REMOVE(subscription, of_publisher);
-    uv_async_send(subscription->publisher->wake);
+    wakeup_send(subscription->publisher->wake);
     free(subscription);
 }
 

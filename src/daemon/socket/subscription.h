@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/socket/connection.h"
+#include "daemon/wakeup.h"
 #include "wire/field_codec.h"
 
 enum delivery { DELIVERY_AUTO, DELIVERY_LATEST, DELIVERY_LOSSLESS, DELIVERY_PASSIVE };
@@ -26,8 +27,8 @@ struct subscriber {
 struct publisher {
     const char *stream;
     struct subscription_list subscriptions;
-    uv_async_t *wake; /* sent when a subscription comes, goes or stops being full */
-    uint64_t lost;    /* fields that have been dropped, summed over all subscriptions so far */
+    struct wakeup *wake; /* sent when a subscription comes, goes or stops being full */
+    uint64_t lost;       /* fields that have been dropped, summed over all subscriptions so far */
 };
 
 struct subscription {

@@ -128,7 +128,7 @@ static void start_snapshots(struct picture_queue *queue);
 static void on_fetched(void *context) {
     struct awaited_picture *self = context;
     struct picture_queue *queue = self->queue;
-    uv_async_send(queue->publisher->wake);
+    wakeup_send(queue->publisher->wake);
     end_fetch(self);
     settle(self);
     start_snapshots(queue);

@@ -35,7 +35,7 @@ struct served_stream {
     struct picture_queue pictures;
     struct fleet_sink *sink;
     double opened_at;
-    uv_async_t wake;
+    struct wakeup wake;
     _Atomic double notified_at; /* or 0, once the loop has come to it */
     struct histogram *loop_waits;
     uv_timer_t hold_up;
@@ -226,20 +226,16 @@ static void on_timer_closed(uv_handle_t *handle) {
     free(handle->data);
 }
 
-static void on_wake_closed(uv_handle_t *handle) {
-    struct served_stream *self = handle->data;
-    uv_close((uv_handle_t *)&self->hold_up, on_timer_closed);
-}
-
 static void destroy(struct served_stream *self) {
     stream_destroy(self->stream);
     json_decref(self->url);
     json_decref(self->options);
-    uv_close((uv_handle_t *)&self->wake, on_wake_closed);
+    wakeup_close(&self->wake);
+    uv_close((uv_handle_t *)&self->hold_up, on_timer_closed);
 }
 
-static void on_wake(uv_async_t *wake) {
-    struct served_stream *self = wake->data;
+static void on_wake(void *served) {
+    struct served_stream *self = served;
     const double notified_at = atomic_exchange(&self->notified_at, 0);
     if (notified_at != 0)
         histogram_add(self->loop_waits, clock_monotonic() - notified_at);
@@ -251,7 +247,7 @@ static void on_wake(uv_async_t *wake) {
     while (delivered < FIELDS_PER_TURN && deliver_field(self))
         delivered++;
     if (delivered == FIELDS_PER_TURN)
-        uv_async_send(wake);
+        wakeup_send(&self->wake);
 
     struct stream_status status = stream_status(self->stream);
     const bool is_drained = stream_is_drained(self->stream);
@@ -277,7 +273,7 @@ static void notify(void *served) {
     struct served_stream *self = served;
     if (self->notified_at == 0)
         self->notified_at = clock_monotonic();
-    uv_async_send(&self->wake);
+    wakeup_send(&self->wake);
 }
 
 /* Lists the keys that differ as NAME.KEY in `applied`, which may be NULL. */
@@ -307,9 +303,9 @@ int served_stream_open(struct stream_host *host, const struct served_stream_conf
     self->url = json_string(config->spec->shown_url);
     show_options(self, &config->spec->options, NULL);
     self->publisher = (struct publisher){.stream = self->name, .wake = &self->wake};
-    uv_async_init(host->loop, &self->wake, on_wake);
+    wakeup_open(&self->wake, host->wakeups, on_wake, self);
     uv_timer_init(host->loop, &self->hold_up);
-    self->wake.data = self->hold_up.data = self;
+    self->hold_up.data = self;
     struct engine *engine = NULL;
     struct error no_gpu;
     int status = engine_set_pick(host->engines, config->spec->options.gpu, &engine, &no_gpu);
@@ -457,7 +453,7 @@ bool served_stream_is_abandoned(const struct served_stream *served) {
 }
 
 void served_stream_wake(struct served_stream *served) {
-    uv_async_send(&served->wake);
+    wakeup_send(&served->wake);
 }
 
 static struct subscription *find_subscription(struct served_stream *self,
@@ -489,7 +485,7 @@ void served_stream_subscribe(struct served_stream *served, struct subscriber *su
         picture_queue_leave(&served->pictures, existing);
     if (existing) {
         existing->terms = terms;
-        uv_async_send(&served->wake);
+        wakeup_send(&served->wake);
     } else {
         json_int_t epoch = (json_int_t)stream_status(served->stream).epoch;
         connection_send(subscriber->connection,
@@ -545,5 +541,5 @@ void served_stream_close(struct served_stream *served) {
     while (!LIST_EMPTY(&served->publisher.subscriptions))
         subscription_close(LIST_FIRST(&served->publisher.subscriptions), true);
     served->closing = true;
-    uv_async_send(&served->wake);
+    wakeup_send(&served->wake);
 }

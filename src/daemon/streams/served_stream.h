@@ -48,6 +48,7 @@ struct served_stream_config {
 /* What all of a daemon's streams share. */
 struct stream_host {
     uv_loop_t *loop;
+    struct wakeup_queue *wakeups;
     const struct engine_set *engines;
     struct worker_pool *workers;
     int cores;

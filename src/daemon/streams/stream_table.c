@@ -21,7 +21,7 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines,
+struct stream_table *stream_table_create(struct wakeup_queue *wakeups, const struct engine_set *engines,
                                          int streams_per_worker) {
     struct stream_table *self = calloc(1, sizeof *self);
     struct worker_pool *workers = self ? worker_pool_create(streams_per_worker) : NULL;
@@ -30,9 +30,13 @@ struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_se
         return NULL;
     }
     /* The waits are counted from 0.16 ms, so that 5 ms is a bound. */
-    self->host = (struct stream_host){loop,    engines,
-                                      workers, av_cpu_count(),
-                                      NULL,    {.first_bound = 0.005 / 32, .bounds = HISTOGRAM_MAX_BOUNDS}};
+    self->host =
+        (struct stream_host){.loop = wakeups->async.loop,
+                             .wakeups = wakeups,
+                             .engines = engines,
+                             .workers = workers,
+                             .cores = av_cpu_count(),
+                             .loop_waits = {.first_bound = 0.005 / 32, .bounds = HISTOGRAM_MAX_BOUNDS}};
     return self;
 }
 

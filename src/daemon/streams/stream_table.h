@@ -19,7 +19,7 @@ struct stream_changes {
 };
 
 /* Returns NULL if memory is short. */
-struct stream_table *stream_table_create(uv_loop_t *loop, const struct engine_set *engines,
+struct stream_table *stream_table_create(struct wakeup_queue *wakeups, const struct engine_set *engines,
                                          int streams_per_worker);
 
 /* Call it before any stream is added. */
