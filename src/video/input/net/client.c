@@ -7,8 +7,8 @@
 #include <libavutil/avstring.h>
 #include <math.h>
 
-/* How often a wait asks whether to give up. */
-static const double poll_seconds = 0.1;
+/* How often a wait asks whether to give up. A camera of 5 frames a second then wakes only for its frames. */
+static const double poll_seconds = 0.25;
 
 struct endpoint endpoint_of(const char *url) {
     static const struct {
