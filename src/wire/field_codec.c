@@ -86,7 +86,7 @@ static int list_planes(const struct field *field, struct tagged_plane *planes) {
         const enum field_plane plane = block_planes[i].plane;
         if (field->planes.all[plane])
             planes[count++] = (struct tagged_plane){block_planes[i].tag, field->planes.all[plane],
-                                                    blocks * plane_entry_bytes(plane)};
+                                                    blocks * plane_entry_bytes((int)plane)};
     }
     return count;
 }
@@ -142,7 +142,7 @@ static bool adopt_plane(struct field *field, const uint8_t *tag, void *data, siz
     for (size_t i = 0; i < COUNT_OF(block_planes); i++) {
         if (!memcmp(tag, block_planes[i].tag, TAG_BYTES)) {
             field->planes.all[block_planes[i].plane] = data;
-            return size == field_blocks(field) * plane_entry_bytes(block_planes[i].plane);
+            return size == field_blocks(field) * plane_entry_bytes((int)block_planes[i].plane);
         }
     }
     if (!memcmp(tag, "BLKH", TAG_BYTES)) {
