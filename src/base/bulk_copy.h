@@ -5,3 +5,6 @@
 #include <stddef.h>
 
 void *bulk_copy(void *to, const void *from, size_t size);
+
+/* Packs rows that lie `stride` bytes apart. */
+void bulk_copy_rows(void *to, const void *from, ptrdiff_t stride, size_t row_size, int rows);

@@ -1,5 +1,6 @@
 #include "gpu/uploader.h"
 
+#include "base/bulk_copy.h"
 #include "gpu/device.h"
 
 #include <pthread.h>
@@ -60,7 +61,10 @@ static int queue_bands(struct upload_lane *lane, const struct plane *from, const
         status = pinned_buffer_reserve(&lane->staging, width * (size_t)min_int(band, from->height), error);
     for (int y = 0; status == 0 && y < from->height; y += band) {
         int rows = min_int(band, from->height - y);
-        plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
+        if (width == (size_t)from->width)
+            bulk_copy_rows(lane->staging.data, plane_row(from, y), from->stride, width, rows);
+        else
+            plane_copy(from, 0, y, (int)width, rows, lane->staging.data, (ptrdiff_t)width);
         int result =
             queue_rows(lane, &(struct plane){lane->staging.data, (ptrdiff_t)width, (int)width, rows}, to, y);
         if (!result && y + rows < from->height)

@@ -1,5 +1,6 @@
 #include "worker/frame_buffer.h"
 
+#include "base/bulk_copy.h"
 #include "gpu/memory.h"
 
 static size_t pitch_of(const struct frame_layout *layout) {
@@ -77,8 +78,7 @@ int frame_buffer_put(struct frame_buffer *buffer, const struct luma *luma, struc
     const struct plane *from = &luma->plane;
     const size_t pitch = pitch_of(&buffer->layout);
     if (!luma->gpu_stream) {
-        plane_copy(from, 0, 0, from->width, from->height, buffer->on_host.data + advance(buffer),
-                   (ptrdiff_t)pitch);
+        bulk_copy_rows(buffer->on_host.data + advance(buffer), from->data, from->stride, pitch, from->height);
         return 0;
     }
     const struct cuda_copy_2d copy = {
