@@ -21,7 +21,7 @@ struct decoder {
     struct luma_converter converter;
     struct damage damage;
     uint64_t sent;
-    bool refreshed;
+    bool refreshed, was_corrupt;
     bool loss_pending;             /* it goes with the next packet that is not empty */
     _Atomic uint64_t refused_size; /* width << 32 | height, from any of FFmpeg's threads */
 
@@ -242,6 +242,13 @@ static int finish_move(struct decoder *self, struct error *error) {
     return status;
 }
 
+/* A later FFmpeg passes HEVC's flag on from frame to frame, so no intra refresh would seem to succeed. */
+static bool is_newly_corrupt(struct decoder *self) {
+    const bool is_inherited = self->was_corrupt && self->codec->id == AV_CODEC_ID_HEVC;
+    self->was_corrupt = self->frame->flags & AV_FRAME_FLAG_CORRUPT;
+    return self->was_corrupt && !is_inherited && !self->refreshed;
+}
+
 static int describe(struct decoder *self, struct decoded_frame *out, struct error *error) {
     const AVFrame *frame = self->frame;
     *out = (struct decoded_frame){.picture = frame,
@@ -251,8 +258,7 @@ static int describe(struct decoder *self, struct decoded_frame *out, struct erro
                                   .is_interlaced = IS_INTERLACED(frame)};
     if (self->codec->id == AV_CODEC_ID_HEVC && IS_INTERLACED(frame))
         out->field = IS_TOP_FIRST(frame) ? TOP_FIELD : BOTTOM_FIELD;
-    damage_note_frame(&self->damage, out->packet,
-                      frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT && !self->refreshed),
+    damage_note_frame(&self->damage, out->packet, is_newly_corrupt(self) || frame->decode_error_flags,
                       self->codec->id == AV_CODEC_ID_H264 && IS_INTERLACED(frame));
     if (is_out_of_memory(self))
         return FAIL_NO_MEMORY(error);
@@ -340,7 +346,7 @@ bool decoder_take_over(struct decoder *decoder, const struct decoder *successor)
     memset(&decoder->damage, 0, sizeof decoder->damage);
     decoder->context->opaque = damage_init(&decoder->damage, decoder);
     decoder->sent = 0;
-    decoder->refreshed = decoder->loss_pending = false;
+    decoder->refreshed = decoder->was_corrupt = decoder->loss_pending = false;
     return true;
 }
 
