@@ -16,6 +16,9 @@ enum {
      * it an outage, so that takes more. */
     OUTRANKING_FACTOR = 2,
     MOVING_FACTOR = 4,
+    /* Where this many times as many streams are in software as are waiting, the wait spares the cores little.
+     */
+    CROWD_FACTOR = 4,
     ASSUMED_PIXELS = 1280 * 720,
     ASSUMED_FRAME_RATE = 30,
 };
@@ -30,6 +33,7 @@ static const double gap = 0.008; /* between two makings, in which the others sho
 static const double tolerable_backlog = 0.06;
 static const double running_patience = 0.1;
 static const double starting_patience = 3; /* without any decoder being made */
+static const double crowd_patience = 60;   /* in all, beside such a crowd */
 /* A census visits every client. So that the work does not grow with their square, a client that found all
  * decoders taken is refused again without one, for this long for each client over the limit. */
 static const double census_rest = 0.005;
@@ -53,6 +57,7 @@ struct census {
     int free;    /* decoders */
     int larger;  /* clients that want one, and outrank it */
     int waiting; /* other clients */
+    int in_software;
     bool is_making;
     double software_rate;
 };
@@ -77,6 +82,7 @@ static struct census take_census(const struct nvdec_client *client, double now) 
                          other->pixel_rate > OUTRANKING_FACTOR * client->pixel_rate;
         census.waiting += other->is_waiting;
         census.is_making |= other->state == NVDEC_STARTING && now < other->granted_at + longest_making;
+        census.in_software += other->is_in_software;
         census.software_rate += other->is_in_software ? other->pixel_rate : 0;
     }
     return census;
@@ -92,7 +98,10 @@ static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim
         return !census->waiting && now < client->asked_at + running_patience;
     const bool fits_software =
         census->software_rate + client->pixel_rate <= software_rate_of_core * av_cpu_count();
-    return (claim.is_fixed || !fits_software) && (client->is_waiting || census->waiting < census->free) &&
+    const bool is_overdue = census->in_software > CROWD_FACTOR * (census->waiting + 1) &&
+                            now > client->asked_at + clock_scaled(crowd_patience);
+    return (claim.is_fixed || !(fits_software || is_overdue)) &&
+           (client->is_waiting || census->waiting < census->free) &&
            now < fmax(client->asked_at, client->allocator->made_at) + starting_patience;
 }
 

@@ -95,7 +95,27 @@ TEST(no_decoder_is_made_while_the_others_are_behind) {
     assert_int_equal(ask(&other, SMALL, false), NVDEC_GRANTED);
 }
 
+/* Another's decoder is being made, and the cores have no room. */
+static enum nvdec_verdict start_beside(int in_software, int gpu) {
+    static struct nvdec_client clients[MAX_GPUS][10];
+    struct nvdec_client *making = &clients[gpu][0], *waiting = &clients[gpu][1];
+    join(making, gpu, SMALL, true);
+    assert_int_equal(ask(making, SMALL, false), NVDEC_GRANTED);
+    for (int i = 2; i < 2 + in_software; i++) {
+        join(&clients[gpu][i], gpu, LARGE, false);
+        clients[gpu][i].is_in_software = true;
+    }
+    join(waiting, gpu, LARGE, true);
+    return ask(waiting, LARGE, true);
+}
+
+TEST(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software) {
+    assert_int_equal(start_beside(8, 4), NVDEC_BUSY);
+    assert_int_equal(start_beside(3, 5), NVDEC_GRANTED);
+}
+
 int main(void) {
+    setenv("MVEC_TIMER_SCALE", "0.0002", 1);
     av_cpu_force_count(4);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_camera_starts_in_software_while_another_decoder_is_being_made),
@@ -103,6 +123,7 @@ int main(void) {
         cmocka_unit_test(a_large_stream_takes_the_decoder_of_one_small_one),
         cmocka_unit_test(only_a_much_larger_stream_changes_workers),
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
+        cmocka_unit_test(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
