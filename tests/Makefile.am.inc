@@ -19,7 +19,7 @@ UNIT_TESTS += tests/fleet/test_event_sender
 tests_fleet_test_event_sender_LDADD = $(FLEET_LIBS) $(UNIT_LDADD)
 endif
 TESTS += $(UNIT_TESTS)
-check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks
+check_PROGRAMS = $(UNIT_TESTS) tests/client/library_checks tests/video/busy_broker
 check_LTLIBRARIES = tests/libsupport.la
 check_DATA = tests/mock-driver/libcuda.so.1 tests/old-driver/libcuda.so.1 tests/slow_nats.so tests/mock_webcam.so \
 	tests/faulty_decoder.so tests/small_buffers.so tests/stalled_disk.so
@@ -36,6 +36,7 @@ tests_video_test_handover_SOURCES = tests/video/test_handover.c src/video/decode
 tests_video_test_handover_CFLAGS = $(AM_CFLAGS) -ffunction-sections
 tests_video_test_handover_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
 tests_video_test_handover_LDADD = $(CMOCKA_LIBS)
+tests_video_busy_broker_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=decoder_suits_nvdec
 tests_base_test_name_map_LDADD = $(UNIT_LDADD)
 tests_motion_test_agreement_LDADD = $(UNIT_LDADD)
 tests_base_test_bulk_copy_LDADD = $(UNIT_LDADD)

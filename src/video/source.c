@@ -199,7 +199,8 @@ static int admit(struct source *self, struct sent_facts *sent, struct error *err
     return starts_afresh ? start_decoder(self, error) : 0;
 }
 
-/* A camera that has had to wait for NVDEC starts at its next keyframe, rather than fall behind at once. */
+/* A camera that has had to wait for NVDEC starts at its next keyframe, rather than fall behind at once. It
+ * does not wait again there, or it would never start while NVDEC is busy. */
 static void choose_decoder(struct source *self, struct sent_facts *sent) {
     const double longest_wait_seconds = 0.2;
     const bool is_hidden = sent->use == PACKET_HIDE;
@@ -207,7 +208,7 @@ static void choose_decoder(struct source *self, struct sent_facts *sent) {
         self->codec,
         self->packet,
         {.pixels = self->pixels ? self->pixels : self->codec->width * self->codec->height,
-         .is_starting = !self->frames,
+         .is_starting = !self->frames && !self->is_primed,
          .is_fixed = !self->receiver || self->recovery.announces,
          .is_required = self->config.input->decoder == DECODER_NVDEC},
         .is_live = self->receiver,
