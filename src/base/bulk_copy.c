@@ -27,6 +27,10 @@ static void stream_row(char *out, const char *in, size_t size) {
 #endif
 
 void bulk_copy_rows(void *to, const void *from, ptrdiff_t stride, size_t row_size, int rows) {
+    if (stride == (ptrdiff_t)row_size) { /* as one piece, only its two ends go through the cache */
+        row_size *= (size_t)rows;
+        rows = 1;
+    }
     for (int row = 0; row < rows; row++)
         stream_row((char *)to + (size_t)row * row_size, (const char *)from + row * stride, row_size);
 #ifdef __SSE2__

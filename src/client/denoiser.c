@@ -107,20 +107,6 @@ static bool has_frame(const mvec_denoiser *self) {
     return self->is_draining ? self->received < self->sent : self->sent - self->received == self->places;
 }
 
-/* With a GPU these copies are the limit, and no cache holds all the places that they go to. */
-static void copy_plane(const struct frame_format *format, int plane, const uint8_t *from, ptrdiff_t stride,
-                       uint8_t *own, uint8_t *shared) {
-    const size_t row = frame_row_bytes(format, plane), rows = (size_t)frame_plane_height(format, plane);
-    if (stride == (ptrdiff_t)row) {
-        bulk_copy(own, from, row * rows);
-        bulk_copy(shared, from, row * rows);
-        return;
-    }
-    for (size_t y = 0; y < rows; y++)
-        memcpy(own + y * row, from + (ptrdiff_t)y * stride, row);
-    bulk_copy(shared, own, row * rows);
-}
-
 int mvec_denoiser_send(mvec_denoiser *denoiser, const uint8_t *const *planes, const ptrdiff_t *strides) {
     if (planes && has_frame(denoiser))
         return FAIL(local_failure(), EAGAIN, "a frame must be received first");
@@ -131,9 +117,12 @@ int mvec_denoiser_send(mvec_denoiser *denoiser, const uint8_t *const *planes, co
     const struct frame_format *format = &denoiser->format;
     const size_t place = place_of(denoiser, denoiser->sent);
     uint8_t *shared = mvec_context_memory(denoiser->context);
+    /* With a GPU these copies are the limit, and no cache holds all the places that they go to. */
     for (int plane = 0; plane < format->planes; plane++) {
-        const size_t at = place + frame_plane_offset(format, plane);
-        copy_plane(format, plane, planes[plane], strides[plane], denoiser->copies + at, shared + at);
+        const size_t at = place + frame_plane_offset(format, plane), row = frame_row_bytes(format, plane);
+        const int rows = frame_plane_height(format, plane);
+        bulk_copy_rows(denoiser->copies + at, planes[plane], strides[plane], row, rows);
+        bulk_copy_rows(shared + at, planes[plane], strides[plane], row, rows);
     }
     if (!denoiser->has_failed && mvec_put(denoiser->context, (int)(denoiser->sent % denoiser->slots),
                                           shared + place, (ptrdiff_t)frame_row_bytes(format, 0), 0) < 0)
