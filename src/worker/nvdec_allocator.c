@@ -100,7 +100,7 @@ static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim
         census->software_rate + client->pixel_rate <= software_rate_of_core * av_cpu_count();
     const bool is_overdue = census->in_software > CROWD_FACTOR * (census->waiting + 1) &&
                             now > client->asked_at + clock_scaled(crowd_patience);
-    return (claim.is_fixed || !(fits_software || is_overdue)) &&
+    return !is_overdue && (claim.is_fixed || !fits_software) &&
            (client->is_waiting || census->waiting < census->free) &&
            now < fmax(client->asked_at, client->allocator->made_at) + starting_patience;
 }
@@ -166,6 +166,7 @@ enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_cl
         client->granted_at = self->made_at = clock_monotonic();
     }
     client->is_waiting = false;
+    client->active_at = clock_monotonic();
     client->is_in_software = verdict != NVDEC_GRANTED;
     client->is_leaving = client->is_in_software && client->state != NVDEC_NONE;
     if (claim.is_fixed)
@@ -189,6 +190,7 @@ void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state
     pthread_mutex_lock(&lock);
     const bool was_starting = client->state == NVDEC_STARTING;
     client->state = state;
+    client->active_at = clock_monotonic();
     client->is_leaving = false;
     if (was_starting)
         client->allocator->made_at = clock_monotonic();
@@ -223,16 +225,23 @@ void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double
     client->counted_pixels = 0;
 }
 
+/* A camera that is offline, or whose video does not suit NVDEC, has a place in a worker but no use for it. */
+static bool competes(const struct nvdec_client *client, double now) {
+    return client->is_in_gpu_worker && now >= client->refused_until &&
+           (client->state != NVDEC_NONE || client->is_waiting || now < client->active_at + memory);
+}
+
 bool nvdec_client_outranks(struct nvdec_client *client) {
     if (!client->is_rate_measured || client->pixel_rate < least_moving_rate)
         return false;
     pthread_mutex_lock(&lock);
+    const double now = clock_monotonic();
     int rivals = 0;
     const struct nvdec_client *other = NULL;
     LIST_FOREACH(other, &client->allocator->clients, link)
-        rivals += other->is_in_gpu_worker &&
+        rivals += competes(other, now) &&
                   (!other->is_rate_measured || MOVING_FACTOR * other->pixel_rate > client->pixel_rate);
-    const bool outranks = rivals < limit_of(client->allocator, clock_monotonic());
+    const bool outranks = rivals < limit_of(client->allocator, now);
     pthread_mutex_unlock(&lock);
     return outranks;
 }
@@ -241,6 +250,7 @@ void nvdec_client_join(struct nvdec_client *client, int gpu, bool is_in_gpu_work
     pthread_mutex_lock(&lock);
     client->allocator = &allocators[gpu];
     client->is_in_gpu_worker = is_in_gpu_worker;
+    client->active_at = clock_monotonic();
     LIST_INSERT_HEAD(&client->allocator->clients, client, link);
     client->allocator->client_count++;
     pthread_mutex_unlock(&lock);

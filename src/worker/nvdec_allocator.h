@@ -23,6 +23,7 @@ struct nvdec_client {
     enum nvdec_state state;
     bool is_waiting, is_leaving, is_in_software;
     double asked_at, granted_at;
+    double active_at; /* when it last joined, had an answer, or changed its state */
     int refusals;
     double refused_until, taken_until;
 };
@@ -39,6 +40,6 @@ void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state
 /* For live video. `backlog` is as a frame has it. */
 void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double backlog);
 
-/* For a stream whose worker has no GPU: whether it is so much larger than those that have that it should join
- * them. */
+/* For a stream whose worker has no GPU: whether it should join those that have, because a decoder is unused
+ * or serves a much smaller stream. */
 bool nvdec_client_outranks(struct nvdec_client *client);

@@ -214,8 +214,8 @@ static int remote_open(struct reader *reader, struct error *error) {
     return status;
 }
 
-/* A camera that came when the GPU's workers were full of small ones. It moves once, and only if its codec may
- * suit. */
+/* A camera that came when the GPU's workers were full of small or idle ones. It moves once, and only if its
+ * codec may suit. */
 static bool should_move_to_gpu(struct remote_reader *self) {
     const struct reader_facts *facts = &self->base.facts;
     return self->config.gpu && !self->channel.gpu && self->config.input->decoder == DECODER_AUTO &&

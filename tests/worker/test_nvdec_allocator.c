@@ -82,6 +82,24 @@ TEST(only_a_much_larger_stream_changes_workers) {
     assert_true(nvdec_client_outranks(&large));
 }
 
+TEST(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_offline) {
+    enum { GPU = 6, HOUR = 3600 };
+    static struct nvdec_client holders[HOLDERS + REFUSED], offline, other;
+    fill(holders, GPU);
+    nvdec_client_leave(&holders[0]);
+    for (int i = 1; i < HOLDERS; i++) {
+        holders[i].pixel_rate = 25.0 * LARGE;
+        holders[i].active_at -= HOUR;
+    }
+    nvdec_client_join(&offline, GPU, true);
+    join(&other, GPU, LARGE, false);
+    assert_false(nvdec_client_outranks(&other));
+    offline.active_at -= HOUR;
+    assert_true(nvdec_client_outranks(&other));
+    ask(&offline, LARGE, false);
+    assert_false(nvdec_client_outranks(&other));
+}
+
 TEST(no_decoder_is_made_while_the_others_are_behind) {
     static struct nvdec_client running, other;
     start(&running, 3, NVDEC_RUNNING);
@@ -96,7 +114,7 @@ TEST(no_decoder_is_made_while_the_others_are_behind) {
 }
 
 /* Another's decoder is being made, and the cores have no room. */
-static enum nvdec_verdict start_beside(int in_software, int gpu) {
+static enum nvdec_verdict start_beside(int in_software, bool is_fixed, int gpu) {
     static struct nvdec_client clients[MAX_GPUS][10];
     struct nvdec_client *making = &clients[gpu][0], *waiting = &clients[gpu][1];
     join(making, gpu, SMALL, true);
@@ -106,12 +124,14 @@ static enum nvdec_verdict start_beside(int in_software, int gpu) {
         clients[gpu][i].is_in_software = true;
     }
     join(waiting, gpu, LARGE, true);
-    return ask(waiting, LARGE, true);
+    return nvdec_client_ask(waiting, (struct nvdec_claim){LARGE, .is_starting = true, .is_fixed = is_fixed},
+                            &never);
 }
 
 TEST(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software) {
-    assert_int_equal(start_beside(8, 4), NVDEC_BUSY);
-    assert_int_equal(start_beside(3, 5), NVDEC_GRANTED);
+    assert_int_equal(start_beside(8, false, 4), NVDEC_BUSY);
+    assert_int_equal(start_beside(8, true, 7), NVDEC_BUSY);
+    assert_int_equal(start_beside(3, false, 5), NVDEC_GRANTED);
 }
 
 int main(void) {
@@ -122,6 +142,7 @@ int main(void) {
         cmocka_unit_test(among_thousands_a_stream_that_got_no_decoder_waits_before_it_competes_again),
         cmocka_unit_test(a_large_stream_takes_the_decoder_of_one_small_one),
         cmocka_unit_test(only_a_much_larger_stream_changes_workers),
+        cmocka_unit_test(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_offline),
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
         cmocka_unit_test(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software),
     };
