@@ -7,7 +7,8 @@ enum {
     HEVC_FIRST_KEY = 16,
     HEVC_IDR_WITH_LEADING = 19,
     HEVC_IDR = 20,
-    HEVC_LAST_KEY = 21,
+    HEVC_CRA = 21,
+    HEVC_LAST_KEY = HEVC_CRA,
     HEVC_VPS = 32,
     HEVC_SPS = 33,
     HEVC_PPS = 34,
@@ -114,6 +115,7 @@ static void describe_slice(enum AVCodecID codec, const uint8_t *head, struct fra
         prefix->is_reference = head[0] & 0x60;
     } else {
         prefix->is_idr = type == HEVC_IDR || type == HEVC_IDR_WITH_LEADING;
+        prefix->is_cra = type == HEVC_CRA;
         prefix->is_reference = type >= HEVC_FIRST_KEY || type % 2;
         prefix->layer = (head[1] & 7) - 1;
     }

@@ -41,6 +41,7 @@ struct frame_prefix {
     int refresh_frames;     /* from H.264's recovery point: the picture is whole so many later; or -1 */
     bool has_parameters, has_all_parameters;
     bool is_idr;       /* no later frame needs an earlier one */
+    bool is_cra;       /* in HEVC: only frames that are shown before it do */
     bool is_reference; /* in HEVC, for frames of its own temporal layer */
     int layer;         /* HEVC's temporal one */
 };

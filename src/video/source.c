@@ -215,12 +215,14 @@ static void choose_decoder(struct source *self, struct sent_facts *sent) {
         .is_trial = is_hidden && !self->recovery.announces};
     const double start = clock_monotonic();
     handover_consider(self->config.handover, &self->decoder, &point);
-    if (!self->receiver || self->frames || is_hidden || clock_monotonic() < start + longest_wait_seconds)
+    if (!self->receiver || !point.claim.is_starting || clock_monotonic() < start + longest_wait_seconds)
+        return;
+    self->last_shown = clock_monotonic(); /* the wait is not the camera's fault */
+    if (is_hidden)
         return;
     sent->use = PACKET_HIDE;
     self->recovery.joining = self->is_primed = true;
     self->has_shown = false;
-    self->last_shown = clock_monotonic();
 }
 
 static double seconds_of(const struct source *self, int64_t timestamp) {

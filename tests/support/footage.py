@@ -32,6 +32,11 @@ def pan(codec="h264", size=(128, 96), gop=8, options=()):
         return [path.read_bytes() for path in sorted(Path(folder).iterdir())]
 
 
+def open_gop(b_frames, gop=8):
+    """Options for HEVC whose keyframes, after the first, are CRA pictures."""
+    return "-x265-params", f"qp=20:bframes={b_frames}:aud=1:repeat-headers=1:keyint={gop}:scenecut=0:open-gop=1:log-level=error"
+
+
 def remux(frames, codec, container, *options, rate=25):
     return ffmpeg("-r", str(rate), "-f", codec, "-i", "-", "-c", "copy", *options, "-f", container, "-", input=b"".join(frames))
 

@@ -1,13 +1,16 @@
-/* Reads a camera's first frame while NVDEC stays busy, and prints how often the camera was kept waiting for
- * it. The linker replaces decoder_suits_nvdec(), so that no GPU is needed. */
+/* Usage: busy_broker URL FRAMES FIRST_WAIT LATER_WAIT
+ *
+ * Reads a camera while NVDEC stays busy. Prints a line for each claim, which it refuses after so many
+ * seconds, and one for each frame. The linker replaces decoder_suits_nvdec(), so that no GPU is needed. */
 #include "base/clock.h"
 #include "video/reader.h"
 
 #include <stdio.h>
 
-enum { MOST_WAITS = 3 };
+enum { MOST_CLAIMS = 20 };
 
-static int waits;
+static int claims;
+static double first_wait, later_wait;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker sets this name */
 bool __wrap_decoder_suits_nvdec(const struct decoder *decoder);
@@ -19,22 +22,30 @@ bool __wrap_decoder_suits_nvdec(const struct decoder *decoder) {
 
 static enum nvdec_verdict ask(struct nvdec_broker *broker, struct nvdec_claim claim) {
     (void)broker;
-    if (claim.is_starting && ++waits < MOST_WAITS)
-        clock_sleep_until(clock_monotonic() + 0.3);
+    printf("%s%s\n", claim.is_starting ? "starting" : "running", claim.is_fixed ? ", fixed" : "");
+    if (claims < MOST_CLAIMS)
+        clock_sleep_until(clock_monotonic() + (claims++ ? later_wait : first_wait));
     return NVDEC_BUSY;
 }
 
 int main(int argc, char **argv) {
-    const struct stream_options options = STREAM_OPTIONS_DEFAULT;
+    if (argc != 5)
+        return EXIT_FAILURE;
+    first_wait = strtod(argv[3], NULL);
+    later_wait = strtod(argv[4], NULL);
+    struct stream_options options = STREAM_OPTIONS_DEFAULT;
+    options.input.timeout = DECIMAL_UNIT; /* so a keyframe is awaited for 12 s */
     struct source_supervision supervision = {.broker.ask = ask};
     struct reader *reader = reader_create_local(
-        &(struct reader_config){.url = argv[argc - 1], .input = &options.input, .supervision = &supervision});
+        &(struct reader_config){.url = argv[1], .input = &options.input, .supervision = &supervision});
     if (!reader)
         return EXIT_FAILURE;
     struct error error = {0};
     struct source_frame frame;
-    if (reader->ops->open(reader, &error) == 0 && reader->ops->read(reader, &frame, &error) > 0)
-        printf("%d\n", waits);
+    if (reader->ops->open(reader, &error) == 0)
+        for (long left = strtol(argv[2], NULL, 10); left && reader->ops->read(reader, &frame, &error) > 0;
+             left--)
+            puts("frame");
     fputs(error.text, stderr);
     reader->ops->close(reader, 0);
     reader->ops->finish(reader);

@@ -1,12 +1,33 @@
 """A camera that finds NVDEC busy as it starts."""
 import pytest
 
+import footage
 from programs import BUILD, run
 from servers import RtspCamera
 
+pytestmark = pytest.mark.skipif(not (BUILD / "tests/video/busy_broker").exists(), reason="built without cmocka")
 
-def test_it_waits_once_and_then_starts_in_software(keep):
-    if not (BUILD / "tests/video/busy_broker").exists():
-        pytest.skip("built without cmocka")
-    done = run("tests/video/busy_broker", keep(RtspCamera()).url)
-    assert done.stdout == "1\n", done.stderr
+
+def read(camera, frames=1, first_wait=0, later_wait=0):
+    done = run("tests/video/busy_broker", camera.url, str(frames), str(first_wait), str(later_wait))
+    assert not done.stderr
+    return done.stdout.splitlines()
+
+
+def test_it_waits_once_and_then_starts_in_software_though_the_next_answer_is_slow(keep):
+    assert read(keep(RtspCamera()), first_wait=0.3, later_wait=0.25) == ["starting", "running", "frame"]
+
+
+def test_a_long_wait_is_not_blamed_on_a_camera_with_intra_refresh(keep):
+    frames = footage.pan(options=("-x264-params", "aud=1:keyint=8:scenecut=0:intra-refresh=1:repeat-headers=1"))
+    assert read(keep(RtspCamera(frames[8:])), first_wait=14) == ["starting, fixed", "frame"]
+
+
+@pytest.mark.parametrize("b_frames, later_claims", [(0, 3), (2, 0)])
+def test_it_asks_again_at_a_cra_keyframe_unless_moving_there_could_lose_frames(keep, b_frames, later_claims):
+    lines = read(keep(RtspCamera(footage.pan("hevc", options=footage.open_gop(b_frames)), "hevc")), frames=30)
+    assert [line for line in lines if line != "frame"] == ["starting"] + ["running"] * later_claims
+
+
+def test_one_that_begins_with_a_cra_keyframe_does_not_count_on_moving_later(keep):
+    assert read(keep(RtspCamera(footage.pan("hevc", options=footage.open_gop(0))[8:], "hevc"))) == ["starting, fixed", "frame"]

@@ -101,8 +101,12 @@ def test_a_camera_that_loses_a_frame(keep, backend, codec):
     footage.assert_sound([field for field in found if not field["suspect"]])
 
 
-@pytest.mark.parametrize("codec, options", [("h264", ()), ("hevc", ()), ("h264", ("-x264-params", "aud=1:keyint=16:bframes=2"))],
-                         ids=["h264", "hevc", "reordered"])
+@pytest.mark.parametrize("codec, options", [
+    pytest.param("h264", (), id="h264"),
+    pytest.param("hevc", (), id="hevc"),
+    pytest.param("h264", ("-x264-params", "aud=1:keyint=16:bframes=2"), id="reordered"),
+    pytest.param("hevc", footage.open_gop(0, 16), id="CRA keyframes"),
+])
 def test_cameras_that_start_in_software_move_to_nvdec_and_lose_no_frame(daemon, keep, backend, codec, options):
     def decoders():
         seen.append({stream["decoder"] for stream in server.ask_status()["streams"] if stream["fields"]})

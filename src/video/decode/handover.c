@@ -7,7 +7,7 @@
 static const double kept_seconds = 120;
 
 static const char *const software_reasons[NVDEC_VERDICTS] = {
-    [NVDEC_BUSY] = "NVDEC is busy; it will be asked again at a keyframe",
+    [NVDEC_BUSY] = "NVDEC was busy; it is asked again at a keyframe that no later frame refers past",
     [NVDEC_TAKEN] = "NVDEC's decoders are all in use, by streams that are about as large or larger",
     [NVDEC_REFUSED] = nvdec_refusal,
 };
@@ -17,15 +17,23 @@ static void drop_kept(struct handover *self) {
     self->kept = NULL;
 }
 
-/* Whether a decoder needs nothing but this packet and the container's header to go on from here. */
-static bool is_entry(struct handover *self, const struct handover_point *point) {
+/* How far a decoder gets from a packet on, with nothing else but the container's header. */
+enum entry {
+    NO_ENTRY,
+    OPEN_ENTRY, /* it decodes all but the frames that are shown before this one */
+    CLOSED_ENTRY,
+};
+
+static enum entry entry_at(struct handover *self, const struct handover_point *point) {
     const enum AVCodecID codec = point->codec->codec_id;
     if (codec != AV_CODEC_ID_H264 && codec != AV_CODEC_ID_HEVC)
-        return point->packet->flags & AV_PKT_FLAG_KEY;
+        return point->packet->flags & AV_PKT_FLAG_KEY ? CLOSED_ENTRY : NO_ENTRY;
     const struct frame_prefix prefix = bitstream_read_prefix(point->codec, point->packet);
     self->has_parameters_in_band |=
         prefix.has_parameters || av_packet_get_side_data(point->packet, AV_PKT_DATA_NEW_EXTRADATA, NULL);
-    return prefix.is_idr && (prefix.has_all_parameters || !self->has_parameters_in_band);
+    if (self->has_parameters_in_band && !prefix.has_all_parameters)
+        return NO_ENTRY;
+    return prefix.is_idr ? CLOSED_ENTRY : prefix.is_cra ? OPEN_ENTRY : NO_ENTRY;
 }
 
 static void resume_kept(struct handover *self, struct decoder **decoder, bool at_entry) {
@@ -44,16 +52,20 @@ void handover_consider(struct handover *handover, struct decoder **decoder,
         drop_kept(handover);
         return;
     }
-    const bool at_entry = is_entry(handover, point);
+    const enum entry entry = entry_at(handover, point);
     if (is_first && point->is_trial && !point->claim.is_required) {
         decoder_move(*decoder, "it has sent no keyframe at which NVDEC could take over");
         return;
     }
-    if (!is_first && (!at_entry || point->claim.is_required || !point->is_live))
+    const bool can_move = entry == CLOSED_ENTRY || (entry == OPEN_ENTRY && !decoder_reorders(*decoder));
+    if (!is_first && (!can_move || point->claim.is_required || !point->is_live))
         return;
     if (handover->kept)
-        resume_kept(handover, decoder, is_first && at_entry);
-    const enum nvdec_verdict verdict = handover->broker->ask(handover->broker, point->claim);
+        resume_kept(handover, decoder, is_first && entry == CLOSED_ENTRY);
+    /* Its later keyframes are likely to be of the same kind as its first. */
+    struct nvdec_claim claim = point->claim;
+    claim.is_fixed |= is_first && entry != CLOSED_ENTRY;
+    const enum nvdec_verdict verdict = handover->broker->ask(handover->broker, claim);
     if (verdict == NVDEC_GRANTED && handover->state == NVDEC_NONE)
         handover->state = NVDEC_STARTING;
     decoder_move(*decoder, software_reasons[verdict]);

@@ -10,7 +10,7 @@ enum nvdec_state { NVDEC_NONE, NVDEC_STARTING, NVDEC_RUNNING, NVDEC_STATES };
 struct nvdec_claim {
     int pixels;       /* of a frame, or 0 if that is unknown */
     bool is_starting; /* it has neither given a frame nor waited yet, so it loses nothing by waiting */
-    bool is_fixed;    /* it cannot move later */
+    bool is_fixed;    /* it may not be able to move later */
     bool is_required; /* it cannot do with software */
 };
 
