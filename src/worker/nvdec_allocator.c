@@ -18,7 +18,7 @@ enum {
     MOVING_FACTOR = 4,
     /* Where this many times as many streams are in software as are waiting, the wait spares the cores little.
      */
-    CROWD_FACTOR = 4,
+    CROWD_FACTOR = 10,
     ASSUMED_PIXELS = 1280 * 720,
     ASSUMED_FRAME_RATE = 30,
 };
@@ -31,6 +31,7 @@ static const double least_moving_rate = 10e6;
 static const double longest_making = 2; /* after which the next one is made regardless */
 static const double gap = 0.008; /* between two makings, in which the others show how far behind they are */
 static const double tolerable_backlog = 0.06;
+static const double overloaded_gap = 1; /* between two makings, while the cores are full */
 static const double running_patience = 0.1;
 static const double starting_patience = 3; /* without any decoder being made */
 static const double crowd_patience = 60;   /* in all, beside such a crowd */
@@ -39,13 +40,18 @@ static const double crowd_patience = 60;   /* in all, beside such a crowd */
 static const double census_rest = 0.005;
 static const double memory = 60; /* of a refusal, and of a claim */
 
+/* A running mean over recent frames, which may miss some. */
+struct backlog {
+    _Atomic double seconds, noted_at;
+};
+
 struct nvdec_allocator {
     LIST_HEAD(, nvdec_client) clients;
     const struct nvdec_client *watcher; /* the waiting client that looks often */
     double made_at;                     /* when a making last began or ended */
     int client_count, refusals, found_limit;
     double found_at;
-    _Atomic double backlog, backlog_at; /* a running mean over recent frames, which may miss some */
+    struct backlog of_nvdec, of_software;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -88,8 +94,22 @@ static struct census take_census(const struct nvdec_client *client, double now) 
     return census;
 }
 
-static bool is_behind(const struct nvdec_allocator *self, double now) {
-    return self->backlog > tolerable_backlog && now < self->backlog_at + 1;
+static void note_backlog(struct backlog *backlog, double seconds, double now) {
+    const double weight = 1.0 / 16;
+    backlog->seconds = backlog->seconds + weight * (fmin(seconds, 4 * tolerable_backlog) - backlog->seconds);
+    backlog->noted_at = now;
+}
+
+static bool is_behind(const struct backlog *backlog, double now) {
+    return backlog->seconds > tolerable_backlog && now < backlog->noted_at + 1;
+}
+
+/* NVDEC's streams must catch up first. But if those in software are behind too, the cores are full, and
+ * nobody catches up until more streams have left them. That is too slow for cameras to wait for it. */
+static bool is_time_to_make(const struct nvdec_allocator *self, bool is_starting, double now) {
+    if (!is_behind(&self->of_nvdec, now))
+        return now >= self->made_at + gap;
+    return !is_starting && is_behind(&self->of_software, now) && now >= self->made_at + overloaded_gap;
 }
 
 static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim, const struct census *census,
@@ -118,7 +138,7 @@ static enum nvdec_verdict judge(const struct nvdec_client *client, struct nvdec_
         return NVDEC_REFUSED;
     if (!claim.is_required && census.larger >= census.free)
         return NVDEC_TAKEN;
-    const bool is_ready = !census.is_making && now >= self->made_at + gap && !is_behind(self, now);
+    const bool is_ready = !census.is_making && is_time_to_make(self, claim.is_starting, now);
     if (is_ready && (claim.is_starting || !census.waiting))
         return NVDEC_GRANTED;
     if (claim.is_required)
@@ -202,14 +222,14 @@ void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state
 }
 
 void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double backlog) {
-    const double counting_seconds = 2, weight = 1.0 / 16;
+    const double counting_seconds = 2;
     struct nvdec_allocator *self = client->allocator;
     const double now = clock_monotonic();
-    /* Only this thread changes its state. */
-    if (client->state == NVDEC_RUNNING && now > client->granted_at + 1) {
-        self->backlog = self->backlog + weight * (fmin(backlog, 4 * tolerable_backlog) - self->backlog);
-        self->backlog_at = now;
-    }
+    /* Only this thread changes what these conditions read. */
+    if (client->state == NVDEC_RUNNING && now > client->granted_at + 1)
+        note_backlog(&self->of_nvdec, backlog, now);
+    else if (wants_one(client, now))
+        note_backlog(&self->of_software, backlog, now);
     client->counted_pixels += pixels;
     const double elapsed = now - client->counted_since;
     if (elapsed < counting_seconds)

@@ -1,4 +1,5 @@
 /* Each test has a GPU of its own. */
+#include "base/clock.h"
 #include "options/options.h"
 #include "support/unit.h"
 #include "worker/nvdec_allocator.h"
@@ -100,22 +101,45 @@ TEST(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_off
     assert_false(nvdec_client_outranks(&other));
 }
 
+static void lag(struct nvdec_client *client, double seconds) {
+    for (int i = 0; i < 100; i++)
+        nvdec_client_note_frames(client, SMALL, seconds);
+}
+
 TEST(no_decoder_is_made_while_the_others_are_behind) {
     static struct nvdec_client running, other;
     start(&running, 3, NVDEC_RUNNING);
     running.granted_at = 0;
     join(&other, 3, SMALL, true);
-    for (int i = 0; i < 100; i++)
-        nvdec_client_note_frames(&running, SMALL, 0.5);
+    lag(&running, 0.5);
     assert_int_equal(ask(&other, SMALL, true), NVDEC_BUSY);
-    for (int i = 0; i < 100; i++)
-        nvdec_client_note_frames(&running, SMALL, 0.001);
+    lag(&running, 0.001);
+    assert_int_equal(ask(&other, SMALL, false), NVDEC_GRANTED);
+}
+
+TEST(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_software) {
+    enum { GPU = 8 };
+    static struct nvdec_client running, bystander, other;
+    start(&running, GPU, NVDEC_RUNNING);
+    running.granted_at = 0;
+    join(&bystander, GPU, SMALL, true);
+    join(&other, GPU, SMALL, true);
+    clock_sleep_until(clock_monotonic() + 1);
+    lag(&running, 0.5);
+    lag(&bystander, 0.5);
+    assert_int_equal(ask(&other, SMALL, false), NVDEC_BUSY);
+    lag(&running, 0.5);
+    lag(&other, 0.001);
+    assert_int_equal(ask(&other, SMALL, false), NVDEC_BUSY);
+    lag(&running, 0.5);
+    lag(&other, 0.5);
+    assert_int_equal(ask(&bystander, SMALL, true), NVDEC_BUSY);
     assert_int_equal(ask(&other, SMALL, false), NVDEC_GRANTED);
 }
 
 /* Another's decoder is being made, and the cores have no room. */
 static enum nvdec_verdict start_beside(int in_software, bool is_fixed, int gpu) {
-    static struct nvdec_client clients[MAX_GPUS][10];
+    static struct nvdec_client clients[MAX_GPUS][16];
     struct nvdec_client *making = &clients[gpu][0], *waiting = &clients[gpu][1];
     join(making, gpu, SMALL, true);
     assert_int_equal(ask(making, SMALL, false), NVDEC_GRANTED);
@@ -129,9 +153,9 @@ static enum nvdec_verdict start_beside(int in_software, bool is_fixed, int gpu) 
 }
 
 TEST(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software) {
-    assert_int_equal(start_beside(8, false, 4), NVDEC_BUSY);
-    assert_int_equal(start_beside(8, true, 7), NVDEC_BUSY);
-    assert_int_equal(start_beside(3, false, 5), NVDEC_GRANTED);
+    assert_int_equal(start_beside(12, false, 4), NVDEC_BUSY);
+    assert_int_equal(start_beside(12, true, 7), NVDEC_BUSY);
+    assert_int_equal(start_beside(8, false, 5), NVDEC_GRANTED);
 }
 
 int main(void) {
@@ -144,6 +168,7 @@ int main(void) {
         cmocka_unit_test(only_a_much_larger_stream_changes_workers),
         cmocka_unit_test(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_offline),
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
+        cmocka_unit_test(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_software),
         cmocka_unit_test(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
