@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import installed
-from programs import BUILD, SOURCE, configured, needs
+from programs import BUILD, SOURCE, build_lock, configured, needs
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,8 @@ def files_in(folder):
 @pytest.mark.slow
 def test_everything_goes_under_destdir_and_an_edited_config_is_kept():
     def make(goal):
-        shell(f'make -C "$build" {goal} DESTDIR="$PWD/stage"', build=BUILD)
+        with build_lock():
+            shell(f'make -C "$build" {goal} DESTDIR="$PWD/stage"', build=BUILD)
 
     make("install")
     prefix = "stage" + configured("prefix")

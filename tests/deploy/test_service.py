@@ -11,7 +11,7 @@ import numbered
 from fleets import NatsServer
 from machine import Machine
 from mqtt import Broker
-from programs import BUILD, configured, mock_gpus, needs, records, skip_if_emulated, wait_for
+from programs import BUILD, build_lock, configured, mock_gpus, needs, records, skip_if_emulated, wait_for
 from servers import RtspCamera
 
 DROP_IN = "/etc/systemd/system/mvecd.service.d/test.conf"
@@ -29,7 +29,8 @@ def installed(tmp_path_factory):
         pytest.skip("it needs libraries in a place that the unit hides")
     stage = tmp_path_factory.mktemp("stage")
     stage.chmod(0o755)
-    subprocess.run(["make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}"], check=True, capture_output=True)
+    with build_lock():
+        subprocess.run(["make", "-s", "-C", BUILD, "install", f"DESTDIR={stage}"], check=True, capture_output=True)
     return stage
 
 

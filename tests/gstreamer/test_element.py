@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import scenes
-from programs import BUILD, PATIENCE, configured, ffmpeg, mvec, needs, skip_if_emulated, wait_for
+from programs import BUILD, PATIENCE, build_lock, configured, ffmpeg, mvec, needs, skip_if_emulated, wait_for
 
 PLUGIN = BUILD / ".libs/libgstmvec.so"
 FRAME_NS = 40_000_000
@@ -16,8 +16,10 @@ FRAME_NS = 40_000_000
 @pytest.fixture(autouse=True)
 def plugin():
     skip_if_emulated("this machine's GStreamer cannot load the element")
-    if not PLUGIN.exists() or configured("SANITIZE"):
-        pytest.skip("built without GStreamer, or with a sanitizer that GStreamer lacks")
+    with build_lock(shared=True):
+        if not PLUGIN.exists() or configured("SANITIZE"):
+            pytest.skip("built without GStreamer, or with a sanitizer that GStreamer lacks")
+        yield
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Runs mvec, mvecd and ffmpeg."""
 import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -58,6 +59,14 @@ def why_no_gpu():
 def configured(variable):
     """Its value in the build's Makefile."""
     return re.search(f"^{variable} = ?(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
+
+
+@contextlib.contextmanager
+def build_lock(shared=False):
+    """`make install` links the GStreamer plugin again, and moves it aside meanwhile."""
+    with open(BUILD / "Makefile") as file:
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
 
 
 def compile_client(name, folder):
