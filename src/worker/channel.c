@@ -111,7 +111,7 @@ static int take_frame(struct channel *self, struct source_frame *frame) {
         decode_scheduler_note_backlog(frame->backlog);
     if (self->nvdec.allocator && self->reader->facts.live)
         nvdec_client_note_frames(&self->nvdec, (double)(frame->skipped + 1) * layout->width * layout->height,
-                                 frame->backlog);
+                                 frame->arrival, frame->backlog);
     return 1;
 }
 

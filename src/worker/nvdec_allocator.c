@@ -221,7 +221,7 @@ void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state
     pthread_mutex_unlock(&lock);
 }
 
-void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double backlog) {
+void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double arrival, double backlog) {
     const double counting_seconds = 2;
     struct nvdec_allocator *self = client->allocator;
     const double now = clock_monotonic();
@@ -231,7 +231,8 @@ void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double
     else if (wants_one(client, now))
         note_backlog(&self->of_software, backlog, now);
     client->counted_pixels += pixels;
-    const double elapsed = now - client->counted_since;
+    /* By arrival, or a stream that is decoded late would count as slow video, and lose its decoder. */
+    const double elapsed = arrival - client->counted_since;
     if (elapsed < counting_seconds)
         return;
     if (client->counted_since != 0) {
@@ -241,7 +242,7 @@ void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double
         client->is_in_software = client->state == NVDEC_NONE;
         pthread_mutex_unlock(&lock);
     }
-    client->counted_since = now;
+    client->counted_since = arrival;
     client->counted_pixels = 0;
 }
 

@@ -37,8 +37,8 @@ enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_cl
                                     const atomic_bool *cancelled);
 void nvdec_client_note_state(struct nvdec_client *client, enum nvdec_state state);
 
-/* For live video. `backlog` is as a frame has it. */
-void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double backlog);
+/* For live video. `arrival` and `backlog` are as a frame has them. */
+void nvdec_client_note_frames(struct nvdec_client *client, double pixels, double arrival, double backlog);
 
 /* For a stream whose worker has no GPU: whether it should join those that have, because a decoder is unused
  * or serves a much smaller stream. */

@@ -101,9 +101,27 @@ TEST(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_off
     assert_false(nvdec_client_outranks(&other));
 }
 
+TEST(a_stream_is_ranked_by_when_its_frames_arrived_however_late_they_are_decoded) {
+    enum { GPU = 9, RATE = 25 };
+    static struct nvdec_client holders[HOLDERS + REFUSED], peer;
+    fill(holders, GPU);
+    join(&peer, GPU, SMALL, true);
+    assert_int_equal(ask(&peer, SMALL, false), NVDEC_TAKEN);
+
+    /* Two frames, and then the keyframe to which it has skipped. */
+    const double start = clock_monotonic() - 30;
+    nvdec_client_note_frames(&holders[0], SMALL, start, 0);
+    nvdec_client_note_frames(&holders[0], SMALL, start + 1.0 / RATE, 3);
+    nvdec_client_note_frames(&holders[0], (4 * RATE - 1) * SMALL, start + 4, 0);
+    assert_int_equal(ask(&holders[0], SMALL, false), NVDEC_GRANTED);
+
+    nvdec_client_note_frames(&holders[0], RATE * SMALL, start + 8, 0);
+    assert_int_equal(ask(&holders[0], SMALL, false), NVDEC_TAKEN);
+}
+
 static void lag(struct nvdec_client *client, double seconds) {
     for (int i = 0; i < 100; i++)
-        nvdec_client_note_frames(client, SMALL, seconds);
+        nvdec_client_note_frames(client, SMALL, clock_monotonic() - seconds, seconds);
 }
 
 TEST(no_decoder_is_made_while_the_others_are_behind) {
@@ -135,6 +153,9 @@ TEST(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_softwar
     lag(&other, 0.5);
     assert_int_equal(ask(&bystander, SMALL, true), NVDEC_BUSY);
     assert_int_equal(ask(&other, SMALL, false), NVDEC_GRANTED);
+    nvdec_client_note_state(&other, NVDEC_RUNNING);
+    lag(&bystander, 0.5);
+    assert_int_equal(ask(&bystander, SMALL, false), NVDEC_BUSY);
 }
 
 /* Another's decoder is being made, and the cores have no room. */
@@ -167,6 +188,7 @@ int main(void) {
         cmocka_unit_test(a_large_stream_takes_the_decoder_of_one_small_one),
         cmocka_unit_test(only_a_much_larger_stream_changes_workers),
         cmocka_unit_test(a_stream_changes_workers_for_the_decoder_of_a_camera_that_has_long_been_offline),
+        cmocka_unit_test(a_stream_is_ranked_by_when_its_frames_arrived_however_late_they_are_decoded),
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
         cmocka_unit_test(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_software),
         cmocka_unit_test(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software),
