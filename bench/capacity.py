@@ -124,7 +124,9 @@ def await_decoders(rig: Rig) -> None:
 @contextlib.contextmanager
 def with_cameras(rig: Rig, count: int, *options: str) -> Iterator[tuple[Program, Program]]:
     with rig.camera_server() as (_, url), watched(rig, [url] * count, *options) as programs:
-        await_decoders(rig)
+        # While the cores are full, streams move very slowly. The result says how many are there.
+        with contextlib.suppress(TimeoutError):
+            await_decoders(rig)
         yield programs
 
 

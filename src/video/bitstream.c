@@ -1,5 +1,6 @@
 #include "video/bitstream.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { H264_SLICE = 1, H264_IDR = 5, H264_SEI = 6, H264_SPS = 7, H264_PPS = 8, H264_DELIMITER = 9 };
@@ -152,6 +153,31 @@ struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const 
         at = end;
     }
     return prefix;
+}
+
+struct declared_format bitstream_read_format(const AVCodecParameters *codec, const AVPacket *frame) {
+    /* Some cameras give their timestamps' clock in place of a frame rate. */
+    enum { HIGHEST_PLAUSIBLE_RATE = 120 };
+    struct declared_format format = {0};
+    AVCodecParserContext *parser = av_parser_init((int)codec->codec_id);
+    AVCodecContext *context = avcodec_alloc_context3(NULL);
+    if (parser && context && avcodec_parameters_to_context(context, codec) == 0) {
+        uint8_t *data = NULL;
+        int size = 0;
+        context->log_level_offset = AV_LOG_VERBOSE; /* it is for the decoder to complain of bad video */
+#if LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 15, 100)
+        context->ticks_per_frame = codec->codec_id == AV_CODEC_ID_H264 ? 2 : 1;
+#endif
+        parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+        av_parser_parse2(parser, context, &data, &size, frame->data, frame->size, AV_NOPTS_VALUE,
+                         AV_NOPTS_VALUE, -1);
+        const double rate = av_q2d(context->framerate);
+        format.pixels = av_clipl_int32((int64_t)parser->width * parser->height);
+        format.frame_rate = rate > 0 && rate <= HIGHEST_PLAUSIBLE_RATE ? (int)ceil(rate) : 0;
+    }
+    avcodec_free_context(&context);
+    av_parser_close(parser);
+    return format;
 }
 
 bool bitstream_is_vp9_keyframe(const AVPacket *frame) {

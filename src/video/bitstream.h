@@ -48,4 +48,12 @@ struct frame_prefix {
 
 struct frame_prefix bitstream_read_prefix(const AVCodecParameters *codec, const AVPacket *frame);
 
+/* What the parameter sets in a frame or in the container's header say. Either is 0 if they do not. */
+struct declared_format {
+    int pixels;     /* of a frame */
+    int frame_rate; /* rounded up */
+};
+
+struct declared_format bitstream_read_format(const AVCodecParameters *codec, const AVPacket *frame);
+
 bool bitstream_is_vp9_keyframe(const AVPacket *frame);

@@ -124,6 +124,7 @@ bool report_check(struct report *report, size_t size) {
         return true;
     case REPORT_ASK_NVDEC:
         report->claim.pixels = clamp_int(report->claim.pixels, 0, PLANE_MAX_PIXELS);
+        report->claim.frame_rate = max_int(report->claim.frame_rate, 0);
         clean_flag(&report->claim.is_starting);
         clean_flag(&report->claim.is_fixed);
         clean_flag(&report->claim.is_required);

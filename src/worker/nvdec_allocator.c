@@ -26,6 +26,9 @@ enum {
 /* A small part of what a core can decode, as busy cores make NVDEC's decoders several times as slowly. */
 static const double software_rate_of_core = 25e6;
 static const double least_moving_rate = 10e6;
+/* A hundredth, and about half, of what a core can decode. */
+static const double tiny_rate = 2.5e6;
+static const double tiny_streams_rate_of_core = 100e6;
 
 /* In seconds. */
 static const double longest_making = 2; /* after which the next one is made regardless */
@@ -34,6 +37,7 @@ static const double tolerable_backlog = 0.06;
 static const double overloaded_gap = 1; /* between two makings, while the cores are full */
 static const double running_patience = 0.1;
 static const double starting_patience = 3; /* without any decoder being made */
+static const double tiny_patience = 3;     /* in which the streams that start with it have joined */
 static const double crowd_patience = 60;   /* in all, beside such a crowd */
 /* A census visits every client. So that the work does not grow with their square, a client that found all
  * decoders taken is refused again without one, for this long for each client over the limit. */
@@ -112,6 +116,13 @@ static bool is_time_to_make(const struct nvdec_allocator *self, bool is_starting
     return !is_starting && is_behind(&self->of_software, now) && now >= self->made_at + overloaded_gap;
 }
 
+/* A tiny stream's wait spares the cores little. It pays only among so many that they fill the cores, as
+ * streams that have started then move to NVDEC very slowly. */
+static bool fits_as_tiny(const struct nvdec_client *client, double now) {
+    return client->pixel_rate < tiny_rate && now > client->asked_at + clock_scaled(tiny_patience) &&
+           client->allocator->client_count * client->pixel_rate <= tiny_streams_rate_of_core * av_cpu_count();
+}
+
 static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim, const struct census *census,
                      double now) {
     if (!claim.is_starting)
@@ -120,7 +131,7 @@ static bool may_wait(const struct nvdec_client *client, struct nvdec_claim claim
         census->software_rate + client->pixel_rate <= software_rate_of_core * av_cpu_count();
     const bool is_overdue = census->in_software > CROWD_FACTOR * (census->waiting + 1) &&
                             now > client->asked_at + clock_scaled(crowd_patience);
-    return !is_overdue && (claim.is_fixed || !fits_software) &&
+    return !is_overdue && (claim.is_fixed || !(fits_software || fits_as_tiny(client, now))) &&
            (client->is_waiting || census->waiting < census->free) &&
            now < fmax(client->asked_at, client->allocator->made_at) + starting_patience;
 }
@@ -163,7 +174,8 @@ enum nvdec_verdict nvdec_client_ask(struct nvdec_client *client, struct nvdec_cl
     struct nvdec_allocator *self = client->allocator;
     pthread_mutex_lock(&lock);
     if (!client->is_rate_measured)
-        client->pixel_rate = (double)ASSUMED_FRAME_RATE * (claim.pixels ? claim.pixels : ASSUMED_PIXELS);
+        client->pixel_rate = (double)(claim.frame_rate ? claim.frame_rate : ASSUMED_FRAME_RATE) *
+                             (claim.pixels ? claim.pixels : ASSUMED_PIXELS);
     if (claim.is_starting) /* or an outage would count as slow video */
         client->counted_since = 0;
     client->asked_at = clock_monotonic();

@@ -22,7 +22,8 @@ bool __wrap_decoder_suits_nvdec(const struct decoder *decoder) {
 
 static enum nvdec_verdict ask(struct nvdec_broker *broker, struct nvdec_claim claim) {
     (void)broker;
-    printf("%s%s\n", claim.is_starting ? "starting" : "running", claim.is_fixed ? ", fixed" : "");
+    printf("%s%s: %d pixels at %d\n", claim.is_starting ? "starting" : "running",
+           claim.is_fixed ? ", fixed" : "", claim.pixels, claim.frame_rate);
     if (claims < MOST_CLAIMS)
         clock_sleep_until(clock_monotonic() + (claims++ ? later_wait : first_wait));
     return NVDEC_BUSY;

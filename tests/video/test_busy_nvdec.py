@@ -1,4 +1,6 @@
 """A camera that finds NVDEC busy as it starts."""
+from fractions import Fraction
+
 import pytest
 
 import footage
@@ -8,10 +10,24 @@ from servers import RtspCamera
 pytestmark = pytest.mark.skipif(not (BUILD / "tests/video/busy_broker").exists(), reason="built without cmocka")
 
 
-def read(camera, frames=1, first_wait=0, later_wait=0):
+def read_in_full(camera, frames=1, first_wait=0, later_wait=0):
     done = run("tests/video/busy_broker", camera.url, str(frames), str(first_wait), str(later_wait))
     assert not done.stderr
     return done.stdout.splitlines()
+
+
+def read(camera, **options):
+    return [line.partition(":")[0] for line in read_in_full(camera, **options)]
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+@pytest.mark.parametrize("timing, rate", [("5", 5), ("30000/1001", 30), ("90000", 0)])
+def test_it_gives_its_size_and_frame_rate_before_a_frame_is_decoded(keep, codec, timing, rate):
+    ticks = {"h264": 2, "hevc": 1}[codec] * Fraction(timing)
+    frames = footage.pan(codec, (160, 90), options=("-bsf:v", f"{codec}_metadata=tick_rate={ticks}"))
+    lines = read_in_full(keep(RtspCamera(frames, codec)), frames=12)
+    assert lines[0] == f"starting: {160 * 90} pixels at {rate}"
+    assert f"running: {160 * 90} pixels at {rate}" in lines
 
 
 def test_it_waits_once_and_then_starts_in_software_though_the_next_answer_is_slow(keep):

@@ -6,7 +6,7 @@
 
 #include <libavutil/cpu.h>
 
-enum { SMALL = 320 * 240, LARGE = 1920 * 1080, HOLDERS = 3, REFUSED = 3 };
+enum { SMALL = 640 * 360, LARGE = 1920 * 1080, HOLDERS = 3, REFUSED = 3 };
 
 static atomic_bool never;
 
@@ -159,7 +159,7 @@ TEST(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_softwar
 }
 
 /* Another's decoder is being made, and the cores have no room. */
-static enum nvdec_verdict start_beside(int in_software, bool is_fixed, int gpu) {
+static enum nvdec_verdict start_beside(int in_software, struct nvdec_claim claim, int gpu) {
     static struct nvdec_client clients[MAX_GPUS][16];
     struct nvdec_client *making = &clients[gpu][0], *waiting = &clients[gpu][1];
     join(making, gpu, SMALL, true);
@@ -168,15 +168,28 @@ static enum nvdec_verdict start_beside(int in_software, bool is_fixed, int gpu) 
         join(&clients[gpu][i], gpu, LARGE, false);
         clients[gpu][i].is_in_software = true;
     }
-    join(waiting, gpu, LARGE, true);
-    return nvdec_client_ask(waiting, (struct nvdec_claim){LARGE, .is_starting = true, .is_fixed = is_fixed},
-                            &never);
+    nvdec_client_join(waiting, gpu, true);
+    claim.is_starting = true;
+    return nvdec_client_ask(waiting, claim, &never);
 }
 
 TEST(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software) {
-    assert_int_equal(start_beside(12, false, 4), NVDEC_BUSY);
-    assert_int_equal(start_beside(12, true, 7), NVDEC_BUSY);
-    assert_int_equal(start_beside(8, false, 5), NVDEC_GRANTED);
+    assert_int_equal(start_beside(12, (struct nvdec_claim){.pixels = LARGE}, 4), NVDEC_BUSY);
+    assert_int_equal(start_beside(12, (struct nvdec_claim){.pixels = LARGE, .is_fixed = true}, 7),
+                     NVDEC_BUSY);
+    assert_int_equal(start_beside(8, (struct nvdec_claim){.pixels = LARGE}, 5), NVDEC_GRANTED);
+}
+
+TEST(a_camera_that_declares_few_pixels_a_second_waits_only_if_fixed_or_among_very_many) {
+    struct nvdec_claim claim = {.pixels = SMALL, .frame_rate = 5};
+    assert_int_equal(start_beside(8, claim, 11), NVDEC_BUSY);
+    assert_int_equal(start_beside(8, (struct nvdec_claim){.pixels = SMALL}, 12), NVDEC_GRANTED);
+    static struct nvdec_client others[400];
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        nvdec_client_join(&others[i], 10, false);
+    assert_int_equal(start_beside(8, claim, 10), NVDEC_GRANTED);
+    claim.is_fixed = true;
+    assert_int_equal(start_beside(8, claim, 13), NVDEC_GRANTED);
 }
 
 int main(void) {
@@ -192,6 +205,7 @@ int main(void) {
         cmocka_unit_test(no_decoder_is_made_while_the_others_are_behind),
         cmocka_unit_test(decoders_are_still_made_if_the_streams_that_want_them_are_behind_in_software),
         cmocka_unit_test(a_camera_stops_waiting_for_a_decoder_only_if_many_more_are_in_software),
+        cmocka_unit_test(a_camera_that_declares_few_pixels_a_second_waits_only_if_fixed_or_among_very_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

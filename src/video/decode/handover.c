@@ -1,7 +1,6 @@
 #include "video/decode/handover.h"
 
 #include "base/clock.h"
-#include "video/bitstream.h"
 
 /* A camera that is away for longer leaves its decoder to another. */
 static const double kept_seconds = 120;
@@ -62,8 +61,12 @@ void handover_consider(struct handover *handover, struct decoder **decoder,
         return;
     if (handover->kept)
         resume_kept(handover, decoder, is_first && entry == CLOSED_ENTRY);
-    /* Its later keyframes are likely to be of the same kind as its first. */
+    if (is_first && point->is_live)
+        handover->declared = bitstream_read_format(point->codec, point->packet);
     struct nvdec_claim claim = point->claim;
+    claim.pixels = claim.pixels ? claim.pixels : handover->declared.pixels;
+    claim.frame_rate = handover->declared.frame_rate;
+    /* Its later keyframes are likely to be of the same kind as its first. */
     claim.is_fixed |= is_first && entry != CLOSED_ENTRY;
     const enum nvdec_verdict verdict = handover->broker->ask(handover->broker, claim);
     if (verdict == NVDEC_GRANTED && handover->state == NVDEC_NONE)

@@ -3,12 +3,14 @@
  * It starts zeroed but for `broker`, and outlasts the connections. One thread. */
 #pragma once
 
+#include "video/bitstream.h"
 #include "video/decode/decoder.h"
 
 enum nvdec_state { NVDEC_NONE, NVDEC_STARTING, NVDEC_RUNNING, NVDEC_STATES };
 
 struct nvdec_claim {
     int pixels;       /* of a frame, or 0 if that is unknown */
+    int frame_rate;   /* as a camera declares it, or 0 */
     bool is_starting; /* it has neither given a frame nor waited yet, so it loses nothing by waiting */
     bool is_fixed;    /* it may not be able to move later */
     bool is_required; /* it cannot do with software */
@@ -26,6 +28,7 @@ struct handover {
     struct nvdec_broker *broker; /* with none, NVDEC is used wherever it can be */
     enum nvdec_state state;      /* as the broker knows it */
     bool has_parameters_in_band;
+    struct declared_format declared; /* at the start of a camera's connection */
     struct decoder *kept;
     double kept_at;
 };
